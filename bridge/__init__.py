@@ -1,0 +1,1 @@
+"""Keeps Microsoft Purview's catalog in step with a Denodo server."""

@@ -1,0 +1,1 @@
+"""Reads a Denodo server into an Estate."""
