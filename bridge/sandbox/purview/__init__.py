@@ -1,0 +1,7 @@
+"""A simulated Microsoft Purview account: Entra sign-in, collections and the Data Map API, over HTTPS."""
+
+from .calls import Call, DropConnection, Reply
+from .quirks import Quirks
+from .simulator import PurviewSimulator
+
+__all__ = ["Call", "DropConnection", "PurviewSimulator", "Quirks", "Reply"]

@@ -1,0 +1,153 @@
+"""What stewards attach to an entity: contacts, labels, classifications and business metadata."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from . import render
+from .calls import Call, Json, a_list, an_object, atlas_error, invalid
+from .definitions import string_list
+from .entities import addressed
+from .records import Entity
+from .schema import Schema
+from .store import Store
+from .values import read_attributes, require_mandatory
+
+_LABEL = re.compile(r"[A-Za-z0-9_-]{1,50}")
+_MAX_LABELS = 50
+_OBJECT_ID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_MAX_CONTACTS = 20
+
+
+def read_contacts(sent: Any) -> Json | None:
+    contacts = {}
+    for kind, value in an_object(sent, "contacts").items():
+        people = a_list(value, f"contacts.{kind}")
+        if kind not in ("Owner", "Expert") or len(people) > _MAX_CONTACTS:
+            raise invalid(f"contacts holds at most {_MAX_CONTACTS} each of Owner and Expert")
+        if not all(_OBJECT_ID.fullmatch(str(person.get("id"))) for person in people):
+            raise invalid("the id of a contact must be an Entra object id, which is a guid")
+        if people:
+            contacts[kind] = [{key: one[key] for key in ("id", "info") if one.get(key)} for one in people]
+    return contacts or None
+
+
+def checked_labels(labels: Iterable[str]) -> tuple[str, ...]:
+    distinct = tuple(sorted(set(labels)))
+    for label in distinct:
+        if not _LABEL.fullmatch(label):
+            raise invalid(f"the label {label!r} must be 1 to 50 ASCII letters, digits, - or _")
+    if len(distinct) > _MAX_LABELS:
+        raise invalid(f"an asset can have at most {_MAX_LABELS} labels")
+    return distinct
+
+
+def change_labels(store: Store, call: Call, guid: str | None, type_name: str | None) -> None:
+    entity = addressed(store, call, guid, type_name)
+    sent, held = set(a_list(call.body, "the body", str)), set(entity.labels)
+    labels = checked_labels({"PUT": held | sent, "POST": sent, "DELETE": held - sent}[call.method])
+    if labels != entity.labels:
+        store.update(entity, labels=labels)
+
+
+def read_classifications(schema: Schema, sent: Any) -> Json:
+    """The attributes of each classification, by its name."""
+    found = {}
+    for item in a_list(sent, "classifications"):
+        name = schema.definition(item.get("typeName"), "CLASSIFICATION")["name"]
+        declared = schema.attributes_of(name)
+        found[name] = read_attributes(schema, declared, an_object(item.get("attributes"), "attributes"), name)
+        require_mandatory(declared, found[name], name)
+    return found
+
+
+def get_classifications(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
+    found = render.classifications(addressed(store, call, guid, type_name))
+    return {"list": found, "startIndex": 0, "pageSize": len(found), "totalCount": len(found)}
+
+
+def get_classification(store: Store, call: Call, guid: str | None, type_name: str | None, name: str) -> Json:
+    for found in render.classifications(addressed(store, call, guid, type_name)):
+        if found["typeName"] == name:
+            return found
+    raise atlas_error("404-008", f"the entity has no classification {name}")
+
+
+def add_classifications(store: Store, call: Call, guid: str | None, type_name: str | None) -> None:
+    _classify(store, addressed(store, call, guid, type_name), read_classifications(store.schema, call.body))
+
+
+def classify_many(store: Store, call: Call) -> None:
+    body = an_object(call.body, "the body")
+    added = read_classifications(store.schema, [body.get("classification")])
+    guids = a_list(body.get("entityGuids"), "entityGuids", str)
+    if not guids:
+        raise invalid("entityGuids is empty")
+    for guid in dict.fromkeys(guids):
+        _classify(store, store.require(guid), added)
+
+
+def update_classifications(store: Store, call: Call, guid: str | None, type_name: str | None) -> None:
+    entity = addressed(store, call, guid, type_name)
+    sent = read_classifications(store.schema, call.body)
+    store.update(entity, classifications=_holding(entity, sent) | sent)
+
+
+def remove_classification(
+    store: Store, call: Call, guid: str | None, type_name: str | None, name: str
+) -> None:
+    entity = addressed(store, call, guid, type_name)
+    kept = {key: value for key, value in _holding(entity, [name]).items() if key != name}
+    store.update(entity, classifications=kept)
+
+
+def _classify(store: Store, entity: Entity, added: Json) -> None:
+    held = entity.classifications or {}
+    if not added:
+        raise invalid("no classification was given")
+    if repeated := added.keys() & held.keys():
+        raise invalid(f"{entity.guid} already has the classification {min(repeated)}")
+    store.update(entity, classifications=held | added)
+
+
+def _holding(entity: Entity, names: Iterable[str]) -> Json:
+    held = entity.classifications or {}
+    if absent := set(names) - held.keys():
+        raise invalid(f"{entity.guid} does not have the classification {min(absent)}")
+    return held
+
+
+def merged_business_attributes(schema: Schema, type_name: str, held: Json | None, sent: Any) -> Json | None:
+    """`held` with the sent values laid over it. A null removes one."""
+    groups = dict(held or {})
+    for group, value in an_object(sent, "businessAttributes").items():
+        schema.definition(group, "BUSINESS_METADATA")
+        declared, values = schema.attributes_of(group), an_object(value, group)
+        for name, item in values.items():
+            options = declared.get(name, {}).get("options", {})
+            applicable = string_list(options.get("applicableEntityTypes")) or ()
+            if not any(schema.is_a(type_name, ancestor) for ancestor in applicable):
+                raise invalid(f"{group}.{name} is not a business attribute of {type_name}")
+            texts = [text for text in (item if isinstance(item, list) else [item]) if isinstance(text, str)]
+            if "maxStrLength" in options and any(len(text) > int(options["maxStrLength"]) for text in texts):
+                raise invalid(f"{group}.{name} is longer than {options['maxStrLength']} characters")
+        merged = groups.get(group, {}) | read_attributes(schema, declared, values, group)
+        groups[group] = {name: item for name, item in merged.items() if item is not None}
+    return {group: values for group, values in groups.items() if values} or None
+
+
+def change_business_metadata(
+    store: Store, call: Call, guid: str | None, type_name: str | None, group: str | None
+) -> None:
+    entity = addressed(store, call, guid, type_name)
+    sent = {group: call.body} if group else an_object(call.body, "the body")
+    held = entity.business_attributes
+    if call.method == "DELETE":
+        # A group sent without attributes is removed whole.
+        names = {key: an_object(value, key) or (held or {}).get(key, {}) for key, value in sent.items()}
+        sent = {key: dict.fromkeys(value) for key, value in names.items()}
+    elif call.flag("isOverwrite"):
+        held = None
+    merged = merged_business_attributes(store.schema, entity.type_name, held, sent)
+    if merged != entity.business_attributes:
+        store.update(entity, business_attributes=merged)

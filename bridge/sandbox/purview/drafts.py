@@ -1,0 +1,103 @@
+"""The entities of an upsert request, checked and with their references resolved. Nothing is written here."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from .calls import Json, Refusal, a_list, an_object, atlas_error
+from .names import normalized
+from .records import Entity
+from .schema import EntityType
+from .store import Store
+from .values import read_attributes, require_mandatory
+
+
+@dataclass(frozen=True)
+class Reference:
+    # A stored entity, or the placeholder of one in the same request.
+    target: Entity | str
+    relationship: str | None
+    attributes: Json
+
+
+@dataclass(frozen=True)
+class Draft:
+    guid: str
+    type: EntityType
+    attributes: Json
+    # Only the relationship attributes that were sent.
+    references: dict[str, list[Reference]]
+    sent: Json
+
+
+def is_placeholder(guid: str) -> bool:
+    return guid.startswith("-")
+
+
+def not_found(reference: object) -> Refusal:
+    return atlas_error("404-00A", f"Referenced entity {reference} is not found")
+
+
+def read_draft(store: Store, sent: Json, *, partial: bool = False) -> Draft:
+    entity_type = store.schema.entity_type(sent.get("typeName"))
+    plain = an_object(sent.get("attributes"), "attributes")
+    attributes = read_attributes(store.schema, entity_type.attributes, plain, entity_type.name)
+    if "qualifiedName" in attributes:
+        # An empty name identifies nothing, so it counts as missing.
+        attributes["qualifiedName"] = normalized(entity_type.name, attributes["qualifiedName"] or "") or None
+    declared = entity_type.attributes
+    checked = {name: declared[name] for name in attributes} if partial else declared
+    require_mandatory(checked, attributes, entity_type.name)
+
+    related = an_object(sent.get("relationshipAttributes"), "relationshipAttributes")
+    references = {}
+    for name, ends in entity_type.ends.items():
+        if name in related or name in plain:
+            value = plain.get(name) if related.get(name) is None else related[name]
+            items = _items(value, ends[0].is_set, f"{entity_type.name}.{name}")
+            references[name] = [_reference(store, item) for item in items]
+        if entity_type.needs(ends[0]) and not references.get(name, partial):
+            raise atlas_error("404-007", f"{entity_type.name}.{name}: mandatory attribute value missing")
+    guid = str(sent.get("guid") or f"-{10**15 + secrets.randbelow(10**15)}")
+    return Draft(guid, entity_type, attributes, references, sent)
+
+
+def read_drafts(store: Store, entities: list[Json], referred: Any) -> list[Draft]:
+    others = an_object(referred, "referredEntities")
+    a_list(list(others.values()), "referredEntities")
+    keyed = [{**sent, "guid": sent.get("guid") or guid} for guid, sent in others.items()]
+    return [read_draft(store, sent) for sent in entities + keyed]
+
+
+def resolve(store: Store, reference: Json) -> Entity | str:
+    """The stored entity that a reference points at, or its placeholder."""
+    if guid := str(reference.get("guid") or ""):
+        found = guid if is_placeholder(guid) else store.active(guid)
+        if not found:
+            raise not_found(guid)
+        return found
+    type_name = reference.get("typeName")
+    unique = an_object(reference.get("uniqueAttributes"), "uniqueAttributes")
+    if not (type_name and unique):
+        raise atlas_error("400-021", "a reference needs a guid, or a typeName with uniqueAttributes")
+    name = str(unique.get("qualifiedName"))
+    if entity := store.look_up(type_name, name):
+        return entity
+    raise not_found(f"{type_name} {name}")
+
+
+def _items(value: Any, is_set: bool, what: str) -> list[Json]:
+    if value is None:
+        return []
+    items = value if is_set else [value]
+    if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+        raise atlas_error(
+            "404-007", f"{what}: expected {'a list of references' if is_set else 'a reference'}"
+        )
+    return items
+
+
+def _reference(store: Store, sent: Json) -> Reference:
+    details = an_object(sent.get("relationshipAttributes"), "relationshipAttributes")
+    attributes = an_object(details.get("attributes"), "attributes")
+    return Reference(resolve(store, sent), sent.get("relationshipType"), attributes)

@@ -1,0 +1,78 @@
+"""The API for single relationships."""
+
+from typing import Any
+
+from . import render
+from .calls import Call, Json, Refusal, an_object, atlas_error
+from .drafts import not_found, resolve
+from .records import Entity, Link
+from .schema import Schema
+from .store import Store
+from .values import read_attributes
+
+
+def wrong_ends(schema: Schema, relationship: str) -> Refusal:
+    first, second = schema.relationships[relationship]
+    message = f"{relationship} runs from {second.other_type} to {first.other_type}; the given ends do not fit"
+    return atlas_error("400-036", message)
+
+
+def link_attributes(schema: Schema, relationship: str, held: Json, sent: Json) -> Json:
+    if not sent:
+        return held
+    merged = held | read_attributes(schema, schema.attributes_of(relationship), sent, relationship)
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+def create(store: Store, call: Call) -> Json:
+    body = an_object(call.body, "the body")
+    name = store.schema.definition(body.get("typeName"), "RELATIONSHIP")["name"]
+    forward, backward = store.schema.relationships[name]
+    first, second = _stored(store, body.get("end1")), _stored(store, body.get("end2"))
+    is_a = store.schema.is_a
+    if not (is_a(first.type_name, backward.other_type) and is_a(second.type_name, forward.other_type)):
+        raise wrong_ends(store.schema, name)
+    if store.link_between(first, forward, second):
+        raise atlas_error("409-004", f"{name} already exists between {first.guid} and {second.guid}")
+    attributes = link_attributes(store.schema, name, {}, an_object(body.get("attributes"), "attributes"))
+    return render.relationship(store.link(first, forward, second, attributes))
+
+
+def update(store: Store, call: Call) -> Json:
+    body = an_object(call.body, "the body")
+    link = _active(store, str(body.get("guid")))
+    sent = an_object(body.get("attributes"), "attributes")
+    store.update_link(link, link_attributes(store.schema, link.end.relationship, link.attributes, sent))
+    return render.relationship(link)
+
+
+def get(store: Store, call: Call, guid: str) -> Json:
+    link = _known(store, guid)
+    reply = {"relationship": render.relationship(link)}
+    if call.flag("extendedInfo"):
+        reply["referredEntities"] = {end.guid: render.header(end) for end in (link.first, link.second)}
+    return reply
+
+
+def delete(store: Store, call: Call, guid: str) -> None:
+    store.unlink(_active(store, guid))
+
+
+def _stored(store: Store, reference: Any) -> Entity:
+    found = resolve(store, an_object(reference, "each end"))
+    if isinstance(found, str):
+        raise not_found(found)
+    return found
+
+
+def _known(store: Store, guid: str) -> Link:
+    if guid not in store.links:
+        raise atlas_error("404-00C", f"there is no relationship with the guid {guid}")
+    return store.links[guid]
+
+
+def _active(store: Store, guid: str) -> Link:
+    link = _known(store, guid)
+    if not link.is_active:
+        raise atlas_error("404-00F", f"the relationship {guid} is already deleted")
+    return link

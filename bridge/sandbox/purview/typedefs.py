@@ -1,0 +1,105 @@
+"""The API for type definitions."""
+
+from collections.abc import Iterable
+
+from .calls import Call, Json, atlas_error
+from .definitions import CATEGORIES, read_definitions, revised
+from .schema import End, EntityType, Schema, mentioned_types
+from .store import Store
+
+
+def get_one(store: Store, call: Call, kind: str, key: str, value: str) -> Json:
+    """`kind` is `type` for the general call, which does not see business metadata."""
+    for definition in store.schema.definitions.values():
+        if definition[key] == value:
+            category = definition["category"].replace("_", "").lower()
+            if kind == category or (kind == "type" and category != "businessmetadata"):
+                return _described(store.schema, definition)
+    raise atlas_error("404-001", f"there is no type with the {key} {value}")
+
+
+def get_all(store: Store, call: Call) -> Json:
+    return _grouped(store.schema, _selected(store, call))
+
+
+def get_headers(store: Store, call: Call) -> list[Json]:
+    keys = ("guid", "name", "category", "serviceType")
+    return [{key: found[key] for key in keys if key in found} for found in _selected(store, call)]
+
+
+def create(store: Store, call: Call) -> Json:
+    definitions = dict(store.schema.definitions)
+    sent = read_definitions(call.body)
+    for definition in sent:
+        if definition["name"] in definitions:
+            raise atlas_error("409-001", f"the type {definition['name']} already exists")
+        definitions[definition["name"]] = definition
+    store.schema = Schema(definitions)
+    return _grouped(store.schema, sent)
+
+
+def update(store: Store, call: Call) -> Json:
+    changed = {
+        new["name"]: revised(store.schema.definition(new["name"], new["category"]), new)
+        for new in read_definitions(call.body)
+    }
+    store.schema = Schema(store.schema.definitions | changed)
+    return _grouped(store.schema, changed.values())
+
+
+def delete_one(store: Store, call: Call, name: str) -> None:
+    _delete(store, {name})
+
+
+def delete_many(store: Store, call: Call) -> None:
+    _delete(store, {definition["name"] for definition in read_definitions(call.body)})
+
+
+def _delete(store: Store, names: set[str]) -> None:
+    if unknown := names - store.schema.definitions.keys():
+        raise atlas_error("404-001", f"there is no type with the name {min(unknown)}")
+    kept = {name: found for name, found in store.schema.definitions.items() if name not in names}
+    needed = store.types_in_use().union(*map(mentioned_types, kept.values()))
+    if used := names & needed:
+        raise atlas_error("409-002", f"the type {min(used)} is still in use")
+    store.schema = Schema(kept)
+
+
+def _selected(store: Store, call: Call) -> list[Json]:
+    category = call.parameter("type").upper()
+    return [found for found in store.schema.definitions.values() if category in ("", found["category"])]
+
+
+def _grouped(schema: Schema, definitions: Iterable[Json]) -> Json:
+    described = [_described(schema, definition) for definition in definitions]
+    return {key: [item for item in described if item["category"] == kind] for key, kind in CATEGORIES.items()}
+
+
+def _described(schema: Schema, definition: Json) -> Json:
+    name = definition["name"]
+    described = dict(definition)
+    if "superTypes" in definition:
+        others = schema.definitions.values()
+        described["subTypes"] = [other["name"] for other in others if name in other.get("superTypes", ())]
+    if entity_type := schema.entity_types.get(name):
+        described["relationshipAttributeDefs"] = [
+            _relationship_attribute(entity_type, end) for ends in entity_type.ends.values() for end in ends
+        ]
+    return described
+
+
+def _relationship_attribute(entity_type: EntityType, end: End) -> Json:
+    return {
+        "name": end.name,
+        "typeName": f"array<{end.other_type}>" if end.is_set else end.other_type,
+        "cardinality": "SET" if end.is_set else "SINGLE",
+        "isOptional": not entity_type.needs(end),
+        "isUnique": False,
+        "isIndexable": False,
+        "includeInNotification": False,
+        "valuesMinCount": -1,
+        "valuesMaxCount": -1,
+        "relationshipTypeName": end.relationship,
+        "isLegacyAttribute": end.is_legacy,
+        **({"constraints": [{"type": "ownedRef"}]} if end.is_owner else {}),
+    }
