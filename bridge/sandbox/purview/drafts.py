@@ -18,6 +18,8 @@ class Reference:
     target: Entity | str
     relationship: str | None
     attributes: Json
+    # Given by qualified name under a supertype, which Atlas never finds equal to what it has stored.
+    is_inexact: bool
 
 
 @dataclass(frozen=True)
@@ -100,4 +102,6 @@ def _items(value: Any, is_set: bool, what: str) -> list[Json]:
 def _reference(store: Store, sent: Json) -> Reference:
     details = an_object(sent.get("relationshipAttributes"), "relationshipAttributes")
     attributes = an_object(details.get("attributes"), "attributes")
-    return Reference(resolve(store, sent), sent.get("relationshipType"), attributes)
+    target = resolve(store, sent)
+    is_inexact = isinstance(target, Entity) and not sent.get("guid") and target.type_name != sent["typeName"]
+    return Reference(target, sent.get("relationshipType"), attributes, is_inexact)

@@ -73,7 +73,7 @@ class _Upsert:
         store = self._store
         entities = [self._match(draft) for draft in drafts]
         work = [(draft, entity, self._members(draft)) for draft, entity in zip(drafts, entities, strict=True)]
-        # Compared before any link is made, or an entity's difference would depend on the order of the request.
+        # Compared before any link is made, or the differences would depend on the order of the request.
         created = store.changes.created
         changed = {entity for draft, entity, wanted in work if self._differs(draft, entity, wanted)}
         for draft, entity, wanted in sorted(work, key=lambda item: item[1] not in created):
@@ -137,6 +137,7 @@ class _Upsert:
             entity in self._store.changes.created
             or (self._collection or entity.collection) != entity.collection
             or bool(self._new_fields(draft, entity))
+            or any(item.is_inexact for references in draft.references.values() for item in references)
             or any(self._links_differ(entity, name, members) for name, members in wanted.items())
         )
 
