@@ -1,0 +1,1 @@
+"""Reads application.properties into typed settings."""

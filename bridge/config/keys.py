@@ -1,0 +1,99 @@
+"""Every setting's name and default."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Form(Enum):
+    TEXT = auto()
+    SECRET = auto()
+    """Never shown, and taken to the letter, quotes included."""
+    PATH = auto()
+    """May hold Windows backslashes, which a properties file would otherwise read as escapes."""
+
+
+class Key(NamedTuple):
+    default: str | None = None
+    form: Form = Form.TEXT
+
+
+_SECRET = Key(form=Form.SECRET)
+_PATH = Key(form=Form.PATH)
+
+KEYS = {
+    "denodo.url": Key(),
+    "denodo.host": Key(),
+    "denodo.username": Key(),
+    "denodo.password": _SECRET,
+    "denodo.catalog.url": Key(),
+    "denodo.driver-class-name": Key("com.denodo.vdp.jdbc.Driver"),
+    "denodo.driver-path": Key("../lib", Form.PATH),
+    "denodo.jvm-options": _PATH,
+    "denodo.connect-timeout": Key("30"),
+    "denodo.query-timeout": Key("900"),
+    "prefix.qualified.name": Key(),
+    "purview.endpoint": Key(),
+    "purview.sign-in": Key("client-secret"),
+    "purview.tenant.id": Key(),
+    "purview.client.id": Key(),
+    "purview.client.secret": _SECRET,
+    "purview.client.certificate": _PATH,
+    "purview.client.certificate-password": _SECRET,
+    "purview.federated-token-file": _PATH,
+    "purview.authority": Key(),
+    "purview.instance-discovery": Key("true"),
+    "purview.scope": Key("https://purview.azure.net/.default"),
+    "purview.ca-file": _PATH,
+    "purview.proxy": Key(),
+    "purview.type-prefix": Key("denodo"),
+    "purview.batch-size": Key("50"),
+    "purview.timeout": Key("120"),
+    "purview.max-attempts": Key("7"),
+    "server.address": Key("127.0.0.1"),
+    "server.port": Key("8442"),
+    "server.api-token": _SECRET,
+    "server.allow-unauthenticated": Key("false"),
+    "server.ssl.key-store": _PATH,
+    "server.ssl.key-store-type": Key(),
+    "server.ssl.key-store-password": _SECRET,
+    "server.ssl.key-alias": Key(),
+    "server.ssl.key-password": _SECRET,
+    "server.ssl.certificate": _PATH,
+    "server.ssl.certificate-private-key": _PATH,
+    "server.ssl.enabled": Key("true"),
+    "bridge.state-dir": Key("../var", Form.PATH),
+    "logging.level": Key("info"),
+    "logging.file.name": _PATH,
+    "logging.file.max-size": Key("10MB"),
+    "logging.file.max-history": Key("7"),
+    "jasypt.encryptor.password": _SECRET,
+    "jasypt.encryptor.algorithm": Key(),
+    "jasypt.encryptor.iv-generator-classname": Key(),
+    "jasypt.encryptor.key-obtention-iterations": Key("1000"),
+}
+
+_OTHER_SPELLINGS = {
+    "prefix.qualilified.name": "prefix.qualified.name",  # As the manual prints it.
+    "logging.level.root": "logging.level",
+}
+
+_DRIVER_PROPERTY = re.compile(r"denodo[._-]driver[._-]?properties[._](.+)", re.IGNORECASE)
+
+
+def relax(name: str) -> str:
+    """Like Spring, ignores case and punctuation: PURVIEW_CLIENT_SECRET is purview.client.secret."""
+    return re.sub(r"[._-]", "", name).lower()
+
+
+_BY_RELAXED = {relax(name): key for name, key in ({key: key for key in KEYS} | _OTHER_SPELLINGS).items()}
+
+
+def known_key(name: str) -> str | None:
+    return _BY_RELAXED.get(relax(name))
+
+
+def driver_property(name: str) -> str | None:
+    """The driver's own name in `denodo.driver-properties.<name>`, whose case matters."""
+    match = _DRIVER_PROPERTY.fullmatch(name)
+    return match[1] if match else None

@@ -1,0 +1,76 @@
+"""All that a sync needs to know, checked and typed."""
+
+import logging
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.config.denodo import DenodoSettings, read_denodo
+from bridge.config.purview import PurviewSettings, read_purview
+from bridge.config.values import Values
+from bridge.redaction import redact_uris
+
+_LEVELS = {
+    "trace": logging.DEBUG,
+    "debug": logging.DEBUG,
+    "info": logging.INFO,
+    "warn": logging.WARNING,
+    "warning": logging.WARNING,
+    "error": logging.ERROR,
+}
+
+
+@dataclass(frozen=True)
+class LogSettings:
+    level: int
+    file: Path | None
+    max_bytes: int
+    max_history: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    denodo: DenodoSettings
+    purview: PurviewSettings
+    prefix: str
+    catalog_url: str | None
+    state_dir: Path
+
+
+def read_settings(values: Values) -> Settings:
+    denodo = read_denodo(values)
+    return Settings(
+        denodo=denodo,
+        purview=read_purview(values),
+        prefix=_prefix(values, denodo.address.host),
+        catalog_url=values.url("denodo.catalog.url", ("http", "https")),
+        state_dir=read_state_dir(values),
+    )
+
+
+def read_state_dir(values: Values) -> Path:
+    return values.path("bridge.state-dir") or values.file.parent
+
+
+def read_log(values: Values) -> LogSettings:
+    size = re.fullmatch(r"([1-9][0-9]{0,11}) ?(|B|KB|MB|GB)", (values.text("logging.file.max-size") or "").upper())
+    if not size:
+        values.problem("logging.file.max-size", "must be a size such as 10MB")
+    return LogSettings(
+        level=_LEVELS[values.choice("logging.level", _LEVELS) or "info"],
+        file=values.path("logging.file.name"),
+        max_bytes=int(size[1]) * {"KB": 2**10, "MB": 2**20, "GB": 2**30}.get(size[2], 1) if size else 0,
+        max_history=values.number("logging.file.max-history", 1, 1000),
+    )
+
+
+def _prefix(values: Values, url_host: str) -> str:
+    explicit = values.text("prefix.qualified.name")
+    key = "prefix.qualified.name" if explicit else "denodo.host"
+    prefix = (explicit or f"denodo://{values.text('denodo.host') or url_host}").rstrip("/")
+    if not prefix or len(prefix) > 200 or not prefix.isprintable() or re.search("[{}]", prefix):
+        # Purview rewrites braces, so the bridge would never find its assets again.
+        values.problem(key, "must be 1 to 200 printable characters, without { or }")
+    if redact_uris(prefix) != prefix:
+        values.problem(key, "holds a credential, which would appear in every asset's name")
+    return prefix

@@ -1,0 +1,207 @@
+"""Looks a setting up in the arguments, the environment and the file, and collects what is wrong."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from bridge.config import jasypt
+from bridge.config.keys import KEYS, Form, driver_property, known_key, relax
+from bridge.config.properties import read_properties
+from bridge.errors import SettingsError
+from bridge.text import suggestion
+
+_JAVA_PROPERTY = ("java.", "javax.", "jdk.", "sun.")
+_PLACEHOLDER_MARK = re.compile(r"\$\{|\{|\}")
+_MAX_NESTING = 10
+
+
+class _Entry(NamedTuple):
+    value: str
+    origin: str
+    in_file: bool = False
+
+
+class Values:
+    """A getter notes a bad value and returns a harmless one, so that `check` can list every problem."""
+
+    def __init__(
+        self, file: Path, defines: Mapping[str, str] | None = None, environ: Mapping[str, str] | None = None
+    ) -> None:
+        self.file = file.absolute()
+        self.warnings: list[str] = []
+        self._defines = dict(defines or {})
+        self._environ = dict(os.environ if environ is None else environ)
+        self._entries: dict[str, _Entry] = {}
+        self._driver_names: dict[str, str] = {}
+        self._faulty: set[str] = set()
+        properties, self._problems = read_properties(file)
+        self._variables = {entry.name: entry.value for entry in properties}
+        for name, value, line in properties:
+            earlier = self._entries.get(known_key(name) or "")
+            if earlier and earlier.value != value:
+                self.warnings.append(f"{name} is set on {earlier.origin} and line {line}. The later one counts.")
+            if not self._add(name, _Entry(value, f"line {line}", in_file=True)):
+                self._warn_unknown(name, value, f"line {line}")
+        for name, value in self._environ.items():
+            self._add(name, _Entry(value, f"environment variable {name}"))
+        for name, value in self._defines.items():
+            known = self._add(name, _Entry(value, f"argument -D{name}"))
+            if not (known or name == jasypt.KEY_NAME or name.startswith(_JAVA_PROPERTY)):
+                self._warn_unknown(name, value, "a -D argument")
+
+    def _add(self, name: str, entry: _Entry) -> bool:
+        key = known_key(name)
+        if own_name := driver_property(name):
+            key = f"denodo.driver-properties.{relax(own_name)}"
+            self._driver_names.setdefault(key, own_name)
+        if key:
+            self._entries[key] = entry
+        return key is not None
+
+    def _warn_unknown(self, name: str, value: str, origin: str) -> None:
+        if any("${" + name in other for other in self._variables.values()):
+            return
+        # A line with no value is often the tail of a password that was wrapped by mistake.
+        shown = f'key "{name}"' if value else "text"
+        self.warnings.append(f"Unknown {shown} ({origin}) is ignored.{suggestion(name, KEYS, closeness=0.8)}")
+
+    def problem(self, key: str, text: str) -> None:
+        """Notes the first problem of each key; later ones only follow from it."""
+        if key not in self._faulty:
+            self._faulty.add(key)
+            origin = f" ({self._entries[key].origin})" if key in self._entries else ""
+            self._problems.append(f"{key}{origin} {text}.")
+
+    def check(self) -> None:
+        if self._problems:
+            raise SettingsError(self.file, self._problems)
+
+    def text(self, key: str) -> str | None:
+        """The value with placeholders filled and ENC(...) opened. An empty value counts as not set."""
+        default, form = KEYS.get(key, (None, Form.SECRET))
+        entry = self._entries.get(key)
+        if entry is None:
+            return default
+        try:
+            value = self._fill(entry.value, form) if entry.in_file else entry.value
+            bare = value.strip()
+            if len(bare) > 1 and bare[0] == bare[-1] and bare[0] in "\"'" and bare[0] not in bare[1:-1]:
+                bare = bare[1:-1]
+                if form is Form.SECRET and not jasypt.ENCRYPTED.fullmatch(bare):
+                    self.warnings.append(f"{key} ({entry.origin}) is in quotes, which count as part of it.")
+            if encrypted := jasypt.ENCRYPTED.fullmatch(bare):
+                value = self._decrypt(key, encrypted[1])
+            elif bare.startswith("ENC("):
+                raise ValueError("starts with ENC( but does not end with its closing bracket")
+            elif form is not Form.SECRET:
+                value = bare
+            if "\0" in value or re.search("[\ud800-\udfff]", value):
+                raise ValueError("holds a character that is not text")
+        except ValueError as error:
+            self.problem(key, str(error))
+            return default
+        return value or default
+
+    def required(self, key: str, meaning: str) -> str:
+        value = self.text(key)
+        if value is None:
+            self.problem(key, f"is not set. Give {meaning}")
+        return value or ""
+
+    def number(self, key: str, low: int, high: int) -> int:
+        value = self.text(key) or ""
+        if not (re.fullmatch(r"[0-9]{1,9}", value) and low <= int(value) <= high):
+            self.problem(key, f"must be a whole number from {low} to {high}")
+            return low
+        return int(value)
+
+    def choice(self, key: str, options: Collection[str]) -> str | None:
+        value = self.text(key)
+        chosen = next((option for option in options if relax(option) == relax(value or "")), None)
+        if value and not chosen:
+            self.problem(key, f"must be one of {', '.join(options)}")
+        return chosen
+
+    def flag(self, key: str) -> bool:
+        return self.choice(key, ("true", "false")) == "true"
+
+    def url(self, key: str, schemes: Collection[str] = ("https",), *, credentials: bool = False) -> str | None:
+        """An address without its query, fragment and last slash."""
+        value = self.text(key)
+        if value is None:
+            return None
+        try:
+            parts = urlsplit(value)
+            valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or re.search(r"[\s<>]", value):
+            self.problem(key, f"must be an address that starts with {' or '.join(s + '://' for s in schemes)}")
+            return None
+        host = parts.netloc if credentials else parts.netloc.rpartition("@")[2]
+        return f"{parts.scheme}://{host}{parts.path}".rstrip("/")
+
+    def path(self, key: str) -> Path | None:
+        value = self.text(key)
+        if value is None:
+            return None
+        # Spring's prefixes. There is no class path here, so both mean a file beside the settings.
+        value = re.sub(r"^(classpath:/?|file:(//(?=/))?)", "", value)
+        return Path(os.path.normpath(self.file.parent / os.path.expanduser(value)))
+
+    def existing_file(self, key: str) -> Path | None:
+        path = self.path(key)
+        if path and not (os.path.isfile(path) and os.access(path, os.R_OK)):
+            self.problem(key, f"names {path}, which is not a file that the bridge can read")
+            return None
+        return path
+
+    def driver_properties(self) -> dict[str, str]:
+        return {name: value for key, name in self._driver_names.items() if (value := self.text(key))}
+
+    def java_defines(self) -> list[str]:
+        return [f"-D{name}={value}" for name, value in self._defines.items() if name.startswith(_JAVA_PROPERTY)]
+
+    def _decrypt(self, key: str, encoded: str) -> str:
+        if key.startswith("jasypt."):
+            raise ValueError("cannot itself be encrypted")
+        secret = self._variable(jasypt.KEY_NAME) or self.text("jasypt.encryptor.password")
+        if not secret:
+            raise ValueError(f"is encrypted, but there is no key. Set {jasypt.KEY_NAME}")
+        algorithm = self.choice("jasypt.encryptor.algorithm", jasypt.ALGORITHMS)
+        iterations = self.number("jasypt.encryptor.key-obtention-iterations", 1, 10_000_000)
+        return jasypt.decrypt(encoded, secret, algorithm, iterations)
+
+    def _variable(self, name: str) -> str | None:
+        spellings = (name, re.sub(r"\W", "_", name).upper())
+        return next((s[n] for s in (self._defines, self._environ) for n in spellings if n in s), None)
+
+    def _fill(self, text: str, form: Form, depth: int = 0) -> str:
+        """Replaces each ${NAME} and ${NAME:default}, as Spring does."""
+        if depth > _MAX_NESTING:
+            raise ValueError("has a ${...} placeholder that refers to itself")
+        filled = ""
+        while span := _first_placeholder(text):
+            start, end = span
+            name, has_default, default = text[start + 2 : end - 1].partition(":")
+            value = self._variable(name)
+            if value is None:
+                source = self._variables.get(name, default if has_default else None)
+                if source is None:
+                    shown = "a ${...} placeholder" if form is Form.SECRET else f"${{{name}}}"
+                    raise ValueError(f"uses {shown}, which is not set. Set it, or write ${{NAME:default}}")
+                value = self._fill(source, form, depth + 1)
+            filled, text = filled + text[:start] + value, text[end:]
+        return filled + text
+
+
+def _first_placeholder(text: str) -> tuple[int, int] | None:
+    start, open_braces = text.find("${"), 0
+    for mark in _PLACEHOLDER_MARK.finditer(text, start) if start >= 0 else ():
+        open_braces += -1 if mark[0] == "}" else 1
+        if open_braces == 0:
+            return start, mark.end()
+    return None

@@ -1,0 +1,124 @@
+"""What a Denodo server holds, as values.
+
+Denodo hides what an account may not see, so each list says whether it is complete. Only absence from a
+complete list means that something is gone.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal, NamedTuple
+
+
+class _Unknown(Enum):
+    UNKNOWN = "unknown"
+
+
+Unknown = Literal[_Unknown.UNKNOWN]
+UNKNOWN: Unknown = _Unknown.UNKNOWN
+"""A value that could not be read. None means that Denodo has no value."""
+
+
+def fold(name: str) -> str:
+    """Denodo cannot hold two elements of one type whose names are equal after this."""
+    return name.lower()
+
+
+class ViewRef(NamedTuple):
+    database: str
+    name: str
+
+
+class DataSourceRef(NamedTuple):
+    database: str
+    kind: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str | Unknown
+    position: int
+    nullable: bool | Unknown
+    description: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class DataSource:
+    name: str
+    kind: str
+    folder: str | None
+    description: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    name: str
+    kind: str
+    folder: str | None
+    description: str | None
+    columns: tuple[Column, ...]
+    columns_complete: bool
+    inputs: tuple[ViewRef, ...]
+    inputs_complete: bool
+    datasource: DataSourceRef | Unknown | None
+
+
+@dataclass(frozen=True, slots=True)
+class Database:
+    name: str
+    description: str | Unknown | None
+    datasources: tuple[DataSource, ...]
+    views: tuple[View, ...]
+    complete: bool
+    """Whether `datasources` and `views` hold all that there is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rights:
+    """What the account may see. Database names are folded."""
+
+    server_admin: bool = False
+    metadata: frozenset[str] = frozenset()
+    admin: frozenset[str] = frozenset()
+
+    def sees_all_of(self, database: str) -> bool:
+        return self.server_admin or fold(database) in self.metadata
+
+    def administers(self, database: str) -> bool:
+        return self.server_admin or fold(database) in self.admin
+
+    def __and__(self, other: "Rights") -> "Rights":
+        if self.server_admin or other.server_admin:
+            return other if self.server_admin else self
+        return Rights(False, self.metadata & other.metadata, self.admin & other.admin)
+
+
+class Address(NamedTuple):
+    """Where the estate was read from."""
+
+    route: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+class Gap(NamedTuple):
+    """Something that could not be read, in a database or, without one, on the server."""
+
+    database: str | None
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Estate:
+    address: Address
+    rights: Rights
+    visible: tuple[str, ...]
+    """Every database that the account can see, read or not."""
+    databases: tuple[Database, ...]
+    """The requested ones among them."""
+    gaps: tuple[Gap, ...] = ()

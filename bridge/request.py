@@ -1,0 +1,139 @@
+"""The sync request, read the same way from HTTP, a file and command-line flags."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from bridge.errors import Rejected
+from bridge.estate import fold
+from bridge.text import decode, suggestion
+
+ALL = "*"
+MAX_BYTES = 1024 * 1024
+MAX_DATABASES = 1000
+
+
+def _flag(value: object) -> bool:
+    # The manual's own example sends "false" as a string.
+    word = str(value).strip().lower()
+    if word not in ("true", "false"):
+        raise ValueError("must be true or false")
+    return word == "true"
+
+
+def _names(value: object) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(n, str) and n.strip() for n in value):
+        raise ValueError('must be a list of database names, such as ["sales"]')
+    if len(value) > MAX_DATABASES:
+        raise ValueError(f'may list at most {MAX_DATABASES:,} databases; ["*"] means all')
+    return tuple({fold(name): name for name in value}.values())
+
+
+def _not_empty(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise ValueError('must name at least one database; ["*"] means all')
+    return names
+
+
+def _collection(value: object) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise ValueError("must be a collection's id or friendly name, in quotes")
+    return (value or "").strip() or None
+
+
+Flag = Annotated[bool, BeforeValidator(_flag)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+
+
+class SyncRequest(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True)
+
+    databases: Annotated[Names, AfterValidator(_not_empty)]
+    collection_id: Annotated[str | None, BeforeValidator(_collection)] = None
+    force_deletion: Flag = False
+    dry_run: Flag = False
+    move_assets: Flag = False
+    rebind: Flag = False
+    drop_databases: Names = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.move_assets and not self.collection_id:
+            raise ValueError('"moveAssets" needs a "collectionId" to move them to')
+        if ALL in self.drop_databases:
+            raise ValueError('"dropDatabases" must name each database; "*" is not allowed there')
+        return self
+
+    @property
+    def everything(self) -> bool:
+        return ALL in self.databases
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """Every database that the request names."""
+        return tuple(name for name in self.databases + self.drop_databases if name != ALL)
+
+    def asks_for(self, database: str) -> bool:
+        return self.everything or fold(database) in map(fold, self.databases)
+
+    def drops(self, database: str) -> bool:
+        return fold(database) in map(fold, self.drop_databases)
+
+
+def read_json(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_BYTES:
+        raise too_large()
+    try:
+        body = json.loads(decode(data), object_pairs_hook=_without_repeats)
+        json.dumps(body, ensure_ascii=False).encode()  # Half a surrogate pair fails here, not in a driver.
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg}, at line {error.lineno}, column {error.colno}"
+        raise Rejected("invalid_json", f"The request is not JSON: {problem}.") from None
+    except (RecursionError, ValueError):
+        message = "The request is nested too deeply, or holds an oversized number or broken text."
+        raise Rejected("invalid_json", message) from None
+    if not isinstance(body, dict):
+        raise Rejected("invalid_json", 'The request must be a JSON object, such as {"databases": ["sales"]}.')
+    return body
+
+
+def too_large() -> Rejected:
+    return Rejected("too_large", 'The request is larger than 1 MB. Name fewer databases, or use ["*"].')
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    body: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in body:
+            raise Rejected("invalid_json", f"The request has the key {key[:80]!a} twice. Keep one.")
+        body[key] = value
+    return body
+
+
+def parse_request(body: Mapping[str, Any]) -> SyncRequest:
+    try:
+        return SyncRequest.model_validate(body)
+    except ValidationError as error:
+        problems = [_explain(problem) for problem in error.errors()[:10]]
+        raise Rejected("invalid_request", " ".join(problems)) from None
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    key = "".join(map(str, problem["loc"][:1]))[:80]
+    if problem["type"] == "extra_forbidden":
+        known = map(to_camel, SyncRequest.model_fields)
+        return f'Unknown key "{key}".{suggestion(key, known, closeness=0)}'
+    if problem["type"] == "missing":
+        return f'"{key}" is missing. Name the databases to sync; ["*"] means all.'
+    reason = problem["msg"].removeprefix("Value error, ")
+    return f'"{key}" {reason}.' if key else f"{reason}."

@@ -1,0 +1,44 @@
+"""Text as people save it, and text as it is safe to show."""
+
+import codecs
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decode(data: bytes) -> str:
+    """Reads UTF-8 or UTF-16, with or without a BOM, and else the Windows flavour of Latin-1."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+
+
+def one_line(text: str) -> str:
+    """Escapes control characters, so that a name cannot forge a log line or drive a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def suggestion(word: str, known: Iterable[str], *, closeness: float = 0.6) -> str:
+    """A sentence that offers the nearest known word, or nothing when none is near."""
+    spellings = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower()[:200], spellings, n=1, cutoff=closeness)
+    return f' Did you mean "{spellings[nearest[0]]}"?' if nearest else ""
+
+
+def some_of(names: Sequence[str], limit: int = 5) -> str:
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def counted(number: int, noun: str) -> str:
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
