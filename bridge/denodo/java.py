@@ -1,7 +1,21 @@
-"""Finds a Java runtime without starting it."""
+"""Finds Java, starts it once, and runs work inside it."""
 
 import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
+from typing import TypeVar
+
+from bridge.denodo.connection import DriverError, TimedOut
+
+T = TypeVar("T")
+
+NO_JAVA = (
+    "no Java was found. Install Java 17 and set JAVA_HOME, add the extra `denodo-purview-bridge[java]`, "
+    "or do without Java: denodo.url=postgresql://HOST:9996/admin"
+)
+_starting = threading.Lock()
 
 
 def find_java() -> Path | None:
@@ -18,3 +32,57 @@ def find_java() -> Path | None:
         return None
     names = ("libjvm.so", "libjvm.dylib", "jvm.dll")
     return next((found for name in names for found in Path(JAVA_HOME).rglob(name)), None)
+
+
+def start_java(jars: Sequence[Path], options: Sequence[str]) -> None:
+    """Starts the JVM on first use: it does not survive the fork that makes the service's worker."""
+    import jpype
+    import jpype.config
+
+    with _starting:
+        if jpype.isJVMStarted():
+            return
+        library = find_java()
+        if library is None:
+            raise DriverError(NO_JAVA)
+        # Waiting for a driver's threads would hang the exit.
+        jpype.config.destroy_jvm = False
+        try:
+            # -Xrs and interrupt=False leave SIGTERM and Ctrl-C to Python.
+            jpype.startJVM(
+                "-Xrs",
+                *options,
+                jvmpath=str(library),
+                classpath=[str(jar) for jar in jars],
+                interrupt=False,
+                convertStrings=True,
+            )
+        except (OSError, RuntimeError) as error:
+            raise DriverError(f"Java did not start ({error}). Check denodo.jvm-options") from None
+
+
+def in_java(work: Callable[[], T], seconds: float) -> T:
+    """Runs `work` on a thread of its own, because a driver that ignores its time-out cannot be interrupted."""
+    import jpype
+
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        thread = jpype.JClass("java.lang.Thread")
+        thread.attachAsDaemon()
+        try:
+            loader = jpype.JClass("java.lang.ClassLoader").getSystemClassLoader()
+            thread.currentThread().setContextClassLoader(loader)
+            outcome.set_result(work())
+        except jpype.JException as error:
+            outcome.set_exception(DriverError(str(error.getMessage() or error)))
+        except Exception as error:
+            outcome.set_exception(error)
+        finally:
+            thread.detach()
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return outcome.result(seconds)
+    except TimeoutError:
+        raise TimedOut(f"no answer within {seconds} s") from None

@@ -1,0 +1,58 @@
+"""Denodo over JDBC, with the user's driver jar."""
+
+import contextlib
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import jaydebeapi
+
+from bridge.config.denodo import DenodoSettings
+from bridge.denodo.connection import DriverError, Row
+from bridge.denodo.java import in_java, start_java
+
+
+class JdbcConnection:
+    def __init__(self, settings: DenodoSettings) -> None:
+        self._timeout = settings.query_timeout
+        start_java(settings.jars, settings.jvm_options)
+        self._connection = in_java(lambda: _connect(settings), settings.connect_timeout)
+
+    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str]) -> list[Row]:
+        return in_java(lambda: self._fetch(statement, parameters, labels), self._timeout)
+
+    def _fetch(self, text: str, parameters: Sequence[str], labels: Collection[str]) -> list[Row]:
+        # Not jaydebeapi's cursor: that has no time-out and no labels, and converts every cell slowly.
+        # A plain statement leaves a ? inside a quoted name alone.
+        java = self._connection.jconn
+        with java.prepareStatement(text) if parameters else java.createStatement() as statement:
+            # A second after our own limit, so that the server also stops working on it.
+            statement.setQueryTimeout(self._timeout + 1)
+            for index, value in enumerate(parameters, start=1):
+                statement.setString(index, value)
+            result = statement.executeQuery() if parameters else statement.executeQuery(text)
+            columns = result.getMetaData()
+            found = ((i, columns.getColumnLabel(i).lower()) for i in range(1, columns.getColumnCount() + 1))
+            wanted = [(index, label) for index, label in found if label in labels]
+            rows, cell, advance = [], result.getString, result.next
+            while advance():
+                rows.append({label: cell(index) or None for index, label in wanted})
+            return rows
+
+    def close(self) -> None:
+        with contextlib.suppress(DriverError):
+            in_java(self._connection.close, 5)
+
+
+def _connect(settings: DenodoSettings) -> Any:
+    given = {"user": settings.username, "password": settings.password}
+    if settings.url.lower().startswith(("jdbc:denodo:", "jdbc:vdb:")):
+        # Denodo's driver would otherwise give up after its own 15 minutes.
+        given |= {"userAgent": "denodo-purview-bridge", "queryTimeout": f"{settings.query_timeout + 1}000"}
+    properties = {name: value for name, value in {**given, **settings.driver_properties}.items() if value}
+    try:
+        return jaydebeapi.connect(settings.driver_class, settings.url, properties)
+    except TypeError:
+        jars = ", ".join(map(str, settings.jars))
+        raise DriverError(
+            f"the class {settings.driver_class} is not in {jars}. Check denodo.driver-class-name and denodo.driver-path"
+        ) from None
