@@ -1,0 +1,1 @@
+"""Turns an Estate into the assets that the catalog should hold."""

@@ -1,0 +1,69 @@
+"""Qualified names. They are a stored format: a change here orphans every user's assets."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from bridge.estate import DataSourceRef, ViewRef, fold
+from metamodel import Kind
+
+_FORMATS = {
+    Kind.SERVER: "",
+    Kind.DATABASE: "/{database}",
+    Kind.DATASOURCE: "/{database}/datasources/{detail}/{name}",
+    Kind.VIEW: "/{database}/views/{name}",
+    Kind.COLUMN: "/{database}/views/{name}#{detail}",
+    Kind.PROCESS: "/{database}/views/{name}/lineage",
+}
+_PATTERNS = {kind: re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/#]+)", text)) for kind, text in _FORMATS.items()}
+
+
+class AssetId(NamedTuple):
+    """What a qualified name says, in Denodo's own spelling."""
+
+    kind: Kind
+    database: str = ""
+    name: str = ""
+    """Of the data source or the view."""
+    detail: str = ""
+    """A data source's kind, or a column's name."""
+
+    @classmethod
+    def of(cls, element: ViewRef | DataSourceRef) -> "AssetId":
+        if isinstance(element, ViewRef):
+            return cls(Kind.VIEW, element.database, element.name)
+        return cls(Kind.DATASOURCE, element.database, element.name, element.kind)
+
+    @property
+    def folded(self) -> "AssetId":
+        """The same for two names that differ only in case, which makes such a change a rename."""
+        return AssetId(self.kind, fold(self.database), fold(self.name), fold(self.detail))
+
+    @property
+    def parent(self) -> "AssetId | None":
+        if self.kind in (Kind.COLUMN, Kind.PROCESS):
+            return AssetId(Kind.VIEW, self.database, self.name)
+        if self.kind in (Kind.VIEW, Kind.DATASOURCE):
+            return AssetId(Kind.DATABASE, self.database)
+        return SERVER if self.kind is Kind.DATABASE else None
+
+    def qualified(self, prefix: str) -> str:
+        parts = {"database": encode(self.database), "name": encode(self.name), "detail": encode(self.detail)}
+        return prefix + _FORMATS[self.kind].format_map(parts)
+
+
+SERVER = AssetId(Kind.SERVER)
+
+
+def encode(name: str) -> str:
+    return quote(name, safe="", errors="replace")
+
+
+def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:
+    """None for a name that the bridge would not have written under this prefix: someone else's asset."""
+    head, rest = qualified_name[: len(prefix)], qualified_name[len(prefix) :]
+    match = _PATTERNS[kind].fullmatch(rest) if fold(head) == fold(prefix) else None
+    if match is None:
+        return None
+    asset_id = AssetId(kind, **{part: unquote(text) for part, text in match.groupdict().items()})
+    return asset_id if asset_id.qualified("") == rest else None

@@ -1,0 +1,1 @@
+"""Talks to Purview: sign-in, types, reading and writing."""

@@ -1,0 +1,113 @@
+"""Fetches entities in bulk and turns them into values."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from bridge.assets.names import AssetId, parse
+from bridge.catalog.http import API_VERSION, CatalogError, Http, Json, Query
+from bridge.plan.existing import Entity
+from metamodel import Kind, Metamodel
+
+BULK = "/atlas/v2/entity/bulk"
+_MAX_QUERY = 3800
+"""Characters. Purview has been seen to fail on a URL of about 5 KB."""
+
+_PROCESS_ENDS = ("inputs", "outputs")
+_LINEAGE = ("inputToProcesses", "outputFromProcesses")
+
+
+def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[list[str]]:
+    group: list[str] = []
+    size = 0
+    for value in values:
+        length = len(quote(value, safe="")) + overhead
+        if group and size + length > _MAX_QUERY:
+            yield group
+            group, size = [], 0
+        group.append(value)
+        size += length
+    if group:
+        yield group
+
+
+class Entities:
+    def __init__(self, http: Http, metamodel: Metamodel, prefix: str) -> None:
+        self.http = http
+        self.metamodel = metamodel
+        self.prefix = prefix
+
+    def by_guid(self, guids: Iterable[str], *, links: bool = True) -> Iterator[Json]:
+        """The live ones, and with `links` also the columns that come with a view."""
+        for group in url_sized(guids):
+            yield from self._by_guid(group, links)
+
+    def _by_guid(self, guids: Sequence[str], links: bool) -> Iterator[Json]:
+        try:
+            yield from self._get(BULK, [API_VERSION, *(("guid", guid) for guid in guids)], links)
+        except CatalogError as error:
+            if error.http_status != 404:
+                raise
+            # One entity that has just been deleted may fail the whole call.
+            if len(guids) > 1:
+                yield from self._by_guid(guids[: len(guids) // 2], links)
+                yield from self._by_guid(guids[len(guids) // 2 :], links)
+
+    def by_name(self, ids: Iterable[AssetId], *, links: bool = True) -> Iterator[Json]:
+        ordered = sorted(ids)
+        for kind in Kind:
+            path = f"{BULK}/uniqueAttribute/type/{self.metamodel.type_name(kind)}"
+            names = (asset_id.qualified(self.prefix) for asset_id in ordered if asset_id.kind is kind)
+            for group in url_sized(names, overhead=len("&attr_99:qualifiedName=")):
+                query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(group)]
+                yield from self._get(path, query, links)
+
+    def _get(self, path: str, query: Query, links: bool) -> list[Json]:
+        reply = self.http.call("GET", path, query if links else [*query, ("ignoreRelationships", "true")])
+        found = [
+            *(reply.get("entities") or ()),
+            *((reply.get("referredEntities") or {}).values() if links else ()),
+        ]
+        return [entity for entity in found if entity.get("status") != "DELETED"]
+
+    def ours(self, found: Iterable[Json]) -> Iterator[Entity]:
+        """The one place that decides ownership: one of the bridge's types, named under its prefix."""
+        for raw in found:
+            kind = self.metamodel.kind_of(raw.get("typeName", ""))
+            attributes = raw.get("attributes") or {}
+            asset_id = parse(self.prefix, kind, attributes.get("qualifiedName", "")) if kind else None
+            if asset_id:
+                yield Entity(
+                    id=asset_id,
+                    guid=raw["guid"],
+                    version=raw.get("lastModifiedTS"),
+                    collection=raw.get("collectionId"),
+                    attributes={
+                        name: value
+                        for name, value in attributes.items()
+                        if value not in (None, "", []) and name not in _PROCESS_ENDS
+                    },
+                    links=self._links(asset_id.kind, raw),
+                    contacts=raw.get("contacts") or None,
+                )
+
+    def _links(self, kind: Kind, raw: Json) -> dict[str, tuple[str, ...]]:
+        # Purview may show a process's ends only among its attributes.
+        stated = {name: raw["attributes"].get(name) for name in _PROCESS_ENDS} if kind is Kind.PROCESS else {}
+        links = {}
+        for name, value in (stated | (raw.get("relationshipAttributes") or {})).items():
+            references = _live(value)
+            if name in _LINEAGE:
+                own_type = self.metamodel.type_name(Kind.PROCESS)
+                references = [reference for reference in references if reference.get("typeName") == own_type]
+            elif not (references and (name in stated or self.metamodel.end(kind, name))):
+                continue
+            if references:
+                links[name] = tuple(dict.fromkeys(reference["guid"] for reference in references))
+        return links
+
+
+def _live(value: Any) -> list[Json]:
+    """A catalog that deletes softly keeps dead links, and may mark either the link or its target."""
+    references = value if isinstance(value, list) else [value] if value else []
+    return [one for one in references if "DELETED" not in (one.get("entityStatus"), one.get("relationshipStatus"))]

@@ -1,0 +1,159 @@
+"""Calls to Purview: signed in, retried within bounds, and failing with a message that is safe to show."""
+
+import itertools
+import json
+import logging
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+from urllib.parse import quote, urlencode
+
+from azure.core.exceptions import AzureError, ClientAuthenticationError
+from azure.core.pipeline import Pipeline, policies
+from azure.core.pipeline.transport import RequestsTransport
+from azure.core.rest import HttpRequest
+from requests import RequestException
+
+from bridge.catalog import retry
+from bridge.catalog.sign_in import make_credential, network_options
+from bridge.config.purview import PurviewSettings
+from bridge.errors import BridgeError, Stopped
+from bridge.redaction import quote_cause
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+Query = Sequence[tuple[str, str]]
+API_VERSION = ("api-version", "2023-09-01")
+
+_ADVICE = {
+    401: "Check purview.scope, and that the app belongs to the account's tenant",
+    403: "Give the app the Data Curator role on the collection",
+}
+
+
+class CatalogError(BridgeError):
+    """Purview gave an error, or no answer at all (`http_status` None)."""
+
+    def __init__(self, call: str, http_status: int | None, cause: str) -> None:
+        self.passing = retry.is_passing(http_status)
+        advice = "Check purview.endpoint and the network, then run the sync again" if self.passing else ""
+        advice = _ADVICE.get(http_status or 0, advice)
+        code = "catalog_forbidden" if http_status in _ADVICE else "catalog_failed"
+        answer = f"answered {http_status} to" if http_status else "did not answer"
+        super().__init__(code, f"Purview {answer} {call}: {cause}." + (f" {advice}." if advice else ""))
+        self.http_status = http_status
+
+
+class _Answer(NamedTuple):
+    status: int | None
+    body: Json | None
+    cause: str
+    retry_after: str | None = None
+
+
+class Http:
+    def __init__(self, settings: PurviewSettings, stop: threading.Event) -> None:
+        self._settings = settings
+        self._stop = stop
+        options = network_options(settings)
+        self._proxies = options.pop("proxies", None)
+        self._transport = RequestsTransport(**options)
+        self._pipeline: Pipeline[Any, Any] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._transport.close()
+
+    def call(
+        self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "/datamap/api"
+    ) -> Json:
+        """Every write of the bridge is safe to repeat, so any method is retried."""
+        url = self._settings.endpoint + base + path
+        if query:
+            url += "?" + urlencode(query, quote_via=quote, safe=":")
+        waited, renewed = 0.0, False
+        for attempt in itertools.count(1):
+            if self._stop.is_set():
+                raise Stopped
+            answer = self._send(HttpRequest(method, url, json=body))
+            log.debug("Purview: %s %s gave %s", method, path, answer.status)
+            if answer.body is not None:
+                return answer.body
+            if answer.status == 401 and not renewed:
+                # The token may have been revoked early. A new credential has no cached one.
+                self._pipeline, renewed = None, True
+                continue
+            wait = retry.delay(attempt, answer.retry_after)
+            waited += wait
+            if not retry.is_passing(answer.status) or attempt >= self._settings.max_attempts or waited > retry.MAX_WAIT:
+                break
+            log.warning(
+                "Purview: %s %s gave %s. Trying again in %.1f s",
+                method,
+                path,
+                answer.status or answer.cause,
+                wait,
+            )
+            self._stop.wait(wait)
+        raise CatalogError(f"{method} {path}", answer.status, answer.cause)
+
+    def _send(self, request: HttpRequest) -> _Answer:
+        try:
+            response = self._signed_in().run(request).http_response
+        except ClientAuthenticationError as error:
+            raise self._sign_in_failure(error) from None
+        except (AzureError, RequestException) as error:
+            cause = self._quote(error)
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                advice = "Name the CA that issued it in purview.ca-file"
+                raise BridgeError(
+                    "catalog_failed", f"Purview's certificate is not trusted: {cause}. {advice}."
+                ) from None
+            return _Answer(None, None, cause)
+        try:
+            body = {} if response.status_code == 204 else json.loads(response.content)
+        except (ValueError, RecursionError):
+            body = None
+        if not isinstance(body, dict):
+            cause = "the reply is not JSON"
+        elif response.status_code < 300:
+            return _Answer(response.status_code, body, "")
+        else:
+            cause = self._quote(_error_text(body), request.headers.get("Authorization", "").removeprefix("Bearer "))
+        if correlation := response.headers.get("x-ms-correlation-request-id"):
+            cause += f" (correlation id {self._quote(correlation)})"
+        return _Answer(response.status_code, None, cause, response.headers.get("Retry-After"))
+
+    def _signed_in(self) -> Pipeline[Any, Any]:
+        if self._pipeline is None:
+            try:
+                credential = make_credential(self._settings)
+            except (ValueError, TypeError, OSError) as error:
+                raise self._sign_in_failure(error) from None
+            # No redirect policy: the token goes to the endpoint and nowhere else.
+            steps: list[Any] = [
+                policies.UserAgentPolicy("denodo-purview-bridge"),
+                policies.ProxyPolicy(self._proxies),
+                policies.BearerTokenCredentialPolicy(credential, self._settings.scope),
+            ]
+            self._pipeline = Pipeline(self._transport, steps)
+        return self._pipeline
+
+    def _sign_in_failure(self, error: Exception) -> BridgeError:
+        return BridgeError(
+            "sign_in_failed",
+            f"Could not sign in to Azure by {self._settings.sign_in}: {self._quote(error)}. "
+            "Check purview.tenant.id and the purview.client.* settings.",
+        )
+
+    def _quote(self, cause: object, token: str | None = None) -> str:
+        return quote_cause(cause, [*self._settings.secrets, token])
+
+
+def _error_text(body: Json) -> str:
+    nested = body["error"] if isinstance(body.get("error"), dict) else {}
+    parts = (body.get("errorCode") or nested.get("code"), body.get("errorMessage") or nested.get("message"))
+    return " ".join(str(part) for part in parts if part) or "no reason given"

@@ -1,0 +1,47 @@
+"""Turns a change into the JSON that an upsert takes."""
+
+from collections.abc import Iterable, Mapping
+
+from bridge.assets.asset import PARENT_LINK
+from bridge.assets.names import AssetId
+from bridge.catalog.http import Json
+from bridge.plan.change import CLAIMS, Change, Target, claim
+from metamodel import Kind, Metamodel
+
+
+def entity_json(
+    change: Change, guid: str, guids: Mapping[AssetId, str], metamodel: Metamodel, blank: str | None
+) -> Json:
+    """The entity to upsert. `guids` resolves the assets that the change awaits; a link to any other is left out."""
+
+    def resolved(targets: Iterable[Target]) -> list[str]:
+        return [found for one in targets if (found := one if isinstance(one, str) else guids.get(one))]
+
+    kind, entity = change.asset.id.kind, change.entity
+    # Whether Purview keeps what an upsert leaves out is unverified, so all that was read is sent back.
+    # The version makes that safe: the write fails if a steward has edited since.
+    attributes = dict(entity.attributes) if entity else {}
+    attributes |= {name: blank if value is None else value for name, value in change.attributes.items()}
+    if change.claims is not None:
+        attributes[CLAIMS] = " ".join(map(claim, resolved(change.claims)))
+
+    links = dict(change.links)
+    if change.parent and kind is not Kind.PROCESS:
+        links[PARENT_LINK[kind]] = (change.parent,)  # Mandatory on a column, in an update too.
+    relationships: Json = {}
+    for name, targets in links.items():
+        end = metamodel.end(kind, name)
+        if end is None:
+            attributes[name] = [{"guid": one} for one in resolved(targets)]
+        else:
+            references = [{"guid": one, "relationshipType": end.relationship} for one in resolved(targets)]
+            relationships[name] = next(iter(references), None) if end.single else references
+
+    body = {"typeName": metamodel.type_name(kind), "guid": guid, "attributes": attributes}
+    version = entity.version if entity else "0"  # "0" only creates, so an unseen entity is not overwritten.
+    extras = {
+        "relationshipAttributes": relationships,
+        "lastModifiedTS": version,
+        "contacts": entity and entity.contacts,
+    }
+    return body | {key: value for key, value in extras.items() if value}

@@ -1,0 +1,85 @@
+"""Finds the bridge's assets by following relationships down from the server asset."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from bridge.assets.names import SERVER, AssetId
+from bridge.catalog.entities import Entities
+from bridge.catalog.http import Json
+from bridge.catalog.types import TypePlan
+from bridge.plan.existing import Entity
+from metamodel import Kind
+
+log = logging.getLogger(__name__)
+
+_OUTWARD = ("datasource", "dependencies", "inputs", "outputs")
+
+
+def read_entities(
+    entities: Entities, types: TypePlan, in_scope: Callable[[str], bool], mentioned: Collection[AssetId]
+) -> tuple[tuple[Entity, ...], tuple[Entity, ...]]:
+    """The entities of the databases in scope, and their neighbours in other databases."""
+    log.info("Reading the catalog")
+    installed = {kind for kind in Kind if entities.metamodel.type_name(kind) not in types.missing}
+    walk = _Walk(entities, in_scope, [asset_id for asset_id in mentioned if asset_id.kind in installed])
+    walk.look_up(Kind.SERVER)
+    # A database lists all of its views, so first see without them which ones matter.
+    listed = entities.ours(entities.by_guid(walk.linked("databases"), links=False))
+    walk.fetch(database.guid for database in list(listed) if in_scope(database.id.database))
+    walk.look_up(Kind.DATABASE)
+    walk.fetch(walk.linked("datasources", "views", of=Kind.DATABASE))
+    walk.look_up(Kind.DATASOURCE, Kind.VIEW)
+    walk.fetch(walk.linked("columns", "outputFromProcesses", "inputToProcesses", of=Kind.VIEW))
+    walk.look_up(Kind.PROCESS)
+    return walk.finish()
+
+
+class _Walk:
+    def __init__(self, entities: Entities, in_scope: Callable[[str], bool], mentioned: list[AssetId]) -> None:
+        self._entities = entities
+        self._in_scope = in_scope
+        self._mentioned = mentioned
+        self._inside: dict[str, Entity] = {}
+        self._outside: dict[str, Entity] = {}
+        self._alive: set[str] = set()
+
+    def _is_inside(self, asset_id: AssetId) -> bool:
+        return asset_id == SERVER or self._in_scope(asset_id.database)
+
+    def _keep(self, found: Iterable[Json], *, whole: bool = True) -> None:
+        for raw in found:
+            self._alive.add(raw["guid"])
+            for entity in self._entities.ours([raw]):
+                (self._inside if whole and self._is_inside(entity.id) else self._outside)[entity.guid] = entity
+
+    def linked(self, *names: str, of: Kind | None = None) -> list[str]:
+        """The guids, not yet read, that the entities read so far link to."""
+        holders = (entity for entity in self._inside.values() if of in (None, entity.id.kind))
+        guids = (guid for entity in holders for name in names for guid in entity.links.get(name, ()))
+        return [guid for guid in dict.fromkeys(guids) if guid not in self._alive]
+
+    def fetch(self, guids: Iterable[str]) -> None:
+        self._keep(self._entities.by_guid(guids))
+
+    def _unseen(self, kinds: Collection[Kind]) -> list[AssetId]:
+        seen = {entity.id.folded for entity in (*self._inside.values(), *self._outside.values())}
+        return [one for one in self._mentioned if one.kind in kinds and one.folded not in seen]
+
+    def look_up(self, *kinds: Kind) -> None:
+        """A second net, by name, for an asset that has lost the link to its parent."""
+        self._keep(self._entities.by_name(filter(self._is_inside, self._unseen(kinds))))
+
+    def finish(self) -> tuple[tuple[Entity, ...], tuple[Entity, ...]]:
+        self._keep(self._entities.by_guid(self.linked(*_OUTWARD), links=False), whole=False)
+        outside = [one for one in self._unseen((Kind.VIEW, Kind.DATASOURCE)) if not self._is_inside(one)]
+        self._keep(self._entities.by_name(outside, links=False), whole=False)
+        views = {guid: view.guid for view in self._inside.values() for guid in view.links.get("columns", ())}
+        return tuple(self._tidy(entity, views) for entity in self._inside.values()), tuple(self._outside.values())
+
+    def _tidy(self, entity: Entity, views: dict[str, str]) -> Entity:
+        """Drops links to deleted entities, and gives a column its view in case it came without its links."""
+        if entity.guid in views:
+            return replace(entity, links={"view": (views[entity.guid],)})
+        alive = {name: tuple(filter(self._alive.__contains__, entity.links.get(name, ()))) for name in _OUTWARD}
+        return replace(entity, links={**entity.links, **alive})

@@ -1,0 +1,139 @@
+"""Compares the catalog's types with the metamodel, and installs what is missing."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bridge.catalog.http import CatalogError, Http, Json
+from bridge.errors import BridgeError, Halted
+from metamodel import OPTIONAL_SUPERTYPES, Metamodel
+
+log = logging.getLogger(__name__)
+
+_TYPEDEFS = "/atlas/v2/types/typedefs"
+_CATEGORIES = {"entityDefs": "ENTITY", "relationshipDefs": "RELATIONSHIP"}
+
+
+@dataclass(frozen=True)
+class TypePlan:
+    missing: tuple[str, ...]
+    extended: tuple[Json, ...]
+    """Stored definitions with what they lack added. Whatever else they hold is kept."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.missing, *(definition["name"] for definition in self.extended)]
+
+
+def plan_types(http: Http, metamodel: Metamodel) -> TypePlan:
+    """Only reads. Raises Halted when a stored type cannot serve."""
+    missing, extended, clashes = [], [], []
+    for group, definitions in metamodel.definitions().items():
+        for wanted in definitions:
+            stored = _stored(http, wanted["name"])
+            if stored is None:
+                missing.append(wanted["name"])
+            elif found := list(_clashes(_CATEGORIES[group], wanted, stored)):
+                clashes += [f"{wanted['name']} {clash}" for clash in found]
+            elif (completed := _completed(wanted, stored)) is not None:
+                extended.append(completed)
+    if clashes:
+        raise Halted(
+            "type_clash",
+            f"The catalog holds someone else's types under the bridge's names: {'; '.join(clashes)}. "
+            "Set purview.type-prefix to a name that is not in use, and the bridge makes types of its own.",
+        )
+    return TypePlan(tuple(missing), tuple(extended))
+
+
+def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
+    for attempts_left in (2, 1, 0):
+        try:
+            return _install(http, metamodel, plan)
+        except CatalogError as error:
+            if error.http_status == 403:
+                raise BridgeError(
+                    "types_forbidden",
+                    f"The app may not write the types {', '.join(plan.names)}. Run `denodo-purview-bridge types` "
+                    "once, signed in with the Data Curator role on the root collection.",
+                ) from None
+            if error.http_status != 409 or not attempts_left:
+                raise
+        # Another sync got there first, or our own first attempt did and its reply was lost.
+        plan = plan_types(http, metamodel)
+    return None
+
+
+def _install(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
+    if plan.missing:
+        log.info("Creating the types %s", ", ".join(plan.missing))
+        lacking = [name for name in OPTIONAL_SUPERTYPES if _stored(http, name) is None]
+        # Entity types first, in a call of their own: only that order is known to work on Purview.
+        for group, definitions in metamodel.definitions(lacking).items():
+            if new := [definition for definition in definitions if definition["name"] in plan.missing]:
+                http.call("POST", _TYPEDEFS, body={group: new})
+    if plan.extended:
+        log.info("Extending the types %s", ", ".join(definition["name"] for definition in plan.extended))
+        http.call("PUT", _TYPEDEFS, body={"entityDefs": list(plan.extended)})
+
+
+def _stored(http: Http, name: str) -> Json | None:
+    try:
+        return http.call("GET", f"/atlas/v2/types/typedef/name/{name}")
+    except CatalogError as error:
+        if error.http_status == 404:
+            return None
+        raise
+
+
+def _clashes(category: str, wanted: Json, stored: Json) -> Iterator[str]:
+    def differ(what: str, found: object, needed: object) -> Iterator[str]:
+        if found != needed:
+            yield f"has {what} {found}, not {needed}"
+
+    yield from differ("the name", stored.get("name"), wanted["name"])
+    yield from differ("the service type", stored.get("serviceType") or wanted["serviceType"], wanted["serviceType"])
+    if stored.get("category") != category:
+        yield from differ("the category", stored.get("category"), category)
+    elif category == "RELATIONSHIP":
+        yield from differ("the category", stored.get("relationshipCategory"), wanted["relationshipCategory"])
+        for number in "12":
+            end = f"endDef{number}"
+            yield from differ(f"as end {number}", _end(stored.get(end) or {}), _end(wanted[end]))
+    else:
+        supertypes = stored.get("superTypes") or []
+        if not supertypes or _essential(supertypes) != _essential(wanted["superTypes"]):
+            yield from differ("the supertypes", ", ".join(supertypes) or "none", ", ".join(wanted["superTypes"]))
+        for option, value in wanted.get("options", {}).items():
+            found = (stored.get("options") or {}).get(option, value)
+            yield from differ(f"the option {option}", "".join(found.split()), value)
+    ours = {attribute["name"].lower(): attribute for attribute in wanted.get("attributeDefs", ())}
+    for attribute in stored.get("attributeDefs") or ():
+        name = attribute["name"]
+        if twin := ours.get(name.lower()):
+            yield from differ(
+                "the attribute", f"{name} ({attribute['typeName']})", f"{twin['name']} ({twin['typeName']})"
+            )
+        if not attribute.get("isOptional"):
+            yield f"has the mandatory attribute {name}"
+
+
+def _essential(supertypes: list[str]) -> set[str]:
+    """A type made before the catalog had an optional supertype still serves."""
+    return set(supertypes) - {"Asset", *OPTIONAL_SUPERTYPES}
+
+
+def _end(end: Json) -> str:
+    container = ", container" if end.get("isContainer") else ""
+    return f"{end.get('type')}.{end.get('name')} ({end.get('cardinality')}{container})"
+
+
+def _completed(wanted: Json, stored: Json) -> Json | None:
+    attributes, options = stored.get("attributeDefs") or [], stored.get("options") or {}
+    present = {attribute["name"] for attribute in attributes}
+    new = [attribute for attribute in wanted.get("attributeDefs", ()) if attribute["name"] not in present]
+    if not new and wanted.get("options", {}).keys() <= options.keys():
+        return None
+    derived = ("subTypes", "relationshipAttributeDefs", "businessAttributeDefs")
+    kept = {key: value for key, value in stored.items() if key not in derived}
+    return kept | {"attributeDefs": attributes + new, "options": wanted.get("options", {}) | options}

@@ -1,0 +1,25 @@
+"""What a sync has really written so far. It outlives a failure, so that the report stays true."""
+
+from dataclasses import dataclass, field
+
+from bridge.assets.names import AssetId
+from bridge.errors import SyncWarning
+from bridge.plan.existing import Entity
+
+
+@dataclass
+class Outcome:
+    created: dict[AssetId, str] = field(default_factory=dict)
+    """With their guids."""
+    updated: set[AssetId] = field(default_factory=set)
+    """Folded, so that an asset that is renamed and moved counts once."""
+    deleted: list[Entity] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    warnings: list[SyncWarning] = field(default_factory=list)
+    types_written: bool = False
+    in_doubt: bool = False
+    """A write got no clear answer, so it may have been applied."""
+
+    @property
+    def total(self) -> int:
+        return len(self.created) + len(self.updated) + len(self.deleted)

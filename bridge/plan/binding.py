@@ -1,0 +1,28 @@
+"""Which Denodo server feeds a prefix. The server asset records one address for each route."""
+
+from dataclasses import replace
+
+from bridge.assets.asset import Asset
+from bridge.estate import Address
+from bridge.plan.existing import Entity
+
+_ROUTES = ("jdbc", "postgresql")
+
+
+def _recorded(server: Entity) -> dict[str, str]:
+    return {route: text for route in _ROUTES if (text := server.attributes.get(f"{route}Address"))}
+
+
+def bound_elsewhere(server: Entity, address: Address) -> str | None:
+    """The recorded address, if this is another server. Routes use different ports, so a new one compares hosts."""
+    recorded = _recorded(server)
+    if address.route in recorded:
+        return recorded[address.route] if recorded[address.route] != str(address) else None
+    return next((text for text in recorded.values() if text.rpartition(":")[0] != address.host), None)
+
+
+def rebound(asset: Asset, server: Entity, address: Address) -> Asset:
+    """On a change of server, forgets the other route too: the old server must not get back in through it."""
+    if not bound_elsewhere(server, address):
+        return asset
+    return replace(asset, attributes={f"{route}Address": None for route in _ROUTES} | dict(asset.attributes))

@@ -1,0 +1,124 @@
+"""The reply to a sync."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from bridge.assets.names import AssetId
+from bridge.errors import BridgeError, Status, SyncWarning
+from bridge.outcome import Outcome
+from bridge.plan.existing import Entity
+from bridge.plan.plan import Plan
+from bridge.text import counted
+from metamodel import Kind
+
+COUNTED = {
+    "databases": Kind.DATABASE,
+    "datasources": Kind.DATASOURCE,
+    "views": Kind.VIEW,
+    "columns": Kind.COLUMN,
+    "processes": Kind.PROCESS,
+}
+
+
+class Counts(BaseModel):
+    created: int = 0
+    updated: int = 0
+    deleted: int = 0
+    unchanged: int = 0
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+    status: Status
+    code: str | None = None
+    message: str | None = None
+    databases: Counts = Counts()
+    datasources: Counts = Counts()
+    views: Counts = Counts()
+    columns: Counts = Counts()
+    processes: Counts = Counts()
+    deleted_assets: list[str] = []
+    obsolete_assets: list[str] = []
+    retained_assets: list[str] = []
+    failed_assets: list[str] = []
+    warnings: list[SyncWarning] = []
+
+    @property
+    def counts(self) -> dict[str, Counts]:
+        return {key: getattr(self, key) for key in COUNTED}
+
+    @property
+    def summary(self) -> str:
+        totals = {action: sum(getattr(one, action) for one in self.counts.values()) for action in Counts.model_fields}
+        return ", ".join(f"{number:,} {action}" for action, number in totals.items())
+
+    def to_json(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude=None if self.code else {"code", "message"})
+
+
+def report_plan(plan: Plan, refusal: BridgeError | None) -> Reply:
+    """A dry run: the counts say what would happen."""
+    created = [change.asset.id for change in plan.changes if change.entity is None]
+    updated = {change.entity.id for change in plan.changes if change.entity} | {entity.id for entity in plan.moves}
+    reply = Reply(status="planned")
+    _describe(reply, plan, created, updated, plan.deletions)
+    if refusal:
+        reply.code, reply.message = refusal.code, refusal.message
+    return reply
+
+
+def report_outcome(plan: Plan | None, outcome: Outcome, error: BridgeError | None) -> Reply:
+    reply = Reply(status="synced")
+    if plan:
+        _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
+        reply.deleted_assets = _names(outcome.deleted)
+        reply.obsolete_assets = sorted(set(reply.obsolete_assets) - set(reply.deleted_assets))
+        reply.failed_assets = sorted(outcome.failed)
+        reply.warnings += outcome.warnings
+    if error:
+        reply.status = "partial" if outcome.total else error.status
+        reply.code, reply.message = error.code, f"{error.message} {_written(outcome)}"
+    return reply
+
+
+def report_error(error: BridgeError) -> Reply:
+    return report_outcome(None, Outcome(), error)
+
+
+def _written(outcome: Outcome) -> str:
+    if outcome.total:
+        text = f"{counted(outcome.total, 'asset')} had been written, and the next sync carries on from there."
+    elif outcome.types_written:
+        text = "Only the types were written."
+    else:
+        text = "Nothing is known to have been written." if outcome.in_doubt else "Nothing was written."
+    return text + (" The last request may have been applied too." if outcome.in_doubt else "")
+
+
+def _describe(
+    reply: Reply,
+    plan: Plan,
+    created: Iterable[AssetId],
+    updated: Iterable[AssetId],
+    deleted: Iterable[Entity],
+) -> None:
+    groups = {
+        "created": created,
+        "updated": updated,
+        "deleted": (e.id for e in deleted),
+        "unchanged": plan.unchanged,
+    }
+    tallies = {action: Counter(asset_id.kind for asset_id in ids) for action, ids in groups.items()}
+    for key, kind in COUNTED.items():
+        setattr(reply, key, Counts(**{action: tally[kind] for action, tally in tallies.items()}))
+    reply.obsolete_assets = _names(plan.obsolete)
+    reply.retained_assets = _names(plan.retained)
+    reply.warnings = list(plan.warnings)
+
+
+def _names(entities: Iterable[Entity]) -> list[str]:
+    return sorted(entity.qualified_name for entity in entities)

@@ -1,0 +1,168 @@
+"""The types as Atlas type definitions.
+
+A catalog never lets go of an attribute, a supertype or a relationship's ends and category, so a release
+may only add optional attributes and new types here.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+FORMAT_VERSION = 1
+"""Of the types and qualified names together. Stored on the server asset."""
+
+SERVICE_TYPE = "Denodo Platform Database"
+"""Denodo's recipe for importing tags from Purview searches for this."""
+
+OPTIONAL_SUPERTYPES = ("azure_resource", "Purview_Table")
+"""Some catalogs lack these."""
+
+
+class Kind(StrEnum):
+    """Parents come before their children. The value ends the type's name."""
+
+    SERVER = "server"
+    DATABASE = "db"
+    DATASOURCE = "datasource"
+    VIEW = "view"
+    COLUMN = "column"
+    PROCESS = "process"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    @property
+    def noun(self) -> str:
+        return {Kind.DATABASE: "database", Kind.DATASOURCE: "data source"}.get(self, self.value)
+
+
+_RANKS = {kind: rank for rank, kind in enumerate(Kind)}
+
+
+class _Type(NamedTuple):
+    description: str
+    supertypes: tuple[str, ...]
+    attributes: dict[str, str]
+    options: dict[str, str] | None = None
+
+
+_TYPES = {
+    Kind.SERVER: _Type(
+        "A Denodo server",
+        ("Asset",),
+        {"formatVersion": "int", "jdbcAddress": "string", "postgresqlAddress": "string"},
+    ),
+    Kind.DATABASE: _Type("A Denodo database", ("azure_resource",), {"vdbname": "string"}),
+    Kind.DATASOURCE: _Type(
+        "A Denodo data source",
+        ("azure_resource",),
+        {"vdbName": "string", "datasourceType": "string", "folder": "string"},
+    ),
+    Kind.VIEW: _Type(
+        "A Denodo view",
+        ("Purview_Table", "DataSet"),
+        {"vdbName": "string", "catalogURL": "string", "viewType": "string", "folder": "string"},
+        {"schemaElementsAttribute": "columns"},
+    ),
+    Kind.COLUMN: _Type(
+        "A column of a Denodo view",
+        ("DataSet",),
+        {
+            "vdbName": "string",
+            "viewName": "string",
+            "data_type": "string",
+            "position": "int",
+            "nullable": "boolean",
+        },
+        {"schemaAttributes": '["data_type"]'},
+    ),
+    Kind.PROCESS: _Type(
+        "The lineage of a Denodo view",
+        ("Process",),
+        {"vdbName": "string", "viewName": "string", "linkedInputs": "string"},
+    ),
+}
+
+
+class _Relationship(NamedTuple):
+    """End 1 always holds a set. It is the container unless the category is ASSOCIATION."""
+
+    category: str
+    kind1: Kind
+    name1: str
+    kind2: Kind
+    name2: str
+    cardinality2: str = "SINGLE"
+
+
+_RELATIONSHIPS = {
+    "server_db": _Relationship("AGGREGATION", Kind.SERVER, "databases", Kind.DATABASE, "server"),
+    "db_view": _Relationship("AGGREGATION", Kind.DATABASE, "views", Kind.VIEW, "db"),
+    "view_column": _Relationship("COMPOSITION", Kind.VIEW, "columns", Kind.COLUMN, "view"),
+    "db_datasource": _Relationship("ASSOCIATION", Kind.DATABASE, "datasources", Kind.DATASOURCE, "db"),
+    "datasource_view": _Relationship("ASSOCIATION", Kind.DATASOURCE, "views", Kind.VIEW, "datasource"),
+    "view_dependency": _Relationship("ASSOCIATION", Kind.VIEW, "dependencies", Kind.VIEW, "used_by", "SET"),
+}
+
+
+class End(NamedTuple):
+    relationship: str
+    single: bool
+
+
+@dataclass(frozen=True)
+class Metamodel:
+    prefix: str = "denodo"
+
+    def type_name(self, kind: Kind) -> str:
+        return f"{self.prefix}_{kind}"
+
+    def kind_of(self, type_name: str) -> Kind | None:
+        return next((kind for kind in Kind if self.type_name(kind) == type_name), None)
+
+    def end(self, kind: Kind, name: str) -> End | None:
+        """The relationship behind an attribute of `kind`, if it is one of ours."""
+        for suffix, relationship in _RELATIONSHIPS.items():
+            if (kind, name) == (relationship.kind1, relationship.name1):
+                return End(f"{self.prefix}_{suffix}", single=False)
+            if (kind, name) == (relationship.kind2, relationship.name2):
+                return End(f"{self.prefix}_{suffix}", single=relationship.cardinality2 == "SINGLE")
+        return None
+
+    def definitions(self, lacking: Collection[str] = ()) -> dict[str, list[dict[str, Any]]]:
+        """A body for POST /types/typedefs, for a catalog that lacks the given supertypes."""
+        # Imported here because it loads a spreadsheet library.
+        from pyapacheatlas.core import typedef
+
+        common = {"serviceType": SERVICE_TYPE, "typeVersion": "1.0"}
+        entities = [
+            typedef.EntityTypeDef(
+                self.type_name(kind),
+                description=declared.description,
+                superTypes=[name for name in declared.supertypes if name not in lacking] or ["Asset"],
+                attributeDefs=[
+                    typedef.AtlasAttributeDef(name, typeName=type_name)
+                    for name, type_name in declared.attributes.items()
+                ],
+                options=dict(declared.options) if declared.options else None,
+                **common,
+            )
+            for kind, declared in _TYPES.items()
+        ]
+        end, cardinality = typedef.AtlasRelationshipEndDef, typedef.Cardinality
+        relationships = [
+            typedef.RelationshipTypeDef(
+                f"{self.prefix}_{suffix}",
+                end(one.name1, self.type_name(one.kind1), cardinality.SET, one.category != "ASSOCIATION"),
+                end(one.name2, self.type_name(one.kind2), cardinality(one.cardinality2)),
+                one.category,
+                **common,
+            )
+            for suffix, one in _RELATIONSHIPS.items()
+        ]
+        return {
+            "entityDefs": [entity.to_json() for entity in entities],
+            "relationshipDefs": [relationship.to_json() for relationship in relationships],
+        }
