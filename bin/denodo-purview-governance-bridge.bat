@@ -1,0 +1,10 @@
+@echo off
+rem Starts the HTTPS service. Takes -DDENODO_EXPORT_ENCRYPTION_PASSWORD=KEY, and any option of the serve command.
+setlocal
+set "BRIDGE=%~dp0..\.venv\Scripts\denodo-purview-bridge.exe"
+if exist "%BRIDGE%" goto run
+where /q denodo-purview-bridge && set "BRIDGE=denodo-purview-bridge" && goto run
+python "%~dp0bootstrap.py" || exit /b 2
+:run
+"%BRIDGE%" serve --config "%~dp0..\conf\application.properties" %*
+exit /b %ERRORLEVEL%

@@ -1,0 +1,30 @@
+"""The command line."""
+
+import io
+import sys
+
+from bridge.cli.commands import app
+from bridge.errors import EXIT_CODES, BridgeError, SettingsError
+from bridge.text import one_line
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A Windows pipe cannot hold every name.
+    try:
+        app(prog_name="denodo-purview-bridge")
+    except SettingsError as error:
+        print("\n".join(map(one_line, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(2)
+    except BridgeError as error:
+        print(one_line(error.message), file=sys.stderr)
+        sys.exit(EXIT_CODES[error.status])
+    except OSError as error:
+        print(one_line(f"{error.filename or 'Stopped'}: {error.strerror or error}."), file=sys.stderr)
+        sys.exit(1)
+    except Exception as error:
+        from bridge.log import describe_fault
+
+        print(f"The bridge met a fault of its own. Please report it: {describe_fault(error)}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,183 @@
+"""The commands and their flags. Each imports its work late, so that --help is quick."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="Keeps Microsoft Purview's catalog in step with a Denodo server. New here? Run the demo command.",
+    epilog="Exit codes: 0 done, 1 failed or partial, 2 bad usage or configuration, 3 halted or busy.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+DEFAULT_CONFIG = Path("conf/application.properties")
+
+Config = Annotated[Path, Option("--config", metavar="FILE", help="The settings file.")]
+Defines = Annotated[
+    list[str] | None,
+    Option("-D", metavar="NAME=VALUE", help="Overrides a setting, or gives the ENC(...) key."),
+]
+RequestFile = Annotated[
+    Path | None,
+    Argument(metavar="[REQUEST.json]", help="The request, or - for standard input. Flags override it."),
+]
+Databases = Annotated[
+    list[str] | None,
+    Option("--database", "--databases", "-d", metavar="NAME", help="Repeat for more; '*' means all."),
+]
+Collection = Annotated[
+    str | None,
+    Option("--collection-id", "--collection", metavar="ID", help="The collection's id or friendly name."),
+]
+Force = Annotated[bool | None, Option("--force-deletion/--no-force-deletion", help="Delete obsolete assets, for good.")]
+Move = Annotated[bool | None, Option("--move-assets", help="Move the databases' assets into that collection.")]
+Rebind = Annotated[bool | None, Option("--rebind", help="Accept that the Denodo server has a new address.")]
+Drop = Annotated[
+    list[str] | None,
+    Option("--drop-database", "--drop-databases", metavar="NAME", help="Vouch that it was dropped."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print only the reply, as JSON.")]
+
+
+class Route(StrEnum):
+    auto = "auto"
+    jdbc = "jdbc"
+    postgresql = "postgresql"
+
+
+RouteOption = Annotated[Route, Option(help="How to reach Denodo. auto is JDBC if Java and a driver are at hand.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("denodo-purview-bridge"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(route: RouteOption = Route.auto) -> None:
+    """Watch a sync, a halt and a deletion, all on simulated servers."""
+    from bridge.cli.demo import run_demo
+
+    run_demo(route)
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where conf/ and lib/ are made.")],
+    prefix: Annotated[str | None, Option(help="Starts every asset's qualified name. Choose it once.")] = None,
+) -> None:
+    """Write a starting conf/ folder."""
+    from bridge.cli.starter import write_starter
+
+    write_starter(folder, prefix)
+
+
+@app.command()
+def encrypt(
+    value: Annotated[str | None, Argument(help="Better left out: it is then asked for, or read from a pipe.")] = None,
+    defines: Defines = None,
+) -> None:
+    """Make an ENC(...) value, keyed by DENODO_EXPORT_ENCRYPTION_PASSWORD."""
+    from bridge.cli.encrypt import print_encrypted
+
+    print_encrypted(value, defines)
+
+
+def _add_sync_command(name: str, summary: str) -> None:
+    @app.command(name, help=summary)
+    def command(
+        request: RequestFile = None,
+        config: Config = DEFAULT_CONFIG,
+        databases: Databases = None,
+        collection_id: Collection = None,
+        force_deletion: Force = None,
+        move_assets: Move = None,
+        rebind: Rebind = None,
+        drop_databases: Drop = None,
+        dry_run: Annotated[bool, Option("--dry-run", help="The same as plan.", hidden=name == "plan")] = False,
+        as_json: AsJson = False,
+        defines: Defines = None,
+    ) -> None:
+        from bridge.cli.run import run_sync
+
+        flags: dict[str, Any] = {
+            "databases": databases or None,
+            "collectionId": collection_id,
+            "forceDeletion": force_deletion,
+            "moveAssets": move_assets,
+            "rebind": rebind,
+            "dropDatabases": drop_databases or None,
+            "dryRun": dry_run or name == "plan" or None,
+        }
+        given = {key: value for key, value in flags.items() if value is not None}
+        raise typer.Exit(run_sync(config, defines, request, given, as_json))
+
+
+_add_sync_command("plan", "Show what a sync would change, and write nothing.")
+_add_sync_command("sync", "Run one sync, without the service.")
+
+
+@app.command()
+def serve(config: Config = DEFAULT_CONFIG, defines: Defines = None) -> None:
+    """Run the HTTPS service."""
+    from bridge.cli.service import run_service
+
+    run_service(config, defines)
+
+
+@app.command()
+def trigger(
+    request: Annotated[Path, Argument(metavar="REQUEST.json", help="The request, or - for standard input.")],
+    config: Config = DEFAULT_CONFIG,
+    url: Annotated[str | None, Option(envvar="BRIDGE_URL", help="A service on another machine.")] = None,
+    ca_file: Annotated[Path | None, Option(envvar="BRIDGE_CA_FILE", help="The certificate to trust at --url.")] = None,
+    defines: Defines = None,
+) -> None:
+    """Ask the running service for a sync, and print its headers and body."""
+    from bridge.cli.trigger import trigger_sync
+
+    raise typer.Exit(trigger_sync(config, defines, request, url, ca_file))
+
+
+@app.command()
+def types(
+    config: Config = DEFAULT_CONFIG,
+    print_only: Annotated[bool, Option("--print", help="Print the definitions as JSON, and call nothing.")] = False,
+    defines: Defines = None,
+) -> None:
+    """Install the catalog types alone, where that needs another role."""
+    from bridge.cli.types import install, print_definitions
+
+    if print_only:
+        print_definitions(config if config != DEFAULT_CONFIG or config.exists() else None, defines)
+    else:
+        install(config, defines)
+
+
+@app.command()
+def sandbox(
+    folder: Annotated[Path, Option("--dir", metavar="DIR", help="Where its settings are written.")],
+    estate: Annotated[Path | None, Option(metavar="FILE", help="What Denodo holds. Default: a sample in DIR.")] = None,
+    route: RouteOption = Route.auto,
+) -> None:
+    """Run a simulated Denodo and Purview until stopped."""
+    from bridge.cli.sandbox import run_sandbox
+
+    run_sandbox(estate, folder, route)

@@ -1,0 +1,102 @@
+"""The `demo` command: the sandbox, the real service, and a short story told through its endpoint."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bridge.cli.sandbox import copy_sample, running_sandbox
+from bridge.cli.show import say, show_reply
+from bridge.config.keys import driver_property, known_key
+from bridge.config.server import read_server
+from bridge.config.settings import read_state_dir
+from bridge.config.values import Values
+from bridge.errors import BridgeError
+from bridge.report import Reply
+from bridge.web.client import Client
+
+
+def run_demo(route: str) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service is stopped too.
+    with tempfile.TemporaryDirectory(prefix="bridge-demo-") as name:
+        estate = copy_sample(Path(name))
+        with running_sandbox(estate, Path(name), route) as config, _service(config) as client:
+            url = Values(config, environ={}).text("denodo.url")
+            say(f"A simulated Denodo is at {url}, and the bridge at {client.url}.")
+            request: dict[str, object] = {
+                "databases": ["*"],
+                "collectionId": "Denodo",
+                "forceDeletion": False,
+            }
+            _step(client, "1. The first sync fills an empty catalog.", request, "synced")
+            _step(client, "2. Nothing has changed, so the second sync writes nothing.", request, "synced")
+            _change(estate)
+            story = "3. In Denodo, a view and a column are dropped and a column is added. The sync halts."
+            _step(client, story, request, "halted")
+            story = "4. With forceDeletion, it applies the changes and deletes just those assets."
+            _step(client, story, request | {"forceDeletion": True}, "synced")
+    say()
+    say("That was all simulated. To use your own servers, start with: denodo-purview-bridge init DIR")
+
+
+def _step(client: Client, story: str, request: dict[str, object], expected: str) -> None:
+    say()
+    say(story, "bold")
+    response = client.sync(json.dumps(request).encode())
+    say(f"POST /api/sync {json.dumps(request)} -> HTTP {response.status}", "cyan")
+    reply = Reply.model_validate_json(response.data)
+    show_reply(reply)
+    if reply.status != expected:
+        raise BridgeError("demo_failed", f'The demo expected "{expected}", so it stops here.')
+
+
+def _change(estate_file: Path) -> None:
+    estate = json.loads(estate_file.read_bytes())
+    for database in estate["databases"]:
+        database["views"] = [view for view in database["views"] if view["name"] != "legacy_revenue"]
+        for view in database["views"]:
+            if view["name"] == "bv_customers":
+                view["columns"] = [column for column in view["columns"] if column["name"] != "fax"]
+                view["columns"].append({"name": "phone", "type": "text", "sourceColumn": "phone"})
+    estate_file.write_text(json.dumps(estate), "utf-8")
+
+
+@contextlib.contextmanager
+def _service(config: Path) -> Iterator[Client]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = {"SERVER_PORT": str(probe.getsockname()[1])}
+    # A variable meant for the real servers must not send the demo's assets there.
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not (known_key(name) or driver_property(name) or name.upper().startswith(("AZURE_", "MSAL_", "PG")))
+    }
+    environment = inherited | port | {"NO_PROXY": "*", "no_proxy": "*"}
+    command = [sys.executable, "-P", "-m", "bridge", "serve", "--config", str(config)]
+    log_file = config.with_name("service.log")
+    with (
+        log_file.open("wb") as log,
+        subprocess.Popen(command, env=environment, stdout=log, stderr=log) as service,
+    ):
+        try:
+            yield _when_ready(service, Values(config, environ=port), log_file)
+        finally:
+            service.terminate()
+
+
+def _when_ready(service: "subprocess.Popen[bytes]", values: Values, log_file: Path) -> Client:
+    deadline = time.monotonic() + 60
+    while service.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(BridgeError):
+            client = Client.local(read_server(values), read_state_dir(values))
+            client.health()
+            return client
+        time.sleep(0.1)
+    raise BridgeError("demo_failed", f"The service did not start: {log_file.read_text(errors='replace')}")

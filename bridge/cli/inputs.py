@@ -1,0 +1,38 @@
+"""Reads what a command is given: its settings, -D arguments and request file."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bridge.config.values import Values
+from bridge.errors import Rejected, SettingsError
+from bridge.request import MAX_BYTES
+from bridge.text import one_line
+
+
+def read_defines(arguments: list[str] | None) -> dict[str, str]:
+    if not all("=" in argument for argument in arguments or ()):
+        raise SettingsError("A -D argument", ["It has no value. Write it as -DNAME=VALUE."])
+    return dict(argument.split("=", 1) for argument in arguments or ())
+
+
+@contextmanager
+def reading_settings(config: Path | None, defines: list[str] | None) -> Iterator[Values]:
+    """Read what the command needs inside the block. Every problem is raised together at its end."""
+    values = Values(config or Path(os.devnull), read_defines(defines))
+    yield values
+    for warning in dict.fromkeys(values.warnings):
+        print(one_line(f"Warning: {values.file.name}: {warning}"), file=sys.stderr)
+    values.check()
+
+
+def read_request_file(file: Path) -> bytes:
+    if str(file) == "-":
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Rejected("invalid_request", f"Cannot read the request {file}: {error.strerror}.") from None

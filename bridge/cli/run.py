@@ -1,0 +1,118 @@
+"""The `sync` and `plan` commands."""
+
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+from bridge.cli.inputs import read_request_file, reading_settings
+from bridge.cli.show import show_plan, show_reply
+from bridge.config.settings import read_log, read_settings
+from bridge.errors import EXIT_CODES, BridgeError, Rejected, SettingsError
+from bridge.log import start_log
+from bridge.report import Reply, report_error
+from bridge.request import parse_request, read_json
+from bridge.sync import Run, sync
+from bridge.text import one_line
+
+
+def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: dict[str, Any], as_json: bool) -> int:
+    try:
+        with reading_settings(config, defines) as values:
+            settings, log_settings = read_settings(values), read_log(values)
+        if file is None and "databases" not in flags:
+            raise Rejected("invalid_request", "Name a request file, or give --database NAME; '*' means all.")
+        run = Run(settings, parse_request((read_json(read_request_file(file)) if file else {}) | flags))
+    except SettingsError as error:
+        if as_json:
+            print(report_error(Rejected("invalid_settings", " ".join(error.problems))).to_json())
+        raise
+    except BridgeError as error:
+        return _finish(report_error(error), as_json)
+
+    with _progress(run) as handler, _stopping(run):
+        start_log(log_settings, console=handler)
+        reply = sync(run)
+    if reply.status == "planned" and run.plan and run.types and not as_json:
+        show_plan(run.plan, run.types.names)
+    return _finish(reply, as_json)
+
+
+def _finish(reply: Reply, as_json: bool) -> int:
+    if as_json:
+        sys.stdout.buffer.write(reply.to_json().encode() + b"\n")
+    else:
+        show_reply(reply)
+    return EXIT_CODES[reply.status]
+
+
+class _Steps(logging.Handler):
+    """Shows the steps as they pass. The outcome is left to the report, which would repeat it."""
+
+    def __init__(self, bar: Progress | None) -> None:
+        super().__init__()
+        self._bar = bar
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "bridge.sync" and not record.exc_info:
+            return
+        if self._bar and record.levelno == logging.INFO:
+            self._bar.update(self._bar.task_ids[0], description=one_line(record.getMessage()))
+        else:
+            print(self.format(record), file=sys.stderr)
+
+
+@contextmanager
+def _progress(run: Run) -> Iterator[logging.Handler]:
+    """A bar on a terminal. Anywhere else, a line at each tenth."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        tenths = {0}
+
+        def log_tenth(done: int, planned: int) -> None:
+            if (tenth := done * 10 // planned) not in tenths:
+                tenths.add(tenth)
+                logging.getLogger(__name__).info("Written %d of %d", done, planned)
+
+        run.progress = log_tenth
+        yield _Steps(None)
+        return
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+    )
+    with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
+        task = bar.add_task("Signing in to Denodo", total=None)
+        run.progress = lambda done, planned: bar.update(task, completed=done, total=planned)
+        yield _Steps(bar)
+
+
+@contextmanager
+def _stopping(run: Run) -> Iterator[None]:
+    """The first signal ends the sync after the request in hand, with a report. A second one ends it at once."""
+
+    def ask_to_stop(number: int, _frame: object) -> None:
+        run.stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,99 @@
+"""The `sandbox` command: starts the simulators and writes settings that point at them."""
+
+import json
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from bridge.config.properties import escape_value
+from bridge.denodo.java import find_java
+from bridge.errors import Rejected
+from bridge.sandbox.denodo import DenodoSimulator, EstateFileError
+from bridge.sandbox.purview import PurviewSimulator
+
+_HEADING = "# Written by the sandbox, anew at each start. These servers are simulated.\n"
+
+
+def run_sandbox(estate: Path | None, folder: Path, route: str) -> None:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with running_sandbox(estate or copy_sample(folder), folder, route) as config:
+        print("The sandbox is running until you press Ctrl-C. In another terminal, try:")
+        print(f"  denodo-purview-bridge plan --config {config} --database '*'", flush=True)
+        while not stop.wait(0.5):  # Windows cannot interrupt an endless wait.
+            pass
+
+
+def copy_sample(folder: Path) -> Path:
+    estate = folder / "estate.json"
+    if not estate.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        estate.write_bytes((files("bridge.sandbox") / "sample-estate.json").read_bytes())
+    return estate
+
+
+@contextmanager
+def running_sandbox(estate: Path, folder: Path, route: str) -> Iterator[Path]:
+    """Yields the settings file."""
+    config, ready = folder / "application.properties", folder.absolute() / "sandbox.json"
+    if config.exists() and not config.read_bytes().startswith(_HEADING.strip().encode()):
+        raise Rejected("exists", f"{config} is not the sandbox's and would be overwritten. Choose another --dir.")
+    jar = _driver_jar() if route != "postgresql" and find_java() else None
+    if route == "jdbc" and not jar:
+        raise Rejected("no_jdbc", "JDBC needs Java and PostgreSQL's JDBC jar. bin/test installs both, or says how to.")
+    folder.mkdir(parents=True, exist_ok=True)
+    ready.unlink(missing_ok=True)
+    try:
+        with DenodoSimulator(estate) as denodo, PurviewSimulator(folder.absolute()) as purview:
+            config.write_text(_HEADING + sandbox_properties(denodo, purview, jar), "utf-8")
+            facts = {
+                "purviewEndpoint": purview.endpoint,
+                "caFile": str(purview.ca_file),
+                "collectionId": purview.collection_id,
+            }
+            # Scripts wait for this file, so it appears last and whole.
+            ready.with_suffix(".new").write_text(json.dumps(facts, indent=2) + "\n", "utf-8")
+            ready.with_suffix(".new").replace(ready)
+            yield config
+    except EstateFileError as error:
+        raise Rejected("bad_estate", str(error)) from None
+    finally:
+        ready.unlink(missing_ok=True)
+
+
+def sandbox_properties(denodo: DenodoSimulator, purview: PurviewSimulator, jar: Path | None) -> str:
+    driver = {"denodo.driver-class-name": "org.postgresql.Driver", "denodo.driver-path": str(jar)} if jar else {}
+    settings = {
+        "denodo.url": f"{'jdbc:' if jar else ''}postgresql://127.0.0.1:{denodo.port}/admin",
+        **driver,
+        "denodo.host": "sandbox",
+        "denodo.username": denodo.user,
+        "denodo.password": denodo.password,
+        "denodo.catalog.url": "https://denodo.example.com/denodo-data-catalog",
+        "prefix.qualilified.name": "denodo://sandbox",
+        "purview.endpoint": purview.endpoint,
+        "purview.tenant.id": purview.tenant_id,
+        "purview.client.id": purview.client_id,
+        "purview.client.secret": purview.client_secret,
+        "purview.authority": purview.endpoint,
+        "purview.instance-discovery": "false",
+        "purview.ca-file": str(purview.ca_file),
+        "bridge.state-dir": "var",
+    }
+    return "".join(f"{key}={escape_value(value)}\n" for key, value in settings.items())
+
+
+def _driver_jar() -> Path | None:
+    """PostgreSQL's driver stands in for Denodo's, which may not be redistributed."""
+    from_maven = (Path.home() / ".m2/repository/org/postgresql/postgresql").glob("42.*/postgresql-*[0-9].jar")
+    places = [
+        Path(sys.prefix) / "jars/postgresql.jar",
+        Path("/usr/share/java/postgresql.jar"),
+        *sorted(from_maven),
+    ]
+    return next((jar for jar in places if jar.is_file()), None)

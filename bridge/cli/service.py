@@ -1,0 +1,20 @@
+"""The `serve` command."""
+
+from pathlib import Path
+
+from bridge.cli.inputs import reading_settings
+from bridge.config.server import read_server
+from bridge.config.settings import read_log, read_settings
+from bridge.denodo.java import NO_JAVA, find_java
+from bridge.log import start_log
+from bridge.web.server import serve
+
+
+def run_service(config: Path, defines: list[str] | None) -> None:
+    with reading_settings(config, defines) as values:
+        settings, server, log_settings = read_settings(values), read_server(values), read_log(values)
+        # Java starts with the first sync, which may be hours away and unattended.
+        if settings.denodo.address.route == "jdbc" and not find_java():
+            values.problem("denodo.url", f"asks for JDBC, but {NO_JAVA}")
+    start_log(log_settings)
+    serve(settings, server, log_settings)

@@ -1,0 +1,35 @@
+"""The `init` command."""
+
+import os
+import secrets
+from importlib.resources import files
+from pathlib import Path
+
+from bridge.config.properties import escape_value
+from bridge.errors import Rejected
+
+_PREFIX_LINE = "#prefix.qualilified.name=denodo://production"
+
+
+def write_starter(folder: Path, prefix: str | None) -> None:
+    conf = folder if folder.name == "conf" else folder / "conf"
+    texts = {conf / entry.name: entry.read_text("utf-8") for entry in (files("bridge.cli") / "templates").iterdir()}
+    if taken := [str(path) for path in texts if path.exists()]:
+        raise Rejected(
+            "exists",
+            f"{' and '.join(taken)} would be overwritten. Nothing was written. Choose another folder.",
+        )
+    # A default that two installations shared would let them meet in one catalog.
+    prefix = prefix or f"denodo://server-{secrets.token_hex(3)}"
+    prefix_line = "prefix.qualilified.name=" + escape_value(prefix)
+    for needed in (conf, conf.parent / "lib"):
+        needed.mkdir(parents=True, exist_ok=True)
+    for path, text in texts.items():
+        # The settings will hold secrets.
+        with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+            stream.write(text.replace(_PREFIX_LINE, prefix_line))
+    settings = conf / "application.properties"
+    print(f"Wrote {settings} and {conf / 'input.json'}. Next:")
+    print(f"  1. Fill in the settings. Before the first sync, check the prefix: {prefix}")
+    print(f"  2. For JDBC, put Denodo's driver jar in {conf.parent / 'lib'}")
+    print(f"  3. denodo-purview-bridge plan --config {settings} --database '*'")

@@ -1,0 +1,33 @@
+"""The `types` command."""
+
+import json
+import threading
+from pathlib import Path
+
+from bridge.catalog.http import Http
+from bridge.catalog.types import install_types, plan_types
+from bridge.cli.inputs import reading_settings
+from bridge.config.purview import read_purview, read_type_prefix
+from bridge.config.settings import read_log
+from bridge.log import start_log
+from metamodel import Metamodel
+
+
+def print_definitions(config: Path | None, defines: list[str] | None) -> None:
+    with reading_settings(config, defines) as values:
+        metamodel = Metamodel(read_type_prefix(values))
+    print(json.dumps(metamodel.definitions(), indent=2))
+
+
+def install(config: Path, defines: list[str] | None) -> None:
+    with reading_settings(config, defines) as values:
+        purview, log_settings = read_purview(values), read_log(values)
+    start_log(log_settings)
+    metamodel = Metamodel(purview.type_prefix)
+    with Http(purview, threading.Event()) as http:
+        plan = plan_types(http, metamodel)
+        install_types(http, metamodel, plan)
+    if plan.names:
+        print(f"The types are installed: {len(plan.missing)} created, {len(plan.extended)} extended.")
+    else:
+        print("The types already match. Nothing was written.")

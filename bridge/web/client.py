@@ -1,0 +1,71 @@
+"""Calls a running service, for the sync script and the demo."""
+
+import ssl
+from pathlib import Path
+
+import urllib3
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+
+from bridge.config.server import ServerSettings
+from bridge.errors import BridgeError
+from bridge.redaction import quote_cause, redact_uris
+from bridge.web.certificate import own_certificate_file
+
+
+class Client:
+    def __init__(self, url: str, token: str | None, pool: urllib3.PoolManager) -> None:
+        self.url = url.rstrip("/").removesuffix("/api/sync")
+        self._token = token
+        self._pool = pool
+
+    @classmethod
+    def local(cls, server: ServerSettings, state_dir: Path) -> "Client":
+        """Accepts only the very certificate that the settings give the service, whatever names it holds."""
+        if not server.tls:
+            return cls(server.url, server.api_token, urllib3.PoolManager())
+        own = own_certificate_file(state_dir)
+        try:
+            certificate = x509.load_pem_x509_certificate(server.key_pair.chain if server.key_pair else own.read_bytes())
+        except (OSError, ValueError):
+            message = f"Cannot read the service's certificate, {own}. Start the service first. Nothing was sent."
+            raise BridgeError("service_unreachable", message) from None
+        pin = certificate.fingerprint(hashes.SHA256()).hex()
+        return cls(server.url, server.api_token, urllib3.PoolManager(cert_reqs=ssl.CERT_NONE, assert_fingerprint=pin))
+
+    @classmethod
+    def remote(cls, url: str, token: str | None, ca_file: Path | None) -> "Client":
+        return cls(url, token, urllib3.PoolManager(ca_certs=str(ca_file) if ca_file else None))
+
+    def sync(self, body: bytes) -> urllib3.BaseHTTPResponse:
+        headers = {"Content-Type": "application/json"}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        # No limit on the answer: a first sync can take hours.
+        return self._send("POST", "/api/sync", body, headers, None)
+
+    def health(self) -> urllib3.BaseHTTPResponse:
+        return self._send("GET", "/health", None, {}, 10)
+
+    def _send(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], seconds: float | None
+    ) -> urllib3.BaseHTTPResponse:
+        timeout = urllib3.Timeout(connect=10, read=seconds)
+        try:
+            return self._pool.request(
+                method,
+                self.url + path,
+                body=body,
+                headers=headers,
+                timeout=timeout,
+                retries=False,
+                redirect=False,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            if isinstance(error, urllib3.exceptions.SSLError):
+                problem = f"has an untrusted certificate ({quote_cause(error, [self._token])}). Nothing was sent"
+            elif isinstance(error, urllib3.exceptions.ProtocolError):
+                problem = "broke the connection. The sync may have run in part, so run it again"
+            else:
+                problem = "cannot be reached. Check the address, and that it is running. Nothing was sent"
+            raise BridgeError("service_unreachable", f"The service at {redact_uris(self.url)} {problem}.") from None
