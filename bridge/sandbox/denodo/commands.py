@@ -1,0 +1,118 @@
+"""The LIST, DESC and CONNECT statements."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from bridge.sandbox.denodo.context import Context
+from bridge.sandbox.denodo.errors import VqlError
+from bridge.sandbox.denodo.estate import DataSource
+from bridge.sandbox.denodo.privileges import Level
+from bridge.sandbox.denodo.procedures import available_procedures
+from bridge.sandbox.denodo.results import Field, Row, integers, texts
+from bridge.sandbox.denodo.vql import Command
+
+
+class Handler(NamedTuple):
+    run: Callable[[Context, Command], list[Row]]
+    fields: Sequence[Field]
+
+
+def _list_databases(context: Context, _: Command) -> list[Row]:
+    return [(database.name,) for database in context.visible_databases()]
+
+
+def _list_procedures(context: Context, _: Command) -> list[Row]:
+    return [(procedure.name,) for procedure in available_procedures(context.quirks.version).values()]
+
+
+def _list_tags(context: Context, _: Command) -> list[Row]:
+    context.check_tags()
+    return [(name,) for name in context.estate.tags]
+
+
+def _connect(context: Context, command: Command) -> list[Row]:
+    context.check_connect(command.name)
+    context.session.database = command.name
+    return []
+
+
+def _desc_session(context: Context, _: Command) -> list[Row]:
+    return [(context.session.database, context.session.user)]
+
+
+def _desc_database(context: Context, command: Command) -> list[Row]:
+    context.check_connect(command.name)
+    database = context.estate.databases.get(command.name)
+    return [(command.name, database.description if database else None)]
+
+
+def _desc_tag(context: Context, command: Command) -> list[Row]:
+    context.check_tags()
+    if command.name not in context.estate.tags:
+        raise VqlError(f"The tag '{command.name}' does not exist")
+    description = context.estate.tags[command.name]
+    return [(f"name={_literal(command.name)} description={_literal(description)}",)]
+
+
+def _desc_jdbc_source(context: Context, command: Command) -> list[Row]:
+    source = _datasource(context, command)
+    return [(source.name, source.uri, None, None, None, source.adapter, None, "SELECT 1", 4, 20)]
+
+
+def _desc_file_source(context: Context, command: Command) -> list[Row]:
+    source = _datasource(context, command)
+    route = _route_clause(source.uri) if source.uri and context.quirks.routes_as_clauses else source.uri
+    return [(source.name, route)]
+
+
+def _datasource(context: Context, command: Command) -> DataSource:
+    if command.database and not context.quirks.desc_accepts_database:
+        raise VqlError("Syntax error near .: expected the end of the statement")
+    name = command.database or context.session.database
+    context.check_connect(name)
+    needed = Level.ADMIN if context.quirks.desc_datasource_needs_admin else Level.METADATA
+    if not context.privileges.has(needed, name):
+        raise VqlError(f"The user does not have {needed.name} privileges on the database '{name}'")
+    database = context.estate.databases.get(name)
+    kind = command.verb.split()[-1]
+    if database is None or (kind, command.name) not in database.datasources:
+        raise VqlError(f"The {kind.upper()} data source '{command.name}' does not exist in '{name}'")
+    return database.datasources[kind, command.name]
+
+
+def _route_clause(uri: str) -> str:
+    if uri.startswith(("http:", "https:")):
+        return f"HTTP 'http.CommonsHttpClientConnection' GET {_literal(uri)}"
+    if uri.startswith(("s3:", "s3a:")):
+        return f"S3 'hdfs.S3Connection' {_literal(uri)}"
+    if "://" in uri:
+        return f"HDFS 'hdfs.HdfsConnection' {_literal(uri)}"
+    return f"LOCAL 'LocalConnection' {_literal(uri)}"
+
+
+def _literal(text: str | None) -> str:
+    return "null" if text is None else "'" + text.replace("'", "''") + "'"
+
+
+_FILE_SOURCE = Handler(_desc_file_source, texts("name", "data route"))
+
+COMMANDS = {
+    "list databases": Handler(_list_databases, texts("name")),
+    "list procedures": Handler(_list_procedures, texts("name")),
+    "list tags": Handler(_list_tags, texts("name")),
+    "connect database": Handler(_connect, []),
+    "desc session": Handler(_desc_session, texts("database", "user")),
+    "desc database": Handler(_desc_database, texts("name", "description")),
+    "desc tag": Handler(_desc_tag, texts("result")),
+    "desc datasource jdbc": Handler(
+        _desc_jdbc_source,
+        [
+            *texts("name", "database uri", "driver class name", "user name", "classpath"),
+            *texts("database name", "database version", "ping query"),
+            *integers("initial size", "max active"),
+        ],
+    ),
+    "desc datasource df": _FILE_SOURCE,
+    "desc datasource json": _FILE_SOURCE,
+    "desc datasource xml": _FILE_SOURCE,
+}

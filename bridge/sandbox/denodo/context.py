@@ -1,0 +1,50 @@
+"""Everything that one statement's answer depends on."""
+
+from dataclasses import dataclass
+
+from bridge.sandbox.denodo.errors import VqlError
+from bridge.sandbox.denodo.estate import Database, Estate
+from bridge.sandbox.denodo.privileges import Level, Privileges
+from bridge.sandbox.denodo.quirks import Quirks
+
+
+@dataclass
+class Session:
+    user: str
+    database: str
+
+
+@dataclass(frozen=True)
+class Context:
+    session: Session
+    estate: Estate
+    privileges: Privileges
+    quirks: Quirks
+
+    def visible_databases(self, name: str | None = None) -> list[Database]:
+        """The named database, or all. One that is missing or lacks CONNECT is silently left out."""
+        return [
+            database
+            for database in self.estate.databases.values()
+            if name in (None, database.name) and self.privileges.has(Level.CONNECT, database.name)
+        ]
+
+    def required_databases(self, name: str | None) -> list[Database]:
+        """The same, but naming such a database is an error."""
+        databases = self.visible_databases(name)
+        if name is None or databases:
+            return databases
+        if name in self.estate.databases:
+            raise VqlError(f"The user does not have CONNECT privileges on the database '{name}'")
+        raise VqlError(f"The database '{name}' does not exist")
+
+    def check_connect(self, name: str) -> None:
+        # Every real server has `admin`, so a connection URL can name it whatever the estate holds.
+        if name != "admin":
+            self.required_databases(name)
+
+    def check_tags(self) -> None:
+        if self.quirks.version < 9:
+            raise VqlError("This version has no tags")
+        if not self.quirks.tags_licensed:
+            raise VqlError("The license does not allow tags")

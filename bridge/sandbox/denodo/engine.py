@@ -1,0 +1,43 @@
+"""Answers one statement, with no knowledge of sockets."""
+
+from collections.abc import Sequence
+
+from bridge.sandbox.denodo.commands import COMMANDS
+from bridge.sandbox.denodo.context import Context
+from bridge.sandbox.denodo.quirks import Quirks
+from bridge.sandbox.denodo.results import Field, Result, Row, Type, blank_nulls
+from bridge.sandbox.denodo.selection import Selection
+from bridge.sandbox.denodo.vql import Query, Select, parse
+
+
+def describe(query: Query, quirks: Quirks) -> list[Field]:
+    statement = parse(query)
+    if isinstance(statement, Select):
+        return _as_sent(Selection(statement, quirks.version).fields, quirks)
+    return _as_sent(COMMANDS[statement.verb].fields, quirks)
+
+
+def execute(query: Query, context: Context) -> Result:
+    statement = parse(query)
+    quirks = context.quirks
+    fields: Sequence[Field]
+    rows: Sequence[Row]
+    if isinstance(statement, Select):
+        selection = Selection(statement, quirks.version)
+        fields, rows = selection.fields, selection.rows(context)
+    else:
+        run, fields = COMMANDS[statement.verb]
+        rows = run(context, statement)
+        if quirks.values_as_text:
+            rows = blank_nulls(fields, rows)
+    return Result(_as_sent(fields, quirks), rows[: quirks.row_limit])
+
+
+def _as_sent(fields: Sequence[Field], quirks: Quirks) -> list[Field]:
+    return [
+        Field(
+            field.name.upper() if quirks.uppercase_labels else field.name,
+            Type.TEXT if quirks.values_as_text else field.type,
+        )
+        for field in fields
+    ]

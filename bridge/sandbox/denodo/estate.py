@@ -1,0 +1,140 @@
+"""What the simulated server holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from bridge.sandbox.denodo.privileges import Privileges
+
+# In the order of their view_type codes.
+VIEW_KINDS = ("base", "derived", "interface", "materialized", "summary", "metric")
+
+
+class ViewRef(NamedTuple):
+    database: str
+    name: str
+
+
+class ColumnRef(NamedTuple):
+    view: ViewRef
+    name: str
+
+
+class DataSourceRef(NamedTuple):
+    database: str
+    name: str
+    kind: str | None
+
+
+class SourceTable(NamedTuple):
+    catalog: str | None
+    schema: str | None
+    table: str | None
+    sql: str | None
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    nullable: bool
+    description: str | None
+    tags: tuple[str, ...]
+    source_column: str
+    origins: tuple[ColumnRef, ...] | None
+    expression: str | None
+
+
+@dataclass(kw_only=True)
+class Element:
+    """Equality leaves the dates out, because it is what decides whether they move."""
+
+    database: str
+    name: str
+    folder: str
+    description: str | None
+    created: datetime = field(default=datetime.min, compare=False)
+    modified: datetime = field(default=datetime.min, compare=False)
+
+
+@dataclass(kw_only=True)
+class DataSource(Element):
+    kind: str
+    adapter: str | None
+    uri: str | None
+
+
+@dataclass(kw_only=True)
+class View(Element):
+    kind: str
+    status: str
+    tags: tuple[str, ...]
+    primary_key: tuple[str, ...]
+    columns: Mapping[str, Column]
+    datasource: DataSourceRef | None
+    source: SourceTable
+    depends_on: tuple[ViewRef, ...]
+
+    @property
+    def ref(self) -> ViewRef:
+        return ViewRef(self.database, self.name)
+
+
+class AssociationEnd(NamedTuple):
+    view: ViewRef
+    role: str | None
+    principal: bool
+    multiplicity: str | None
+
+
+@dataclass(kw_only=True)
+class Association(Element):
+    referential: bool
+    left: AssociationEnd
+    right: AssociationEnd
+    mappings: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Database:
+    name: str
+    description: str | None
+    datasources: Mapping[tuple[str, str], DataSource]  # by kind and name
+    views: Mapping[str, View]
+    associations: Mapping[str, Association]
+
+
+@dataclass(frozen=True, eq=False)
+class Estate:
+    databases: Mapping[str, Database]
+    tags: Mapping[str, str | None]
+    privileges: Privileges | None  # None when the file says nothing about grants
+
+    def view(self, ref: ViewRef) -> View | None:
+        database = self.databases.get(ref.database)
+        return database.views.get(ref.name) if database else None
+
+    def datasource_of(self, view: View) -> DataSource | None:
+        ref = view.datasource
+        if ref is None or ref.database not in self.databases:
+            return None
+        sources = self.databases[ref.database].datasources
+        if ref.kind:
+            return sources.get((ref.kind, ref.name))
+        return next((source for source in sources.values() if source.name == ref.name), None)
+
+    def wrapper_kind(self, view: View) -> str | None:
+        if source := self.datasource_of(view):
+            return source.kind
+        return view.datasource.kind if view.datasource else None
+
+    @cached_property
+    def associations(self) -> list[Association]:
+        """Those whose ends both exist: dropping a view drops its associations."""
+        return [
+            association
+            for database in self.databases.values()
+            for association in database.associations.values()
+            if self.view(association.left.view) and self.view(association.right.view)
+        ]

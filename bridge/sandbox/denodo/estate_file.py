@@ -1,0 +1,75 @@
+"""Keeps an Estate in step with its file."""
+
+import threading
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from bridge.sandbox.denodo.errors import EstateFileError
+from bridge.sandbox.denodo.estate import Element, Estate
+from bridge.sandbox.denodo.estate_format import parse_estate
+
+# The coarsest file times in use are FAT's.
+_CLOCK_TICK_SECONDS = 2.0
+
+
+class EstateFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._content: bytes | None = None
+        self._signature: tuple[int, ...] = ()
+        self._signature_seen = 0.0
+        self._signature_trusted = False
+        self.last_good = Estate({}, {}, None)
+
+    def current(self) -> Estate:
+        """The estate as the file has it now. Raises EstateFileError for as long as the file is bad."""
+        with self._lock:
+            try:
+                self._refresh()
+            except OSError as error:
+                raise EstateFileError(f"Cannot read the estate file {self._path}: {error.strerror}") from None
+            except (ValueError, RecursionError) as error:
+                raise EstateFileError(f"The estate file {self._path} is malformed: {error}") from None
+            return self.last_good
+
+    def _refresh(self) -> None:
+        status = self._path.stat()
+        signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if signature != self._signature:
+            self._signature, self._signature_seen = signature, time.monotonic()
+            self._signature_trusted = False
+        if self._signature_trusted:
+            return
+        # A second write within one clock tick can leave the signature as it was,
+        # so compare contents until a read has begun after that tick ended.
+        tick_over = time.monotonic() - self._signature_seen > _CLOCK_TICK_SECONDS
+        content = self._path.read_bytes()
+        if content != self._content:
+            estate = parse_estate(content)
+            _set_dates(estate, self.last_good)
+            self.last_good, self._content = estate, content
+        self._signature_trusted = tick_over
+
+
+def _set_dates(estate: Estate, previous: Estate) -> None:
+    now = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+    before = dict(_elements(previous))
+    for key, element in _elements(estate):
+        old = before.get(key)
+        if old is None:
+            element.created = element.modified = now
+        elif old == element:
+            element.created, element.modified = old.created, old.modified
+        else:
+            # Dates have whole seconds, and two edits in one second must still differ.
+            element.created, element.modified = old.created, max(now, old.modified + timedelta(seconds=1))
+
+
+def _elements(estate: Estate) -> Iterator[tuple[object, Element]]:
+    for database in estate.databases.values():
+        for group in (database.datasources, database.views, database.associations):
+            for key, element in group.items():
+                yield (database.name, type(element), key), element

@@ -1,0 +1,17 @@
+"""The predefined stored procedures."""
+
+from bridge.sandbox.denodo.procedure import Procedure
+from bridge.sandbox.denodo.procedures import columns, dependencies, elements, keys, permissions
+
+_PROCEDURES = [
+    *elements.PROCEDURES,
+    *columns.PROCEDURES,
+    *dependencies.PROCEDURES,
+    *keys.PROCEDURES,
+    *permissions.PROCEDURES,
+]
+
+
+def available_procedures(version: int) -> dict[str, Procedure]:
+    """By lower-case name."""
+    return {procedure.name.lower(): procedure for procedure in _PROCEDURES if procedure.since <= version}

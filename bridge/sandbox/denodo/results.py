@@ -1,0 +1,55 @@
+"""The shape of an answer."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import Enum
+from typing import NamedTuple
+
+Value = str | int | bool | datetime | None
+Row = tuple[Value, ...]
+
+
+class Type(Enum):
+    TEXT = "text"
+    INTEGER = "int"
+    BOOLEAN = "boolean"
+    TIMESTAMP = "timestamp"
+    ARRAY = "array"
+
+
+class Field(NamedTuple):
+    name: str
+    type: Type = Type.TEXT
+    since: int = 7  # the first version known to have it
+    label_in_7: str | None = None
+    keeps_null: bool = False  # even under Quirks.values_as_text
+
+
+class Result(NamedTuple):
+    fields: Sequence[Field]  # empty for a command that returns no table
+    rows: Sequence[Row]
+
+
+def texts(*names: str, since: int = 7) -> list[Field]:
+    return [Field(name, Type.TEXT, since) for name in names]
+
+
+def integers(*names: str, since: int = 7) -> list[Field]:
+    return [Field(name, Type.INTEGER, since) for name in names]
+
+
+def booleans(*names: str, since: int = 7) -> list[Field]:
+    return [Field(name, Type.BOOLEAN, since) for name in names]
+
+
+def timestamps(*names: str) -> list[Field]:
+    return [Field(name, Type.TIMESTAMP) for name in names]
+
+
+def blank_nulls(fields: Sequence[Field], rows: Sequence[Row]) -> list[Row]:
+    """Puts '' for each null text."""
+    blanks = ["" if field.type is Type.TEXT and not field.keeps_null else None for field in fields]
+    return [
+        tuple(blank if value is None else value for value, blank in zip(row, blanks, strict=True))
+        for row in rows
+    ]
