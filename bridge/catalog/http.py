@@ -26,6 +26,8 @@ Json = dict[str, Any]
 Query = Sequence[tuple[str, str]]
 API_VERSION = ("api-version", "2023-09-01")
 
+_UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
+_TRUST_ADVICE = "Name the CA that issued its certificate in purview.ca-file"
 _ADVICE = {
     401: "Check purview.scope, and that the app belongs to the account's tenant",
     403: "Give the app the Data Curator role on the collection",
@@ -107,11 +109,8 @@ class Http:
             raise self._sign_in_failure(error) from None
         except (AzureError, RequestException) as error:
             cause = self._quote(error)
-            if "CERTIFICATE_VERIFY_FAILED" in cause:
-                advice = "Name the CA that issued it in purview.ca-file"
-                raise BridgeError(
-                    "catalog_failed", f"Purview's certificate is not trusted: {cause}. {advice}."
-                ) from None
+            if _UNTRUSTED in cause:
+                raise BridgeError("catalog_failed", f"Purview is not trusted: {cause}. {_TRUST_ADVICE}.") from None
             return _Answer(None, None, cause)
         try:
             body = {} if response.status_code == 204 else json.loads(response.content)
@@ -143,11 +142,10 @@ class Http:
         return self._pipeline
 
     def _sign_in_failure(self, error: Exception) -> BridgeError:
-        return BridgeError(
-            "sign_in_failed",
-            f"Could not sign in to Azure by {self._settings.sign_in}: {self._quote(error)}. "
-            "Check purview.tenant.id and the purview.client.* settings.",
-        )
+        cause = self._quote(error)
+        advice = "Check purview.tenant.id, the purview.client.* settings and the network"
+        message = f"Could not sign in to Azure by {self._settings.sign_in}: {cause}."
+        return BridgeError("sign_in_failed", f"{message} {_TRUST_ADVICE if _UNTRUSTED in cause else advice}.")
 
     def _quote(self, cause: object, token: str | None = None) -> str:
         return quote_cause(cause, [*self._settings.secrets, token])

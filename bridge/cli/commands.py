@@ -26,7 +26,7 @@ Defines = Annotated[
 ]
 RequestFile = Annotated[
     Path | None,
-    Argument(metavar="[REQUEST.json]", help="The request, or - for standard input. Flags override it."),
+    Argument(metavar="REQUEST.json", help="The request, or - for standard input. Flags override it."),
 ]
 Databases = Annotated[
     list[str] | None,
@@ -94,7 +94,10 @@ def encrypt(
     value: Annotated[str | None, Argument(help="Better left out: it is then asked for, or read from a pipe.")] = None,
     defines: Defines = None,
 ) -> None:
-    """Make an ENC(...) value, keyed by DENODO_EXPORT_ENCRYPTION_PASSWORD."""
+    """Make an ENC(...) value for the settings.
+
+    The key is DENODO_EXPORT_ENCRYPTION_PASSWORD, from the environment or a -D argument.
+    """
     from bridge.cli.encrypt import print_encrypted
 
     print_encrypted(value, defines)
@@ -150,7 +153,7 @@ def trigger(
     ca_file: Annotated[Path | None, Option(envvar="BRIDGE_CA_FILE", help="The certificate to trust at --url.")] = None,
     defines: Defines = None,
 ) -> None:
-    """Ask the running service for a sync, and print its headers and body."""
+    """Ask the running service for a sync, and print its reply."""
     from bridge.cli.trigger import trigger_sync
 
     raise typer.Exit(trigger_sync(config, defines, request, url, ca_file))

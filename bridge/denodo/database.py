@@ -104,6 +104,9 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
     if unlinked and not rights.administers(name):
         message = f"Denodo names the data source of {counted(len(unlinked), 'base view')} only to an administrator"
         yield Gap(name, "datasources_hidden", f'{message} of "{name}". Their links stay as they are.')
+    elif unlinked:
+        message = f"Denodo did not say which data source is behind {some_of(unlinked)}. Their links stay as they are."
+        yield Gap(name, "datasources_unread", message)
     no_columns = {view.name: "Denodo listed none" for view in database.views if not view.columns}
     hidden = {
         view.name: "the account may not see one of them"

@@ -1,6 +1,7 @@
 """Denodo over JDBC, with the user's driver jar."""
 
 import contextlib
+import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -44,6 +45,8 @@ class JdbcConnection:
 
 
 def _connect(settings: DenodoSettings) -> Any:
+    # jaydebeapi's own use of JPype, which a user can do nothing about.
+    warnings.filterwarnings("ignore", message=".*isThreadAttachedToJVM")
     given = {"user": settings.username, "password": settings.password}
     if settings.url.lower().startswith(("jdbc:denodo:", "jdbc:vdb:")):
         # Denodo's driver would otherwise give up after its own 15 minutes.
