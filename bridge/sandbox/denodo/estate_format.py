@@ -114,9 +114,7 @@ def _datasource_ref(database: str, entry: JsonObject) -> DataSourceRef | None:
     if not entry.fields:
         return None
     kind = entry.text("kind")
-    return DataSourceRef(
-        entry.text("database") or database, entry.required_text("name"), kind and kind.lower()
-    )
+    return DataSourceRef(entry.text("database") or database, entry.required_text("name"), kind and kind.lower())
 
 
 def _column(entry: JsonObject) -> Column:

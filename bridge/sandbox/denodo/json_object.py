@@ -55,9 +55,7 @@ class JsonObject:
         records = self._list(key)
         for index, record in enumerate(records):
             if not (
-                isinstance(record, list)
-                and len(record) == len(parts)
-                and all(isinstance(part, str) for part in record)
+                isinstance(record, list) and len(record) == len(parts) and all(isinstance(part, str) for part in record)
             ):
                 raise self.error(f"{key}[{index}]", f"must be [{', '.join(parts)}]")
         return records

@@ -42,9 +42,7 @@ class Listener:
     def _start(self, client: socket.socket) -> None:
         client.setblocking(True)
         connection = Connection(client, self._backend, self._cancel)
-        thread = threading.Thread(
-            target=self._serve, args=[connection], name="denodo-simulator-client", daemon=True
-        )
+        thread = threading.Thread(target=self._serve, args=[connection], name="denodo-simulator-client", daemon=True)
         with self._lock:
             self._connections[connection] = thread
         thread.start()

@@ -49,7 +49,4 @@ def timestamps(*names: str) -> list[Field]:
 def blank_nulls(fields: Sequence[Field], rows: Sequence[Row]) -> list[Row]:
     """Puts '' for each null text."""
     blanks = ["" if field.type is Type.TEXT and not field.keeps_null else None for field in fields]
-    return [
-        tuple(blank if value is None else value for value, blank in zip(row, blanks, strict=True))
-        for row in rows
-    ]
+    return [tuple(blank if value is None else value for value, blank in zip(row, blanks, strict=True)) for row in rows]

@@ -62,8 +62,7 @@ class Selection:
         if len(arguments) > len(self._inputs):
             raise VqlError(f"{self._procedure.name} takes at most {len(self._inputs)} arguments")
         positional = [
-            Condition(field.name, "=", (value,))
-            for field, value in zip(self._inputs, arguments, strict=False)
+            Condition(field.name, "=", (value,)) for field, value in zip(self._inputs, arguments, strict=False)
         ]
         on_inputs: list[Condition] = []
         on_outputs: list[Condition] = []

@@ -25,6 +25,9 @@ class DenodoSimulator:
     `grants`, `quirks` and `before_query` may be assigned at any time. A `grants` key in the file wins
     over the attribute. `before_query` runs before the file is reloaded and holds no lock, so it may
     sleep, change any of these or the file, or raise VqlError or DropConnection.
+
+    psycopg2's `connection.cancel()` keeps the GIL until the server answers. Called in the process that
+    runs the simulator, it therefore never returns.
     """
 
     def __init__(

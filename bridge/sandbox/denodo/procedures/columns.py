@@ -104,9 +104,7 @@ def _get_source_columns(call: Call) -> Iterator[Row]:
 
 
 _VIEW_INPUTS = ("input_database_name", "input_view_name")
-_SOURCE = texts(
-    "view_wrapper_name", "source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence"
-)
+_SOURCE = texts("view_wrapper_name", "source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence")
 
 PROCEDURES = [
     Procedure(
