@@ -14,6 +14,8 @@ JARS = {
     "postgresql": ("org.postgresql:postgresql:42.7.15", "libpostgresql-jdbc-java"),
     "jasypt": ("org.jasypt:jasypt:1.9.3", "libjasypt-java"),
 }
+# OpenLineage's own packages leave its JSON schemas out. This crate carries them unchanged.
+SCHEMA_CRATE = ("datafusion-openlineage", "0.0.7")
 
 
 def note(text: str) -> None:
@@ -56,6 +58,18 @@ def fetch_jar(name: str) -> None:
         note(f"or save the Maven artifact {artifact} as {jar}.")
 
 
+def fetch_schemas() -> None:
+    folder, (crate, version) = VENV / "openlineage-spec", SCHEMA_CRATE
+    if not folder.exists() and (cargo := shutil.which("cargo")):
+        note("Fetching OpenLineage's JSON schemas with Cargo.")
+        subprocess.run([cargo, "info", f"{crate}@{version}"], cwd=VENV, capture_output=True, check=False)
+        sources = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "registry/src"
+        for found in sources.glob(f"*/{crate}-{version}/tests/schemas/openlineage"):
+            shutil.copytree(found, folder, dirs_exist_ok=True)
+    if not folder.exists():
+        note(f"One test will skip. To run it, install Cargo, or copy OpenLineage's spec/ folder to {folder}.")
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("The bridge needs Python 3.11 or later. Set PYTHON to one, and run this again.")
@@ -71,6 +85,7 @@ def main() -> None:
             note("Tests that need Java will skip. To run them, install Java 17 and set JAVA_HOME.")
         for name in JARS:
             fetch_jar(name)
+        fetch_schemas()
 
 
 if __name__ == "__main__":

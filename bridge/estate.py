@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from bridge.location import Location
+
 
 class _Unknown(Enum):
     UNKNOWN = "unknown"
@@ -27,6 +29,15 @@ class ViewRef(NamedTuple):
     database: str
     name: str
 
+    @property
+    def folded(self) -> "ViewRef":
+        return ViewRef(fold(self.database), fold(self.name))
+
+
+class ColumnRef(NamedTuple):
+    view: ViewRef
+    name: str
+
 
 class DataSourceRef(NamedTuple):
     database: str
@@ -41,6 +52,30 @@ class Column:
     position: int
     nullable: bool | Unknown
     description: str | None
+    origins: tuple[ColumnRef, ...] | Unknown = UNKNOWN
+    """The columns of the view's direct inputs that it is made from."""
+    expression: str | Unknown | None = UNKNOWN
+    source_column: str | Unknown | None = UNKNOWN
+    """In a base view, its name in the source's table or query."""
+
+
+class Endpoint(NamedTuple):
+    """What a data source connects to."""
+
+    adapter: str | None
+    location: Location | None
+    user: str | None = None
+    """Oracle's default schema."""
+
+
+class Source(NamedTuple):
+    """What a base view reads: a table, a SQL query, or with neither the endpoint's file."""
+
+    endpoint: Endpoint
+    catalog: str | None = None
+    schema: str | None = None
+    table: str | None = None
+    sql: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +84,7 @@ class DataSource:
     kind: str
     folder: str | None
     description: str | None
+    endpoint: Endpoint | Unknown = UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +98,7 @@ class View:
     inputs: tuple[ViewRef, ...]
     inputs_complete: bool
     datasource: DataSourceRef | Unknown | None
+    source: Source | Unknown | None = UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,9 +137,11 @@ class Address(NamedTuple):
     route: str
     host: str
     port: int
+    machine: str | None = None
+    """The bridge's own name, when the host is a loopback address: that is the same on every server."""
 
     def __str__(self) -> str:
-        return f"{self.host}:{self.port}"
+        return f"{self.host}:{self.port}" + (f" on {self.machine}" if self.machine else "")
 
 
 class Gap(NamedTuple):

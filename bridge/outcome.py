@@ -2,9 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from bridge.assets.names import AssetId
+from bridge.assets.names import SERVER, AssetId
 from bridge.errors import SyncWarning
 from bridge.plan.existing import Entity
+
+
+@dataclass(frozen=True)
+class Impact:
+    """What lies downstream of an obsolete asset, nearest first."""
+
+    asset: str
+    downstream: list[str]
+    truncated: bool
 
 
 @dataclass
@@ -16,10 +25,12 @@ class Outcome:
     deleted: list[Entity] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     warnings: list[SyncWarning] = field(default_factory=list)
+    impact: list[Impact] = field(default_factory=list)
     types_written: bool = False
     in_doubt: bool = False
     """A write got no clear answer, so it may have been applied."""
 
     @property
     def total(self) -> int:
-        return len(self.created) + len(self.updated) + len(self.deleted)
+        """As the reply counts: without the server asset."""
+        return len((self.created.keys() | self.updated) - {SERVER}) + len(self.deleted)

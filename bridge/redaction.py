@@ -6,12 +6,13 @@ from urllib.parse import quote, quote_plus
 
 HIDDEN = "***"
 
-_URI = re.compile(r"(?:\bjdbc:|://)(?:\{[^}\n]{0,200}\}|\S)+", re.IGNORECASE)
-_USER_INFO = re.compile(r"(://[^/:@;?]*:)[^/]*(?=@)")
+_URI = re.compile(r"(?:\bjdbc:|://)(?:\{[^}\n]{0,200}\}|; +(?=\w+=)|\S)+", re.IGNORECASE)
+_USER_INFO = re.compile(r"(://[^/:@;?]*:)(?!\d+[/;?,])[^;]*(?=@)")
+_TOKEN_AS_USER = re.compile(r"(://)[^/:@;?]*[A-Z_][^/:@;?]{11,}(?=@)")
 _ORACLE_USER_INFO = re.compile(r"(jdbc:oracle:\w+:[^/@]+/).*(?=@)", re.IGNORECASE)
 _PARAMETER = re.compile(
-    r"(?<=[?&;:/,(])([\w.-]{0,40}(?:password|passwd|pwd|secret|token|key|credentials?|signature)|sig)="
-    r"(?:\{[^}]*\}|[^&;]*)",
+    r"(?<=[?&;:/,( ])([\w.-]{0,40}(?:password|passwd|pwd|secret|token|credentials?|signature"
+    r"|(?:api|access|account|secret|private|subscription)[_.-]?key)|sig|pass|key)=(?:\{[^}]*\}|[^&;]*)",
     re.IGNORECASE,
 )
 
@@ -22,7 +23,7 @@ def redact_uris(text: str) -> str:
 
 
 def _redact_uri(match: re.Match[str]) -> str:
-    uri = _PARAMETER.sub(rf"\1={HIDDEN}", match[0])
+    uri = _PARAMETER.sub(rf"\1={HIDDEN}", _TOKEN_AS_USER.sub(rf"\1{HIDDEN}", match[0]))
     return _ORACLE_USER_INFO.sub(rf"\1{HIDDEN}", _USER_INFO.sub(rf"\1{HIDDEN}", uri))
 
 

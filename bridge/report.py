@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from bridge.assets.names import AssetId
 from bridge.errors import BridgeError, Status, SyncWarning
-from bridge.outcome import Outcome
+from bridge.outcome import Impact, Outcome
 from bridge.plan.existing import Entity
 from bridge.plan.plan import Plan
 from bridge.text import counted
@@ -46,6 +46,7 @@ class Reply(BaseModel):
     retained_assets: list[str] = []
     failed_assets: list[str] = []
     warnings: list[SyncWarning] = []
+    impact: list[Impact] = []
 
     @property
     def counts(self) -> dict[str, Counts]:
@@ -60,11 +61,11 @@ class Reply(BaseModel):
         return self.model_dump_json(by_alias=True, exclude=None if self.code else {"code", "message"})
 
 
-def report_plan(plan: Plan, refusal: BridgeError | None) -> Reply:
+def report_plan(plan: Plan, impact: list[Impact], refusal: BridgeError | None) -> Reply:
     """A dry run: the counts say what would happen."""
     created = [change.asset.id for change in plan.changes if change.entity is None]
     updated = {change.entity.id for change in plan.changes if change.entity} | {entity.id for entity in plan.moves}
-    reply = Reply(status="planned")
+    reply = Reply(status="planned", impact=impact)
     _describe(reply, plan, created, updated, plan.deletions)
     if refusal:
         reply.code, reply.message = refusal.code, refusal.message
@@ -72,7 +73,7 @@ def report_plan(plan: Plan, refusal: BridgeError | None) -> Reply:
 
 
 def report_outcome(plan: Plan | None, outcome: Outcome, error: BridgeError | None) -> Reply:
-    reply = Reply(status="synced")
+    reply = Reply(status="synced", impact=outcome.impact)
     if plan:
         _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
         reply.deleted_assets = _names(outcome.deleted)
@@ -91,9 +92,9 @@ def report_error(error: BridgeError) -> Reply:
 
 def _written(outcome: Outcome) -> str:
     if outcome.total:
-        text = f"{counted(outcome.total, 'asset')} had been written, and the next sync carries on from there."
-    elif outcome.types_written:
-        text = "Only the types were written."
+        text = f"{counted(outcome.total, 'asset')} had been written. Send the same request again to finish."
+    elif outcome.types_written or outcome.created or outcome.updated:
+        text = "Only types or the server asset were written."
     else:
         text = "Nothing is known to have been written." if outcome.in_doubt else "Nothing was written."
     return text + (" The last request may have been applied too." if outcome.in_doubt else "")

@@ -11,13 +11,15 @@ from bridge.assets.names import AssetId
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import Http
+from bridge.catalog.impact import find_impact
+from bridge.catalog.outside import find_outside
 from bridge.catalog.reader import read_entities
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.catalog.writer import Progress, Writer
 from bridge.config.settings import Settings
 from bridge.denodo.reader import read_estate
-from bridge.errors import BridgeError, Halted
-from bridge.estate import fold
+from bridge.errors import BridgeError, Halted, SyncWarning
+from bridge.estate import Estate, fold
 from bridge.outcome import Outcome
 from bridge.plan.existing import Existing
 from bridge.plan.guards import check
@@ -74,18 +76,20 @@ def _log(reply: Reply) -> None:
 def _six_steps(run: Run, entities: Entities) -> Reply:
     settings, request = run.settings, run.request
     estate = read_estate(settings.denodo, request.asks_for, run.stop)
-    desired = desired_assets(estate, settings.prefix, settings.catalog_url)
+    desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking)
 
     run.types, existing = _read_catalog(entities, desired, request)
 
     run.plan = make_plan(desired, existing, request)
+    run.outcome.impact = find_impact(entities, run.plan)
 
     refusal = check(run.plan, estate, existing, request)
     if request.dry_run:
-        return report_plan(run.plan, refusal)
+        return report_plan(run.plan, run.outcome.impact, refusal)
 
     if not refusal:
         Writer(entities, run.outcome, settings.purview.batch_size, run.progress).apply(run.types, run.plan)
+        _export(run, estate)
 
     return report_outcome(run.plan, run.outcome, refusal)
 
@@ -100,5 +104,20 @@ def _read_catalog(entities: Entities, desired: Desired, request: SyncRequest) ->
         return request.asks_for(database) or (request.drops(database) and fold(database) not in visible)
 
     mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named}
-    inside, neighbours = read_entities(entities, types, in_scope, mentioned)
-    return types, Existing(inside, neighbours, collection, warnings)
+    found = read_entities(entities, types, in_scope, mentioned)
+    wishes = (wish for flow in desired.flows for wish in (*flow.sources, *flow.consumers))
+    outside = find_outside(entities, wishes, found.outside)
+    return types, Existing(found.entities, found.neighbours, outside, collection, warnings)
+
+
+def _export(run: Run, estate: Estate) -> None:
+    settings = run.settings
+    if settings.openlineage.file or settings.openlineage.url:
+        # Imported here because it is slow to load, and most syncs do without it.
+        from bridge.openlineage.delivery import deliver
+        from bridge.openlineage.events import events_of
+
+        try:
+            deliver(events_of(estate, settings.prefix, settings.linking), settings.openlineage, run.stop)
+        except BridgeError as error:
+            run.outcome.warnings.append(SyncWarning("openlineage_failed", None, error.message))

@@ -58,7 +58,7 @@ _TYPES = {
     Kind.DATASOURCE: _Type(
         "A Denodo data source",
         ("azure_resource",),
-        {"vdbName": "string", "datasourceType": "string", "folder": "string"},
+        {"vdbName": "string", "datasourceType": "string", "folder": "string", "adapter": "string", "address": "string"},
     ),
     Kind.VIEW: _Type(
         "A Denodo view",
@@ -75,13 +75,20 @@ _TYPES = {
             "data_type": "string",
             "position": "int",
             "nullable": "boolean",
+            "expression": "string",
         },
         {"schemaAttributes": '["data_type"]'},
     ),
     Kind.PROCESS: _Type(
         "The lineage of a Denodo view",
         ("Process",),
-        {"vdbName": "string", "viewName": "string", "linkedInputs": "string"},
+        {
+            "vdbName": "string",
+            "viewName": "string",
+            "columnMapping": "string",
+            "linkedInputs": "string",
+            "linkedOutputs": "string",
+        },
     ),
 }
 

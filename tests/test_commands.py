@@ -14,7 +14,7 @@ from tests.world import COMMAND, Pause, command, environment, is_upsert
 def test_flags_stand_in_for_the_request_and_override_it(world):
     done = world.command("sync", "--json", "-d", "sales", "--collection-id", "Denodo")
     assert (done.returncode, json.loads(done.stdout)["views"]["created"]) == (0, 10)
-    assert "Written 42 of 42" in done.stderr
+    assert "Written 41 of 41" in done.stderr
     world.drop_view("sales", "snapshot")
     request = '{"databases": ["sales"], "forceDeletion": true}'
     done = world.command("sync", "-", "--no-force-deletion", input=request)
@@ -99,7 +99,7 @@ def test_the_sandbox_writes_settings_that_work_and_stops_cleanly(tmp_path):
             facts = json.loads((tmp_path / "sandbox.json").read_text())
             config = tmp_path / "application.properties"
             done = command("sync", "--config", config, "-d", "*", "--collection", facts["collectionId"])
-            assert (done.returncode, "Warning" in done.stdout + done.stderr) == (0, False)
+            assert (done.returncode, "Warning" in done.stderr) == (0, False)
             entities = requests.get(f"{facts['purviewEndpoint']}/sandbox/entities", verify=facts["caFile"]).json()
             assert {entity["collectionId"] for entity in entities} == {facts["collectionId"]}
         finally:

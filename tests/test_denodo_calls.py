@@ -5,24 +5,23 @@ import socket
 
 import pytest
 
+from bridge.denodo.column_dependencies import ColumnDependencies
 from bridge.denodo.dependencies import LABELS, OPTIONAL_LABELS, Dependencies
 from bridge.estate import ViewRef
 from tests.support import shared_file
 from tests.world import PREFIX, Pause, derived, view_name
 
 
-def test_the_number_of_queries_does_not_grow_with_the_views(world):
-    def queries():
+def test_only_column_lineage_costs_a_query_for_each_view(world):
+    def queries(views):
+        world.database("empty")["views"] = [derived(f"v{number}", "sales.orders") for number in range(views)]
         world.denodo.queries.clear()
         world.sync("empty", dryRun=True, expect="planned")
-        return sum("DEPENDENCIES" in q.text or "GET_VIEW" in q.text for q in world.denodo.queries), len(
-            world.denodo.queries
-        )
+        return len(world.denodo.queries)
 
-    world.database("empty")["views"] = [derived("v")]
-    few = queries()
-    world.database("empty")["views"] = [derived(f"v{number}", "sales.orders") for number in range(200)]
-    assert queries() == few == (3, 10)
+    assert queries(200) - queries(1) == 199
+    world.overrides["lineage.columns"] = "false"
+    assert queries(200) == queries(1)
 
 
 @pytest.mark.parametrize("version", [7, 9])
@@ -39,7 +38,7 @@ def test_a_database_name_stays_text(routed, version):
 def test_jdbc_sends_names_as_bound_parameters(world):
     world.use_route("jdbc")
     world.sync("sales")
-    assert not [query for query in world.denodo.queries if "sales" in query.text]
+    assert {query.text for query in world.denodo.queries if "sales" in query.text} == {'CONNECT DATABASE "sales"'}
     assert [query for query in world.denodo.queries if "sales" in query.parameters]
 
 
@@ -127,3 +126,9 @@ def test_the_manuals_own_rows_give_their_stated_lineage():
     found = Dependencies(rows)
     assert found.of(ViewRef("customer_360", "sales_info")) == ((("customer_360", "employees"),), (), True)
     assert found.of(ViewRef("customer_360", "employees")).datasources == (("customer_360", "json", "Employees"),)
+    columns = ColumnDependencies(rows, ViewRef("customer_360", "sales_info"), lambda _: ("first_name", "last_name"))
+    origins, expression = columns.of("employee_full_name", [("customer_360", "employees")])
+    assert sorted([*origin.view, origin.name] for origin in origins) == sorted(
+        edge["from"] for edge in example["direct_lineage"]["columns"]
+    )
+    assert expression == completed["((employee..."]

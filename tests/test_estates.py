@@ -6,14 +6,14 @@ from urllib.parse import quote
 import pytest
 
 from tests.support import shared_file
-from tests.world import KINDS, PREFIX, view_name
+from tests.world import KINDS, PREFIX, codes, view_name
 
-# Databases, data sources, views, columns and view edges.
+# Databases, data sources, views, columns view edges and column edges.
 FIGURES = {
-    "training": (1, 10, 70, 683, 53),
-    "bank": (4, 9, 48, 346, 33),
-    "unicode": (1, 2, 13, 53, 3),
-    "awkward": (3, 5, 13, 26, 6),
+    "training": (1, 10, 70, 683, 53, 310),
+    "bank": (4, 9, 48, 346, 33, 226),
+    "unicode": (1, 2, 13, 53, 3, 8),
+    "awkward": (3, 5, 13, 26, 6, 6),
 }
 
 
@@ -52,6 +52,13 @@ def assert_catalog_holds_the_estate(world):
                     column["description"] or None,
                 ]
                 assert stored.get("nullable", False) == column["nullable"]
+    assert world.column_edges() == sorted(
+        (name_of(*origin[:2]), origin[2], name_of(database["name"], view["name"]), column["name"])
+        for database in world.estate["databases"]
+        for view in database["views"]
+        for column in view["columns"]
+        for origin in column.get("from") or ()
+    )
     return edges
 
 
@@ -60,9 +67,9 @@ def test_a_shared_estate_syncs_exactly_and_then_writes_nothing(routed, name):
     routed.estate = json.loads(shared_file(f"estates/{name}.json").read_bytes())
     reply = routed.sync(collectionId=routed.purview.collection_id)
     edges = assert_catalog_holds_the_estate(routed)
-    assert (*(reply[kind]["created"] for kind in KINDS[:4]), edges) == FIGURES[name]
+    assert (*(reply[kind]["created"] for kind in KINDS[:4]), edges, len(routed.column_edges())) == FIGURES[name]
     assert len(routed.entities()) == 1 + sum(reply[kind]["created"] for kind in KINDS)
-    assert reply["warnings"] == []
+    assert codes(reply) == set()
     routed.assert_settled()
 
 
@@ -72,6 +79,8 @@ DENODO_QUIRKS = [
     {"uppercase_labels": True},
     {"first_position": 0},
     {"private_views_count_in_depth": False},
+    {"constant_columns_have_rows": True},
+    {"implied_privileges_shown": False},
     {"invalid_view_fails_lineage": True},
 ]
 
@@ -87,7 +96,7 @@ def test_rule_7_each_unverified_denodo_behaviour_gives_the_same_catalog(routed, 
 
 def test_rule_7_a_server_that_misnames_a_dependencys_database_gives_the_same_view_edges(world):
     world.quirks(world.denodo, dependency_database_is_own=False)
-    (warning,) = world.sync()["warnings"]
+    (warning,) = (one for one in world.sync()["warnings"] if one["code"] != "source_not_found")
     # A data source has no rows of its own to tell where it is, so that one link is reported instead.
     assert (warning["code"], "ledger" in warning["message"]) == ("datasources_unread", True)
     del world.view("sales_eu", "ledger")["datasource"]
@@ -104,4 +113,4 @@ def test_both_routes_give_the_same_catalog(synced):
     reply = synced.sync()
     assert all(reply[kind]["updated"] == 0 for kind in KINDS)
     server = synced.entity(PREFIX)["attributes"]
-    assert server["jdbcAddress"] == server["postgresqlAddress"] == f"127.0.0.1:{synced.denodo.port}"
+    assert server["jdbcAddress"] == server["postgresqlAddress"] == str(synced.settings().denodo.address)

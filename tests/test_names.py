@@ -17,6 +17,8 @@ from metamodel import Kind
         (AssetId(Kind.VIEW, "db", "a-._~/{é}"), "p/db/views/a-._~%2F%7B%C3%A9%7D"),
         (AssetId(Kind.COLUMN, "db", "v", "a#b%"), "p/db/views/v#a%23b%25"),
         (AssetId(Kind.PROCESS, "db", "v"), "p/db/views/v/lineage"),
+        (AssetId(Kind.PROCESS, "db", "v", "12"), "p/db/views/v/lineage/12"),
+        (AssetId(Kind.PROCESS, "db", "v", "consumers"), "p/db/views/v/consumers"),
     ],
 )
 def test_the_format_never_changes(asset_id, name):

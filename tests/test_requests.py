@@ -66,7 +66,7 @@ def test_an_input_outside_the_request_is_reported_until_the_catalog_has_it(world
     assert not [name for name in world.entities() if name.startswith(f"{PREFIX}/sales/")]
     world.assert_settled("sales_eu")
     world.sync("sales")
-    assert world.sync("sales_eu")["warnings"] == []
+    assert codes(world.sync("sales_eu")) == set()
     assert world.linked(view_name("sales_eu", "orders/lineage"), "inputs") == [view_name("sales", "orders")]
     assert world.linked(view_name("sales_eu", "ledger"), "datasource") == [f"{PREFIX}/sales/datasources/jdbc/erp"]
     world.assert_settled("sales", "sales_eu")
@@ -115,8 +115,8 @@ def test_a_collection_that_is_not_exactly_one_is_rejected(world, name, code):
 
 def test_a_collection_that_cannot_be_checked_is_taken_as_an_id(world):
     world.quirks(world.purview, collections_forbidden=True)
-    reply = world.sync(collectionId="Denodo", expect="failed")
-    assert (world.entities(), "collection_unchecked" in codes(reply)) == ({}, True)
+    reply = world.sync(collectionId="Denodo", expect="rejected")
+    assert (world.entities(), reply["code"], reply["failedAssets"]) == ({}, "unknown_collection", [])
     assert codes(world.sync(collectionId=world.purview.collection_id)) == {"collection_unchecked"}
 
 
@@ -131,6 +131,22 @@ def test_a_server_with_a_copied_configuration_cannot_delete_productions_assets(s
     synced.sync(rebind=True, forceDeletion=True)
     assert "production:9999" not in synced.entity(PREFIX)["attributes"].values()
     synced.assert_settled()
+
+
+def test_two_machines_that_each_call_their_denodo_localhost_are_told_apart(synced, monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: "the-test-server")
+    assert synced.sync(expect="halted")["code"] == "server_changed"
+
+
+@pytest.mark.parametrize("story", ["another route", "server asset deleted"])
+def test_a_server_that_the_catalog_does_not_record_may_not_delete(synced, story):
+    if story == "another route":
+        synced.use_route("jdbc")
+    else:
+        synced.api("DELETE", f"/atlas/v2/entity/guid/{synced.entity(PREFIX)['guid']}")
+    synced.drop_view("sales", "snapshot")
+    assert synced.sync(forceDeletion=True, expect="halted")["code"] == "server_changed"
+    assert len(synced.sync(forceDeletion=True, rebind=True)["deletedAssets"]) == 2
 
 
 def test_a_catalog_in_a_newer_format_is_left_alone(synced):

@@ -46,7 +46,8 @@ def total(reply, action):
 
 
 def codes(reply):
-    return {warning["code"] for warning in reply["warnings"]}
+    """Without those that only say that nothing has been scanned, which is the case in most tests."""
+    return {warning["code"] for warning in reply["warnings"]} - {"source_not_found"}
 
 
 def derived(name, *inputs, columns=("id",), **more):
@@ -147,9 +148,21 @@ class World:
                 ]
                 if live:
                     links[attribute] = sorted(names[guid] for guid in live)
-            attributes = {k: v for k, v in entity["attributes"].items() if v and k not in (*ends, "linkedInputs")}
+            attributes = {
+                k: v for k, v in entity["attributes"].items() if v and k not in (*ends, "linkedInputs", "linkedOutputs")
+            }
             content[name] = {"attributes": attributes, "links": links, "collection": entity.get("collectionId")}
         return content
+
+    def column_edges(self):
+        """Every column edge in the catalog, as source, its column, sink, its column."""
+        mappings = (entity["attributes"].get("columnMapping") for entity in self.entities().values())
+        return sorted(
+            (part["DatasetMapping"]["Source"], pair["Source"], part["DatasetMapping"]["Sink"], pair["Sink"])
+            for mapping in filter(None, mappings)
+            for part in json.loads(mapping)
+            for pair in part["ColumnMapping"]
+        )
 
     def api(self, method, path, body=None):
         status, reply = self.purview.call(method, path, body)
@@ -241,3 +254,21 @@ class Pause:
 
     def release(self):
         self._released.set()
+
+
+ORDER_LINES = "mssql://shop.database.windows.net/shop/dbo/Order%20Lines"
+LEDGER, ACCOUNTS = "oracle://erp.example.com/FIN/LEDGER", "oracle://erp.example.com/FIN/ACCOUNTS"
+WEBLOGS = "https://acme.dfs.core.windows.net/gold/weblogs/{LOC}/{Year}/{Month}/{Day}/{N}.csv"
+REPORT = "https://app.powerbi.com/groups/g/datasets/d"
+
+
+def scan(world):
+    """What Purview's scanners would have found behind the awkward estate."""
+    types = {ORDER_LINES: "azure_sql_table", LEDGER: "oracle_table", ACCOUNTS: "oracle_view"}
+    for name, type_name in (types | {WEBLOGS: "azure_datalake_gen2_resource_set", REPORT: "powerbi_dataset"}).items():
+        world.create(type_name, name, description="scanned")
+
+
+def declare_consumers(world, *rows):
+    (world.folder / "consumers.csv").write_text("\n".join(["database,view,type,qualifiedName", *rows]))
+    world.overrides["lineage.consumers"] = "consumers.csv"

@@ -9,20 +9,27 @@ from metamodel import Kind
 
 Value = str | int | bool | None
 
+Target = str | AssetId
+"""What a link points at: a guid, or one of the bridge's assets."""
+
+MAX_VALUE_BYTES = 32_000
+"""Purview refuses a value over 32 KB."""
+
 PARENT_LINK = {
     Kind.DATABASE: "server",
     Kind.DATASOURCE: "db",
     Kind.VIEW: "db",
     Kind.COLUMN: "view",
-    Kind.PROCESS: "outputs",
 }
 """The attribute in which a child names its parent."""
 
 
 class Link(NamedTuple):
-    targets: tuple[AssetId, ...]
+    targets: tuple[Target, ...]
     complete: bool
-    """Whether a target that is not listed is known to be gone."""
+    """Whether one of the bridge's assets that is not listed is known to be no target any more."""
+    complete_outside: bool = False
+    """The same for other tools' assets that the bridge once linked."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from bridge.assets.asset import Asset, Link, Value
+from bridge.assets.asset import MAX_VALUE_BYTES, Asset, Link, Value
+from bridge.assets.flows import Flow, find_flows, view_inputs
+from bridge.assets.linking import Linking
 from bridge.assets.names import SERVER, AssetId, encode
 from bridge.errors import SyncWarning
 from bridge.estate import UNKNOWN, Database, Estate, Unknown, View
 from bridge.redaction import redact_uris
 from metamodel import FORMAT_VERSION, Kind
-
-MAX_VALUE_BYTES = 32_000
-"""Purview refuses a value over 32 KB."""
 
 _Draft = tuple[AssetId, Mapping[str, Value | Unknown], Mapping[str, Link]]
 
@@ -21,15 +20,18 @@ class Desired:
     prefix: str
     estate: Estate
     assets: tuple[Asset, ...]
+    """All but the processes, which the plan makes from the flows."""
+    flows: tuple[Flow, ...]
     warnings: tuple[SyncWarning, ...]
 
     def mentioned(self) -> set[AssetId]:
-        """The assets and all that they link to."""
-        targets = (target for asset in self.assets for link in asset.links.values() for target in link.targets)
-        return {*(asset.id for asset in self.assets), *targets}
+        """The assets, all that they link to, and the processes that they may have."""
+        targets = (one for asset in self.assets for link in asset.links.values() for one in link.targets)
+        processes = (flow.id._replace(kind=Kind.PROCESS) for flow in self.flows if flow.inputs.targets)
+        return {*(asset.id for asset in self.assets), *(one for one in targets if isinstance(one, AssetId)), *processes}
 
 
-def desired_assets(estate: Estate, prefix: str, catalog_url: str | None) -> Desired:
+def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking: Linking) -> Desired:
     warnings = [
         SyncWarning(
             gap.code,
@@ -47,13 +49,20 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None) -> Desi
             warnings.append(SyncWarning("name_collision", asset_id.qualified(prefix), message))
             continue
         known = {name: value for name, value in attributes.items() if value is not UNKNOWN}
-        if isinstance(text := known.get("description"), str):
-            known["description"], cut = fit(redact_uris(text))
-            if cut:
-                message = "The description is longer than Purview allows, so its end is left out."
-                warnings.append(SyncWarning("text_shortened", asset_id.qualified(prefix), message))
+        for name in ("description", "expression", "address"):
+            if isinstance(text := known.get(name), str):
+                known[name], cut = fit(redact_uris(text))
+                if redact_uris(text) != text:
+                    message = f"A URI in the {name} holds a credential, which is hidden. Remove it in Denodo too."
+                    warnings.append(SyncWarning("credential_hidden", asset_id.qualified(prefix), message))
+                if cut:
+                    message = f"The {name} is longer than Purview allows, so its end is left out."
+                    warnings.append(SyncWarning("text_shortened", asset_id.qualified(prefix), message))
         assets[key] = Asset(asset_id, known, links)
-    return Desired(prefix, estate, tuple(assets.values()), tuple(warnings))
+    flows, unlinkable = find_flows(estate, prefix, linking)
+    views = {asset.id for asset in assets.values() if asset.id.kind is Kind.VIEW}
+    kept = tuple(flow for flow in flows if flow.id in views)
+    return Desired(prefix, estate, tuple(assets.values()), kept, (*warnings, *unlinkable))
 
 
 def fit(text: str) -> tuple[str, bool]:
@@ -86,6 +95,9 @@ def _drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[_D
                 "folder": source.folder,
                 "description": source.description,
             }
+            if source.endpoint is not UNKNOWN:
+                location = source.endpoint.location
+                attributes |= {"adapter": source.endpoint.adapter, "address": str(location) if location else None}
             yield AssetId(Kind.DATASOURCE, name, source.name, source.kind), attributes, {}
         for view in database.views:
             yield from _view_drafts(database, view, catalog_url)
@@ -93,7 +105,6 @@ def _drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[_D
 
 def _view_drafts(database: Database, view: View, catalog_url: str | None) -> Iterator[_Draft]:
     view_id = AssetId(Kind.VIEW, database.name, view.name)
-    inputs = Link(tuple(map(AssetId.of, view.inputs)), view.inputs_complete)
     source = view.datasource
     datasource = Link(() if source is UNKNOWN or source is None else (AssetId.of(source),), source is not UNKNOWN)
     attributes: dict[str, Value | Unknown] = {
@@ -104,18 +115,17 @@ def _view_drafts(database: Database, view: View, catalog_url: str | None) -> Ite
         "catalogURL": catalog_url and f"{catalog_url}/#/view/{encode(database.name)}/{encode(view.name)}",
         "description": view.description,
     }
-    yield view_id, attributes, {"datasource": datasource, "dependencies": inputs}
+    yield view_id, attributes, {"datasource": datasource, "dependencies": view_inputs(view)}
 
-    within = {"vdbName": database.name, "viewName": view.name}
     for column in view.columns:
         attributes = {
             "name": column.name,
-            **within,
+            "vdbName": database.name,
+            "viewName": view.name,
             "data_type": column.type,
             "position": column.position,
             "nullable": column.nullable,
             "description": column.description,
+            "expression": column.expression,
         }
         yield view_id._replace(kind=Kind.COLUMN, detail=column.name), attributes, {}
-    if view.inputs:
-        yield view_id._replace(kind=Kind.PROCESS), {"name": view.name, **within}, {"inputs": inputs}

@@ -13,9 +13,14 @@ _FORMATS = {
     Kind.DATASOURCE: "/{database}/datasources/{detail}/{name}",
     Kind.VIEW: "/{database}/views/{name}",
     Kind.COLUMN: "/{database}/views/{name}#{detail}",
-    Kind.PROCESS: "/{database}/views/{name}/lineage",
+    Kind.PROCESS: "/{database}/views/{name}/{detail}",
 }
 _PATTERNS = {kind: re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/#]+)", text)) for kind, text in _FORMATS.items()}
+_PATTERNS[Kind.PROCESS] = re.compile(
+    _PATTERNS[Kind.VIEW].pattern + r"/(?:lineage/?)?(?P<detail>[1-9][0-9]*|consumers|)"
+)
+
+CONSUMERS = "consumers"
 
 
 class AssetId(NamedTuple):
@@ -26,7 +31,7 @@ class AssetId(NamedTuple):
     name: str = ""
     """Of the data source or the view."""
     detail: str = ""
-    """A data source's kind, or a column's name."""
+    """A data source's kind, or a column's name. For a process: nothing, an overflow's number, or CONSUMERS."""
 
     @classmethod
     def of(cls, element: ViewRef | DataSourceRef) -> "AssetId":
@@ -49,6 +54,8 @@ class AssetId(NamedTuple):
 
     def qualified(self, prefix: str) -> str:
         parts = {"database": encode(self.database), "name": encode(self.name), "detail": encode(self.detail)}
+        if self.kind is Kind.PROCESS and self.detail != CONSUMERS:
+            parts["detail"] = f"lineage/{self.detail}".rstrip("/")
         return prefix + _FORMATS[self.kind].format_map(parts)
 
 

@@ -15,10 +15,11 @@ def find_collection(http: Http, wanted: str | None) -> tuple[str | None, tuple[S
     try:
         friendly = {found["name"]: found.get("friendlyName") or found["name"] for found in _collections(http)}
     except CatalogError as error:
-        if error.http_status != 403:
+        # The new portal's hosts may not have this API at all.
+        if error.http_status not in (403, 404):
             raise
         message = (
-            f'The app may not list collections, so "{wanted}" is taken as an id, unchecked. '
+            f'The app cannot list collections, so "{wanted}" is taken as an id, unchecked. '
             "A friendly name needs the Collection Admin role."
         )
         return wanted, (SyncWarning("collection_unchecked", None, message),)

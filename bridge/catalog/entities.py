@@ -13,6 +13,8 @@ BULK = "/atlas/v2/entity/bulk"
 _MAX_QUERY = 3800
 """Characters. Purview has been seen to fail on a URL of about 5 KB."""
 
+NAME_OVERHEAD = len("&attr_99:qualifiedName=")
+
 _PROCESS_ENDS = ("inputs", "outputs")
 _LINEAGE = ("inputToProcesses", "outputFromProcesses")
 
@@ -37,37 +39,40 @@ class Entities:
         self.metamodel = metamodel
         self.prefix = prefix
 
-    def by_guid(self, guids: Iterable[str], *, links: bool = True) -> Iterator[Json]:
-        """The live ones, and with `links` also the columns that come with a view."""
-        for group in url_sized(guids):
-            yield from self._by_guid(group, links)
+    def by_guid(self, guids: Iterable[str], *, links: bool = True, forbidden: set[str] | None = None) -> Iterator[Json]:
+        """The live ones, and with `links` also the columns that come with a view.
 
-    def _by_guid(self, guids: Sequence[str], links: bool) -> Iterator[Json]:
-        try:
-            yield from self._get(BULK, [API_VERSION, *(("guid", guid) for guid in guids)], links)
-        except CatalogError as error:
-            if error.http_status != 404:
-                raise
-            # One entity that has just been deleted may fail the whole call.
-            if len(guids) > 1:
-                yield from self._by_guid(guids[: len(guids) // 2], links)
-                yield from self._by_guid(guids[len(guids) // 2 :], links)
+        With `forbidden`, those that the app may not read are put there and do not fail the call.
+        """
+        pending = list(url_sized(guids))[::-1]
+        while pending:
+            group = pending.pop()
+            try:
+                yield from self._get(BULK, [API_VERSION, *(("guid", guid) for guid in group)], links)
+            except CatalogError as error:
+                if error.http_status != 404 and (error.http_status != 403 or forbidden is None):
+                    raise
+                # One entity that has just been deleted, or is closed to us, may fail the whole call.
+                if len(group) > 1:
+                    pending += (group[len(group) // 2 :], group[: len(group) // 2])
+                elif error.http_status == 403 and forbidden is not None:
+                    forbidden.update(group)
 
     def by_name(self, ids: Iterable[AssetId], *, links: bool = True) -> Iterator[Json]:
         ordered = sorted(ids)
         for kind in Kind:
-            path = f"{BULK}/uniqueAttribute/type/{self.metamodel.type_name(kind)}"
             names = (asset_id.qualified(self.prefix) for asset_id in ordered if asset_id.kind is kind)
-            for group in url_sized(names, overhead=len("&attr_99:qualifiedName=")):
-                query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(group)]
-                yield from self._get(path, query, links)
+            for group in url_sized(names, overhead=NAME_OVERHEAD):
+                yield from self.named(self.metamodel.type_name(kind), group, links=links)
+
+    def named(self, type_name: str, names: Sequence[str], *, links: bool) -> list[Json]:
+        """One call, so `names` must fit in a URL."""
+        query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(names)]
+        return self._get(f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}", query, links)
 
     def _get(self, path: str, query: Query, links: bool) -> list[Json]:
         reply = self.http.call("GET", path, query if links else [*query, ("ignoreRelationships", "true")])
-        found = [
-            *(reply.get("entities") or ()),
-            *((reply.get("referredEntities") or {}).values() if links else ()),
-        ]
+        found = [*(reply.get("entities") or ()), *((reply.get("referredEntities") or {}).values() if links else ())]
         return [entity for entity in found if entity.get("status") != "DELETED"]
 
     def ours(self, found: Iterable[Json]) -> Iterator[Entity]:
@@ -96,7 +101,7 @@ class Entities:
         stated = {name: raw["attributes"].get(name) for name in _PROCESS_ENDS} if kind is Kind.PROCESS else {}
         links = {}
         for name, value in (stated | (raw.get("relationshipAttributes") or {})).items():
-            references = _live(value)
+            references = live_references(value)
             if name in _LINEAGE:
                 own_type = self.metamodel.type_name(Kind.PROCESS)
                 references = [reference for reference in references if reference.get("typeName") == own_type]
@@ -107,7 +112,8 @@ class Entities:
         return links
 
 
-def _live(value: Any) -> list[Json]:
+def live_references(value: Any) -> list[Json]:
     """A catalog that deletes softly keeps dead links, and may mark either the link or its target."""
     references = value if isinstance(value, list) else [value] if value else []
+    references = [one for one in references if isinstance(one, dict) and "guid" in one]
     return [one for one in references if "DELETED" not in (one.get("entityStatus"), one.get("relationshipStatus"))]

@@ -45,6 +45,7 @@ class CatalogError(BridgeError):
         answer = f"answered {http_status} to" if http_status else "did not answer"
         super().__init__(code, f"Purview {answer} {call}: {cause}." + (f" {advice}." if advice else ""))
         self.http_status = http_status
+        self.cause = cause
 
 
 class _Answer(NamedTuple):
@@ -62,6 +63,9 @@ class Http:
         self._proxies = options.pop("proxies", None)
         self._transport = RequestsTransport(**options)
         self._pipeline: Pipeline[Any, Any] | None = None
+        self.in_doubt = False
+        """The last write failed, but one of its attempts got no clear answer and may have been applied."""
+        self.types_written = False
 
     def __enter__(self) -> Self:
         return self
@@ -76,12 +80,15 @@ class Http:
         url = self._settings.endpoint + base + path
         if query:
             url += "?" + urlencode(query, quote_via=quote, safe=":")
-        waited, renewed = 0.0, False
+        waited, renewed, writing = 0.0, False, method != "GET" and "/search/" not in path
         for attempt in itertools.count(1):
             if self._stop.is_set():
                 raise Stopped
             answer = self._send(HttpRequest(method, url, json=body))
             log.debug("Purview: %s %s gave %s", method, path, answer.status)
+            if writing and answer.status != 429 and retry.is_passing(answer.status):
+                self.in_doubt = answer.body is None
+                self.types_written = self.types_written or (answer.body is not None and "/types/" in path)
             if answer.body is not None:
                 return answer.body
             if answer.status == 401 and not renewed:

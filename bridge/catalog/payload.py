@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from bridge.assets.asset import PARENT_LINK
+from bridge.assets.asset import PARENT_LINK, Target
 from bridge.assets.names import AssetId
 from bridge.catalog.http import Json
-from bridge.plan.change import CLAIMS, Change, Target, claim
-from metamodel import Kind, Metamodel
+from bridge.plan.change import CLAIMS, Change, claim
+from metamodel import Metamodel
 
 
 def entity_json(
@@ -22,11 +22,11 @@ def entity_json(
     # The version makes that safe: the write fails if a steward has edited since.
     attributes = dict(entity.attributes) if entity else {}
     attributes |= {name: blank if value is None else value for name, value in change.attributes.items()}
-    if change.claims is not None:
-        attributes[CLAIMS] = " ".join(map(claim, resolved(change.claims)))
+    for end_name, claimed in change.claims.items():
+        attributes[CLAIMS[end_name]] = " ".join(map(claim, resolved(claimed))) or blank
 
     links = dict(change.links)
-    if change.parent and kind is not Kind.PROCESS:
+    if change.parent and kind in PARENT_LINK:
         links[PARENT_LINK[kind]] = (change.parent,)  # Mandatory on a column, in an update too.
     relationships: Json = {}
     for name, targets in links.items():

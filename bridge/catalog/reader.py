@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
+from bridge.assets.linking import Candidate
 from bridge.assets.names import SERVER, AssetId
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
@@ -16,10 +18,17 @@ log = logging.getLogger(__name__)
 _OUTWARD = ("datasource", "dependencies", "inputs", "outputs")
 
 
+class Found(NamedTuple):
+    entities: tuple[Entity, ...]
+    """Of the databases in scope."""
+    neighbours: tuple[Entity, ...]
+    outside: dict[str, Candidate]
+    """Other tools' assets that the entities link to, by guid."""
+
+
 def read_entities(
     entities: Entities, types: TypePlan, in_scope: Callable[[str], bool], mentioned: Collection[AssetId]
-) -> tuple[tuple[Entity, ...], tuple[Entity, ...]]:
-    """The entities of the databases in scope, and their neighbours in other databases."""
+) -> Found:
     log.info("Reading the catalog")
     installed = {kind for kind in Kind if entities.metamodel.type_name(kind) not in types.missing}
     walk = _Walk(entities, in_scope, [asset_id for asset_id in mentioned if asset_id.kind in installed])
@@ -41,7 +50,8 @@ class _Walk:
         self._in_scope = in_scope
         self._mentioned = mentioned
         self._inside: dict[str, Entity] = {}
-        self._outside: dict[str, Entity] = {}
+        self._neighbours: dict[str, Entity] = {}
+        self._outside: dict[str, Candidate] = {}
         self._alive: set[str] = set()
 
     def _is_inside(self, asset_id: AssetId) -> bool:
@@ -50,8 +60,11 @@ class _Walk:
     def _keep(self, found: Iterable[Json], *, whole: bool = True) -> None:
         for raw in found:
             self._alive.add(raw["guid"])
-            for entity in self._entities.ours([raw]):
-                (self._inside if whole and self._is_inside(entity.id) else self._outside)[entity.guid] = entity
+            entity = next(self._entities.ours([raw]), None)
+            if entity is None:
+                self._outside[raw["guid"]] = Candidate(raw["typeName"], raw["attributes"]["qualifiedName"])
+            else:
+                (self._inside if whole and self._is_inside(entity.id) else self._neighbours)[entity.guid] = entity
 
     def linked(self, *names: str, of: Kind | None = None) -> list[str]:
         """The guids, not yet read, that the entities read so far link to."""
@@ -63,19 +76,21 @@ class _Walk:
         self._keep(self._entities.by_guid(guids))
 
     def _unseen(self, kinds: Collection[Kind]) -> list[AssetId]:
-        seen = {entity.id.folded for entity in (*self._inside.values(), *self._outside.values())}
+        seen = {entity.id.folded for entity in (*self._inside.values(), *self._neighbours.values())}
         return [one for one in self._mentioned if one.kind in kinds and one.folded not in seen]
 
     def look_up(self, *kinds: Kind) -> None:
         """A second net, by name, for an asset that has lost the link to its parent."""
         self._keep(self._entities.by_name(filter(self._is_inside, self._unseen(kinds))))
 
-    def finish(self) -> tuple[tuple[Entity, ...], tuple[Entity, ...]]:
-        self._keep(self._entities.by_guid(self.linked(*_OUTWARD), links=False), whole=False)
-        outside = [one for one in self._unseen((Kind.VIEW, Kind.DATASOURCE)) if not self._is_inside(one)]
-        self._keep(self._entities.by_name(outside, links=False), whole=False)
+    def finish(self) -> Found:
+        # A link to an asset that the app may not read is still a link.
+        self._keep(self._entities.by_guid(self.linked(*_OUTWARD), links=False, forbidden=self._alive), whole=False)
+        beyond = [one for one in self._unseen((Kind.VIEW, Kind.DATASOURCE)) if not self._is_inside(one)]
+        self._keep(self._entities.by_name(beyond, links=False), whole=False)
         views = {guid: view.guid for view in self._inside.values() for guid in view.links.get("columns", ())}
-        return tuple(self._tidy(entity, views) for entity in self._inside.values()), tuple(self._outside.values())
+        entities = tuple(self._tidy(entity, views) for entity in self._inside.values())
+        return Found(entities, tuple(self._neighbours.values()), self._outside)
 
     def _tidy(self, entity: Entity, views: dict[str, str]) -> Entity:
         """Drops links to deleted entities, and gives a column its view in case it came without its links."""

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from bridge.assets.names import AssetId
 from bridge.catalog.batches import in_order, pack
 from bridge.catalog.entities import BULK, Entities
-from bridge.catalog.http import API_VERSION, CatalogError, Json
+from bridge.catalog.http import API_VERSION, CatalogError
 from bridge.catalog.payload import entity_json
-from bridge.errors import BridgeError, SyncWarning
+from bridge.errors import BridgeError, Rejected, SyncWarning
 from bridge.outcome import Outcome
 from bridge.plan.change import Change, Differ
 
@@ -17,13 +17,10 @@ _REREADS = 3
 _MAX_REJECTED = 100
 """So many single entities refused means that the cause is not in the entities."""
 
-Write = Callable[..., Json]
-
 
 class Upserts:
-    def __init__(self, entities: Entities, write: Write, differ: Differ, outcome: Outcome, batch_size: int) -> None:
+    def __init__(self, entities: Entities, differ: Differ, outcome: Outcome, batch_size: int) -> None:
         self._entities = entities
-        self._write = write
         self._differ = differ.knowing(outcome.created)
         self._outcome = outcome
         self._batch_size = batch_size
@@ -54,6 +51,13 @@ class Upserts:
             except CatalogError as error:
                 if error.http_status not in _REJECTIONS:
                     raise
+                if (
+                    (collection := batch[0].collection)
+                    and f" {collection}" in error.cause
+                    and "ollection" in error.cause
+                ):
+                    advice = "Give an existing collection's id; a friendly name needs the Collection Admin role"
+                    raise Rejected("unknown_collection", f"Purview said: {error.cause}. {advice}.") from None
                 if error.http_status in _CONFLICTS and rereads:
                     fresh = self._refreshed(batch, lambda change: True)
                     # A 404 that a fresh read does not explain is the catalog's word for a bad entity.
@@ -93,7 +97,7 @@ class Upserts:
         metamodel, collection = self._entities.metamodel, batch[0].collection
         body = [entity_json(change, own[change.asset.id], guids, metamodel, self._blank) for change in batch]
         query = [API_VERSION, *([("collectionId", collection)] if collection else [])]
-        reply = self._write("POST", BULK, query, {"entities": body})
+        reply = self._entities.http.call("POST", BULK, query, {"entities": body})
 
         headers = [header for group in (reply.get("mutatedEntities") or {}).values() for header in group]
         self._touched.update(header["guid"] for header in headers)

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
+from bridge.assets.names import SERVER
 from bridge.catalog.entities import BULK, Entities, url_sized
-from bridge.catalog.http import API_VERSION, CatalogError, Json, Query
+from bridge.catalog.http import API_VERSION, CatalogError
 from bridge.catalog.types import TypePlan, install_types
 from bridge.catalog.upserts import Upserts
 from bridge.errors import BridgeError
@@ -29,14 +30,19 @@ class Writer:
         self._planned = 0
 
     def apply(self, types: TypePlan, plan: Plan) -> None:
-        if types.names:
-            install_types(self._entities.http, self._entities.metamodel, types)
-            self._outcome.types_written = True
+        http = self._entities.http
+        try:
+            install_types(http, self._entities.metamodel, types)
+            self._apply(plan)
+        finally:
+            self._outcome.types_written, self._outcome.in_doubt = http.types_written, http.in_doubt
+
+    def _apply(self, plan: Plan) -> None:
         touched = {change.asset.id.folded for change in plan.changes} | {entity.id.folded for entity in plan.moves}
-        self._planned = len(touched) + len(plan.deletions)
+        self._planned = len(touched - {SERVER}) + len(plan.deletions)
         if self._planned:
             log.info("Writing to the catalog")
-        upserts = Upserts(self._entities, self._write, plan.differ, self._outcome, self._batch_size)
+        upserts = Upserts(self._entities, plan.differ, self._outcome, self._batch_size)
         upserts.run(plan.changes, self._advance)
         if failed := self._outcome.failed:
             cause = self._outcome.warnings[0].message
@@ -53,16 +59,11 @@ class Writer:
         if self._progress:
             self._progress(min(self._outcome.total, self._planned), self._planned)
 
-    def _write(self, method: str, path: str, query: Query, body: object = None) -> Json:
-        try:
-            return self._entities.http.call(method, path, query, body)
-        except CatalogError as error:
-            self._outcome.in_doubt = error.passing
-            raise
-
     def _move(self, batch: Sequence[Entity], collection: str) -> None:
         guids = [entity.guid for entity in batch]
-        self._write("POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], {"entityGuids": guids})
+        self._entities.http.call(
+            "POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], {"entityGuids": guids}
+        )
         self._outcome.updated.update(entity.id.folded for entity in batch)
         self._advance()
 
@@ -70,13 +71,13 @@ class Writer:
         by_guid = {entity.guid: entity for entity in batch}
         for guids in url_sized(by_guid):
             try:
-                self._write("DELETE", BULK, [("guid", guid) for guid in guids])
+                self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids])
             except CatalogError as error:
                 if error.http_status != 404:
                     raise
                 # Some are gone already, perhaps by an attempt whose reply was lost.
                 if left := [raw["guid"] for raw in self._entities.by_guid(guids, links=False)]:
-                    self._write("DELETE", BULK, [("guid", guid) for guid in left])
+                    self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in left])
             self._outcome.deleted += (by_guid[guid] for guid in guids)
             self._advance()
 

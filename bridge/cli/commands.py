@@ -137,6 +137,44 @@ _add_sync_command("plan", "Show what a sync would change, and write nothing.")
 _add_sync_command("sync", "Run one sync, without the service.")
 
 
+class Direction(StrEnum):
+    upstream = "upstream"
+    downstream = "downstream"
+    both = "both"
+
+
+@app.command()
+def lineage(
+    database: str,
+    view: str,
+    column: Annotated[str | None, Argument()] = None,
+    config: Config = DEFAULT_CONFIG,
+    direction: Direction = Direction.upstream,
+    depth: Annotated[int, Option(help="How many steps to follow.")] = 10,
+    as_json: AsJson = False,
+    defines: Defines = None,
+) -> None:
+    """Show where a view or column comes from, or goes to."""
+    from bridge.cli.lineage import print_lineage
+
+    query = {"database": database, "view": view, "column": column, "direction": direction.value, "depth": depth}
+    print_lineage(config, defines, query, as_json)
+
+
+@app.command()
+def openlineage(
+    config: Config = DEFAULT_CONFIG,
+    databases: Databases = None,
+    output: Annotated[Path | None, Option(metavar="FILE", help="Write one event on each line.")] = None,
+    url: Annotated[str | None, Option(help="Post the events to this server.")] = None,
+    defines: Defines = None,
+) -> None:
+    """Write Denodo's lineage as OpenLineage events, without Purview."""
+    from bridge.cli.openlineage import export_events
+
+    export_events(config, defines, databases or ["*"], output, url)
+
+
 @app.command()
 def serve(config: Config = DEFAULT_CONFIG, defines: Defines = None) -> None:
     """Run the HTTPS service."""

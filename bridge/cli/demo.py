@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bridge.cli.sandbox import copy_sample, running_sandbox
 from bridge.cli.show import say, show_reply
-from bridge.config.keys import driver_property, known_key
+from bridge.config.keys import family_member, known_key
 from bridge.config.server import read_server
 from bridge.config.settings import read_state_dir
 from bridge.config.values import Values
@@ -76,7 +76,7 @@ def _service(config: Path) -> Iterator[Client]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not (known_key(name) or driver_property(name) or name.upper().startswith(("AZURE_", "MSAL_", "PG")))
+        if not (known_key(name) or family_member(name) or name.upper().startswith(("AZURE_", "MSAL_", "PG")))
     }
     environment = inherited | port | {"NO_PROXY": "*", "no_proxy": "*"}
     command = [sys.executable, "-P", "-m", "bridge", "serve", "--config", str(config)]

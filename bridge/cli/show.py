@@ -59,7 +59,7 @@ def _position(one: AssetId) -> tuple[object, ...]:
 
 
 def _title(one: AssetId, plan: Plan) -> str:
-    if one.kind is Kind.DATASOURCE:
+    if one.kind in (Kind.DATASOURCE, Kind.PROCESS) and one.detail:
         return f"{one.database}.{one.name} [{one.detail}]"
     return ".".join(filter(None, one[1:])) or plan.differ.prefix
 
@@ -104,6 +104,12 @@ def show_reply(reply: Reply) -> None:
                 say(f"  {name}")
             if len(names) > _LISTED:
                 say(f"  and {len(names) - _LISTED:,} more, which --json lists")
+    for impact in reply.impact[:_LISTED]:
+        say(f"Downstream of {impact.asset}:", "bold")
+        for name in impact.downstream[:_LISTED]:
+            say(f"  {name}")
+        if impact.truncated or len(impact.downstream) > _LISTED:
+            say("  and more")
     for warning in reply.warnings[:_LISTED]:
         say(f"Warning: {warning.asset + ': ' if warning.asset else ''}{warning.message}", "yellow")
     if len(reply.warnings) > _LISTED:

@@ -3,11 +3,13 @@
 import os
 import re
 import shlex
+import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from bridge.config.server import is_loopback
 from bridge.config.values import Values
 from bridge.estate import Address
 
@@ -27,6 +29,8 @@ class DenodoSettings:
     jvm_options: tuple[str, ...] = field(repr=False)
     connect_timeout: int
     query_timeout: int
+    column_lineage: bool
+    sources: bool
 
     @property
     def secrets(self) -> list[str | None]:
@@ -38,30 +42,37 @@ class DenodoSettings:
 
 
 def read_denodo(values: Values) -> DenodoSettings:
-    url = values.required("denodo.url", "jdbc:denodo://HOST:9999/admin or postgresql://HOST:9996/admin")
-    address = _address(values, url)
+    address = read_address(values)
     return DenodoSettings(
-        url=url,
+        url=values.text("denodo.url") or "",
         address=address,
         username=values.text("denodo.username"),
         password=values.text("denodo.password"),
-        driver_properties=values.driver_properties(),
+        driver_properties={name: value for _, name, value in values.members("denodo.driver-properties")},
         driver_class=values.required("denodo.driver-class-name", "the JDBC driver's class"),
         jars=_jars(values) if address.route == "jdbc" else (),
         jvm_options=(*_jvm_options(values), *values.java_defines()),
         connect_timeout=values.number("denodo.connect-timeout", 1, 3600),
         query_timeout=values.number("denodo.query-timeout", 1, 86400),
+        column_lineage=values.flag("lineage.columns"),
+        sources=values.flag("lineage.sources"),
     )
 
 
-def _address(values: Values, url: str) -> Address:
+def read_address(values: Values) -> Address:
+    url = values.required("denodo.url", "jdbc:denodo://HOST:9999/admin or postgresql://HOST:9996/admin")
     match = _URL.fullmatch(url)
     try:
         parts = urlsplit(match[2] if match else "")
         if match and parts.hostname:
             driver = (match[1] or "postgresql").lower()
             port = parts.port or (9996 if driver == "postgresql" else 9999)
-            return Address("jdbc" if match[1] else "postgresql", parts.hostname, port)
+            return Address(
+                "jdbc" if match[1] else "postgresql",
+                parts.hostname,
+                port,
+                socket.gethostname().lower() if is_loopback(parts.hostname) else None,
+            )
     except ValueError:
         pass
     values.problem("denodo.url", "must look like jdbc:denodo://HOST:9999/admin or postgresql://HOST:9996/admin")

@@ -50,6 +50,12 @@ KEYS = {
     "purview.batch-size": Key("50"),
     "purview.timeout": Key("120"),
     "purview.max-attempts": Key("7"),
+    "lineage.columns": Key("true"),
+    "lineage.sources": Key("true"),
+    "lineage.consumers": _PATH,
+    "openlineage.file": _PATH,
+    "openlineage.url": Key(),
+    "openlineage.api-key": _SECRET,
     "server.address": Key("127.0.0.1"),
     "server.port": Key("8442"),
     "server.api-token": _SECRET,
@@ -78,7 +84,10 @@ _OTHER_SPELLINGS = {
     "logging.level.root": "logging.level",
 }
 
-_DRIVER_PROPERTY = re.compile(r"denodo[._-]driver[._-]?properties[._](.+)", re.IGNORECASE)
+FAMILIES = ("denodo.driver-properties", "lineage.host-alias", "lineage.template", "lineage.file-pattern")
+"""Keys that end in a name of the user's own."""
+
+_MEMBER = {family: re.compile(re.sub("[.-]", "[._-]?", family) + "[._](.+)", re.IGNORECASE) for family in FAMILIES}
 
 
 def relax(name: str) -> str:
@@ -93,7 +102,6 @@ def known_key(name: str) -> str | None:
     return _BY_RELAXED.get(relax(name))
 
 
-def driver_property(name: str) -> str | None:
-    """The driver's own name in `denodo.driver-properties.<name>`, whose case matters."""
-    match = _DRIVER_PROPERTY.fullmatch(name)
-    return match[1] if match else None
+def family_member(name: str) -> tuple[str, str] | None:
+    """The family, and the user's own name in its own case."""
+    return next(((family, match[1]) for family, pattern in _MEMBER.items() if (match := pattern.fullmatch(name))), None)

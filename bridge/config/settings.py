@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.assets.linking import Linking
 from bridge.config.denodo import DenodoSettings, read_denodo
+from bridge.config.lineage import OpenLineageSettings, read_linking, read_openlineage
 from bridge.config.purview import PurviewSettings, read_purview
 from bridge.config.values import Values
 from bridge.redaction import redact_uris
@@ -35,6 +37,8 @@ class Settings:
     prefix: str
     catalog_url: str | None
     state_dir: Path
+    linking: Linking
+    openlineage: OpenLineageSettings
 
 
 def read_settings(values: Values) -> Settings:
@@ -42,9 +46,11 @@ def read_settings(values: Values) -> Settings:
     return Settings(
         denodo=denodo,
         purview=read_purview(values),
-        prefix=_prefix(values, denodo.address.host),
+        prefix=read_prefix(values, denodo.address.host),
         catalog_url=values.url("denodo.catalog.url", ("http", "https")),
         state_dir=read_state_dir(values),
+        linking=read_linking(values),
+        openlineage=read_openlineage(values),
     )
 
 
@@ -64,7 +70,7 @@ def read_log(values: Values) -> LogSettings:
     )
 
 
-def _prefix(values: Values, url_host: str) -> str:
+def read_prefix(values: Values, url_host: str) -> str:
     explicit = values.text("prefix.qualified.name")
     key = "prefix.qualified.name" if explicit else "denodo.host"
     prefix = (explicit or f"denodo://{values.text('denodo.host') or url_host}").rstrip("/")

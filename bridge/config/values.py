@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from bridge.config import jasypt
-from bridge.config.keys import KEYS, Form, driver_property, known_key, relax
+from bridge.config.keys import KEYS, Form, family_member, known_key, relax
 from bridge.config.properties import read_properties
 from bridge.errors import SettingsError
 from bridge.text import suggestion
@@ -35,7 +35,7 @@ class Values:
         self._defines = dict(defines or {})
         self._environ = dict(os.environ if environ is None else environ)
         self._entries: dict[str, _Entry] = {}
-        self._driver_names: dict[str, str] = {}
+        self._members: dict[str, tuple[str, str]] = {}
         self._faulty: set[str] = set()
         properties, self._problems = read_properties(file)
         self._variables = {entry.name: entry.value for entry in properties}
@@ -54,9 +54,10 @@ class Values:
 
     def _add(self, name: str, entry: _Entry) -> bool:
         key = known_key(name)
-        if own_name := driver_property(name):
-            key = f"denodo.driver-properties.{relax(own_name)}"
-            self._driver_names.setdefault(key, own_name)
+        if member := family_member(name):
+            # A variable's name cannot hold dots or dashes, but must still override the file's key.
+            key = f"{member[0]}.{re.sub('[_-]', '.', member[1]).lower()}"
+            self._members.setdefault(key, member)
         if key:
             self._entries[key] = entry
         return key is not None
@@ -159,8 +160,10 @@ class Values:
             return None
         return path
 
-    def driver_properties(self) -> dict[str, str]:
-        return {name: value for key, name in self._driver_names.items() if (value := self.text(key))}
+    def members(self, family: str) -> list[tuple[str, str, str]]:
+        """Each key of the family that is set, with the user's own name and the value."""
+        keys = ((key, name) for key, (its_family, name) in self._members.items() if its_family == family)
+        return [(key, name, value) for key, name in keys if (value := self.text(key))]
 
     def java_defines(self) -> list[str]:
         return [f"-D{name}={value}" for name, value in self._defines.items() if name.startswith(_JAVA_PROPERTY)]

@@ -16,8 +16,8 @@ class TimedOut(DriverError):
 
 
 class Connection(Protocol):
-    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str]) -> list[Row]:
-        """The whole result, with those of `labels` that it has. Each ? in the statement is a parameter."""
+    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
+        """The whole result, with those of `labels` that it has, or with all. Each ? is a parameter."""
 
     def close(self) -> None: ...
 

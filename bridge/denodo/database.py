@@ -45,6 +45,8 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         and view.name not in rows.unread_dependencies
         and kind not in (*_WITHOUT_LINEAGE, "unknown")
         and (row["view_status"] or "").upper() != "INVALID"
+        # Before Denodo 9 there is no status, and an invalid view may show only as one without rows.
+        and bool(row["view_status"] or inputs.views or inputs.datasources)
     )
     datasource: DataSourceRef | Unknown | None
     if inputs.datasources:
@@ -98,8 +100,8 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
         message = f'The account lacks METADATA on all of "{name}", so nothing there is taken as deleted.'
         yield Gap(name, "limited_rights", f"{message} Grant METADATA on the database.")
     if not rows.complete:
-        message = f'Denodo may have cut a list of "{name}" at {ROW_LIMIT:,} rows, so none of it is taken as deleted.'
-        yield Gap(name, "result_cut", message)
+        message = f'A list of "{name}" changed during the read, or was cut at {ROW_LIMIT:,} rows.'
+        yield Gap(name, "list_incomplete", f"{message} Nothing that it lacks is taken as deleted.")
     unlinked = [view.name for view in database.views if view.kind == "base" and view.datasource is UNKNOWN]
     if unlinked and not rights.administers(name):
         message = f"Denodo names the data source of {counted(len(unlinked), 'base view')} only to an administrator"

@@ -33,7 +33,7 @@ class Dependencies:
         self._direct: dict[ViewRef, set[tuple[ViewRef, str]]] = defaultdict(set)
         self._private: set[ViewRef] = set()
         self._public: set[ViewRef] = set()
-        database_of = _dependency_databases(rows)
+        database_of = dependency_databases(rows)
         for row in rows:
             view = ViewRef(row["view_database_name"] or "", row["view_name"] or "")
             (self._private if is_true(row["private_view"]) else self._public).add(view)
@@ -67,7 +67,7 @@ class Dependencies:
         return view in self._private or (view not in self._public and view.name.startswith("_"))
 
 
-def _dependency_databases(rows: Sequence[Row]) -> Callable[[Row], str]:
+def dependency_databases(rows: Sequence[Row]) -> Callable[[Row], str]:
     """The 7.0 manual says that a dependency is always given its view's database; clients report its own.
 
     Where no row shows two databases, the dependency's own rows, found by identifier, settle it.

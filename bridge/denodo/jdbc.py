@@ -18,10 +18,10 @@ class JdbcConnection:
         start_java(settings.jars, settings.jvm_options)
         self._connection = in_java(lambda: _connect(settings), settings.connect_timeout)
 
-    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str]) -> list[Row]:
+    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
         return in_java(lambda: self._fetch(statement, parameters, labels), self._timeout)
 
-    def _fetch(self, text: str, parameters: Sequence[str], labels: Collection[str]) -> list[Row]:
+    def _fetch(self, text: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
         # Not jaydebeapi's cursor: that has no time-out and no labels, and converts every cell slowly.
         # A plain statement leaves a ? inside a quoted name alone.
         java = self._connection.jconn
@@ -30,10 +30,12 @@ class JdbcConnection:
             statement.setQueryTimeout(self._timeout + 1)
             for index, value in enumerate(parameters, start=1):
                 statement.setString(index, value)
-            result = statement.executeQuery() if parameters else statement.executeQuery(text)
+            if not (statement.execute() if parameters else statement.execute(text)):
+                return []
+            result = statement.getResultSet()
             columns = result.getMetaData()
             found = ((i, columns.getColumnLabel(i).lower()) for i in range(1, columns.getColumnCount() + 1))
-            wanted = [(index, label) for index, label in found if label in labels]
+            wanted = [(index, label) for index, label in found if labels is None or label in labels]
             rows, cell, advance = [], result.getString, result.next
             while advance():
                 rows.append({label: cell(index) or None for index, label in wanted})

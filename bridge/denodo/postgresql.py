@@ -31,9 +31,14 @@ class PostgresqlConnection:
         self._timeout = settings.query_timeout
         given = {"user": settings.username, "password": settings.password, **settings.driver_properties}
         try:
+            from_url = extensions.parse_dsn("postgresql://" + settings.url.partition("://")[2])
+        except (psycopg2.Error, ValueError):
+            # libpq's own message would quote the part that it choked on, which is usually the password.
+            raise DriverError("denodo.url has an unknown parameter, or a % or & that is not encoded") from None
+        try:
             options = {
                 "dbname": "admin",
-                **extensions.parse_dsn("postgresql://" + settings.url.partition("://")[2]),
+                **from_url,
                 **{name: value for name, value in given.items() if value},
                 "port": settings.address.port,
                 "client_encoding": "UTF8",
@@ -43,7 +48,7 @@ class PostgresqlConnection:
         except psycopg2.Error as error:
             raise DriverError(error) from None
 
-    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str]) -> list[Row]:
+    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
         try:
             with self._connection.cursor() as cursor:
                 if parameters:
@@ -51,8 +56,10 @@ class PostgresqlConnection:
                 else:
                     cursor.execute(statement)
                 self._wait(self._timeout)
-                found = enumerate(column.name.lower() for column in cursor.description or ())
-                wanted = [(index, label) for index, label in found if label in labels]
+                if cursor.description is None:
+                    return []
+                found = enumerate(column.name.lower() for column in cursor.description)
+                wanted = [(index, label) for index, label in found if labels is None or label in labels]
                 return [{label: _cell(row[index]) for index, label in wanted} for row in cursor]
         except psycopg2.Error as error:
             raise DriverError(error) from None

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from bridge.denodo import dependencies
 from bridge.denodo.connection import Row
@@ -45,6 +46,8 @@ def read_rows(session: Session, database: str) -> DatabaseRows:
     columns = defaultdict(list)
     for row in _within(database, column_rows):
         columns[row["view_name"] or ""].append(row)
+    # One that was being replaced while the views were listed shows up here, and is not gone.
+    complete = complete and columns.keys() <= by_name.keys()
     direct = dependencies.Dependencies(dependency_rows)
     return DatabaseRows(
         _within(database, datasources),
@@ -82,20 +85,23 @@ def _views(session: Session, database: str) -> tuple[list[Row], bool]:
     return list(merged.values()), all(len(part) != ROW_LIMIT for part in parts)
 
 
-def _columns(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
-    def fetch(*view: str) -> list[Row]:
-        return session.fetch(
-            "SELECT * FROM GET_VIEW_COLUMNS() WHERE input_database_name = ?" + " AND input_view_name = ?" * len(view),
-            database,
-            # The name is a LIKE pattern, where $ may or may not be the escape. _ matches it either way.
-            *(name.replace("$", "_") for name in view),
-            labels=("database_name", "view_name", "column_name"),
-            optional=("column_vdp_type", "column_is_nullable", "column_remarks", "ordinal_position"),
-        )
+def fetch_columns(session: Session, database: str, view: str | None = None) -> list[Row]:
+    """With `view`, also the columns of any other view that its name matches as a pattern."""
+    return session.fetch(
+        "SELECT * FROM GET_VIEW_COLUMNS() WHERE input_database_name = ?" + (" AND input_view_name = ?" if view else ""),
+        database,
+        # $ may or may not be the pattern's escape. _ matches it either way.
+        *([view.replace("$", "_")] if view else []),
+        labels=("database_name", "view_name", "column_name"),
+        optional=("column_vdp_type", "column_is_nullable", "column_remarks", "ordinal_position"),
+    )
 
-    rows = fetch()
+
+def _columns(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
+    rows = fetch_columns(session, database)
     if len(rows) != ROW_LIMIT:
         return rows, {}
+    fetch = partial(fetch_columns, session, database)
     return _view_by_view(views, fetch, keep=lambda view, row: row["view_name"] == view)
 
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 
 from bridge.config.denodo import DenodoSettings
 from bridge.denodo.database import build_database, find_gaps
+from bridge.denodo.lineage import LineageReader
 from bridge.denodo.procedures import read_rows
 from bridge.denodo.rights import read_rights
-from bridge.denodo.session import Refused, Session
+from bridge.denodo.session import Refused, Session, identifier
 from bridge.errors import BridgeError
 from bridge.estate import UNKNOWN, Estate, Gap, Rights, Unknown
 
@@ -33,15 +34,20 @@ def read_estate(settings: DenodoSettings, wanted: Callable[[str], bool], stop: t
         visible = _list_databases(session)
         names = [name for name in visible if wanted(name)]
         descriptions = _descriptions(session, names)
-        rows = {}
+        rows, details = {}, {}
+        lineage = LineageReader(session, settings)
         for name in names:
             log.info('Reading Denodo database "%s"', name)
             rows[name] = read_rows(session, name)
+            details[name] = lineage.read(build_database(name, None, rows[name], rights))
         rights &= current_rights()
 
-    databases = tuple(build_database(name, descriptions.get(name, UNKNOWN), rows[name], rights) for name in names)
-    found = [gap for database in databases for gap in find_gaps(database, rows[database.name], rights)]
-    return Estate(settings.address, rights, visible, databases, (*gaps, *found))
+    databases = []
+    for name in names:
+        database = build_database(name, descriptions.get(name, UNKNOWN), rows[name], rights)
+        databases.append(details[name].added_to(database))
+        gaps |= dict.fromkeys([*find_gaps(database, rows[name], rights), *details[name].gaps(name)])
+    return Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
 
 
 def _list_databases(session: Session) -> tuple[str, ...]:
@@ -61,7 +67,6 @@ def _descriptions(session: Session, names: Sequence[str]) -> dict[str, str | Unk
     for name in names:
         if name not in found:
             with contextlib.suppress(Refused):
-                quoted = name.replace('"', '""')
-                for row in session.fetch(f'DESC DATABASE "{quoted}"', labels=("description",)):
+                for row in session.fetch(f"DESC DATABASE {identifier(name)}", labels=("description",)):
                     found[name] = row["description"]
     return found

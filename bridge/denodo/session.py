@@ -42,18 +42,18 @@ class Session:
         self._connection.close()
 
     def fetch(
-        self, statement: str, *parameters: str, labels: Collection[str], optional: Collection[str] = ()
+        self, statement: str, *parameters: str, labels: Collection[str] | None, optional: Collection[str] = ()
     ) -> list[Row]:
-        """Rows with every label. An `optional` one is None where this version of Denodo lacks it."""
+        """Rows with these labels, or with all. An `optional` one is None where this version of Denodo lacks it."""
         if self._stop.is_set():
             raise Stopped
         shown = f"{statement} with {', '.join(parameters)}" if parameters else statement
         try:
-            rows = self._connection.fetch(statement, parameters, {*labels, *optional})
+            rows = self._connection.fetch(statement, parameters, None if labels is None else {*labels, *optional})
         except DriverError as error:
             raise self._explain(error, shown) from None
         log.debug("Denodo: %s gave %d rows", shown, len(rows))
-        if rows and (missing := set(labels) - set(rows[0])):
+        if rows and (missing := set(labels or ()) - set(rows[0])):
             raise Refused(shown, f"the result has no column {', '.join(sorted(missing))}")
         blanks = dict.fromkeys(label for label in optional if rows and label not in rows[0])
         return [row | blanks for row in rows] if blanks else rows
@@ -70,6 +70,11 @@ class Session:
             message = f"The connection to Denodo broke during {statement}: {cause}. Run the sync again."
             return BridgeError("denodo_unreachable", message)
         return Refused(statement, cause)
+
+
+def identifier(name: str) -> str:
+    """For DESC and CONNECT, which take no parameters."""
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _connect(settings: DenodoSettings) -> Connection:

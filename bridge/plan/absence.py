@@ -14,6 +14,7 @@ class Absence:
     | view, data source   | its database is gone, or the database's lists are complete    |
     | column              | its view is gone, or the view's columns are complete          |
     | process             | its view is gone, or the view's inputs are complete           |
+    | further process     | its view is gone, or has no more use for it                   |
     """
 
     def __init__(self, estate: Estate, request: SyncRequest) -> None:
@@ -32,5 +33,5 @@ class Absence:
         if view and absent.kind is Kind.COLUMN:
             return view.columns_complete
         if view and absent.kind is Kind.PROCESS:
-            return view.inputs_complete
+            return view.inputs_complete or bool(absent.detail)
         return database.complete

@@ -1,5 +1,6 @@
 """Which Denodo server feeds a prefix. The server asset records one address for each route."""
 
+import re
 from dataclasses import replace
 
 from bridge.assets.asset import Asset
@@ -13,12 +14,20 @@ def _recorded(server: Entity) -> dict[str, str]:
     return {route: text for route in _ROUTES if (text := server.attributes.get(f"{route}Address"))}
 
 
+def _host(address: str) -> str:
+    return re.sub(r":\d+(?= on |$)", "", address)
+
+
+def is_bound(server: Entity | None, address: Address) -> bool:
+    return server is not None and _recorded(server).get(address.route) == str(address)
+
+
 def bound_elsewhere(server: Entity, address: Address) -> str | None:
     """The recorded address, if this is another server. Routes use different ports, so a new one compares hosts."""
     recorded = _recorded(server)
     if address.route in recorded:
         return recorded[address.route] if recorded[address.route] != str(address) else None
-    return next((text for text in recorded.values() if text.rpartition(":")[0] != address.host), None)
+    return next((text for text in recorded.values() if _host(text) != _host(str(address))), None)
 
 
 def rebound(asset: Asset, server: Entity, address: Address) -> Asset:

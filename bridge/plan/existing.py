@@ -1,10 +1,11 @@
 """What the catalog holds, as values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bridge.assets.names import AssetId
+from bridge.assets.linking import Candidate
+from bridge.assets.names import SERVER, AssetId
 from bridge.errors import SyncWarning
 
 
@@ -28,11 +29,30 @@ class Entity:
 
 
 @dataclass(frozen=True)
+class Outside:
+    """Other tools' assets that the bridge's link to, or could."""
+
+    guids: Mapping[Candidate, str]
+    names: Mapping[str, str]
+    """Qualified names by guid."""
+    unchecked: frozenset[Candidate]
+    """Names that the app may not look up."""
+
+    def first_of(self, candidates: Iterable[Candidate]) -> str | None:
+        return next(filter(None, map(self.guids.get, candidates)), None)
+
+
+@dataclass(frozen=True)
 class Existing:
     entities: tuple[Entity, ...]
     """The server, and everything in the requested databases."""
     neighbours: tuple[Entity, ...]
     """The bridge's assets in other databases that these link to, or should. They are never written."""
+    outside: Outside
     collection: str | None
     """The id of the collection that the request names."""
     warnings: tuple[SyncWarning, ...] = ()
+
+    @property
+    def server(self) -> Entity | None:
+        return next((entity for entity in self.entities if entity.id == SERVER), None)

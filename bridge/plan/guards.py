@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
-from bridge.assets.names import SERVER
 from bridge.errors import Halted, Rejected
 from bridge.estate import Estate, fold
-from bridge.plan.binding import bound_elsewhere
+from bridge.plan.binding import bound_elsewhere, is_bound
 from bridge.plan.existing import Existing
 from bridge.plan.plan import Plan
 from bridge.request import ALL, SyncRequest
@@ -20,11 +20,14 @@ def check(plan: Plan, estate: Estate, existing: Existing, request: SyncRequest) 
     if refusal:
         return refusal
     _require_databases(estate, existing, request)
-    return next(_collection(plan, existing, request), None) or next(_deletion(plan, request), None)
+    later = chain(
+        _collection(plan, existing, request), _deletion(plan, request), _unbound(plan, estate, existing, request)
+    )
+    return next(later, None)
 
 
 def _server(estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
-    for server in (entity for entity in existing.entities if entity.id == SERVER):
+    if server := existing.server:
         if server.attributes.get("formatVersion", 0) > FORMAT_VERSION:
             yield Halted(
                 "newer_format",
@@ -76,4 +79,14 @@ def _deletion(plan: Plan, request: SyncRequest) -> Iterator[Halted]:
             "obsolete_assets",
             f"The catalog holds assets that are gone from Denodo: {figures}. "
             'Check the list, then send "forceDeletion": true to delete them and their curation for good.',
+        )
+
+
+def _unbound(plan: Plan, estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+    """A first sync over another route, or after the server asset was deleted, could be from any server."""
+    if plan.obsolete and not request.rebind and not is_bound(existing.server, estate.address):
+        yield Halted(
+            "server_changed",
+            f"The catalog does not record that {estate.address} feeds {plan.differ.prefix}, so it may not delete. "
+            'If it is the right server, send "rebind": true.',
         )

@@ -16,9 +16,9 @@ def admit(request: Request, server: ServerSettings) -> None:
         matches = hmac.compare_digest(token.strip().encode(errors="replace"), server.api_token.encode())
         if scheme.lower() != "bearer" or not matches:
             raise Rejected("unauthorized", "Send the header `Authorization: Bearer TOKEN`, with server.api-token.")
-    # Browsers add these headers and a page cannot remove them. Scripts and schedulers send neither.
-    if "Origin" in request.headers or "Sec-Fetch-Site" in request.headers:
-        raise Rejected("browser_refused", "A web page may not start a sync. Call the API from a script.")
+    # Browsers add these headers and a page cannot remove them. `none` is an address typed by the user.
+    if "Origin" in request.headers or request.headers.get("Sec-Fetch-Site", "none") != "none":
+        raise Rejected("browser_refused", "A web page may not call the API. Call it from a script.")
     # A page can point its own host name at 127.0.0.1, but cannot hide that name.
     if not server.api_token and is_loopback(server.address) and not _is_this_machine(request.host):
         message = "Without server.api-token, the service must be called as localhost or by a loopback address."

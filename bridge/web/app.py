@@ -8,7 +8,8 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from bridge.config.server import ServerSettings
 from bridge.config.settings import Settings
-from bridge.errors import Rejected
+from bridge.errors import BridgeError, Rejected
+from bridge.lineage import parse_query, trace
 from bridge.report import Reply, report_error
 from bridge.request import MAX_BYTES, parse_request, read_json, too_large
 from bridge.sync import Run, sync
@@ -27,6 +28,7 @@ _BY_STATUS = {
 }
 _BY_CODE = {
     "unauthorized": 401,
+    "unknown_asset": 404,
     "too_large": 413,
     "not_json": 415,
     "unknown_database": 422,
@@ -57,14 +59,20 @@ def create_app(settings: Settings, server: ServerSettings, stop: threading.Event
             raise too_large() from None
         return _respond(sync(Run(settings, parse_request(read_json(body)), stop)))
 
-    @app.errorhandler(Rejected)
-    def rejected(error: Rejected) -> Response:
-        log.warning("Rejected a request from %s: %s", request.remote_addr, error.message)
+    @app.get("/api/lineage")
+    def lineage() -> Response:
+        admit(request, server)
+        found = trace(settings.purview, settings.prefix, parse_query(request.args.to_dict()), stop)
+        return Response(found.model_dump_json(by_alias=True), mimetype="application/json")
+
+    @app.errorhandler(BridgeError)
+    def refused(error: BridgeError) -> Response:
+        log.warning("A request from %s was %s: %s", request.remote_addr, error.status, error.message)
         return _respond(report_error(error))
 
     @app.errorhandler(HTTPException)
     def not_routed(error: HTTPException) -> Response:
-        advice = f"{error.name}. The service answers POST /api/sync and GET /health."
+        advice = f"{error.name}. The service answers POST /api/sync, GET /api/lineage and GET /health."
         response = _respond(report_error(Rejected(error.name.lower().replace(" ", "_"), advice)))
         response.status_code = error.code or 500
         response.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")

@@ -97,12 +97,13 @@ def test_a_lost_connection_is_not_taken_for_a_refusal(routed):
     assert routed.writes == 0
 
 
+@pytest.mark.parametrize("version", [8, 9])
 @pytest.mark.parametrize("fails", [False, True])
 @pytest.mark.parametrize("change", [{"status": "INVALID"}, {"kind": "materialized"}, {"kind": "summary"}], ids=str)
-def test_a_view_without_readable_lineage_keeps_its_inputs(synced, change, fails):
+def test_a_view_without_readable_lineage_keeps_its_inputs(synced, change, fails, version):
     name = view_name("sales", "three_way")
     before = synced.linked(name, "dependencies")
-    synced.quirks(synced.denodo, invalid_view_fails_lineage=fails)
+    synced.quirks(synced.denodo, invalid_view_fails_lineage=fails, version=version)
     synced.view("sales", "three_way").update(change, dependsOn=None)
     reply = synced.sync(forceDeletion=True)
     assert synced.linked(name, "dependencies") == synced.linked(f"{name}/lineage", "inputs") == before
@@ -127,6 +128,18 @@ def test_a_view_dropped_during_the_read_loses_nothing(synced, moment):
     synced.denodo.before_query = once(drop, lambda query: moment in query.text)
     assert "columns_unread" in codes(synced.sync("sales", forceDeletion=True))
     assert synced.writes == 0
+
+
+def test_a_view_that_is_being_replaced_during_the_read_is_not_gone(synced):
+    view = synced.view("sales", "snapshot")
+
+    def create_again(_query):
+        synced.database("sales")["views"].append(view)
+        synced.save()
+
+    synced.drop_view("sales", "snapshot")
+    synced.denodo.before_query = once(create_again, lambda query: "VIEW_DEPENDENCIES" in query.text)
+    assert codes(synced.assert_settled("sales", forceDeletion=True)) == {"list_incomplete"}
 
 
 def test_a_dropped_database_is_proven_by_an_administrator_or_by_the_request(synced):
@@ -165,14 +178,14 @@ def test_cut_columns_and_dependencies_are_read_again_view_by_view(synced, small_
     synced.quirks(synced.denodo, dollar_escapes=dollar_escapes)
     small_limit(16)
     reply = synced.assert_settled(forceDeletion=True)
-    assert (reply["warnings"], reply["retainedAssets"]) == ([], [])
+    assert (codes(reply), reply["retainedAssets"]) == (set(), [])
 
 
 def test_a_cut_list_of_views_deletes_nothing(synced, small_limit):
     small_limit(5)
     reply = synced.sync(forceDeletion=True)
     assert (reply["deletedAssets"], total(reply, "updated")) == ([], 0)
-    assert "result_cut" in codes(reply)
+    assert "list_incomplete" in codes(reply)
 
 
 def test_the_cut_is_at_ten_thousand_rows(world):

@@ -119,3 +119,15 @@ def test_views_that_depend_on_each_other_are_linked_in_one_sync(world):
     assert world.sync("empty")["views"] == {"created": 2, "updated": 0, "deleted": 0, "unchanged": 0}
     assert world.linked(view_name("empty", "a"), "dependencies") == [view_name("empty", "b")]
     world.assert_settled("empty")
+
+
+def test_a_write_that_may_have_been_applied_is_never_reported_as_nothing(synced):
+    synced.view("sales", "orders")["columns"].pop()
+    run = synced.prepare(forceDeletion=True)
+    synced.purview.after_call = lambda call: run.stop.set() or Reply(504) if call.method == "DELETE" else None
+    assert "may have been applied" in sync(run).message
+
+
+def test_types_that_were_half_installed_are_reported(world):
+    world.purview.before_call = lambda call: Reply(400) if "relationshipDefs" in (call.body or ()) else None
+    assert "Only types" in world.sync(expect="failed")["message"]

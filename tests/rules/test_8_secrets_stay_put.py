@@ -44,6 +44,7 @@ def test_an_error_that_echoes_a_secret_is_cleaned(world):
         {"DENODO_URL": f"postgresql://me:{CANARY}@127.0.0.1:port/admin"},
         {"DENODO_URL": f"postgresql://me:{CANARY}%zz@127.0.0.1:PORT/admin"},
         {"DENODO_URL": f"postgresql://127.0.0.1:PORT/admin?password={CANARY}&nonsense=1"},
+        {"DENODO_URL": f"postgresql://127.0.0.1:PORT/admin?password=a&{CANARY}"},
         {"PREFIX_QUALIFIED_NAME": f"denodo://me:{CANARY}@host"},
     ],
     ids=str,
@@ -74,6 +75,10 @@ def test_settings_do_not_print_their_secrets(world):
         "jdbc:db2://h:50000/db:user=u;password=SECRET;",
         "jdbc:teradata://h/USER=u,PASSWORD=SECRET",
         "https://u:SECRET@h/p",
+        "https://ghp_SECRET12345678@h/p",
+        "postgresql://u:a/SECRET@h/p",
+        "jdbc:sqlserver://h;user=a; password=SECRET",
+        "https://h/p?a=1&pass=SECRET",
         "https://u:p@SECRET@h/p",
         "https://a.blob.core.windows.net/c?sv=1&sig=SECRET",
         "https://h/p?api_key=SECRET",
@@ -85,7 +90,13 @@ def test_each_form_of_credential_in_a_uri_is_hidden(uri):
 
 
 @pytest.mark.parametrize(
-    "text", ["the password=hash of it", "abfss://gold@acme.dfs.core.windows.net/x", "https://h:8443/a@b?q=1"]
+    "text",
+    [
+        "the password=hash of it",
+        "https://h/?spaceKey=DATA",
+        "abfss://gold@acme.dfs.core.windows.net/x",
+        "https://h:8443/a@b?q=1",
+    ],
 )
 def test_text_without_a_credential_is_left_alone(text):
     assert redact_uris(text) == text

@@ -1,0 +1,157 @@
+"""How Purview's scanners and OpenLineage name the tables of each database engine."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class TableName(NamedTuple):
+    catalog: str | None
+    schema: str | None
+    table: str
+
+
+class Engine(NamedTuple):
+    schemes: tuple[str, ...]
+    """JDBC subprotocols."""
+    port: int
+    scanned: tuple[tuple[str, str, str], ...]
+    """A pattern for the host, the types' stem (`_table` or `_view` follows), and the qualified name."""
+    namespace: str
+    name: str
+    """This and `namespace` are OpenLineage's."""
+    dialect: str | None = None
+    unquoted: Callable[[str], str] = str
+    """What the engine makes of a name without quotes."""
+    schema: str | None = None
+    """For a query that names none."""
+
+
+_MSSQL = "mssql://{host}/{database}/{schema}/{table}"
+_MANAGED_INSTANCE = r"^[^.]+\.[^.]+\..*database\.windows\.net$"
+_AZURE_SQL = r"^[^.]+\.database\.windows\.net$"
+_NOT_AZURE = r"(?<!\.windows\.net)(?<!\.azuresynapse\.net)$"
+_THREE_PARTS = "{database}.{schema}.{table}"
+_HIVE = ("", "hive", "{schema}.{table}@{host}")
+
+ENGINES = (
+    Engine(
+        ("sqlserver",),
+        1433,
+        (
+            (_AZURE_SQL, "azure_sql", _MSSQL),
+            (_AZURE_SQL, "azure_sql_dw", _MSSQL),
+            (_MANAGED_INSTANCE, "azure_sql_mi", "mssql://{host}:3342/{database}/{schema}/{table}"),
+            (_MANAGED_INSTANCE, "azure_sql_mi", _MSSQL),
+            (r"(?<!-ondemand)\.sql\.azuresynapse\.net$", "azure_synapse_dedicated_sql", _MSSQL),
+            (r"-ondemand\.sql\.azuresynapse\.net$", "azure_synapse_serverless_sql", _MSSQL),
+            (_NOT_AZURE, "mssql", "mssql://{host}/{instance}/{database}/{schema}/{table}"),
+            (_NOT_AZURE, "mssql", "mssql://{host}:{port}/{instance}/{database}/{schema}/{table}"),
+        ),
+        "mssql://{host}:{port}",
+        _THREE_PARTS,
+        "tsql",
+        schema="dbo",
+    ),
+    Engine(
+        ("oracle",),
+        1521,
+        (("", "oracle", "oracle://{host}/{schema}/{table}"),),
+        "oracle://{host}:{port}",
+        _THREE_PARTS,
+        "oracle",
+        str.upper,
+    ),
+    Engine(
+        ("postgresql",),
+        5432,
+        (
+            (r"\.azure\.com$", "azure_postgresql", "postgresql://{host}/{database}/{schema}/{table}"),
+            ("", "postgresql", "postgresql://servers/{host}:{port}/dbs/{database}/schemas/{schema}/tables/{table}"),
+        ),
+        "postgres://{host}:{port}",
+        _THREE_PARTS,
+        "postgres",
+        str.lower,
+        "public",
+    ),
+    Engine(
+        ("mysql", "mariadb"),
+        3306,
+        (
+            (r"\.azure\.com$", "azure_mysql", "mysql://{host}/{schema}/{table}"),
+            ("", "mysql", "mysql://servers/{host}:{port}/dbs/{schema}/tables/{table}"),
+        ),
+        "mysql://{host}:{port}",
+        "{schema}.{table}",
+        "mysql",
+    ),
+    Engine(
+        ("snowflake",),
+        443,
+        (("", "snowflake", "snowflake://{host}/databases/{database}/schemas/{schema}/tables/{table}"),),
+        "snowflake://{account}",
+        _THREE_PARTS,
+        "snowflake",
+        str.upper,
+        "PUBLIC",
+    ),
+    Engine(
+        ("databricks", "spark"),
+        443,
+        # Unity Catalog's names start with the metastore's id, which the user gives as an alias of the host.
+        (
+            (
+                r"^[0-9a-f-]{36}$",
+                "databricks",
+                "databricks://{host}/catalogs/{database}/schemas/{schema}/tables/{table}",
+            ),
+            _HIVE,
+        ),
+        "databricks://{host}",
+        _THREE_PARTS,
+        "databricks",
+        str.lower,
+        "default",
+    ),
+    Engine(("hive2",), 10000, (_HIVE,), "hive://{host}:{port}", "{schema}.{table}", "hive", str.lower),
+    Engine(
+        ("db2",),
+        50000,
+        (("", "db2", "db2://servers/{host}:{port}/databases/{database}/schemas/{schema}/tables/{table}"),),
+        "db2://{host}:{port}",
+        _THREE_PARTS,
+        unquoted=str.upper,
+    ),
+    Engine(
+        ("sap",),
+        30015,
+        (("", "sap_hana", "sap_hana://{host}/databases/{database}/schemas/{schema}/tables/{table}"),),
+        "hana://{host}:{port}",
+        _THREE_PARTS,
+        unquoted=str.upper,
+    ),
+    Engine(
+        ("bigquery",),
+        443,
+        (("", "bigquery", "bigquery://{database}/{schema}/{table}"),),
+        "bigquery",
+        _THREE_PARTS,
+        "bigquery",
+    ),
+    # Purview's names for these two are not known, so they need a template.
+    Engine(("teradata",), 1025, (), "teradata://{host}:{port}", "{schema}.{table}", "teradata"),
+    Engine(("redshift",), 5439, (), "redshift://{cluster}:{port}", _THREE_PARTS, "redshift", str.lower, "public"),
+)
+
+
+def engine_of(scheme: str) -> Engine:
+    other = Engine((scheme,), 0, (), scheme + "://{host}:{port}", _THREE_PARTS)
+    return next((engine for engine in ENGINES if scheme in engine.schemes), other)
+
+
+def fill(template: str, parts: dict[str, str | None]) -> str | None:
+    """None if the template needs a part that is not known. Not str.format: a user wrote some templates."""
+    if not all(parts.get(name) for name in re.findall(r"\{(\w+)\}", template)):
+        return None
+    return re.sub(r"\{(\w+)\}", lambda match: parts[match[1]] or "", template)

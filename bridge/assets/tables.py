@@ -1,0 +1,94 @@
+"""The physical tables behind a base view, and the names that Purview's scanners may have given them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bridge.assets.engines import TableName, engine_of, fill
+from bridge.assets.linking import Candidate, Linking
+from bridge.estate import Source, View
+from bridge.location import Location
+
+_NO_SCHEMAS = ("mysql", "mariadb", "hive2", "teradata")
+"""Engines with one level above a table, which their drivers call either a catalog or a schema."""
+
+
+@dataclass(frozen=True)
+class Table:
+    location: Location
+    database: str | None
+    schema: str | None
+    name: str
+    columns: tuple[tuple[str, str], ...]
+    """Pairs of its column and the view's."""
+
+    def parts(self, host: str) -> dict[str, str | None]:
+        """What a name's placeholders stand for. `host` may end in a port."""
+        host, _, port = host.partition(":") if host.count(":") == 1 else (host, "", "")
+        return {
+            "host": host,
+            "port": port or str(self.location.port or engine_of(self.location.scheme).port or ""),
+            "instance": self.location.instance or "MSSQLSERVER",
+            "database": self.database,
+            "schema": self.schema,
+            "table": self.name,
+        }
+
+
+def tables_behind(view: View, source: Source, location: Location) -> list[Table] | None:
+    """None if the view is over a query that cannot be understood."""
+    engine = engine_of(location.scheme)
+    pairs = [(column.source_column, column.name) for column in view.columns if isinstance(column.source_column, str)]
+    if source.table:
+        found = {TableName(source.catalog, source.schema, source.table): set(pairs)}
+    else:
+        # Imported here because sqlglot is slow to load, and most base views are over a table.
+        from bridge.assets.sql import read_query
+
+        queried = read_query(source.sql or "", engine, {output for output, _ in pairs})
+        if queried is None:
+            return None
+        found = {
+            name: {(column, own) for column, output in columns for its_output, own in pairs if its_output == output}
+            for name, columns in queried.items()
+        }
+
+    tables = []
+    for name, columns in found.items():
+        database = name.catalog or location.database
+        if location.scheme in _NO_SCHEMAS:
+            schema = name.schema or database
+        else:
+            # Oracle, Db2 and HANA look in the schema that is named after the user.
+            user = source.endpoint.user
+            schema = name.schema or location.schema or engine.schema or (user and engine.unquoted(user))
+        tables.append(Table(location, database, schema, name.table, tuple(sorted(columns))))
+    return sorted(tables, key=lambda table: (table.schema or "", table.name))
+
+
+def table_candidates(table: Table, datasource: str, adapter: str | None, linking: Linking) -> tuple[Candidate, ...]:
+    keys = (datasource, adapter or "", table.location.scheme)
+    own = [template for key in keys for template in linking.templates.get(key.lower(), ())]
+    found = (
+        Candidate(type_name, spelling)
+        for host in linking.hosts(table.location.host)
+        for type_name, template in (*own, *_built_in(table.location.scheme, host.partition(":")[0]))
+        if (name := fill(template, table.parts(host)))
+        for spelling in _spellings(name)
+    )
+    return tuple(dict.fromkeys(found))
+
+
+def _built_in(scheme: str, host: str) -> Iterator[Candidate]:
+    """Denodo does not say whether the source is a table or a view, so both are tried."""
+    for pattern, stem, template in engine_of(scheme).scanned:
+        if re.search(pattern, host):
+            yield Candidate(f"{stem}_table", template)
+            yield Candidate(f"{stem}_view", template.replace("/tables/", "/views/"))
+            yield Candidate(f"{stem}_view", template)
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    """Purview encodes braces in every name, and spaces in some."""
+    name = name.replace("{", "%7B").replace("}", "%7D")
+    return name.replace(" ", "%20"), name

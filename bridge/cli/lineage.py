@@ -1,0 +1,62 @@
+"""The `lineage` command."""
+
+import sys
+import threading
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from bridge.cli.inputs import reading_settings
+from bridge.cli.show import say
+from bridge.config.denodo import read_address
+from bridge.config.purview import read_purview
+from bridge.config.settings import read_log, read_prefix
+from bridge.lineage import Lineage, LineageNode, parse_query, trace
+from bridge.log import start_log
+
+
+def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, Any], as_json: bool) -> None:
+    with reading_settings(config, defines) as values:
+        purview, log_settings = read_purview(values), read_log(values)
+        prefix = read_prefix(values, read_address(values).host)
+    start_log(log_settings)
+    query = parse_query(arguments)
+    lineage = trace(purview, prefix, query, threading.Event())
+    if as_json:
+        sys.stdout.buffer.write(lineage.model_dump_json(by_alias=True).encode() + b"\n")
+        return
+    for direction in ("upstream", "downstream"):
+        if query.direction in (direction, "both"):
+            _print_tree(lineage, direction)
+    if lineage.truncated:
+        say("The graph is too large, so this is only its nearest part.", "yellow")
+
+
+def _print_tree(lineage: Lineage, direction: str) -> None:
+    nodes, onwards = {node.id: node for node in lineage.nodes}, defaultdict(list)
+    for edge in lineage.edges:
+        near, far = (edge.target, edge.source) if direction == "upstream" else (edge.source, edge.target)
+        onwards[near].append(far)
+    say(f"{direction.capitalize()} of {_label(nodes[lineage.root])}", "bold")
+    if not onwards[lineage.root]:
+        say("└── nothing that the catalog knows of", "dim")
+    shown = {lineage.root}
+
+    def branch(near: str, indent: str) -> None:
+        for far in sorted(onwards[near]):
+            last, again = far == max(onwards[near]), far in shown and bool(onwards[far])
+            say(f"{indent}{'└── ' if last else '├── '}{_label(nodes[far])}{'  (see above)' if again else ''}")
+            shown.add(far)
+            if not again:
+                branch(far, indent + ("    " if last else "│   "))
+
+    branch(lineage.root, "")
+
+
+def _label(node: LineageNode) -> str:
+    if node.database is None:
+        dataset = node.id.rpartition("#")[0] if node.column else node.id
+        return f"{dataset}{f' . {node.column}' if node.column else ''}  [{node.type}]"
+    return ".".join(filter(None, (node.database, node.name, node.column))) + (
+        f"  = {node.expression}" if node.expression else ""
+    )

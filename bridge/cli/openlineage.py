@@ -1,0 +1,44 @@
+"""The `openlineage` command."""
+
+import sys
+import threading
+from pathlib import Path
+
+from bridge.cli.inputs import reading_settings
+from bridge.config.denodo import read_denodo
+from bridge.config.lineage import read_linking, read_openlineage
+from bridge.config.settings import read_log, read_prefix
+from bridge.denodo.reader import read_estate
+from bridge.errors import Rejected
+from bridge.estate import fold
+from bridge.log import start_log
+from bridge.openlineage.delivery import deliver
+from bridge.openlineage.events import events_of
+from bridge.request import parse_request
+from bridge.text import counted, one_line, suggestion
+
+
+def export_events(
+    config: Path, defines: list[str] | None, databases: list[str], file: Path | None, url: str | None
+) -> None:
+    if file or url:
+        defines = [
+            *(defines or ()),
+            f"openlineage.file={file.absolute() if file else ''}",
+            f"openlineage.url={url or ''}",
+        ]
+    with reading_settings(config, defines) as values:
+        denodo, linking, target = read_denodo(values), read_linking(values), read_openlineage(values)
+        prefix, log_settings = read_prefix(values, denodo.address.host), read_log(values)
+    if not (target.file or target.url):
+        raise Rejected("invalid_request", "Say where the events go, with --output FILE or --url URL.")
+    start_log(log_settings)
+    request, stop = parse_request({"databases": databases}), threading.Event()
+    estate = read_estate(denodo, request.asks_for, stop)
+    for name in request.named:
+        if fold(name) not in map(fold, estate.visible):
+            message = f'Denodo shows no database "{name}". Nothing was written.{suggestion(name, estate.visible)}'
+            raise Rejected("unknown_database", message)
+    for gap in estate.gaps:
+        print(one_line(f"Warning: {gap.message}"), file=sys.stderr)
+    print(f"Wrote {counted(deliver(events_of(estate, prefix, linking), target, stop), 'event')}.")

@@ -1,0 +1,66 @@
+"""Reads a CSV file as spreadsheets save one."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.text import decode
+
+_MAX_BYTES = 20 * 1024 * 1024
+
+
+class TableRow(NamedTuple):
+    line: int
+    cells: dict[str, str]
+    """By `heading`. An empty cell is left out."""
+
+
+def heading(text: str) -> str:
+    """The same for `Qualified Name`, `qualified_name` and `qualifiedName`."""
+    return re.sub(r"[\s_-]", "", text).lower()
+
+
+def read_table(file: Path, needed: Collection[str]) -> list[TableRow]:
+    """The rows below the first one that has every needed heading. A ValueError's text follows the file's name."""
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"cannot be read: {error.strerror}") from None
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise ValueError("is a workbook. Save it as CSV")
+    if len(data) > _MAX_BYTES:
+        raise ValueError("is larger than 20 MB")
+    text, wanted = decode(data), set(map(heading, needed))
+    # The separator is the one under which the headings appear.
+    for separator in ",;\t|":
+        if (rows := _rows(text, separator, wanted.issubset)) is not None:
+            return rows
+    raise ValueError(f"has no row with the headings {', '.join(needed)}")
+
+
+def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> list[TableRow] | None:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
+    header: list[str] | None = None
+    rows, line = [], 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            names = list(map(heading, cells))
+            if header is None:
+                header = names if is_header(names) else None
+                if header and (twice := [name for name in header if name and header.count(name) > 1]):
+                    raise ValueError(f"has the heading {twice[0]} twice, on line {line}")
+            elif any(cells[len(header) :]):
+                raise ValueError(f'has more cells than headings on line {line}. Quote any that holds "{separator}"')
+            elif any("\n" in cell and separator in cell.partition("\n")[0] for cell in cells):
+                raise ValueError(f"has a quote on line {line} that is not closed")
+            elif any(cells) and names != header:
+                rows.append(TableRow(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell}))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"is not CSV at line {line}: {error}") from None
+    return rows if header else None

@@ -1,0 +1,131 @@
+"""Answers where a view or column comes from and goes to, from what the catalog holds."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from bridge.assets.names import AssetId, parse
+from bridge.catalog.entities import Entities
+from bridge.catalog.graph import Direction, Graph, Node
+from bridge.catalog.http import CatalogError, Http
+from bridge.config.purview import PurviewSettings
+from bridge.errors import Rejected
+from bridge.estate import fold
+from bridge.plan.existing import Entity
+from bridge.text import suggestion
+from metamodel import Kind, Metamodel
+
+
+class LineageQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    database: str = Field(min_length=1, max_length=200)
+    view: str = Field(min_length=1, max_length=200)
+    column: str | None = None
+    direction: Literal["upstream", "downstream", "both"] = "upstream"
+    depth: int = Field(default=10, ge=1, le=100)
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+
+class LineageNode(_Part):
+    id: str
+    """The asset's qualified name, and for a column `#` and its encoded name."""
+    type: str
+    name: str
+    database: str | None
+    """Set for the bridge's own views."""
+    column: str | None
+    expression: str | None
+
+
+class LineageEdge(_Part):
+    source: str = Field(serialization_alias="from")
+    target: str = Field(serialization_alias="to")
+
+
+class Lineage(_Part):
+    root: str
+    nodes: list[LineageNode]
+    edges: list[LineageEdge]
+    """In the direction of the data."""
+    truncated: bool
+
+
+def parse_query(arguments: Mapping[str, Any]) -> LineageQuery:
+    try:
+        return LineageQuery.model_validate(arguments)
+    except ValidationError as error:
+        problems = (
+            f'"{str(one["loc"][0])[:80]}": {one["msg"]}.'
+            + (suggestion(str(one["loc"][0]), LineageQuery.model_fields) if one["type"] == "extra_forbidden" else "")
+            for one in error.errors()[:10]
+        )
+        raise Rejected("invalid_request", " ".join(problems)) from None
+
+
+def trace(purview: PurviewSettings, prefix: str, query: LineageQuery, stop: threading.Event) -> Lineage:
+    with Http(purview, stop) as http:
+        entities = Entities(http, Metamodel(purview.type_prefix), prefix)
+        root = _root(entities, query)
+        nodes: dict[str, LineageNode] = {}
+        edges, truncated = [], False
+        directions: tuple[Direction, ...] = (
+            ("upstream", "downstream") if query.direction == "both" else (query.direction,)
+        )
+        for direction in directions:
+            graph = Graph(entities, direction)
+            steps = list(graph.walk([root], query.depth))
+            for node in (root, *(far for _, far in steps)):
+                nodes[graph.name_of(node)] = _describe(graph, node, prefix)
+            for near, far in steps:
+                source, target = (far, near) if direction == "upstream" else (near, far)
+                edges.append(LineageEdge(source=graph.name_of(source), target=graph.name_of(target)))
+            truncated = truncated or graph.truncated
+    return Lineage(root=next(iter(nodes)), nodes=list(nodes.values()), edges=edges, truncated=truncated)
+
+
+def _root(entities: Entities, query: LineageQuery) -> Node:
+    wanted = AssetId(Kind.VIEW, query.database, query.view)
+    found: list[Entity] = []
+    try:
+        # Denodo stores a name without quotes in lower case, however it was typed.
+        found = list(entities.ours(entities.by_name({wanted, wanted.folded})))
+    except CatalogError as error:
+        if error.http_status not in (400, 404):  # Before the first sync, the type does not exist.
+            raise
+    view = next((entity for entity in found if entity.id.kind is Kind.VIEW), None)
+    if view is None:
+        message = f"The catalog has no view {wanted.qualified(entities.prefix)}. Check the name, or sync its database."
+        raise Rejected("unknown_asset", message)
+    if not query.column:
+        return Node(view.guid)
+    missing = set(view.links.get("columns", ())) - {entity.guid for entity in found}
+    columns = [
+        one.id.detail for one in (*found, *entities.ours(entities.by_guid(missing))) if one.id.kind is Kind.COLUMN
+    ]
+    for name in columns:
+        if fold(name) == fold(query.column):
+            return Node(view.guid, name)
+    raise Rejected(
+        "unknown_asset",
+        f'{view.qualified_name} has no column "{query.column[:200]}".{suggestion(query.column, columns)}',
+    )
+
+
+def _describe(graph: Graph, node: Node, prefix: str) -> LineageNode:
+    item = graph.items[node.guid]
+    own, column = parse(prefix, Kind.VIEW, item.qualified_name), item.columns.get(fold(node.column or ""))
+    return LineageNode(
+        id=graph.name_of(node),
+        type=item.type_name,
+        name=item.name,
+        database=own.database if own else None,
+        column=node.column,
+        expression=column.expression if column else None,
+    )

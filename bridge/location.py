@@ -1,0 +1,95 @@
+"""Where a data source points. Only the parts named here are taken from a URI, so no credential comes along."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+_HOST = r"(?P<host>[\w.-]+|\[[0-9a-f:]+\])"
+_USER_INFO = re.compile(r"(?:[^/:;?@]+:(?!\d+[/?;,])[^;]*|[^/:;?@]+)@")
+_SERVER = re.compile(_HOST + r"(?:\\(?P<instance>[\w$]+))?(?::(?P<port>\d+))?(?:,[^/;?]*)?", re.IGNORECASE)
+_DATABASE = re.compile(r"[/:]([\w$.% -]+)(?:$|[;?:,/])")
+_ROUTE = re.compile(r"'((?:[a-z][a-z0-9]*://|/|[a-z]:\\)(?:[^']|'')*)'", re.IGNORECASE)
+_SECRET = re.compile(r"(?:password|pwd|secret|token)\s*=\s*(?:\{[^}]*\}|[^;&]*)", re.IGNORECASE)
+_STORAGE_HOSTS = (".core.windows.net", ".azuredatalakestore.net", ".amazonaws.com")
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    scheme: str
+    """A JDBC subprotocol such as `sqlserver`, or a route's scheme such as `abfss`."""
+    host: str = ""
+    port: int | None = None
+    database: str | None = None
+    """Or Oracle's service, BigQuery's project, or an Azure container."""
+    instance: str | None = None
+    schema: str | None = None
+    path: str | None = None
+    """Set for a file, and only then."""
+
+    def __str__(self) -> str:
+        server = self.host + (f"\\{self.instance}" if self.instance else "") + (f":{self.port}" if self.port else "")
+        if self.path is None:
+            return f"{self.scheme}://{server}" + (f"/{self.database}" if self.database else "")
+        return f"{self.scheme}://{self.database + '@' if self.database else ''}{server}/{self.path}"
+
+
+def locate(text: str) -> Location | None:
+    """Reads a JDBC URI, a file's URI or path, or a route clause that holds one."""
+    text = text.strip()
+    if text.lower().startswith("jdbc:"):
+        return _jdbc(re.sub(r"(?i)^jdbc:(jtds:|datadirect:)?", "", text))
+    if not re.match(r"(?i)[a-z][a-z0-9]*://|/|[a-z]:\\", text):
+        quoted = _ROUTE.search(text)
+        return locate(quoted[1].replace("''", "'")) if quoted else None
+    return _route(text)
+
+
+def _jdbc(uri: str) -> Location | None:
+    scheme = re.split(r"\W", uri, maxsplit=1)[0].lower()
+    uri = _SECRET.sub("", uri)  # A password may look like any other part.
+
+    def parameter(*names: str) -> str | None:
+        found = re.search(rf"[;?&/,:(]\s*(?:{'|'.join(names)})\s*=\s*\{{?([\w$.% -]+)", uri, re.IGNORECASE)
+        return unquote(found[1]).strip() if found else None
+
+    if scheme == "oracle":
+        rest = re.sub(r"^(\w+:)?//", "", uri.rpartition("@")[2]) if "@" in uri else ""
+    else:
+        rest = re.sub(r"^https?://", "", uri.partition("//")[2])
+        rest = rest[user_info.end() :] if (user_info := _USER_INFO.match(rest)) else rest
+    server = _SERVER.match(rest)
+    host = server["host"] if server else parameter("serverName", "host")
+    if not host:
+        return None
+    port = (server and server["port"]) or parameter("portNumber", "port", "dbs_port") or ""
+    in_path = _DATABASE.match(rest, server.end()) if server else None
+    database = parameter("databaseName", "database", "db", "service_name", "sid", "ProjectId", "ConnCatalog")
+    return Location(
+        scheme=scheme,
+        host=host.lower(),
+        port=int(port) if port.isdecimal() else None,
+        database=database or (unquote(in_path[1]) if in_path else None),
+        instance=(server and server["instance"]) or parameter("instanceName", "instance"),
+        schema=parameter("currentSchema", "schema"),
+    )
+
+
+def _route(uri: str) -> Location | None:
+    scheme, has_scheme, rest = uri.partition("://")
+    if not has_scheme or scheme.lower() == "file":
+        return Location("file", path=(rest or uri).replace("\\", "/").lstrip("/"))
+    scheme, container = scheme.lower(), None
+    if user_info := _USER_INFO.match(rest):
+        rest = rest[user_info.end() :]
+        if scheme.startswith(("abfs", "wasb")) and ":" not in user_info[0]:
+            container = user_info[0][:-1]
+    server = _SERVER.match(rest)
+    if server is None:
+        return None
+    host, path = server["host"].lower(), re.split(r"[?;]", rest[server.end() :])[0].lstrip("/")
+    if scheme.startswith("http"):
+        # The path of a web service can itself be a secret.
+        if not host.endswith(_STORAGE_HOSTS):
+            return Location(scheme, host, int(server["port"] or 0) or None)
+        path = unquote(path)
+    return Location(scheme, host, int(server["port"] or 0) or None, container, path=path)

@@ -1,0 +1,1 @@
+"""Writes the lineage graph as OpenLineage static events."""

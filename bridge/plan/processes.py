@@ -1,0 +1,114 @@
+"""Turns a view's flow into its processes, keeping the column lineage that Denodo could not confirm."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from bridge.assets.asset import Asset, Link, Target, Value
+from bridge.assets.flows import Flow, Wish
+from bridge.assets.names import CONSUMERS
+from bridge.errors import SyncWarning
+from bridge.estate import UNKNOWN, fold
+from bridge.plan.change import Differ
+from bridge.plan.existing import Entity, Existing
+from bridge.plan.mapping import MAPPING, Edge, read_mapping, spread, write_mapping
+from metamodel import Kind
+
+NOTHING = Link((), complete=True, complete_outside=True)
+
+
+class Process(NamedTuple):
+    asset: Asset
+    entity: Entity | None
+    needed: bool
+    """False for one that is in the catalog, but for which Denodo shows no reason."""
+
+
+def processes_of(flow: Flow, stored: Mapping[str, Entity], differ: Differ, existing: Existing) -> Iterator[Process]:
+    """`stored` holds the view's processes in the catalog, by `AssetId.detail`."""
+    itself = Link((flow.id,), complete=False)
+
+    def process(detail: str, inputs: Link, outputs: Link, edges: Sequence[Edge], needed: bool) -> Iterator[Process]:
+        attributes: dict[str, Value] = {
+            "name": f"{flow.id.name} ({detail})" if detail else flow.id.name,
+            "vdbName": flow.id.database,
+            "viewName": flow.id.name,
+        }
+        if detail != CONSUMERS:
+            attributes[MAPPING] = write_mapping(edges)
+        asset = Asset(
+            flow.id._replace(kind=Kind.PROCESS, detail=detail), attributes, {"inputs": inputs, "outputs": outputs}
+        )
+        if needed or detail in stored:
+            yield Process(asset, stored.get(detail), needed)
+
+    sources, all_checked = _granted(flow.sources, existing)
+    inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, flow.sources_known and all_checked)
+    linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
+    groups = list(spread(_edges(flow, sources, linked, stored, differ)))
+    yield from process("", inputs, itself, groups[0] if groups else (), bool(inputs.targets))
+
+    # What does not fit goes to further processes, each with just the inputs that it maps.
+    overflow = {str(number): group for number, group in enumerate(groups[1:], start=2)}
+    for detail in sorted((overflow.keys() | stored.keys()) - {"", CONSUMERS}):
+        edges = overflow.get(detail, [])
+        targets = tuple(dict.fromkeys(linked[edge.source] for edge in edges if edge.source in linked))
+        yield from process(detail, NOTHING._replace(targets=targets), itself, edges, bool(edges))
+
+    consumers, all_checked = _granted(flow.consumers, existing)
+    yield from process(
+        CONSUMERS, itself, Link(tuple(consumers.values()), all_checked, all_checked), (), bool(consumers)
+    )
+
+
+def _granted(wishes: Sequence[Wish], existing: Existing) -> tuple[dict[Wish, str], bool]:
+    """The guid for each wish that the catalog can meet, and whether all of them could be looked up."""
+    guids = {wish: guid for wish in wishes if (guid := existing.outside.first_of(wish.candidates))}
+    return guids, all(existing.outside.unchecked.isdisjoint(wish.candidates) for wish in wishes if wish not in guids)
+
+
+def _edges(
+    flow: Flow, sources: Mapping[Wish, str], linked: Mapping[str, Target], stored: Mapping[str, Entity], differ: Differ
+) -> set[Edge]:
+    sink = flow.id.qualified(differ.prefix)
+    views = {
+        one: target
+        for one, wanted in zip(flow.view.inputs, flow.inputs.targets, strict=True)
+        if (target := differ.resolve(wanted))
+    }
+    names = {view: differ.name_of(target) for view, target in views.items()}
+    edges = {Edge(differ.name_of(guid), sink, *pair) for wish, guid in sources.items() for pair in wish.columns}
+    unknown = set()
+    for column in flow.view.columns:
+        if column.origins is UNKNOWN or (flow.view.kind == "base" and column.source_column is UNKNOWN):
+            unknown.add(column.name)
+        else:
+            edges |= {Edge(names[one.view], sink, one.name, column.name) for one in column.origins if one.view in names}
+
+    confirmed = {*views.values(), *sources.values()}
+    columns = {fold(column.name): column.name for column in flow.view.columns}
+    # A name in an old mapping may have changed in case since.
+    current = {fold(name): name for name in (*linked, sink)}
+    for old in (edge for entity in stored.values() for edge in read_mapping(entity.attributes.get(MAPPING))):
+        source, own = current.get(fold(old.source), ""), columns.get(fold(old.sink_column))
+        if fold(old.sink) != fold(sink) or old.source == "*":
+            edges.add(old)  # The bridge writes no such edge.
+        elif not source and any(name == target for name, target in linked.items()):
+            edges.add(old)  # Its source may be an input that the app may not read, and so cannot name.
+        elif source in linked:
+            # An input that Denodo did not name is a steward's, or one that Denodo may be hiding.
+            unconfirmed = linked[source] not in confirmed or own in unknown
+            if unconfirmed if own else not flow.view.columns_complete:
+                edges.add(Edge(source, sink, old.source_column, own or old.sink_column))
+    return edges
+
+
+def misses(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]:
+    for what, wishes in (("source", flow.sources), ("consumer", flow.consumers)):
+        for wish in wishes:
+            if not existing.outside.first_of(wish.candidates):
+                tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in wish.candidates))
+                if existing.outside.unchecked.isdisjoint(wish.candidates):
+                    code, problem = f"{what}_not_found", f"Its {what} is not in the catalog"
+                else:
+                    code, problem = f"{what}_unchecked", f"The app may not read its {what}, and needs Data Reader there"
+                yield SyncWarning(code, flow.id.qualified(prefix), f"{problem}. Tried: {tried}")
