@@ -129,8 +129,7 @@ def relationship_def(category, first=None, second=None):
     return {
         "name": "shelf_books",
         "relationshipCategory": category,
-        "endDef1": {"type": "shelf", "name": "books", "cardinality": "SET", "isContainer": container}
-        | (first or {}),
+        "endDef1": {"type": "shelf", "name": "books", "cardinality": "SET", "isContainer": container} | (first or {}),
         "endDef2": {"type": "book", "name": "shelf", "cardinality": "SINGLE"} | (second or {}),
     }
 

@@ -75,9 +75,7 @@ def test_pyapacheatlas_can_build_lineage_on_the_old_base(sim):
     process = AtlasProcess("p", "Process", "p", inputs=[source], outputs=[sink], guid=-3)
     guids = client.upload_entities([source, sink, process])["guidAssignments"]
 
-    assert (
-        client.get_entity(qualifiedName=["b", "x"], typeName="report")["entities"][0]["guid"] == guids["-2"]
-    )
+    assert client.get_entity(qualifiedName=["b", "x"], typeName="report")["entities"][0]["guid"] == guids["-2"]
     assert set(client.get_entity_lineage(guids["-2"])["guidEntityMap"]) == set(guids.values())
     client.partial_update_entity(guid=guids["-2"], attributes={"title": "Sales"})
     assert read(sim, "b")["attributes"]["title"] == "Sales"
@@ -113,9 +111,7 @@ def test_only_a_trusted_certificate_signs_in(sim):
 
     def token():
         options = sign_in_options(sim)
-        return CertificateCredential(sim.tenant_id, sim.client_id, certificate_data=pem, **options).get_token(
-            SCOPE
-        )
+        return CertificateCredential(sim.tenant_id, sim.client_id, certificate_data=pem, **options).get_token(SCOPE)
 
     sim.trust_certificate(certificate_with_key())
     with pytest.raises(ClientAuthenticationError, match="AADSTS700027"):

@@ -27,6 +27,7 @@ def sim(tmp_path):
 
 
 SEARCH = "/search/query"
+RELATIONSHIP = "/atlas/v2/relationship"
 EMAIL = {"typeName": "MICROSOFT.PERSONAL.EMAIL"}
 
 
@@ -138,3 +139,48 @@ def test_a_continuation_token_pages_only_the_request_it_came_from(sim):
     assert refused(sim, "POST", SEARCH, {"limit": 1001}) == "400-01A"
     old = signed_in(sim)("POST", f"/catalog/api{SEARCH}", json={"offset": 59}).json()
     assert [hit["name"] for hit in old["value"]] == ["59"]
+
+
+def test_deleting_a_business_attribute_by_an_empty_value_keeps_the_others(sim, path):
+    ok(sim, "POST", f"{path}/businessmetadata", {"facts": {"a": "1", "b": "2"}})
+    reply = signed_in(sim)("DELETE", f"/datamap/api{path}/businessmetadata", json={"facts": {"a": ""}})
+    assert reply.status_code == 204
+    assert read(sim, "t")["businessAttributes"] == {"facts": {"b": "2"}}
+
+
+def test_a_business_metadata_definition_can_gain_an_attribute_but_not_lose_one(sim, path):
+    definition = "/atlas/v2/types/businessmetadatadef/name/facts"
+    held = ok(sim, "GET", definition)["attributeDefs"]
+    grown = {"name": "facts", "attributeDefs": [*held, attribute("c", options=held[0]["options"])]}
+    ok(sim, "PUT", TYPEDEFS, {"businessMetadataDefs": [grown]})
+    assert [item["name"] for item in ok(sim, "GET", definition)["attributeDefs"]] == ["a", "b", "c"]
+    ok(sim, "POST", f"{path}/businessmetadata", {"facts": {"c": "1"}})
+    assert refused(sim, "PUT", TYPEDEFS, {"businessMetadataDefs": [{"name": "facts", "attributeDefs": held}]})
+
+
+def test_a_custom_classification_can_be_used_once_it_is_defined(sim, path):
+    assert refused(sim, "POST", f"{path}/classifications", [{"typeName": "denodo_pii"}])
+    ok(sim, "POST", TYPEDEFS, {"classificationDefs": [{"name": "denodo_pii"}]})
+    assert ok(sim, "GET", "/atlas/v2/types/classificationdef/name/denodo_pii")["category"] == "CLASSIFICATION"
+    ok(sim, "POST", f"{path}/classifications", [{"typeName": "denodo_pii"}])
+    assert [found["typeName"] for found in read(sim, "t")["classifications"]] == ["denodo_pii"]
+
+
+def test_a_term_is_assigned_once_and_only_from_the_first_end(sim, path):
+    upsert(sim, entity("AtlasGlossaryTerm", "Revenue@Glossary"))
+    term, asset = ({"guid": read(sim, name)["guid"]} for name in ("Revenue@Glossary", "t"))
+    link = {"typeName": "AtlasGlossarySemanticAssignment", "end1": term, "end2": asset}
+    assert refused(sim, "POST", RELATIONSHIP, link | {"end1": asset, "end2": term}) == "400-036"
+    guid = ok(sim, "POST", RELATIONSHIP, link)["guid"]
+    [meaning] = read(sim, "t")["relationshipAttributes"]["meanings"]
+    assert (meaning["guid"], meaning["relationshipGuid"]) == (term["guid"], guid)
+    assert refused(sim, "POST", RELATIONSHIP, link) == "409-004"
+
+
+def test_references_at_both_ends_show_the_relationships_own_attributes(sim):
+    first, second = ({"guid": add_table(sim, name)} for name in "ab")
+    details = {"typeName": "direct_lineage_dataset_dataset", "attributes": {"columnMapping": "[]"}}
+    ok(sim, "POST", RELATIONSHIP, details | {"end1": first, "end2": second})
+    for name, end in (("a", "sinks"), ("b", "sources")):
+        [reference] = read(sim, name)["relationshipAttributes"][end]
+        assert reference["relationshipAttributes"] == details

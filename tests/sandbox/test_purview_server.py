@@ -40,9 +40,7 @@ COLLECTIONS = "/account/collections?api-version=2019-11-01-preview"
 def connect(sim, host="127.0.0.1"):
     context = ssl.create_default_context(cafile=sim.ca_file)
     context.verify_flags |= ssl.VERIFY_X509_STRICT
-    return closing(
-        http.client.HTTPSConnection(host, urlsplit(sim.endpoint).port, context=context, timeout=10)
-    )
+    return closing(http.client.HTTPSConnection(host, urlsplit(sim.endpoint).port, context=context, timeout=10))
 
 
 def fetch(connection, path="/sandbox/stats"):

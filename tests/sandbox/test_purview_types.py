@@ -102,9 +102,7 @@ def test_a_relationships_category_and_ends_are_final(sim, sent, code):
 
 def test_the_reply_is_richer_than_the_request(sim):
     shelf, book = ok(sim, "POST", TYPEDEFS, library(relationship_def("COMPOSITION")))["entityDefs"]
-    ends = {
-        end["name"]: end for end in shelf["relationshipAttributeDefs"] + book["relationshipAttributeDefs"]
-    }
+    ends = {end["name"]: end for end in shelf["relationshipAttributeDefs"] + book["relationshipAttributeDefs"]}
     assert (ends["books"]["typeName"], ends["books"]["constraints"]) == (
         "array<book>",
         [{"type": "ownedRef"}],

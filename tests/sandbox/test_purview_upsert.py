@@ -90,9 +90,7 @@ def test_an_unchanged_entity_is_assigned_but_not_mutated(sim):
 
 
 def test_matching_is_by_type_then_subtype_and_duplicates_merge(sim):
-    reply = upsert(
-        sim, table("t", guid="-1"), table("t", {"owner": "x"}, guid="-2"), entity("mssql_table", "t")
-    )
+    reply = upsert(sim, table("t", guid="-1"), table("t", {"owner": "x"}, guid="-2"), entity("mssql_table", "t"))
     assert reply["guidAssignments"]["-1"] == reply["guidAssignments"]["-2"]
     assert mutated(reply) == {"CREATE": ["t", "t"]}
     assert mutated(upsert(sim, entity("DataSet", "t", {"owner": "y"}))) == {"UPDATE": ["t"]}
@@ -201,9 +199,7 @@ def test_what_becomes_of_omitted_contacts(sim, survive, expected):
 def test_labels_and_classifications_count_only_on_create_and_custom_attributes_are_replaced(sim):
     for label, kind in (("one", "NAME"), ("two", "EMAIL")):
         classifications = [{"typeName": f"MICROSOFT.PERSONAL.{kind}"}]
-        upsert(
-            sim, table("t", labels=[label], classifications=classifications, customAttributes={label: "x"})
-        )
+        upsert(sim, table("t", labels=[label], classifications=classifications, customAttributes={label: "x"}))
     found = read(sim, "t")
     assert (found["labels"], found["customAttributes"]) == (["one"], {"two": "x"})
     assert [item["typeName"] for item in found["classifications"]] == ["MICROSOFT.PERSONAL.NAME"]

@@ -224,8 +224,13 @@ class Connection:
             self._channel.send(b"n")
 
     def _send_rows(self, portal: _Portal, limit: int) -> None:
-        fields, rows = self._result(portal)
+        fields, rows, drop_after = self._result(portal)
         batch = rows[portal.rows_sent : portal.rows_sent + limit if limit > 0 else None]
+        if drop_after is not None and portal.rows_sent + len(batch) >= drop_after:
+            last = rows[portal.rows_sent : drop_after]
+            self._channel.send_raw(wire.data_rows(fields, last, portal.format_codes))
+            self._channel.flush()
+            raise DropConnection
         portal.rows_sent += len(batch)
         self._channel.send_raw(wire.data_rows(fields, batch, portal.format_codes))
         if not portal.query.text.strip():

@@ -8,8 +8,10 @@ from bridge.sandbox.denodo.privileges import Level, Privileges
 from bridge.sandbox.denodo.quirks import Quirks
 
 
-@dataclass
+@dataclass(eq=False)
 class Session:
+    """One connection. It compares by identity, so a hook can keep notes under it."""
+
     user: str
     database: str
 

@@ -28,6 +28,7 @@ class Field(NamedTuple):
 class Result(NamedTuple):
     fields: Sequence[Field]  # empty for a command that returns no table
     rows: Sequence[Row]
+    drop_after: int | None = None  # the socket closes once this many rows are sent
 
 
 def texts(*names: str, since: int = 7) -> list[Field]:

@@ -16,6 +16,9 @@ from bridge.sandbox.denodo.quirks import Quirks
 from bridge.sandbox.denodo.results import Field, Result
 from bridge.sandbox.denodo.vql import Query
 
+Answer = Callable[[Estate], Result]
+AroundQuery = Callable[[Session, Query, Estate, Answer], Result]
+
 _USUAL_QUIRKS = Quirks()
 
 
@@ -25,6 +28,9 @@ class DenodoSimulator:
     `grants`, `quirks` and `before_query` may be assigned at any time. A `grants` key in the file wins
     over the attribute. `before_query` runs before the file is reloaded and holds no lock, so it may
     sleep, change any of these or the file, or raise VqlError or DropConnection.
+
+    `around_query` runs next and gives the result. It gets the estate and a function that answers the
+    query from any estate, so it can show one connection something that the file does not hold.
 
     psycopg2's `connection.cancel()` keeps the GIL until the server answers. Called in the process that
     runs the simulator, it therefore never returns.
@@ -46,6 +52,7 @@ class DenodoSimulator:
         self.port = 0
         self.queries: list[Query] = []
         self.before_query: Callable[[Query], None] | None = None
+        self.around_query: AroundQuery | None = None
         self._file = EstateFile(Path(estate_file))
         self._listener: Listener | None = None
 
@@ -105,7 +112,12 @@ class DenodoSimulator:
             estate = self._file.current()
         except EstateFileError as error:
             raise VqlError(str(error)) from None
-        return engine.execute(query, self._context(session, estate))
+
+        def answer(shown: Estate) -> Result:
+            return engine.execute(query, self._context(session, shown))
+
+        around = self.around_query
+        return around(session, query, estate, answer) if around else answer(estate)
 
     def _context(self, session: Session, estate: Estate) -> Context:
         privileges = estate.privileges or Privileges.from_grants(self.grants)

@@ -93,9 +93,7 @@ def update_classifications(store: Store, call: Call, guid: str | None, type_name
     store.update(entity, classifications=_holding(entity, sent) | sent)
 
 
-def remove_classification(
-    store: Store, call: Call, guid: str | None, type_name: str | None, name: str
-) -> None:
+def remove_classification(store: Store, call: Call, guid: str | None, type_name: str | None, name: str) -> None:
     entity = addressed(store, call, guid, type_name)
     kept = {key: value for key, value in _holding(entity, [name]).items() if key != name}
     store.update(entity, classifications=kept)

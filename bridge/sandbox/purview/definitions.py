@@ -73,9 +73,7 @@ def _read(sent: Json, category: str) -> Json:
         definition["relationshipCategory"] = _choice(
             sent, "relationshipCategory", "ASSOCIATION", "AGGREGATION", "COMPOSITION"
         )
-        definition["propagateTags"] = _choice(
-            sent, "propagateTags", "NONE", "ONE_TO_TWO", "TWO_TO_ONE", "BOTH"
-        )
+        definition["propagateTags"] = _choice(sent, "propagateTags", "NONE", "ONE_TO_TWO", "TWO_TO_ONE", "BOTH")
         definition |= {key: _end(an_object(sent.get(key), key), name) for key in ("endDef1", "endDef2")}
     elif category == "BUSINESS_METADATA":
         for attribute in attributes:

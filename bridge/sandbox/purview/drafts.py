@@ -93,9 +93,7 @@ def _items(value: Any, is_set: bool, what: str) -> list[Json]:
         return []
     items = value if is_set else [value]
     if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
-        raise atlas_error(
-            "404-007", f"{what}: expected {'a list of references' if is_set else 'a reference'}"
-        )
+        raise atlas_error("404-007", f"{what}: expected {'a list of references' if is_set else 'a reference'}")
     return items
 
 

@@ -89,8 +89,7 @@ def _with_referred(store: Store, call: Call, entities: list[Entity]) -> Json:
     return {
         "entities": [render.full_entity(store, entity, relationships=relationships) for entity in entities],
         "referredEntities": {
-            child.guid: render.short_entity(child) if short else render.full_entity(store, child)
-            for child in owned
+            child.guid: render.short_entity(child) if short else render.full_entity(store, child) for child in owned
         },
     }
 

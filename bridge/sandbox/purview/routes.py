@@ -69,9 +69,7 @@ _ROUTES = (
     Route("POST", f"{_TYPES}/typedefs", typedefs.create),
     Route("PUT", f"{_TYPES}/typedefs", typedefs.update),
     Route("DELETE", f"{_TYPES}/typedefs", typedefs.delete_many),
-    Route(
-        "GET", f"{ACCOUNT}collections", lambda store, call: store.collections.page(call), account.API_VERSION
-    ),
+    Route("GET", f"{ACCOUNT}collections", lambda store, call: store.collections.page(call), account.API_VERSION),
     Route(
         "GET",
         f"{ACCOUNT}collections/{_PART}",

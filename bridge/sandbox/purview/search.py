@@ -87,9 +87,7 @@ def _matches(store: Store, body: Json) -> list[Document]:
     matches = [
         document
         for document in index.documents.values()
-        if document.type_name in searchable
-        and test(document)
-        and all(word in _text(document) for word in words)
+        if document.type_name in searchable and test(document) and all(word in _text(document) for word in words)
     ]
     for order in reversed(body.get("orderby") or ()):
         _sort(matches, order)

@@ -170,9 +170,7 @@ class PurviewSimulator:
 
     def _turned_away(self, request: Request) -> Reply | None:
         if len(self.endpoint) + len(request.target) > _MAX_URL_LENGTH:
-            return Reply(
-                414, b"<html><body>The URL is too long.</body></html>", {"Content-Type": "text/html"}
-            )
+            return Reply(414, b"<html><body>The URL is too long.</body></html>", {"Content-Type": "text/html"})
         if not self._tenant.accepts(request.headers.get("Authorization", "")):
             refusal = gateway_error(401, "Unauthenticated", "The access token is missing, wrong or expired")
             return replace(refusal.reply, headers={"WWW-Authenticate": 'Bearer error="invalid_token"'})

@@ -98,9 +98,7 @@ class Store:
         return entity
 
     def update(self, entity: Entity, **fields: Any) -> None:
-        renamed = "attributes" in fields and (
-            fields["attributes"].get("qualifiedName", "") != entity.qualified_name
-        )
+        renamed = "attributes" in fields and (fields["attributes"].get("qualifiedName", "") != entity.qualified_name)
         if renamed:
             self._release_name(entity)
         for name, value in fields.items():

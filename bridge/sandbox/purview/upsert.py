@@ -105,9 +105,7 @@ class _Upsert:
             raise data_map_error(412, "PreConditionCheckFailed", message)
 
         if not entity:
-            defaults = {
-                name: default_value(store.schema, item) for name, item in draft.type.attributes.items()
-            }
+            defaults = {name: default_value(store.schema, item) for name, item in draft.type.attributes.items()}
             attributes = _without_nulls(defaults) | _without_nulls(draft.attributes)
             entity = store.create(draft.type.name, attributes, self._collection or store.collections.root)
         if is_placeholder(draft.guid) and self._placeholders.setdefault(draft.guid, entity) is not entity:
@@ -146,10 +144,7 @@ class _Upsert:
             link = self._store.link_between(entity, end, other)
             if not link:
                 return True
-            if (
-                link_attributes(self._store.schema, end.relationship, link.attributes, sent)
-                != link.attributes
-            ):
+            if link_attributes(self._store.schema, end.relationship, link.attributes, sent) != link.attributes:
                 return True
         return len(entity.live_links(name)) != len(members)
 
@@ -207,9 +202,7 @@ class _Upsert:
                     self._dropped.append((other, old.end.other_name))
         for (end, other), sent in members.items():
             if link := store.link_between(entity, end, other):
-                store.update_link(
-                    link, link_attributes(store.schema, end.relationship, link.attributes, sent)
-                )
+                store.update_link(link, link_attributes(store.schema, end.relationship, link.attributes, sent))
                 continue
             if not end.other_is_set:
                 for displaced, _ in other.live_links(end.other_name):

@@ -32,9 +32,7 @@ def read_attributes(schema: Schema, declared: dict[str, Json], sent: Json, owner
             try:
                 value = _converted(schema, type_name, value)
             except (ValueError, TypeError, OverflowError):
-                raise atlas_error(
-                    "404-007", f"{owner}.{name}: the value is not a valid {type_name}"
-                ) from None
+                raise atlas_error("404-007", f"{owner}.{name}: the value is not a valid {type_name}") from None
             if isinstance(value, str | list | dict):
                 check_size(value, MAX_NAME_BYTES if name == "name" else MAX_VALUE_BYTES, f"{owner}.{name}")
         values[name] = value
