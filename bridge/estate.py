@@ -4,7 +4,8 @@ Denodo hides what an account may not see, so each list says whether it is comple
 complete list means that something is gone.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,10 @@ class _Unknown(Enum):
 Unknown = Literal[_Unknown.UNKNOWN]
 UNKNOWN: Unknown = _Unknown.UNKNOWN
 """A value that could not be read. None means that Denodo has no value."""
+
+
+VIEW_KINDS = ("base", "derived", "interface", "materialized", "summary", "metric")
+"""In the order of GET_VIEWS' `view_type` codes."""
 
 
 def fold(name: str) -> str:
@@ -57,6 +62,8 @@ class Column:
     expression: str | Unknown | None = UNKNOWN
     source_column: str | Unknown | None = UNKNOWN
     """In a base view, its name in the source's table or query."""
+    primary_key: bool | Unknown = UNKNOWN
+    tags: tuple[str, ...] = ()
 
 
 class Endpoint(NamedTuple):
@@ -99,6 +106,27 @@ class View:
     inputs_complete: bool
     datasource: DataSourceRef | Unknown | None
     source: Source | Unknown | None = UNKNOWN
+    tags: tuple[str, ...] = ()
+    tags_complete: bool = False
+    """For its columns' tags too."""
+
+
+class AssociationEnd(NamedTuple):
+    view: ViewRef
+    role: str | None
+    multiplicity: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Association:
+    name: str
+    description: str | None
+    left: AssociationEnd
+    right: AssociationEnd
+    mappings: str | None
+    """The column pairs, in Denodo's own words."""
+    foreign_key: bool | Unknown
+    principal: ViewRef | Unknown | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +136,11 @@ class Database:
     datasources: tuple[DataSource, ...]
     views: tuple[View, ...]
     complete: bool
-    """Whether `datasources` and `views` hold all that there is."""
+    """Whether `datasources` and `views` hold all that there is, apart from `excluded`."""
+    associations: tuple[Association, ...] = ()
+    associations_complete: bool = False
+    excluded: Mapping[str, bool] = field(default_factory=dict)
+    """Views that a filter left out, by folded name. False where that was for tags that could not be read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,9 +150,13 @@ class Rights:
     server_admin: bool = False
     metadata: frozenset[str] = frozenset()
     admin: frozenset[str] = frozenset()
+    execute: frozenset[str] = frozenset()
 
     def sees_all_of(self, database: str) -> bool:
         return self.server_admin or fold(database) in self.metadata
+
+    def executes(self, database: str) -> bool:
+        return self.server_admin or fold(database) in self.execute
 
     def administers(self, database: str) -> bool:
         return self.server_admin or fold(database) in self.admin
@@ -128,7 +164,7 @@ class Rights:
     def __and__(self, other: "Rights") -> "Rights":
         if self.server_admin or other.server_admin:
             return other if self.server_admin else self
-        return Rights(False, self.metadata & other.metadata, self.admin & other.admin)
+        return Rights(False, self.metadata & other.metadata, self.admin & other.admin, self.execute & other.execute)
 
 
 class Address(NamedTuple):
@@ -159,5 +195,5 @@ class Estate:
     visible: tuple[str, ...]
     """Every database that the account can see, read or not."""
     databases: tuple[Database, ...]
-    """The requested ones among them."""
+    """The requested ones among them, less those that a filter left out."""
     gaps: tuple[Gap, ...] = ()

@@ -1,10 +1,24 @@
 """What a sync has really written so far. It outlives a failure, so that the report stays true."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from bridge.assets.names import SERVER, AssetId
 from bridge.errors import SyncWarning
 from bridge.plan.existing import Entity
+
+
+class Snapshot(NamedTuple):
+    raw: dict[str, Any]
+    """The entity as the catalog gave it."""
+    curated: bool
+
+
+class Archived(NamedTuple):
+    raw: dict[str, Any]
+    """Just before its deletion."""
+    history: list[dict[str, Any]]
+    """Every snapshot of it, which together hold all its links."""
 
 
 @dataclass(frozen=True)

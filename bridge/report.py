@@ -20,6 +20,7 @@ COUNTED = {
     "views": Kind.VIEW,
     "columns": Kind.COLUMN,
     "processes": Kind.PROCESS,
+    "associations": Kind.ASSOCIATION,
 }
 
 
@@ -41,12 +42,16 @@ class Reply(BaseModel):
     views: Counts = Counts()
     columns: Counts = Counts()
     processes: Counts = Counts()
+    associations: Counts = Counts()
     deleted_assets: list[str] = []
     obsolete_assets: list[str] = []
     retained_assets: list[str] = []
     failed_assets: list[str] = []
     warnings: list[SyncWarning] = []
     impact: list[Impact] = []
+    rename_suggestions: list[dict[str, str]] = []
+    plan_id: str | None = None
+    run_id: str | None = None
 
     @property
     def counts(self) -> dict[str, Counts]:
@@ -61,12 +66,13 @@ class Reply(BaseModel):
         return self.model_dump_json(by_alias=True, exclude=None if self.code else {"code", "message"})
 
 
-def report_plan(plan: Plan, impact: list[Impact], refusal: BridgeError | None) -> Reply:
+def report_plan(plan: Plan, outcome: Outcome, refusal: BridgeError | None) -> Reply:
     """A dry run: the counts say what would happen."""
     created = [change.asset.id for change in plan.changes if change.entity is None]
     updated = {change.entity.id for change in plan.changes if change.entity} | {entity.id for entity in plan.moves}
-    reply = Reply(status="planned", impact=impact)
+    reply = Reply(status="planned", impact=outcome.impact)
     _describe(reply, plan, created, updated, plan.deletions)
+    reply.warnings += outcome.warnings
     if refusal:
         reply.code, reply.message = refusal.code, refusal.message
     return reply
@@ -78,6 +84,7 @@ def report_outcome(plan: Plan | None, outcome: Outcome, error: BridgeError | Non
         _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
         reply.deleted_assets = _names(outcome.deleted)
         reply.obsolete_assets = sorted(set(reply.obsolete_assets) - set(reply.deleted_assets))
+        reply.rename_suggestions = [one for one in reply.rename_suggestions if one["from"] in reply.obsolete_assets]
         reply.failed_assets = sorted(outcome.failed)
         reply.warnings += outcome.warnings
     if error:
@@ -119,6 +126,8 @@ def _describe(
     reply.obsolete_assets = _names(plan.obsolete)
     reply.retained_assets = _names(plan.retained)
     reply.warnings = list(plan.warnings)
+    reply.rename_suggestions = [{"from": old, "to": new} for old, new in plan.suggestions]
+    reply.plan_id = plan.id
 
 
 def _names(entities: Iterable[Entity]) -> list[str]:

@@ -1,8 +1,10 @@
 """The sync request, read the same way from HTTP, a file and command-line flags."""
 
 import json
+import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from itertools import accumulate
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,11 +18,14 @@ from pydantic.alias_generators import to_camel
 
 from bridge.errors import Rejected
 from bridge.estate import fold
+from bridge.policy import DeletionPolicy, Limit
 from bridge.text import decode, suggestion
 
 ALL = "*"
 MAX_BYTES = 1024 * 1024
 MAX_DATABASES = 1000
+MAX_RENAMES = 100
+MAX_NESTING = 10
 
 
 def _flag(value: object) -> bool:
@@ -51,6 +56,40 @@ def _collection(value: object) -> str | None:
     return (value or "").strip() or None
 
 
+def _choice(value: object) -> str:
+    if (word := str(value).lower()) not in ("halt", "keep"):
+        raise ValueError('must be "halt" or "keep". To delete, send "forceDeletion": true')
+    return word
+
+
+def _days(value: object) -> int | None:
+    if value is not None and not re.fullmatch(r"[0-9]{1,4}", str(value)):
+        raise ValueError("must be a whole number of days, at most 9999")
+    return None if value is None else int(str(value))
+
+
+def _limit(value: object) -> Limit | None:
+    return None if value is None else Limit.parse(str(value))
+
+
+def _plan_id(value: object) -> str:
+    # Not optional when given: a script whose variable came out empty must not apply some other plan.
+    if not (isinstance(value, str) and value.strip()):
+        raise ValueError("must be the planId of a dry run")
+    return value.strip().lower()
+
+
+def _renames(value: object) -> tuple[tuple[str, str], ...]:
+    if not isinstance(value, list) or not all(
+        isinstance(one, dict) and one.keys() == {"from", "to"} and all(isinstance(name, str) for name in one.values())
+        for one in value
+    ):
+        raise ValueError('must be a list such as [{"from": "sales/views/old", "to": "sales/views/new"}]')
+    if len(value) > MAX_RENAMES:
+        raise ValueError(f"may list at most {MAX_RENAMES}. Send the rest in another sync")
+    return tuple((one["from"], one["to"]) for one in value)
+
+
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
@@ -64,12 +103,21 @@ class SyncRequest(BaseModel):
     dry_run: Flag = False
     move_assets: Flag = False
     rebind: Flag = False
+    new_prefix: Flag = False
+    prune: Flag = False
+    on_obsolete: Annotated[Literal["halt", "keep"], BeforeValidator(_choice)] = "halt"
+    grace_days: Annotated[int | None, BeforeValidator(_days)] = None
+    max_deletions: Annotated[Limit | None, BeforeValidator(_limit)] = None
+    plan_id: Annotated[str | None, BeforeValidator(_plan_id)] = None
+    renames: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_renames)] = ()
     drop_databases: Names = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.move_assets and not self.collection_id:
             raise ValueError('"moveAssets" needs a "collectionId" to move them to')
+        if self.force_deletion and self.on_obsolete == "keep":
+            raise ValueError('"forceDeletion": true and "onObsolete": "keep" contradict each other')
         if ALL in self.drop_databases:
             raise ValueError('"dropDatabases" must name each database; "*" is not allowed there')
         return self
@@ -83,6 +131,11 @@ class SyncRequest(BaseModel):
         """Every database that the request names."""
         return tuple(name for name in self.databases + self.drop_databases if name != ALL)
 
+    def policy(self, settings: DeletionPolicy) -> DeletionPolicy:
+        """A request can set its own grace period and limit, but cannot allow what the settings forbid."""
+        grace_days = settings.grace_days if self.grace_days is None else self.grace_days
+        return DeletionPolicy(settings.allowed, grace_days, self.max_deletions or settings.limit)
+
     def asks_for(self, database: str) -> bool:
         return self.everything or fold(database) in map(fold, self.databases)
 
@@ -93,14 +146,18 @@ class SyncRequest(BaseModel):
 def read_json(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise too_large()
+    text = decode(data)
+    brackets = re.findall(r'"(?:[^"\\]|\\.)*+"?|([][{}])', text, re.DOTALL)
+    if max(accumulate(1 if one in "[{" else -1 for one in brackets if one), default=0) > MAX_NESTING:
+        raise Rejected("invalid_json", f"The request is nested too deeply: more than {MAX_NESTING} levels.")
     try:
-        body = json.loads(decode(data), object_pairs_hook=_without_repeats)
+        body = json.loads(text, object_pairs_hook=_without_repeats)
         json.dumps(body, ensure_ascii=False).encode()  # Half a surrogate pair fails here, not in a driver.
     except json.JSONDecodeError as error:
         problem = f"{error.msg}, at line {error.lineno}, column {error.colno}"
         raise Rejected("invalid_json", f"The request is not JSON: {problem}.") from None
-    except (RecursionError, ValueError):
-        message = "The request is nested too deeply, or holds an oversized number or broken text."
+    except ValueError:
+        message = "The request holds an oversized number or broken text."
         raise Rejected("invalid_json", message) from None
     if not isinstance(body, dict):
         raise Rejected("invalid_json", 'The request must be a JSON object, such as {"databases": ["sales"]}.')

@@ -1,33 +1,35 @@
 """One sync, in six steps. Every front calls `sync`."""
 
 import logging
+import secrets
+import shlex
 import threading
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import cache
+from datetime import UTC, datetime
+from functools import cached_property, partial
 
-from bridge.assets.desired import Desired, desired_assets
-from bridge.assets.names import AssetId
-from bridge.catalog.collections import find_collection
+from bridge.assets.desired import desired_assets
 from bridge.catalog.entities import Entities
+from bridge.catalog.existing import read_catalog
 from bridge.catalog.http import Http
 from bridge.catalog.impact import find_impact
-from bridge.catalog.outside import find_outside
-from bridge.catalog.reader import read_entities
-from bridge.catalog.types import TypePlan, plan_types
+from bridge.catalog.types import TypePlan
 from bridge.catalog.writer import Progress, Writer
 from bridge.config.settings import Settings
 from bridge.denodo.reader import read_estate
 from bridge.errors import BridgeError, Halted, SyncWarning
 from bridge.estate import Estate, fold
 from bridge.outcome import Outcome
-from bridge.plan.existing import Existing
 from bridge.plan.guards import check
 from bridge.plan.plan import Plan, make_plan
 from bridge.report import Reply, report_outcome, report_plan
 from bridge.request import SyncRequest
+from bridge.runs.archive import Archive
 from bridge.runs.locks import hold_databases
-from metamodel import Kind, Metamodel
+from bridge.runs.prefixes import remember_prefix, remembered_prefixes
+from metamodel import Metamodel
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +42,14 @@ class Run:
     request: SyncRequest
     stop: threading.Event = field(default_factory=threading.Event)
     progress: Progress | None = None
+    started: datetime = field(default_factory=partial(datetime.now, UTC))
     types: TypePlan | None = None
     plan: Plan | None = None
     outcome: Outcome = field(default_factory=Outcome)
+
+    @cached_property
+    def id(self) -> str:
+        return f"{self.started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
 def sync(run: Run) -> Reply:
@@ -60,54 +67,54 @@ def sync(run: Run) -> Reply:
         log.exception("The sync met a fault in the bridge")
         message = f"The bridge met a fault of its own ({type(error).__name__}). Please report it, with the log."
         reply = report_outcome(run.plan, run.outcome, BridgeError("internal_error", message))
+    reply.run_id = run.id
     _log(reply)
     return reply
 
 
-def _log(reply: Reply) -> None:
-    for warning in reply.warnings:
-        log.warning("%s%s", f"{warning.asset}: " if warning.asset else "", warning.message)
-    for name in reply.deleted_assets:
-        log.info("Deleted %s", name)
-    level = logging.ERROR if reply.status in ("failed", "partial") else logging.WARNING if reply.code else logging.INFO
-    log.log(level, "Sync %s: %s", reply.status, reply.message or reply.summary)
-
-
 def _six_steps(run: Run, entities: Entities) -> Reply:
-    settings, request = run.settings, run.request
-    estate = read_estate(settings.denodo, request.asks_for, run.stop)
-    desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking)
+    settings, request, outcome = run.settings, run.request, run.outcome
+    archive = Archive(settings.state_dir, settings.prefix)
 
-    run.types, existing = _read_catalog(entities, desired, request)
+    estate = read_estate(settings.denodo, request.asks_for, settings.rules.filters, run.stop)
+    desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
 
-    run.plan = make_plan(desired, existing, request)
-    run.outcome.impact = find_impact(entities, run.plan)
+    run.types, existing = read_catalog(
+        entities, desired, request, settings.rules, remembered_prefixes(settings.state_dir)
+    )
 
-    refusal = check(run.plan, estate, existing, request)
+    run.plan = plan = make_plan(desired, existing, request, request.policy(settings.deletion), run.started)
+    outcome.impact = find_impact(entities, plan)
+    outcome.warnings += _archived_curation(plan, archive)
+
+    refusal = check(plan, estate, existing, request)
     if request.dry_run:
-        return report_plan(run.plan, run.outcome.impact, refusal)
+        return report_plan(plan, outcome, refusal)
 
     if not refusal:
-        Writer(entities, run.outcome, settings.purview.batch_size, run.progress).apply(run.types, run.plan)
+        remember_prefix(settings.state_dir, settings.prefix)
+        writer = Writer(entities, outcome, settings.purview.batch_size, run.progress)
+        writer.apply(run.types, plan, partial(archive.store, run.id))
         _export(run, estate)
 
-    return report_outcome(run.plan, run.outcome, refusal)
+    return report_outcome(plan, outcome, refusal)
 
 
-def _read_catalog(entities: Entities, desired: Desired, request: SyncRequest) -> tuple[TypePlan, Existing]:
-    types = plan_types(entities.http, entities.metamodel)
-    collection, warnings = find_collection(entities.http, request.collection_id)
-    visible = set(map(fold, desired.estate.visible))
-
-    @cache
-    def in_scope(database: str) -> bool:
-        return request.asks_for(database) or (request.drops(database) and fold(database) not in visible)
-
-    mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named}
-    found = read_entities(entities, types, in_scope, mentioned)
-    wishes = (wish for flow in desired.flows for wish in (*flow.sources, *flow.consumers))
-    outside = find_outside(entities, wishes, found.outside)
-    return types, Existing(found.entities, found.neighbours, outside, collection, warnings)
+def _archived_curation(plan: Plan, archive: Archive) -> Iterator[SyncWarning]:
+    new = [change.asset.id for change in plan.changes if change.entity is None]
+    try:
+        runs = archive.curated() if new else {}
+    except BridgeError as error:
+        yield SyncWarning(error.code, None, error.message)
+        return
+    for name in (one.qualified(plan.differ.prefix) for one in (new if runs else ())):
+        if run_id := runs.get(fold(name)):
+            advice = (
+                f"After this sync, put it back with: denodo-purview-bridge restore {run_id} --asset {shlex.quote(name)}"
+            )
+            yield SyncWarning(
+                "curation_archived", name, f"It was deleted before, and its curation is in the archive. {advice}"
+            )
 
 
 def _export(run: Run, estate: Estate) -> None:
@@ -121,3 +128,12 @@ def _export(run: Run, estate: Estate) -> None:
             deliver(events_of(estate, settings.prefix, settings.linking), settings.openlineage, run.stop)
         except BridgeError as error:
             run.outcome.warnings.append(SyncWarning("openlineage_failed", None, error.message))
+
+
+def _log(reply: Reply) -> None:
+    for warning in reply.warnings:
+        log.warning("%s%s", f"{warning.asset}: " if warning.asset else "", warning.message)
+    for name in reply.deleted_assets:
+        log.info("Deleted %s", name)
+    level = logging.ERROR if reply.status in ("failed", "partial") else logging.WARNING if reply.code else logging.INFO
+    log.log(level, "Sync %s: %s (run %s)", reply.status, reply.message or reply.summary, reply.run_id)

@@ -28,6 +28,7 @@ class Kind(StrEnum):
     VIEW = "view"
     COLUMN = "column"
     PROCESS = "process"
+    ASSOCIATION = "association"
 
     @property
     def rank(self) -> int:
@@ -54,7 +55,7 @@ _TYPES = {
         ("Asset",),
         {"formatVersion": "int", "jdbcAddress": "string", "postgresqlAddress": "string"},
     ),
-    Kind.DATABASE: _Type("A Denodo database", ("azure_resource",), {"vdbname": "string"}),
+    Kind.DATABASE: _Type("A Denodo database", ("azure_resource",), {"vdbname": "string", "pendingRenames": "string"}),
     Kind.DATASOURCE: _Type(
         "A Denodo data source",
         ("azure_resource",),
@@ -75,6 +76,7 @@ _TYPES = {
             "data_type": "string",
             "position": "int",
             "nullable": "boolean",
+            "isPrimaryKey": "boolean",
             "expression": "string",
         },
         {"schemaAttributes": '["data_type"]'},
@@ -90,7 +92,19 @@ _TYPES = {
             "linkedOutputs": "string",
         },
     ),
+    Kind.ASSOCIATION: _Type(
+        "An association or foreign key between two Denodo views",
+        ("Asset",),
+        {
+            "vdbName": "string",
+            **{side + part: "string" for side in ("left", "right") for part in ("View", "Role", "Multiplicity")},
+            "columnPairs": "string",
+            "isForeignKey": "boolean",
+            "referencedView": "string",
+        },
+    ),
 }
+_ON_EVERY_TYPE = {"appliedMarks": "string", "obsoleteSince": "string", "restoredAt": "string"}
 
 
 class _Relationship(NamedTuple):
@@ -111,6 +125,8 @@ _RELATIONSHIPS = {
     "db_datasource": _Relationship("ASSOCIATION", Kind.DATABASE, "datasources", Kind.DATASOURCE, "db"),
     "datasource_view": _Relationship("ASSOCIATION", Kind.DATASOURCE, "views", Kind.VIEW, "datasource"),
     "view_dependency": _Relationship("ASSOCIATION", Kind.VIEW, "dependencies", Kind.VIEW, "used_by", "SET"),
+    "db_association": _Relationship("AGGREGATION", Kind.DATABASE, "associations", Kind.ASSOCIATION, "db"),
+    "view_association": _Relationship("ASSOCIATION", Kind.VIEW, "associations", Kind.ASSOCIATION, "views", "SET"),
 }
 
 
@@ -128,6 +144,10 @@ class Metamodel:
 
     def kind_of(self, type_name: str) -> Kind | None:
         return next((kind for kind in Kind if self.type_name(kind) == type_name), None)
+
+    def own_attributes(self, kind: Kind) -> set[str]:
+        """Those that the bridge writes. Any other is a steward's."""
+        return {"name", "qualifiedName", "description", *_TYPES[kind].attributes, *_ON_EVERY_TYPE}
 
     def end(self, kind: Kind, name: str) -> End | None:
         """The relationship behind an attribute of `kind`, if it is one of ours."""
@@ -151,7 +171,7 @@ class Metamodel:
                 superTypes=[name for name in declared.supertypes if name not in lacking] or ["Asset"],
                 attributeDefs=[
                     typedef.AtlasAttributeDef(name, typeName=type_name)
-                    for name, type_name in declared.attributes.items()
+                    for name, type_name in (declared.attributes | _ON_EVERY_TYPE).items()
                 ],
                 options=dict(declared.options) if declared.options else None,
                 **common,

@@ -20,7 +20,17 @@ def client(world, token=None):
 def test_the_reply_keeps_the_manuals_keys(world):
     response = client(world).post("/api/sync", json={"collectionId": "Denodo", "forceDeletion": "false", **SALES})
     assert (response.status_code, response.mimetype) == (200, "application/json")
-    lists = ["deletedAssets", "obsoleteAssets", "retainedAssets", "failedAssets", "warnings", "impact"]
+    lists = [
+        "deletedAssets",
+        "obsoleteAssets",
+        "retainedAssets",
+        "failedAssets",
+        "warnings",
+        "impact",
+        "renameSuggestions",
+        "planId",
+        "runId",
+    ]
     assert list(response.json) == ["status", *KINDS, *lists]
     assert response.json["views"] == {"created": 10, "updated": 0, "deleted": 0, "unchanged": 0}
 

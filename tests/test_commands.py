@@ -116,4 +116,5 @@ def test_the_sandbox_does_not_overwrite_real_settings(tmp_path):
 def test_the_demo_tells_its_story_and_ignores_settings_meant_for_real_servers(world):
     done = command("demo", "--route", "postgresql", cwd=world.folder, PURVIEW_ENDPOINT=world.purview.endpoint)
     assert [line[-3:] for line in done.stdout.splitlines() if "-> HTTP" in line] == ["200", "200", "409", "200"]
+    assert ("Restored 4 assets" in done.stdout, "Warning" in done.stdout) == (True, False)
     assert (done.returncode, world.purview.stats()["requests"]) == (0, 0)

@@ -4,6 +4,8 @@ import json
 import socket
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bridge.denodo.column_dependencies import ColumnDependencies
 from bridge.denodo.dependencies import LABELS, OPTIONAL_LABELS, Dependencies
@@ -113,6 +115,27 @@ def row(view, dependency, kind="Select", private=False):
 def test_odd_dependency_rows(rows, views, complete):
     inputs = Dependencies(rows).of(ViewRef("db", "v"))
     assert ([view.name for view in inputs.views], inputs.complete) == (views, complete)
+
+
+@given(
+    st.dictionaries(st.sampled_from("abcde"), st.sets(st.sampled_from("fghij"), min_size=1), min_size=1), st.randoms()
+)
+def test_inputs_survive_any_nesting_order_and_repetition_of_rows(inputs, random):
+    rows = []
+    for view, targets in inputs.items():
+        owners = [view]
+        for target in sorted(targets):
+            if random.random() < 0.5:
+                parent = random.choice(owners)
+                owners.append(f"_{view}{len(owners)}")
+                rows.append(row(parent, owners[-1], private=parent != view))
+            rows.append(row(owners[-1], target, private=owners[-1] != view))
+            rows.append(row(view, "far") | {"depth": str(random.randint(2, 4))})
+    rows += random.choices(rows, k=5)
+    random.shuffle(rows)
+    found = Dependencies(rows)
+    for view, targets in inputs.items():
+        assert found.of(ViewRef("db", view)) == (tuple(("db", name) for name in sorted(targets)), (), True)
 
 
 def test_the_manuals_own_rows_give_their_stated_lineage():

@@ -1,5 +1,7 @@
 """A request as people write it gives the clean result, or a message that names the cause."""
 
+import json
+
 import pytest
 
 from bridge.errors import Rejected
@@ -37,6 +39,14 @@ def test_a_flag_may_be_a_string(value, meant):
         ('{"databases": ["a"], "dryRun": true, "dryRun": false}', "twice"),
         ('{"databases": ["a"], "moveAssets": true}', 'needs a "collectionId"'),
         ('{"databases": ["a"], "dropDatabases": ["*"]}', "must name each"),
+        ('{"databases": ["a"], "onObsolete": "delete"}', '"halt" or "keep"'),
+        ('{"databases": ["a"], "onObsolete": "keep", "forceDeletion": true}', "contradict"),
+        ('{"databases": ["a"], "maxDeletions": "150%"}', "percentage"),
+        ('{"databases": ["a"], "graceDays": -1}', "whole number"),
+        ('{"databases": ["a"], "planId": null}', "planId of a dry run"),
+        ('{"databases": ["a"], "renames": [["a", "b"]]}', '"from"'),
+        pytest.param(json.dumps({"databases": list(map(str, range(1001)))}), "at most 1,000", id="long"),
+        pytest.param('"' + '\\"' * 400_000, "not JSON", id="an open string"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(" " * 2**21, "larger than 1 MB", id="large"),
     ],

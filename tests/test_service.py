@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -173,6 +174,18 @@ def test_a_running_sync_and_idle_clients_block_nobody_else(installed):
             assert installed.post(data=body, headers={"Content-Type": "application/json"}).status_code == 413
         pause.release()
         assert first.result().status_code == 200
+
+
+def test_slow_clients_block_nobody_else(installed):
+    start = (
+        b"POST /api/sync HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n{"
+    )
+    with installed.serving(), contextlib.ExitStack() as clients:
+        trust = ssl.create_default_context(cafile=installed.certificate)
+        for sent in [start, start[:20], b""] * 100:
+            plain = socket.create_connection(("127.0.0.1", installed.port))
+            clients.enter_context(trust.wrap_socket(plain, server_hostname="localhost")).sendall(sent)
+        assert installed.post(json={"databases": ["empty"]}).status_code == 200
 
 
 def test_a_port_is_never_shared_and_is_freed_when_the_service_is_killed(installed):

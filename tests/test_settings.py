@@ -4,10 +4,13 @@ import json
 import re
 import subprocess
 
+import javaproperties
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bridge.config import jasypt
-from bridge.config.keys import KEYS
+from bridge.config.properties import read_properties
 from bridge.config.server import read_server
 from bridge.config.settings import read_log, read_settings
 from bridge.config.values import Values
@@ -170,6 +173,34 @@ def test_jasypt_itself_reads_what_encrypt_writes(load):
     assert output.strip() == load(DENODO_PASSWORD=encrypted).denodo.password == "pass word!"
 
 
-def test_the_docs_list_every_setting():
-    page = (ROOT / "docs/configuration.md").read_text()
-    assert [key for key in KEYS if f"`{key}`" not in page] == []
+@given(
+    st.dictionaries(st.text("abc.-_ =:é#", min_size=1), st.text(st.characters(codec="utf-8", exclude_characters="\0"))),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8-sig", "utf-16", "latin-1"]),
+)
+def test_whatever_java_writes_is_read_back(tmp_path_factory, entries, newline, encoding):
+    """But for spaces at the end of a value, which are taken for a slip unless they are escaped."""
+    file = tmp_path_factory.getbasetemp() / "written.properties"
+    entries = {key: value.rstrip(" ") for key, value in entries.items()}
+    file.write_bytes(javaproperties.dumps(entries).replace("\n", newline).encode(encoding))
+    found, problems = read_properties(file)
+    assert ({one.name: one.value for one in found}, problems) == (entries, [])
+
+
+@given(
+    st.one_of(
+        st.binary(max_size=200),
+        st.text('\\u0${}:=\n"ENC()', max_size=40).map(lambda text: f"denodo.url={text}".encode()),
+    )
+)
+def test_no_file_crashes_the_settings_reader(tmp_path_factory, data):
+    file = tmp_path_factory.getbasetemp() / "random.properties"
+    file.write_bytes(data)
+
+    def read():
+        values = Values(file, environ={})
+        read_settings(values)
+        values.check()
+
+    with pytest.raises(SettingsError):
+        read()

@@ -30,7 +30,7 @@ def test_views_get_a_schema_tab_and_the_manuals_supertypes(synced):
 
 def test_missing_attributes_are_added_and_extra_ones_kept(world):
     def make_older(types):
-        types["denodo_view"]["attributeDefs"][-1]["name"] = "theirs"
+        types["denodo_view"]["attributeDefs"][3]["name"] = "theirs"
         types["denodo_view"]["superTypes"] = ["DataSet"]
 
     install(world, make_older)
@@ -73,7 +73,7 @@ def test_types_can_be_installed_apart_by_an_account_with_the_role(world):
     world.quirks(world.purview, types_forbidden=True)
     assert "denodo-purview-bridge types" in world.sync(expect="failed")["message"]
     world.quirks(world.purview, types_forbidden=False)
-    assert "12 created" in world.command("types", DENODO_URL="").stdout
+    assert "15 created" in world.command("types", DENODO_URL="").stdout
     world.quirks(world.purview, types_forbidden=True)
     assert "already match" in world.command("types").stdout
     world.sync()

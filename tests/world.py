@@ -15,11 +15,12 @@ from bridge.config.keys import known_key
 from bridge.config.settings import read_settings
 from bridge.config.values import Values
 from bridge.request import parse_request
+from bridge.restore import restore
 from bridge.sync import Run, sync
 from tests.support import ROOT, java_jar
 
 PREFIX = "denodo://sandbox"
-KINDS = ("databases", "datasources", "views", "columns", "processes")
+KINDS = ("databases", "datasources", "views", "columns", "processes", "associations")
 COMMAND = [sys.executable, "-m", "bridge"]
 AWKWARD = json.loads((ROOT / "tests/data/awkward.json").read_bytes())
 
@@ -98,6 +99,14 @@ class World:
         values.check()
         return settings
 
+    def rules(self, text):
+        (self.folder / "rules.yaml").write_text(text)
+        self.overrides["bridge.rules"] = "rules.yaml"
+
+    def restore(self, run, *names):
+        settings = self.settings()
+        return restore(settings.purview, settings.prefix, settings.state_dir, run, names)
+
     def prepare(self, *databases, **request):
         self.save()
         return Run(self.settings(), parse_request({"databases": list(databases) or ["*"], **request}))
@@ -152,6 +161,11 @@ class World:
                 k: v for k, v in entity["attributes"].items() if v and k not in (*ends, "linkedInputs", "linkedOutputs")
             }
             content[name] = {"attributes": attributes, "links": links, "collection": entity.get("collectionId")}
+            content[name] |= {
+                key: entity[key] for key in ("contacts", "customAttributes", "businessAttributes") if entity.get(key)
+            }
+            content[name] |= {"labels": sorted(entity.get("labels") or ())}
+            content[name] |= {"classifications": sorted(one["typeName"] for one in entity.get("classifications") or ())}
         return content
 
     def column_edges(self):
@@ -210,7 +224,8 @@ class World:
     def curation(self, name):
         entity = self.entity(name)
         return {
-            **{key: entity.get(key) for key in ("guid", "contacts", "labels", "customAttributes")},
+            **{key: entity.get(key) for key in ("guid", "contacts", "customAttributes")},
+            "labels": sorted(entity.get("labels") or ()),
             **{key: entity["attributes"].get(key) for key in ("userDescription", "owner")},
             "classifications": [one["typeName"] for one in entity.get("classifications") or ()],
             "terms": [term["guid"] for term in entity["relationshipAttributes"]["meanings"]],

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 from bridge.assets.names import AssetId
@@ -15,11 +16,14 @@ Target = str | AssetId
 MAX_VALUE_BYTES = 32_000
 """Purview refuses a value over 32 KB."""
 
+OBSOLETE_SINCE, RESTORED_AT = "obsoleteSince", "restoredAt"
+
 PARENT_LINK = {
     Kind.DATABASE: "server",
     Kind.DATASOURCE: "db",
     Kind.VIEW: "db",
     Kind.COLUMN: "view",
+    Kind.ASSOCIATION: "db",
 }
 """The attribute in which a child names its parent."""
 
@@ -32,6 +36,32 @@ class Link(NamedTuple):
     """The same for other tools' assets that the bridge once linked."""
 
 
+class MarkKind(StrEnum):
+    LABEL = "label"
+    CLASSIFICATION = "classification"
+    TERM = "term"
+    CONTACT = "contact"
+    ATTRIBUTE = "attribute"
+
+
+class Mark(NamedTuple):
+    kind: MarkKind
+    key: str
+    """A folded label, a classification's name, `Role:id`, `Group.Name`, or a term's name and later its guid."""
+
+
+class Given(NamedTuple):
+    value: str
+    cause: str
+    """The tag or rule."""
+
+
+class Marks(NamedTuple):
+    given: Mapping[Mark, Given]
+    undecided: frozenset[MarkKind] = frozenset()
+    """Kinds of which more may be given, by tags that could not be read. None of them is withdrawn."""
+
+
 @dataclass(frozen=True, slots=True)
 class Asset:
     id: AssetId
@@ -39,3 +69,5 @@ class Asset:
     """Only what is known. An attribute that is left out keeps its value in the catalog."""
     links: Mapping[str, Link] = field(default_factory=dict)
     """Apart from the one to its parent."""
+    marks: Marks | None = None
+    """None for an asset that only amends an entity which Denodo does not show."""

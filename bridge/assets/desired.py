@@ -1,18 +1,23 @@
-"""Maps each Denodo element to its asset."""
+"""The assets that the catalog should hold, made fit for it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from bridge.assets.asset import MAX_VALUE_BYTES, Asset, Link, Value
-from bridge.assets.flows import Flow, find_flows, view_inputs
+from bridge.assets.asset import MAX_VALUE_BYTES, Asset, Marks, Value
+from bridge.assets.elements import Draft, drafts
+from bridge.assets.flows import Flow, find_flows
 from bridge.assets.linking import Linking
-from bridge.assets.names import SERVER, AssetId, encode
+from bridge.assets.marks import Marker
+from bridge.assets.names import AssetId, encode
 from bridge.errors import SyncWarning
-from bridge.estate import UNKNOWN, Database, Estate, Unknown, View
+from bridge.estate import UNKNOWN, Estate
 from bridge.redaction import redact_uris
-from metamodel import FORMAT_VERSION, Kind
+from bridge.rules.filters import view_subject
+from bridge.rules.rules import Rules
+from metamodel import Kind
 
-_Draft = tuple[AssetId, Mapping[str, Value | Unknown], Mapping[str, Link]]
+MAX_NAME_BYTES = 4000
+_FREE_TEXT = ("description", "expression", "address", "columnPairs")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Desired:
     assets: tuple[Asset, ...]
     """All but the processes, which the plan makes from the flows."""
     flows: tuple[Flow, ...]
+    process_marks: Mapping[AssetId, Marks]
+    """By view."""
     warnings: tuple[SyncWarning, ...]
 
     def mentioned(self) -> set[AssetId]:
@@ -31,101 +38,53 @@ class Desired:
         return {*(asset.id for asset in self.assets), *(one for one in targets if isinstance(one, AssetId)), *processes}
 
 
-def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking: Linking) -> Desired:
+def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking: Linking, rules: Rules) -> Desired:
     warnings = [
-        SyncWarning(
-            gap.code,
-            AssetId(Kind.DATABASE, gap.database).qualified(prefix) if gap.database else None,
-            gap.message,
-        )
-        for gap in estate.gaps
+        SyncWarning(code, AssetId(Kind.DATABASE, database).qualified(prefix) if database else None, message)
+        for database, code, message in estate.gaps
     ]
-    assets: dict[AssetId, Asset] = {}
-    for asset_id, attributes, links in _drafts(estate, prefix, catalog_url):
+    marker = Marker(rules)
+    assets: dict[tuple[str, ...], Asset] = {}
+    # Lower case first, so that the same one of two colliding names wins whatever their order in Denodo.
+    for draft in sorted(
+        drafts(estate, prefix, catalog_url), key=lambda draft: any(map(str.isupper, "".join(draft.id)))
+    ):
         # The key folds only ASCII, as a catalog that ignores case would: other letters are percent-encoded.
-        key = AssetId(asset_id.kind, *(encode(part).lower() for part in asset_id[1:]))
+        key = tuple(encode(part).lower() for part in draft.id)
         if key in assets:
             message = "Its name differs from another's only in case, and Purview may merge them. It is left out."
-            warnings.append(SyncWarning("name_collision", asset_id.qualified(prefix), message))
+            warnings.append(SyncWarning("name_collision", draft.id.qualified(prefix), message))
             continue
-        known = {name: value for name, value in attributes.items() if value is not UNKNOWN}
-        for name in ("description", "expression", "address"):
-            if isinstance(text := known.get(name), str):
-                known[name], cut = fit(redact_uris(text))
-                if redact_uris(text) != text:
-                    message = f"A URI in the {name} holds a credential, which is hidden. Remove it in Denodo too."
-                    warnings.append(SyncWarning("credential_hidden", asset_id.qualified(prefix), message))
-                if cut:
-                    message = f"The {name} is longer than Purview allows, so its end is left out."
-                    warnings.append(SyncWarning("text_shortened", asset_id.qualified(prefix), message))
-        assets[key] = Asset(asset_id, known, links)
-    flows, unlinkable = find_flows(estate, prefix, linking)
+        attributes = {name: value for name, value in draft.attributes.items() if value is not UNKNOWN}
+        warnings += _fit(draft, attributes, prefix)
+        marks = marker.marks(draft.subject, tagged=draft.id.kind in (Kind.VIEW, Kind.COLUMN))
+        assets[key] = Asset(draft.id, attributes, draft.links, marks)
+
+    all_flows, unlinkable = find_flows(estate, prefix, linking)
     views = {asset.id for asset in assets.values() if asset.id.kind is Kind.VIEW}
-    kept = tuple(flow for flow in flows if flow.id in views)
-    return Desired(prefix, estate, tuple(assets.values()), kept, (*warnings, *unlinkable))
-
-
-def fit(text: str) -> tuple[str, bool]:
-    """The text within Purview's limit, and whether it had to be cut."""
-    data = text.encode(errors="replace")
-    if len(data) <= MAX_VALUE_BYTES:
-        return data.decode(), False
-    return data[: MAX_VALUE_BYTES - 3].decode(errors="ignore") + "…", True
-
-
-def _drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[_Draft]:
-    address = {f"{estate.address.route}Address": str(estate.address)}
-    yield (
-        SERVER,
-        {"name": prefix.partition("://")[2] or prefix, "formatVersion": FORMAT_VERSION, **address},
-        {},
-    )
-    for database in estate.databases:
-        name = database.name
-        yield (
-            AssetId(Kind.DATABASE, name),
-            {"name": name, "vdbname": name, "description": database.description},
-            {},
-        )
-        for source in database.datasources:
-            attributes = {
-                "name": source.name,
-                "vdbName": name,
-                "datasourceType": source.kind,
-                "folder": source.folder,
-                "description": source.description,
-            }
-            if source.endpoint is not UNKNOWN:
-                location = source.endpoint.location
-                attributes |= {"adapter": source.endpoint.adapter, "address": str(location) if location else None}
-            yield AssetId(Kind.DATASOURCE, name, source.name, source.kind), attributes, {}
-        for view in database.views:
-            yield from _view_drafts(database, view, catalog_url)
-
-
-def _view_drafts(database: Database, view: View, catalog_url: str | None) -> Iterator[_Draft]:
-    view_id = AssetId(Kind.VIEW, database.name, view.name)
-    source = view.datasource
-    datasource = Link(() if source is UNKNOWN or source is None else (AssetId.of(source),), source is not UNKNOWN)
-    attributes: dict[str, Value | Unknown] = {
-        "name": view.name,
-        "vdbName": database.name,
-        "viewType": view.kind,
-        "folder": view.folder,
-        "catalogURL": catalog_url and f"{catalog_url}/#/view/{encode(database.name)}/{encode(view.name)}",
-        "description": view.description,
+    flows = tuple(flow for flow in all_flows if flow.id in views)
+    process_marks = {
+        flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",))) for flow in flows
     }
-    yield view_id, attributes, {"datasource": datasource, "dependencies": view_inputs(view)}
+    warnings += (*unlinkable, *(SyncWarning(code, None, message) for code, message in marker.problems))
+    return Desired(prefix, estate, tuple(assets.values()), flows, process_marks, tuple(warnings))
 
-    for column in view.columns:
-        attributes = {
-            "name": column.name,
-            "vdbName": database.name,
-            "viewName": view.name,
-            "data_type": column.type,
-            "position": column.position,
-            "nullable": column.nullable,
-            "description": column.description,
-            "expression": column.expression,
-        }
-        yield view_id._replace(kind=Kind.COLUMN, detail=column.name), attributes, {}
+
+def _fit(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[SyncWarning]:
+    """Hides credentials in `attributes`, and shortens what Purview would refuse."""
+    for name, text in attributes.items():
+        if isinstance(text, str):
+            clean = redact_uris(text) if name in _FREE_TEXT else text
+            attributes[name] = shorten(clean, MAX_NAME_BYTES if name == "name" else MAX_VALUE_BYTES)
+            if clean != text:
+                message = f"A URI in the {name} holds a credential, which is hidden. Remove it in Denodo too."
+                yield SyncWarning("credential_hidden", draft.id.qualified(prefix), message)
+            if attributes[name] != clean:
+                message = f"The {name} is longer than Purview allows, so its end is left out."
+                yield SyncWarning("text_shortened", draft.id.qualified(prefix), message)
+
+
+def shorten(text: str, limit: int) -> str:
+    if len(text) * 4 <= limit or len(text.encode(errors="replace")) <= limit:
+        return text
+    return text.encode(errors="replace")[: limit - 3].decode(errors="ignore") + "…"

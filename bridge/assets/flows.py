@@ -75,6 +75,7 @@ def _sources(view: View, source: Source, datasource: DataSourceRef, linking: Lin
 
 def _unknown_views(estate: Estate, prefix: str, linking: Linking) -> Iterator[SyncWarning]:
     read = {ViewRef(one.name, view.name).folded for one in estate.databases for view in one.views}
+    read |= {ViewRef(one.name, name).folded for one in estate.databases for name in one.excluded}
     unread = {name.lower() for name in estate.visible} - {one.name.lower() for one in estate.databases}
     for view in linking.consumers:
         if view not in read and view.database not in unread:

@@ -13,6 +13,7 @@ _FORMATS = {
     Kind.DATASOURCE: "/{database}/datasources/{detail}/{name}",
     Kind.VIEW: "/{database}/views/{name}",
     Kind.COLUMN: "/{database}/views/{name}#{detail}",
+    Kind.ASSOCIATION: "/{database}/associations/{name}",
     Kind.PROCESS: "/{database}/views/{name}/{detail}",
 }
 _PATTERNS = {kind: re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/#]+)", text)) for kind, text in _FORMATS.items()}
@@ -29,7 +30,7 @@ class AssetId(NamedTuple):
     kind: Kind
     database: str = ""
     name: str = ""
-    """Of the data source or the view."""
+    """Of the data source, the view or the association."""
     detail: str = ""
     """A data source's kind, or a column's name. For a process: nothing, an overflow's number, or CONSUMERS."""
 
@@ -48,7 +49,7 @@ class AssetId(NamedTuple):
     def parent(self) -> "AssetId | None":
         if self.kind in (Kind.COLUMN, Kind.PROCESS):
             return AssetId(Kind.VIEW, self.database, self.name)
-        if self.kind in (Kind.VIEW, Kind.DATASOURCE):
+        if self.kind in (Kind.VIEW, Kind.DATASOURCE, Kind.ASSOCIATION):
             return AssetId(Kind.DATABASE, self.database)
         return SERVER if self.kind is Kind.DATABASE else None
 

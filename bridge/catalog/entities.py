@@ -1,11 +1,12 @@
 """Fetches entities in bulk and turns them into values."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 from urllib.parse import quote
 
 from bridge.assets.names import AssetId, parse
 from bridge.catalog.http import API_VERSION, CatalogError, Http, Json, Query
+from bridge.catalog.marks import read_marks
+from bridge.catalog.references import live_references
 from bridge.plan.existing import Entity
 from metamodel import Kind, Metamodel
 
@@ -94,6 +95,7 @@ class Entities:
                     },
                     links=self._links(asset_id.kind, raw),
                     contacts=raw.get("contacts") or None,
+                    marks=read_marks(raw),
                 )
 
     def _links(self, kind: Kind, raw: Json) -> dict[str, tuple[str, ...]]:
@@ -110,10 +112,3 @@ class Entities:
             if references:
                 links[name] = tuple(dict.fromkeys(reference["guid"] for reference in references))
         return links
-
-
-def live_references(value: Any) -> list[Json]:
-    """A catalog that deletes softly keeps dead links, and may mark either the link or its target."""
-    references = value if isinstance(value, list) else [value] if value else []
-    references = [one for one in references if isinstance(one, dict) and "guid" in one]
-    return [one for one in references if "DELETED" not in (one.get("entityStatus"), one.get("relationshipStatus"))]

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from bridge.assets.names import encode
-from bridge.catalog.entities import Entities, live_references
+from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
+from bridge.catalog.references import live_references
 from bridge.estate import fold
 from bridge.plan.mapping import MAPPING, Edge, read_mapping
 

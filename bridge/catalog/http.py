@@ -80,7 +80,7 @@ class Http:
         url = self._settings.endpoint + base + path
         if query:
             url += "?" + urlencode(query, quote_via=quote, safe=":")
-        waited, renewed, writing = 0.0, False, method != "GET" and "/search/" not in path
+        waited, renewals, writing = 0.0, 3, method != "GET" and "/search/" not in path
         for attempt in itertools.count(1):
             if self._stop.is_set():
                 raise Stopped
@@ -91,13 +91,19 @@ class Http:
                 self.types_written = self.types_written or (answer.body is not None and "/types/" in path)
             if answer.body is not None:
                 return answer.body
-            if answer.status == 401 and not renewed:
+            if answer.status == 401 and renewals:
                 # The token may have been revoked early. A new credential has no cached one.
-                self._pipeline, renewed = None, True
+                self._pipeline, renewals = None, renewals - 1
                 continue
             wait = retry.delay(attempt, answer.retry_after)
             waited += wait
-            if not retry.is_passing(answer.status) or attempt >= self._settings.max_attempts or waited > retry.MAX_WAIT:
+            # A deletion or a move depends on no version, so a conflict only means "not now".
+            contended = answer.status in (409, 412) and (method == "DELETE" or path.endswith("/moveTo"))
+            if (
+                not (contended or retry.is_passing(answer.status))
+                or attempt >= self._settings.max_attempts
+                or waited > retry.MAX_WAIT
+            ):
                 break
             log.warning(
                 "Purview: %s %s gave %s. Trying again in %.1f s",

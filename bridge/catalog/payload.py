@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from bridge.assets.asset import PARENT_LINK, Target
 from bridge.assets.names import AssetId
 from bridge.catalog.http import Json
+from bridge.catalog.marks import inline_json
 from bridge.plan.change import CLAIMS, Change, claim
 from metamodel import Metamodel
 
@@ -37,11 +38,10 @@ def entity_json(
             references = [{"guid": one, "relationshipType": end.relationship} for one in resolved(targets)]
             relationships[name] = next(iter(references), None) if end.single else references
 
+    marks = inline_json(change.inline, entity)
+    if terms := marks.pop("meanings"):
+        relationships["meanings"] = terms
     body = {"typeName": metamodel.type_name(kind), "guid": guid, "attributes": attributes}
     version = entity.version if entity else "0"  # "0" only creates, so an unseen entity is not overwritten.
-    extras = {
-        "relationshipAttributes": relationships,
-        "lastModifiedTS": version,
-        "contacts": entity and entity.contacts,
-    }
+    extras = {"relationshipAttributes": relationships, "lastModifiedTS": version, **marks}
     return body | {key: value for key, value in extras.items() if value}

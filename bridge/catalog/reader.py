@@ -37,8 +37,8 @@ def read_entities(
     listed = entities.ours(entities.by_guid(walk.linked("databases"), links=False))
     walk.fetch(database.guid for database in list(listed) if in_scope(database.id.database))
     walk.look_up(Kind.DATABASE)
-    walk.fetch(walk.linked("datasources", "views", of=Kind.DATABASE))
-    walk.look_up(Kind.DATASOURCE, Kind.VIEW)
+    walk.fetch(walk.linked("datasources", "views", "associations", of=Kind.DATABASE))
+    walk.look_up(Kind.DATASOURCE, Kind.VIEW, Kind.ASSOCIATION)
     walk.fetch(walk.linked("columns", "outputFromProcesses", "inputToProcesses", of=Kind.VIEW))
     walk.look_up(Kind.PROCESS)
     return walk.finish()
@@ -85,7 +85,14 @@ class _Walk:
 
     def finish(self) -> Found:
         # A link to an asset that the app may not read is still a link.
-        self._keep(self._entities.by_guid(self.linked(*_OUTWARD), links=False, forbidden=self._alive), whole=False)
+        self._keep(
+            self._entities.by_guid(
+                [*self.linked(*_OUTWARD), *self.linked("views", of=Kind.ASSOCIATION)],
+                links=False,
+                forbidden=self._alive,
+            ),
+            whole=False,
+        )
         beyond = [one for one in self._unseen((Kind.VIEW, Kind.DATASOURCE)) if not self._is_inside(one)]
         self._keep(self._entities.by_name(beyond, links=False), whole=False)
         views = {guid: view.guid for view in self._inside.values() for guid in view.links.get("columns", ())}

@@ -3,9 +3,12 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from bridge.catalog.http import CatalogError, Http, Json
+from bridge.catalog.rule_types import Need, rule_types
 from bridge.errors import BridgeError, Halted
+from bridge.rules.rules import Rules
 from metamodel import OPTIONAL_SUPERTYPES, Metamodel
 
 log = logging.getLogger(__name__)
@@ -16,38 +19,40 @@ _CATEGORIES = {"entityDefs": "ENTITY", "relationshipDefs": "RELATIONSHIP"}
 
 @dataclass(frozen=True)
 class TypePlan:
+    rules: Rules
     missing: tuple[str, ...]
-    extended: tuple[Json, ...]
-    """Stored definitions with what they lack added. Whatever else they hold is kept."""
+    """Of the metamodel. Their supertypes are settled when they are created."""
+    needs: tuple[Need, ...]
+    """The rules' definitions, and stored ones with what they lack added. Whatever else those hold is kept."""
 
     @property
     def names(self) -> list[str]:
-        return [*self.missing, *(definition["name"] for definition in self.extended)]
+        return [*self.missing, *(need.definition["name"] for need in self.needs)]
 
 
-def plan_types(http: Http, metamodel: Metamodel) -> TypePlan:
+def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
     """Only reads. Raises Halted when a stored type cannot serve."""
     missing, extended, clashes = [], [], []
     for group, definitions in metamodel.definitions().items():
         for wanted in definitions:
-            stored = _stored(http, wanted["name"])
+            stored = _stored(http, f"typedef/name/{wanted['name']}")
             if stored is None:
                 missing.append(wanted["name"])
             elif found := list(_clashes(_CATEGORIES[group], wanted, stored)):
                 clashes += [f"{wanted['name']} {clash}" for clash in found]
             elif (completed := _completed(wanted, stored)) is not None:
-                extended.append(completed)
+                extended.append(Need(group, completed, new=False))
     if clashes:
         raise Halted(
             "type_clash",
             f"The catalog holds someone else's types under the bridge's names: {'; '.join(clashes)}. "
             "Set purview.type-prefix to a name that is not in use, and the bridge makes types of its own.",
         )
-    return TypePlan(tuple(missing), tuple(extended))
+    return TypePlan(rules, tuple(missing), (*extended, *rule_types(partial(_stored, http), metamodel, rules)))
 
 
 def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
-    for attempts_left in (2, 1, 0):
+    for attempts_left in range(7, -1, -1):
         try:
             return _install(http, metamodel, plan)
         except CatalogError as error:
@@ -57,29 +62,29 @@ def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
                     f"The app may not write the types {', '.join(plan.names)}. Run `denodo-purview-bridge types` "
                     "once, signed in with the Data Curator role on the root collection.",
                 ) from None
-            if error.http_status != 409 or not attempts_left:
+            if error.http_status not in (409, 412) or not attempts_left:
                 raise
         # Another sync got there first, or our own first attempt did and its reply was lost.
-        plan = plan_types(http, metamodel)
+        plan = plan_types(http, metamodel, plan.rules)
     return None
 
 
 def _install(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
     if plan.missing:
         log.info("Creating the types %s", ", ".join(plan.missing))
-        lacking = [name for name in OPTIONAL_SUPERTYPES if _stored(http, name) is None]
+        lacking = [name for name in OPTIONAL_SUPERTYPES if _stored(http, f"typedef/name/{name}") is None]
         # Entity types first, in a call of their own: only that order is known to work on Purview.
         for group, definitions in metamodel.definitions(lacking).items():
             if new := [definition for definition in definitions if definition["name"] in plan.missing]:
                 http.call("POST", _TYPEDEFS, body={group: new})
-    if plan.extended:
-        log.info("Extending the types %s", ", ".join(definition["name"] for definition in plan.extended))
-        http.call("PUT", _TYPEDEFS, body={"entityDefs": list(plan.extended)})
+    for group, definition, is_new in plan.needs:
+        log.info("%s the type %s", "Creating" if is_new else "Extending", definition["name"])
+        http.call("POST" if is_new else "PUT", _TYPEDEFS, body={group: [definition]})
 
 
-def _stored(http: Http, name: str) -> Json | None:
+def _stored(http: Http, path: str) -> Json | None:
     try:
-        return http.call("GET", f"/atlas/v2/types/typedef/name/{name}")
+        return http.call("GET", f"/atlas/v2/types/{path}")
     except CatalogError as error:
         if error.http_status == 404:
             return None

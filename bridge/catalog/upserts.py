@@ -6,6 +6,7 @@ from bridge.assets.names import AssetId
 from bridge.catalog.batches import in_order, pack
 from bridge.catalog.entities import BULK, Entities
 from bridge.catalog.http import API_VERSION, CatalogError
+from bridge.catalog.marks import call_steps
 from bridge.catalog.payload import entity_json
 from bridge.errors import BridgeError, Rejected, SyncWarning
 from bridge.outcome import Outcome
@@ -13,7 +14,9 @@ from bridge.plan.change import Change, Differ
 
 _CONFLICTS = (404, 409, 412)
 _REJECTIONS = (400, 413, *_CONFLICTS)
-_REREADS = 3
+_OVERLOADS = (None, 408, 500, 502, 504)
+"""What a batch that is too large, or holds an entity that crashes the server, may be answered with."""
+_REREADS = 6
 _MAX_REJECTED = 100
 """So many single entities refused means that the cause is not in the entities."""
 
@@ -25,59 +28,81 @@ class Upserts:
         self._outcome = outcome
         self._batch_size = batch_size
         self._touched: set[str] = set()
-        self._unsure: list[Change] = []
+        self._unsure: dict[AssetId, Change] = {}
+        self._refusals: dict[AssetId, str] = {}
         self._blank: str | None = None
         self._rejected = 0
+        self._overloaded_singles = 0
         self.written: set[str] = set()
 
-    def run(self, changes: Sequence[Change], advance: Callable[[], None]) -> None:
+    def run(
+        self, changes: Sequence[Change], advance: Callable[[], None] = lambda: None, *, reread: bool = False
+    ) -> None:
+        if reread:
+            self._touched.update(change.entity.guid for change in changes if change.entity)
         for batch in pack(in_order(changes), self._batch_size):
             # Linking to an entity may give it a new version. Reading it again is cheaper than a refused write.
-            self._send(
-                self._refreshed(batch, lambda change: bool(change.entity and change.entity.guid in self._touched))
-            )
+            outdated = [change for change in batch if change.entity and change.entity.guid in self._touched]
+            self._send(self._refreshed(batch, outdated))
             advance()
-        # A link within a cycle had to wait for its target, and whether null clears a value is unverified.
-        unsure, self._blank = self._unsure, ""
-        self._unsure = []
-        self._send(self._refreshed(unsure, lambda change: True))
+        # These are checked: a link within a cycle had to wait for its target, a removed mark must still be
+        # forgotten, and whether null clears a value is unverified.
+        self._blank = ""
+        for passes_left in range(_REREADS, -1, -1):
+            unsure, self._unsure = list(self._unsure.values()), {}
+            left = self._refreshed(unsure, unsure)
+            if passes_left:
+                self._send([change for change in left if not (self._outcome.failed and change.awaits)])
+            else:
+                for change in left:
+                    self._fail(change, self._refusals.get(change.asset.id, "Purview does not keep what was written."))
 
     def _send(self, changes: Sequence[Change], rereads: int = _REREADS) -> None:
-        for batch in pack(changes, self._batch_size):
-            batch = self._with_parents(batch)
+        for packed in pack(changes, self._batch_size):
+            batch = self._with_parents(packed)
             try:
-                if batch:
-                    self._upsert(batch)
+                guids = self._upsert([change for change in batch if change.needs_upsert])
             except CatalogError as error:
-                if error.http_status not in _REJECTIONS:
-                    raise
-                if (
-                    (collection := batch[0].collection)
-                    and f" {collection}" in error.cause
-                    and "ollection" in error.cause
-                ):
-                    advice = "Give an existing collection's id; a friendly name needs the Collection Admin role"
-                    raise Rejected("unknown_collection", f"Purview said: {error.cause}. {advice}.") from None
-                if error.http_status in _CONFLICTS and rereads:
-                    fresh = self._refreshed(batch, lambda change: True)
-                    # A 404 that a fresh read does not explain is the catalog's word for a bad entity.
-                    if error.http_status != 404 or fresh != batch:
-                        self._send(fresh, rereads - 1)
-                        continue
-                self._isolate(batch, error)
+                self._recover(batch, error, rereads)
+                continue
+            for change in batch:
+                if change.calls and change.entity:
+                    self._call(change, change.entity.guid)
+                if change.calls or None in change.attributes.values() or not change.awaits <= guids.keys():
+                    self._unsure[change.asset.id] = change
 
-    def _isolate(self, batch: Sequence[Change], error: CatalogError) -> None:
-        """A request is one transaction, so halving it lets everything but the culprit through."""
-        if len(batch) > 1:
-            self._send(batch[: len(batch) // 2], rereads=1)
-            self._send(batch[len(batch) // 2 :], rereads=1)
-            return
-        name = batch[0].asset.id.qualified(self._entities.prefix)
-        self._outcome.failed.append(name)
-        self._outcome.warnings.append(SyncWarning("asset_rejected", name, error.message))
-        self._rejected += 1
-        if self._rejected >= _MAX_REJECTED:
+    def _recover(self, batch: list[Change], error: CatalogError, rereads: int) -> None:
+        status, collection = error.http_status, batch[0].collection
+        if status not in (*_REJECTIONS, *_OVERLOADS):
             raise error
+        if status in _REJECTIONS and collection and collection in error.cause and "collection" in error.cause.lower():
+            advice = "Give an existing collection's id; a friendly name needs the Collection Admin role"
+            raise Rejected("unknown_collection", f"Purview said: {error.cause}. {advice}.") from None
+        if status in _OVERLOADS or (status in _CONFLICTS and rereads):
+            # In an outage this read fails too, and ends the sync.
+            fresh = self._refreshed(batch, batch)
+            # A 404 that a fresh read does not explain is the catalog's word for a bad entity.
+            if rereads and (fresh != batch or status in (409, 412)):
+                self._send(fresh, rereads - 1)
+                return
+        if len(batch) > 1:
+            # A request is one transaction, so halving it lets everything but the culprit through.
+            half = (len(batch) + 1) // 2
+            if status in (408, 413, 504, None):
+                self._batch_size = min(self._batch_size, half)
+            self._send(batch[:half])
+            self._send(batch[half:])
+            return
+        self._fail(batch[0], error.message)
+        self._rejected += 1
+        self._overloaded_singles += status in _OVERLOADS
+        if self._rejected >= _MAX_REJECTED or self._overloaded_singles >= 3:
+            raise error
+
+    def _fail(self, change: Change, reason: str) -> None:
+        name = change.asset.id.qualified(self._entities.prefix)
+        self._outcome.failed.append(name)
+        self._outcome.warnings.append(SyncWarning("asset_rejected", name, reason))
 
     def _with_parents(self, batch: Sequence[Change]) -> list[Change]:
         """Fails each change whose parent could not be created."""
@@ -90,31 +115,43 @@ class Upserts:
                 kept[change.asset.id] = change
         return list(kept.values())
 
-    def _upsert(self, batch: Sequence[Change]) -> None:
+    def _upsert(self, batch: Sequence[Change]) -> dict[AssetId, str]:
+        """Returns the assets that the batch could link to."""
         created = self._outcome.created
         own = {c.asset.id: c.entity.guid if c.entity else f"-{number}" for number, c in enumerate(batch, start=1)}
         guids = own | {one: created[one] for change in batch for one in change.awaits if one in created}
+        if not batch:
+            return guids
         metamodel, collection = self._entities.metamodel, batch[0].collection
         body = [entity_json(change, own[change.asset.id], guids, metamodel, self._blank) for change in batch]
         query = [API_VERSION, *([("collectionId", collection)] if collection else [])]
+        if any("businessAttributes" in entity for entity in body):
+            query.append(("businessAttributeUpdateBehavior", "merge"))
         reply = self._entities.http.call("POST", BULK, query, {"entities": body})
+        self._overloaded_singles = 0
 
-        headers = [header for group in (reply.get("mutatedEntities") or {}).values() for header in group]
-        self._touched.update(header["guid"] for header in headers)
-        assigned = reply.get("guidAssignments") or {}
-        unassigned = []
+        self._touched.update(one["guid"] for group in (reply.get("mutatedEntities") or {}).values() for one in group)
+        assigned, unassigned = reply.get("guidAssignments") or {}, []
         for change in batch:
-            guid = assigned.get(own[change.asset.id], change.entity and change.entity.guid)
-            if guid:
+            if guid := assigned.get(own[change.asset.id], change.entity and change.entity.guid):
                 self._done(change, guid)
             else:
                 unassigned.append(change)
-            if None in change.attributes.values() or not change.awaits <= guids.keys():
-                self._unsure.append(change)
         # Every key of the reply is optional.
-        if lost := [change for change in self._refreshed(unassigned, lambda change: True) if not change.entity]:
+        if lost := [change for change in self._refreshed(unassigned, unassigned) if not change.entity]:
             name = lost[0].asset.id.qualified(self._entities.prefix)
             raise BridgeError("catalog_failed", f"Purview accepted {name} but does not hold it. Run the sync again.")
+        return guids
+
+    def _call(self, change: Change, guid: str) -> None:
+        try:
+            call_steps(self._entities.http, guid, change.calls)
+            self._done(change, guid)
+        except CatalogError as error:
+            if error.http_status not in _REJECTIONS:
+                raise
+            # "Already there" after a lost reply is a refusal too. The next read shows which it was.
+            self._refusals[change.asset.id] = error.message
 
     def _done(self, change: Change, guid: str) -> None:
         self.written.add(guid)
@@ -123,22 +160,28 @@ class Upserts:
         elif change.asset.id not in self._outcome.created:
             self._outcome.updated.add(change.asset.id.folded)
 
-    def _refreshed(self, changes: Sequence[Change], outdated: Callable[[Change], bool]) -> list[Change]:
+    def _refreshed(self, changes: Sequence[Change], outdated: Sequence[Change]) -> list[Change]:
         """The changes, with the outdated ones worked out again from what the catalog holds now."""
-        entities, stale = self._entities, list(filter(outdated, changes))
-        by_guid = entities.by_guid(change.entity.guid for change in stale if change.entity)
-        by_name = entities.by_name(change.asset.id for change in stale if not change.entity)
-        current = {entity.id.folded: entity for entity in entities.ours([*by_guid, *by_name])}
-        for change in stale:
+        entities = self._entities
+        by_guid = {
+            one.guid: one for one in entities.ours(entities.by_guid(c.entity.guid for c in outdated if c.entity))
+        }
+        by_name = {
+            one.id.folded: one for one in entities.ours(entities.by_name(c.asset.id for c in outdated if not c.entity))
+        }
+        current = {
+            c.asset.id: by_guid.get(c.entity.guid) if c.entity else by_name.get(c.asset.id.folded) for c in outdated
+        }
+        for change in outdated:
             # It is there after all: a write whose reply was lost, or another sync's.
-            if not change.entity and (entity := current.get(change.asset.id.folded)):
+            if not change.entity and (entity := current[change.asset.id]):
                 self._done(change, entity.guid)
-        fresh, stale_ids = [], {change.asset.id for change in stale}
+        fresh = []
         for change in changes:
-            entity = current.get(change.asset.id.folded)
-            if change.asset.id not in stale_ids:
+            entity = current.get(change.asset.id)
+            if change.asset.id not in current:
                 fresh.append(change)
-            elif revised := self._differ.change(change.asset, entity):
+            elif (entity or change.asset.marks) and (revised := self._differ.change(change.asset, entity)):
                 fresh.append(revised)
             elif entity:
                 self._done(change, entity.guid)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from bridge.assets.names import SERVER
-from bridge.catalog.entities import BULK, Entities, url_sized
-from bridge.catalog.http import API_VERSION, CatalogError
+from bridge.catalog.deletions import Deletions, Store
+from bridge.catalog.entities import Entities
+from bridge.catalog.http import API_VERSION
 from bridge.catalog.types import TypePlan, install_types
 from bridge.catalog.upserts import Upserts
 from bridge.errors import BridgeError
 from bridge.outcome import Outcome
+from bridge.plan.change import Change
 from bridge.plan.existing import Entity
 from bridge.plan.plan import Plan
 from bridge.text import counted
@@ -29,57 +31,56 @@ class Writer:
         self._progress = progress
         self._planned = 0
 
-    def apply(self, types: TypePlan, plan: Plan) -> None:
-        http = self._entities.http
+    def apply(self, types: TypePlan, plan: Plan, store: Store) -> None:
+        http, deletions = self._entities.http, Deletions(self._entities, store, self._outcome)
+        touched = {change.asset.id.folded for change in plan.changes} | {entity.id.folded for entity in plan.moves}
+        self._planned = len(touched - {SERVER}) + len(plan.deletions)
         try:
+            deletions.prepare(plan.deletions)
             install_types(http, self._entities.metamodel, types)
-            self._apply(plan)
+            if self._planned:
+                log.info("Writing to the catalog")
+            written = self._upsert(plan)
+            for batch in _by_kind(plan.moves, self._batch_size):
+                self._move(batch, plan.collection or "")
+            # A catalog that ignores case can answer an upsert with the guid of an entity that looked obsolete.
+            for batch in _by_kind([one for one in plan.deletions if one.guid not in written], self._batch_size):
+                deletions.delete(batch, {entity.guid for entity in plan.stale})
+                self._advance()
         finally:
             self._outcome.types_written, self._outcome.in_doubt = http.types_written, http.in_doubt
 
-    def _apply(self, plan: Plan) -> None:
-        touched = {change.asset.id.folded for change in plan.changes} | {entity.id.folded for entity in plan.moves}
-        self._planned = len(touched - {SERVER}) + len(plan.deletions)
-        if self._planned:
-            log.info("Writing to the catalog")
+    def _upsert(self, plan: Plan) -> set[str]:
+        """Returns the guids that it wrote."""
+        self._note(plan, plan.opening)
         upserts = Upserts(self._entities, plan.differ, self._outcome, self._batch_size)
         upserts.run(plan.changes, self._advance)
-        if failed := self._outcome.failed:
-            cause = self._outcome.warnings[0].message
-            message = f"{counted(len(failed), 'asset')} could not be written, so nothing was moved or deleted."
-            raise BridgeError("assets_rejected", f"{message} The first was {failed[0]}: {cause}")
-        for batch in _by_kind(plan.moves, self._batch_size):
-            self._move(batch, plan.collection or "")
-        # A catalog that ignores case can answer an upsert with the guid of an entity that looked obsolete.
-        deletions = [entity for entity in plan.deletions if entity.guid not in upserts.written]
-        for batch in _by_kind(deletions, self._batch_size):
-            self._delete(batch)
+        _require_all_written(self._outcome)
+        self._note(plan, plan.closing)
+        return upserts.written
+
+    def _note(self, plan: Plan, notes: Sequence[Change]) -> None:
+        """The bridge's own bookkeeping, which the counts leave out."""
+        apart = Outcome(created=dict(self._outcome.created))
+        Upserts(self._entities, plan.differ, apart, self._batch_size).run(notes, reread=True)
+        _require_all_written(apart)
 
     def _advance(self) -> None:
-        if self._progress:
+        if self._progress and self._planned:
             self._progress(min(self._outcome.total, self._planned), self._planned)
 
     def _move(self, batch: Sequence[Entity], collection: str) -> None:
-        guids = [entity.guid for entity in batch]
-        self._entities.http.call(
-            "POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], {"entityGuids": guids}
-        )
+        body = {"entityGuids": [entity.guid for entity in batch]}
+        self._entities.http.call("POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], body)
         self._outcome.updated.update(entity.id.folded for entity in batch)
         self._advance()
 
-    def _delete(self, batch: Sequence[Entity]) -> None:
-        by_guid = {entity.guid: entity for entity in batch}
-        for guids in url_sized(by_guid):
-            try:
-                self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids])
-            except CatalogError as error:
-                if error.http_status != 404:
-                    raise
-                # Some are gone already, perhaps by an attempt whose reply was lost.
-                if left := [raw["guid"] for raw in self._entities.by_guid(guids, links=False)]:
-                    self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in left])
-            self._outcome.deleted += (by_guid[guid] for guid in guids)
-            self._advance()
+
+def _require_all_written(outcome: Outcome) -> None:
+    if outcome.failed:
+        first = next(warning for warning in outcome.warnings if warning.code == "asset_rejected")
+        message = f"{counted(len(outcome.failed), 'asset')} could not be written, so nothing was moved or deleted."
+        raise BridgeError("assets_rejected", f"{message} The first was {first.asset}: {first.message}")
 
 
 def _by_kind(entities: Sequence[Entity], size: int) -> Iterator[Sequence[Entity]]:

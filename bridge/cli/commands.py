@@ -36,7 +36,9 @@ Collection = Annotated[
     str | None,
     Option("--collection-id", "--collection", metavar="ID", help="The collection's id or friendly name."),
 ]
-Force = Annotated[bool | None, Option("--force-deletion/--no-force-deletion", help="Delete obsolete assets, for good.")]
+Force = Annotated[
+    bool | None, Option("--force-deletion/--no-force-deletion", help="Archive and delete obsolete assets.")
+]
 Move = Annotated[bool | None, Option("--move-assets", help="Move the databases' assets into that collection.")]
 Rebind = Annotated[bool | None, Option("--rebind", help="Accept that the Denodo server has a new address.")]
 Drop = Annotated[
@@ -114,6 +116,15 @@ def _add_sync_command(name: str, summary: str) -> None:
         move_assets: Move = None,
         rebind: Rebind = None,
         drop_databases: Drop = None,
+        on_obsolete: Annotated[
+            str | None, Option(metavar="halt|keep", help="keep marks them and syncs the rest.")
+        ] = None,
+        grace_days: Annotated[int | None, Option(metavar="N", help="Keep an obsolete asset for so many days.")] = None,
+        max_deletions: Annotated[str | None, Option(metavar="N|N%", help="Halt a larger deletion.")] = None,
+        prune: Annotated[bool | None, Option("--prune", help="Take excluded and restored assets as obsolete.")] = None,
+        renames: Annotated[list[str] | None, Option("--rename", metavar="FROM=TO", help="By qualified name.")] = None,
+        plan_id: Annotated[str | None, Option(metavar="ID", help="Apply only if the plan is still this one.")] = None,
+        new_prefix: Annotated[bool | None, Option("--new-prefix", help="Accept a second prefix for a server.")] = None,
         dry_run: Annotated[bool, Option("--dry-run", help="The same as plan.", hidden=name == "plan")] = False,
         as_json: AsJson = False,
         defines: Defines = None,
@@ -126,6 +137,13 @@ def _add_sync_command(name: str, summary: str) -> None:
             "forceDeletion": force_deletion,
             "moveAssets": move_assets,
             "rebind": rebind,
+            "onObsolete": on_obsolete,
+            "graceDays": grace_days,
+            "maxDeletions": max_deletions,
+            "prune": prune,
+            "renames": [dict(zip(("from", "to"), one.split("=", 1), strict=False)) for one in renames or ()] or None,
+            "planId": plan_id,
+            "newPrefix": new_prefix,
             "dropDatabases": drop_databases or None,
             "dryRun": dry_run or name == "plan" or None,
         }
@@ -135,6 +153,22 @@ def _add_sync_command(name: str, summary: str) -> None:
 
 _add_sync_command("plan", "Show what a sync would change, and write nothing.")
 _add_sync_command("sync", "Run one sync, without the service.")
+
+
+@app.command()
+def restore(
+    run: Annotated[str | None, Argument(help="The sync's runId. Without it, the archive is listed.")] = None,
+    config: Config = DEFAULT_CONFIG,
+    assets: Annotated[
+        list[str] | None, Option("--asset", metavar="NAME", help="Only this one, and its children.")
+    ] = None,
+    as_json: AsJson = False,
+    defines: Defines = None,
+) -> None:
+    """Bring back what a sync deleted, with its curation."""
+    from bridge.cli.restore import run_restore
+
+    run_restore(config, defines, run, assets or [], as_json)
 
 
 class Direction(StrEnum):
@@ -217,8 +251,10 @@ def sandbox(
     folder: Annotated[Path, Option("--dir", metavar="DIR", help="Where its settings are written.")],
     estate: Annotated[Path | None, Option(metavar="FILE", help="What Denodo holds. Default: a sample in DIR.")] = None,
     route: RouteOption = Route.auto,
+    faults: Annotated[str, Option(metavar="NAME=RATE,...", help="Faults to inject, such as purview=0.2.")] = "",
+    seed: Annotated[int, Option(help="The same seed gives the same faults.")] = 0,
 ) -> None:
     """Run a simulated Denodo and Purview until stopped."""
     from bridge.cli.sandbox import run_sandbox
 
-    run_sandbox(estate, folder, route)
+    run_sandbox(estate, folder, route, faults, seed)

@@ -14,20 +14,35 @@ from pathlib import Path
 
 from bridge.cli.sandbox import copy_sample, running_sandbox
 from bridge.cli.show import say, show_reply
+from bridge.cli.starter import templates
 from bridge.config.keys import family_member, known_key
 from bridge.config.server import read_server
 from bridge.config.settings import read_state_dir
 from bridge.config.values import Values
 from bridge.errors import BridgeError
 from bridge.report import Reply
+from bridge.sandbox.purview import PurviewSimulator
 from bridge.web.client import Client
+
+_BRIDGE = (sys.executable, "-P", "-m", "bridge")
+_SCANNED = {
+    "postgresql://servers/crm.example.com:5432/dbs/crm/schemas/public/tables/customers": "postgresql_table",
+    "mssql://example-shop.database.windows.net/shop/dbo/orders": "azure_sql_table",
+    "mssql://example-shop.database.windows.net/shop/dbo/products": "azure_sql_table",
+    "https://examplelake.dfs.core.windows.net/logs/visits/{Year}/{Month}/{Day}/part{N}.csv": (
+        "azure_datalake_gen2_resource_set"
+    ),
+}
 
 
 def run_demo(route: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service is stopped too.
     with tempfile.TemporaryDirectory(prefix="bridge-demo-") as name:
         estate = copy_sample(Path(name))
-        with running_sandbox(estate, Path(name), route) as config, _service(config) as client:
+        for example in ("rules.yaml", "codes.csv"):
+            (Path(name) / example).write_text(templates()[example], "utf-8")
+        with running_sandbox(estate, Path(name), route) as (config, purview), _service(config) as client:
+            _scan(purview)
             url = Values(config, environ={}).text("denodo.url")
             say(f"A simulated Denodo is at {url}, and the bridge at {client.url}.")
             request: dict[str, object] = {
@@ -35,18 +50,29 @@ def run_demo(route: str) -> None:
                 "collectionId": "Denodo",
                 "forceDeletion": False,
             }
-            _step(client, "1. The first sync fills an empty catalog.", request, "synced")
+            _step(
+                client,
+                "1. The first sync fills the catalog, with the tags, owners and links of conf/rules.yaml.",
+                request,
+                "synced",
+            )
             _step(client, "2. Nothing has changed, so the second sync writes nothing.", request, "synced")
+            say()
+            say("A published column can now be traced to the table that Purview's own scan found.", "bold")
+            _command(config, "lineage", "reporting", "revenue", "revenue")
             _change(estate)
             story = "3. In Denodo, a view and a column are dropped and a column is added. The sync halts."
             _step(client, story, request, "halted")
-            story = "4. With forceDeletion, it applies the changes and deletes just those assets."
-            _step(client, story, request | {"forceDeletion": True}, "synced")
+            story = "4. With forceDeletion, it applies the changes, archives just those assets, and deletes them."
+            reply = _step(client, story, request | {"forceDeletion": True}, "synced")
+            say()
+            say("5. That was a mistake, so the deletion is undone.", "bold")
+            _command(config, "restore", reply.run_id or "")
     say()
     say("That was all simulated. To use your own servers, start with: denodo-purview-bridge init DIR")
 
 
-def _step(client: Client, story: str, request: dict[str, object], expected: str) -> None:
+def _step(client: Client, story: str, request: dict[str, object], expected: str) -> Reply:
     say()
     say(story, "bold")
     response = client.sync(json.dumps(request).encode())
@@ -55,6 +81,31 @@ def _step(client: Client, story: str, request: dict[str, object], expected: str)
     show_reply(reply)
     if reply.status != expected:
         raise BridgeError("demo_failed", f'The demo expected "{expected}", so it stops here.')
+    return reply
+
+
+def _command(config: Path, *words: str) -> None:
+    say(f"denodo-purview-bridge {' '.join(words)}", "cyan")
+    sys.stdout.flush()
+    if subprocess.run([*_BRIDGE, *words, "--config", str(config)], env=_environment(), check=False).returncode:
+        raise BridgeError("demo_failed", "That command failed, so the demo stops here.")
+
+
+def _scan(purview: PurviewSimulator) -> None:
+    entities = [
+        {"typeName": kind, "attributes": {"qualifiedName": name, "name": name}} for name, kind in _SCANNED.items()
+    ]
+    purview.call("POST", "/atlas/v2/entity/bulk", {"entities": entities})
+
+
+def _environment() -> dict[str, str]:
+    """A variable meant for the real servers must not send the demo's assets there."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not (known_key(name) or family_member(name) or name.upper().startswith(("AZURE_", "MSAL_", "PG")))
+    }
+    return inherited | {"BRIDGE_RULES": "rules.yaml", "LOGGING_LEVEL": "warn", "NO_PROXY": "*", "no_proxy": "*"}
 
 
 def _change(estate_file: Path) -> None:
@@ -64,7 +115,7 @@ def _change(estate_file: Path) -> None:
         for view in database["views"]:
             if view["name"] == "bv_customers":
                 view["columns"] = [column for column in view["columns"] if column["name"] != "fax"]
-                view["columns"].append({"name": "phone", "type": "text", "sourceColumn": "phone"})
+                view["columns"].append({"name": "birthday", "type": "localdate", "sourceColumn": "birthday"})
     estate_file.write_text(json.dumps(estate), "utf-8")
 
 
@@ -72,14 +123,7 @@ def _change(estate_file: Path) -> None:
 def _service(config: Path) -> Iterator[Client]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = {"SERVER_PORT": str(probe.getsockname()[1])}
-    # A variable meant for the real servers must not send the demo's assets there.
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not (known_key(name) or family_member(name) or name.upper().startswith(("AZURE_", "MSAL_", "PG")))
-    }
-    environment = inherited | port | {"NO_PROXY": "*", "no_proxy": "*"}
-    command = [sys.executable, "-P", "-m", "bridge", "serve", "--config", str(config)]
+    environment, command = _environment() | port, [*_BRIDGE, "serve", "--config", str(config)]
     log_file = config.with_name("service.log")
     with (
         log_file.open("wb") as log,

@@ -7,6 +7,7 @@ from pathlib import Path
 from bridge.cli.inputs import reading_settings
 from bridge.config.denodo import read_denodo
 from bridge.config.lineage import read_linking, read_openlineage
+from bridge.config.rules import read_rules
 from bridge.config.settings import read_log, read_prefix
 from bridge.denodo.reader import read_estate
 from bridge.errors import Rejected
@@ -30,11 +31,12 @@ def export_events(
     with reading_settings(config, defines) as values:
         denodo, linking, target = read_denodo(values), read_linking(values), read_openlineage(values)
         prefix, log_settings = read_prefix(values, denodo.address.host), read_log(values)
+        filters = read_rules(values).filters
     if not (target.file or target.url):
         raise Rejected("invalid_request", "Say where the events go, with --output FILE or --url URL.")
     start_log(log_settings)
     request, stop = parse_request({"databases": databases}), threading.Event()
-    estate = read_estate(denodo, request.asks_for, stop)
+    estate = read_estate(denodo, request.asks_for, filters, stop)
     for name in request.named:
         if fold(name) not in map(fold, estate.visible):
             message = f'Denodo shows no database "{name}". Nothing was written.{suggestion(name, estate.visible)}'

@@ -18,8 +18,9 @@ from rich.progress import (
     TimeElapsedColumn,
 )
 
+from bridge.cli.diff import show_plan
 from bridge.cli.inputs import read_request_file, reading_settings
-from bridge.cli.show import show_plan, show_reply
+from bridge.cli.show import show_reply
 from bridge.config.settings import read_log, read_settings
 from bridge.errors import EXIT_CODES, BridgeError, Rejected, SettingsError
 from bridge.log import start_log

@@ -13,16 +13,21 @@ from bridge.config.properties import escape_value
 from bridge.denodo.java import find_java
 from bridge.errors import Rejected
 from bridge.sandbox.denodo import DenodoSimulator, EstateFileError
+from bridge.sandbox.faults import Faults, parse_faults
 from bridge.sandbox.purview import PurviewSimulator
 
 _HEADING = "# Written by the sandbox, anew at each start. These servers are simulated.\n"
 
 
-def run_sandbox(estate: Path | None, folder: Path, route: str) -> None:
+def run_sandbox(estate: Path | None, folder: Path, route: str, fault_rates: str, seed: int) -> None:
+    try:
+        faults = Faults(parse_faults(fault_rates), seed) if fault_rates else None
+    except ValueError as error:
+        raise Rejected("invalid_request", f"--faults: {error}") from None
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with running_sandbox(estate or copy_sample(folder), folder, route) as config:
+    with running_sandbox(estate or copy_sample(folder), folder, route, faults) as (config, _):
         print("The sandbox is running until you press Ctrl-C. In another terminal, try:")
         print(f"  denodo-purview-bridge plan --config {config} --database '*'", flush=True)
         while not stop.wait(0.5):  # Windows cannot interrupt an endless wait.
@@ -38,8 +43,10 @@ def copy_sample(folder: Path) -> Path:
 
 
 @contextmanager
-def running_sandbox(estate: Path, folder: Path, route: str) -> Iterator[Path]:
-    """Yields the settings file."""
+def running_sandbox(
+    estate: Path, folder: Path, route: str, faults: Faults | None = None
+) -> Iterator[tuple[Path, PurviewSimulator]]:
+    """Yields the settings file and the catalog."""
     config, ready = folder / "application.properties", folder.absolute() / "sandbox.json"
     if config.exists() and not config.read_bytes().startswith(_HEADING.strip().encode()):
         raise Rejected("exists", f"{config} is not the sandbox's and would be overwritten. Choose another --dir.")
@@ -50,6 +57,8 @@ def running_sandbox(estate: Path, folder: Path, route: str) -> Iterator[Path]:
     ready.unlink(missing_ok=True)
     try:
         with DenodoSimulator(estate) as denodo, PurviewSimulator(folder.absolute()) as purview:
+            if faults:
+                faults.attach(denodo, purview)
             config.write_text(_HEADING + sandbox_properties(denodo, purview, jar), "utf-8")
             facts = {
                 "purviewEndpoint": purview.endpoint,
@@ -59,7 +68,7 @@ def running_sandbox(estate: Path, folder: Path, route: str) -> Iterator[Path]:
             # Scripts wait for this file, so it appears last and whole.
             ready.with_suffix(".new").write_text(json.dumps(facts, indent=2) + "\n", "utf-8")
             ready.with_suffix(".new").replace(ready)
-            yield config
+            yield config, purview
     except EstateFileError as error:
         raise Rejected("bad_estate", str(error)) from None
     finally:

@@ -11,13 +11,17 @@ from bridge.errors import Rejected
 _PREFIX_LINE = "#prefix.qualilified.name=denodo://production"
 
 
+def templates() -> dict[str, str]:
+    return {entry.name: entry.read_text("utf-8") for entry in (files("bridge.cli") / "templates").iterdir()}
+
+
 def write_starter(folder: Path, prefix: str | None) -> None:
     conf = folder if folder.name == "conf" else folder / "conf"
-    texts = {conf / entry.name: entry.read_text("utf-8") for entry in (files("bridge.cli") / "templates").iterdir()}
+    texts = {conf / name: text for name, text in templates().items()}
     if taken := [str(path) for path in texts if path.exists()]:
         raise Rejected(
             "exists",
-            f"{' and '.join(taken)} would be overwritten. Nothing was written. Choose another folder.",
+            f"{', '.join(taken)} would be overwritten. Nothing was written. Choose another folder.",
         )
     # A default that two installations shared would let them meet in one catalog.
     prefix = prefix or f"denodo://server-{secrets.token_hex(3)}"
@@ -29,7 +33,7 @@ def write_starter(folder: Path, prefix: str | None) -> None:
         with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
             stream.write(text.replace(_PREFIX_LINE, prefix_line))
     settings = conf / "application.properties"
-    print(f"Wrote {settings} and {conf / 'input.json'}. Next:")
+    print(f"Wrote {settings}, with a request and rules as examples. Next:")
     print(f"  1. Fill in the settings. Before the first sync, check the prefix: {prefix}")
     print(f"  2. For JDBC, put Denodo's driver jar in {conf.parent / 'lib'}")
     print(f"  3. denodo-purview-bridge plan --config {settings} --database '*'")

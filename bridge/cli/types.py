@@ -8,6 +8,7 @@ from bridge.catalog.http import Http
 from bridge.catalog.types import install_types, plan_types
 from bridge.cli.inputs import reading_settings
 from bridge.config.purview import read_purview, read_type_prefix
+from bridge.config.rules import read_rules
 from bridge.config.settings import read_log
 from bridge.log import start_log
 from metamodel import Metamodel
@@ -21,13 +22,14 @@ def print_definitions(config: Path | None, defines: list[str] | None) -> None:
 
 def install(config: Path, defines: list[str] | None) -> None:
     with reading_settings(config, defines) as values:
-        purview, log_settings = read_purview(values), read_log(values)
+        purview, rules, log_settings = read_purview(values), read_rules(values), read_log(values)
     start_log(log_settings)
     metamodel = Metamodel(purview.type_prefix)
     with Http(purview, threading.Event()) as http:
-        plan = plan_types(http, metamodel)
+        plan = plan_types(http, metamodel, rules)
         install_types(http, metamodel, plan)
     if plan.names:
-        print(f"The types are installed: {len(plan.missing)} created, {len(plan.extended)} extended.")
+        created = len(plan.missing) + sum(need.new for need in plan.needs)
+        print(f"The types are installed: {created} created, {len(plan.names) - created} extended.")
     else:
         print("The types already match. Nothing was written.")

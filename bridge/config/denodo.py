@@ -31,6 +31,7 @@ class DenodoSettings:
     query_timeout: int
     column_lineage: bool
     sources: bool
+    tags: bool
 
     @property
     def secrets(self) -> list[str | None]:
@@ -55,6 +56,7 @@ def read_denodo(values: Values) -> DenodoSettings:
         connect_timeout=values.number("denodo.connect-timeout", 1, 3600),
         query_timeout=values.number("denodo.query-timeout", 1, 86400),
         column_lineage=values.flag("lineage.columns"),
+        tags=values.flag("denodo.tags"),
         sources=values.flag("lineage.sources"),
     )
 

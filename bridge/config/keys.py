@@ -32,6 +32,7 @@ KEYS = {
     "denodo.jvm-options": _PATH,
     "denodo.connect-timeout": Key("30"),
     "denodo.query-timeout": Key("900"),
+    "denodo.tags": Key("true"),
     "prefix.qualified.name": Key(),
     "purview.endpoint": Key(),
     "purview.sign-in": Key("client-secret"),
@@ -69,6 +70,11 @@ KEYS = {
     "server.ssl.certificate-private-key": _PATH,
     "server.ssl.enabled": Key("true"),
     "bridge.state-dir": Key("../var", Form.PATH),
+    "bridge.rules": _PATH,
+    "bridge.environment": Key(),
+    "deletion.allowed": Key("true"),
+    "deletion.grace-days": Key("0"),
+    "deletion.max-deletions": Key(),
     "logging.level": Key("info"),
     "logging.file.name": _PATH,
     "logging.file.max-size": Key("10MB"),
@@ -81,6 +87,7 @@ KEYS = {
 
 _OTHER_SPELLINGS = {
     "prefix.qualilified.name": "prefix.qualified.name",  # As the manual prints it.
+    "deletion.max": "deletion.max-deletions",
     "logging.level.root": "logging.level",
 }
 

@@ -9,8 +9,11 @@ from bridge.assets.linking import Linking
 from bridge.config.denodo import DenodoSettings, read_denodo
 from bridge.config.lineage import OpenLineageSettings, read_linking, read_openlineage
 from bridge.config.purview import PurviewSettings, read_purview
+from bridge.config.rules import read_rules
 from bridge.config.values import Values
+from bridge.policy import DeletionPolicy, Limit
 from bridge.redaction import redact_uris
+from bridge.rules.rules import Rules
 
 _LEVELS = {
     "trace": logging.DEBUG,
@@ -38,6 +41,8 @@ class Settings:
     catalog_url: str | None
     state_dir: Path
     linking: Linking
+    rules: Rules
+    deletion: DeletionPolicy
     openlineage: OpenLineageSettings
 
 
@@ -49,6 +54,8 @@ def read_settings(values: Values) -> Settings:
         prefix=read_prefix(values, denodo.address.host),
         catalog_url=values.url("denodo.catalog.url", ("http", "https")),
         state_dir=read_state_dir(values),
+        rules=read_rules(values),
+        deletion=_deletion(values),
         linking=read_linking(values),
         openlineage=read_openlineage(values),
     )
@@ -80,3 +87,13 @@ def read_prefix(values: Values, url_host: str) -> str:
     if redact_uris(prefix) != prefix:
         values.problem(key, "holds a credential, which would appear in every asset's name")
     return prefix
+
+
+def _deletion(values: Values) -> DeletionPolicy:
+    limit = None
+    try:
+        if text := values.text("deletion.max-deletions"):
+            limit = Limit.parse(text)
+    except ValueError as error:
+        values.problem("deletion.max-deletions", str(error))
+    return DeletionPolicy(values.flag("deletion.allowed"), values.number("deletion.grace-days", 0, 3650), limit)

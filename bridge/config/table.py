@@ -2,11 +2,11 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.rules.template import heading
 from bridge.text import decode
 
 _MAX_BYTES = 20 * 1024 * 1024
@@ -16,11 +16,6 @@ class TableRow(NamedTuple):
     line: int
     cells: dict[str, str]
     """By `heading`. An empty cell is left out."""
-
-
-def heading(text: str) -> str:
-    """The same for `Qualified Name`, `qualified_name` and `qualifiedName`."""
-    return re.sub(r"[\s_-]", "", text).lower()
 
 
 def read_table(file: Path, needed: Collection[str]) -> list[TableRow]:
@@ -43,7 +38,9 @@ def read_table(file: Path, needed: Collection[str]) -> list[TableRow]:
 
 
 def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> list[TableRow] | None:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t", strict=True
+    )
     header: list[str] | None = None
     rows, line = [], 1
     try:
@@ -62,5 +59,6 @@ def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> 
                 rows.append(TableRow(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell}))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"is not CSV at line {line}: {error}") from None
+        if header:  # Before it, the separator may just be the wrong one.
+            raise ValueError(f"has a stray or unclosed quote on line {line} ({error})") from None
     return rows if header else None

@@ -76,6 +76,10 @@ class Values:
             origin = f" ({self._entries[key].origin})" if key in self._entries else ""
             self._problems.append(f"{key}{origin} {text}.")
 
+    def file_problem(self, text: str) -> None:
+        """One in a file that a setting names."""
+        self._problems.append(text if text.endswith("?") else f"{text}.")
+
     def check(self) -> None:
         if self._problems:
             raise SettingsError(self.file, self._problems)

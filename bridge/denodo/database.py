@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from bridge.denodo.connection import Row, as_number, is_true
-from bridge.denodo.procedures import ROW_LIMIT, VIEW_KINDS, DatabaseRows
+from bridge.denodo.procedures import ROW_LIMIT, DatabaseRows
 from bridge.estate import (
     UNKNOWN,
+    VIEW_KINDS,
     Column,
     Database,
     DataSource,
@@ -89,6 +90,7 @@ def _columns(rows: Sequence[Row]) -> tuple[Column, ...]:
             position=position,
             nullable=is_true(row["column_is_nullable"]) if row["column_is_nullable"] else UNKNOWN,
             description=row["column_remarks"],
+            primary_key=is_true(row["column_is_primary_key"]) if row["column_is_primary_key"] else UNKNOWN,
         )
         for position, (name, row) in enumerate(by_name.items(), start=1)
     )

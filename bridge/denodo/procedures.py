@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from bridge.denodo import dependencies
 from bridge.denodo.connection import Row
 from bridge.denodo.session import Refused, Session
+from bridge.estate import VIEW_KINDS
 
 ROW_LIMIT = 10_000
 """Denodo Express stops a result here, perhaps without saying so."""
-
-VIEW_KINDS = ("base", "derived", "interface", "materialized", "summary", "metric")
-"""By GET_VIEWS' `view_type` code."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,13 @@ class DatabaseRows:
     unread_dependencies: dict[str, str]
 
 
-def read_rows(session: Session, database: str) -> DatabaseRows:
+class Listing(NamedTuple):
+    datasources: list[Row]
+    views: dict[str, Row]
+    complete: bool
+
+
+def read_listing(session: Session, database: str) -> Listing:
     datasources = session.fetch(
         "SELECT * FROM GET_ELEMENTS() WHERE input_database_name = ? AND input_type = ?",
         database,
@@ -39,6 +44,11 @@ def read_rows(session: Session, database: str) -> DatabaseRows:
     views, all_views = _views(session, database)
     complete = all_views and len(datasources) != ROW_LIMIT
     by_name = {row["name"]: row for row in _within(database, views) if row["name"]}
+    return Listing(_within(database, datasources), by_name, complete)
+
+
+def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows:
+    datasources, by_name, complete = listing
     names = list(by_name)
     dependency_rows, unread_dependencies = _dependencies(session, database, names)
     # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
@@ -50,7 +60,7 @@ def read_rows(session: Session, database: str) -> DatabaseRows:
     complete = complete and columns.keys() <= by_name.keys()
     direct = dependencies.Dependencies(dependency_rows)
     return DatabaseRows(
-        _within(database, datasources),
+        datasources,
         by_name,
         complete,
         columns,
@@ -93,7 +103,13 @@ def fetch_columns(session: Session, database: str, view: str | None = None) -> l
         # $ may or may not be the pattern's escape. _ matches it either way.
         *([view.replace("$", "_")] if view else []),
         labels=("database_name", "view_name", "column_name"),
-        optional=("column_vdp_type", "column_is_nullable", "column_remarks", "ordinal_position"),
+        optional=(
+            "column_vdp_type",
+            "column_is_nullable",
+            "column_is_primary_key",
+            "column_remarks",
+            "ordinal_position",
+        ),
     )
 
 
@@ -102,7 +118,7 @@ def _columns(session: Session, database: str, views: Sequence[str]) -> tuple[lis
     if len(rows) != ROW_LIMIT:
         return rows, {}
     fetch = partial(fetch_columns, session, database)
-    return _view_by_view(views, fetch, keep=lambda view, row: row["view_name"] == view)
+    return view_by_view(views, fetch, keep=lambda view, row: row["view_name"] == view)
 
 
 def _dependencies(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
@@ -123,10 +139,10 @@ def _dependencies(session: Session, database: str, views: Sequence[str]) -> tupl
             return rows, {}
     except Refused:
         pass  # One broken view may fail the call for the whole database.
-    return _view_by_view(views, fetch, keep=lambda view, row: True)
+    return view_by_view(views, fetch, keep=lambda view, row: True)
 
 
-def _view_by_view(
+def view_by_view(
     views: Sequence[str], fetch: Callable[[str], list[Row]], keep: Callable[[str, Row], bool]
 ) -> tuple[list[Row], dict[str, str]]:
     rows: list[Row] = []

@@ -3,21 +3,27 @@
 import contextlib
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from bridge.config.denodo import DenodoSettings
+from bridge.denodo.associations import read_associations
 from bridge.denodo.database import build_database, find_gaps
 from bridge.denodo.lineage import LineageReader
-from bridge.denodo.procedures import read_rows
+from bridge.denodo.procedures import read_listing, read_rows
 from bridge.denodo.rights import read_rights
 from bridge.denodo.session import Refused, Session, identifier
+from bridge.denodo.tags import Tags, read_tags
 from bridge.errors import BridgeError
-from bridge.estate import UNKNOWN, Estate, Gap, Rights, Unknown
+from bridge.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown
+from bridge.rules.filters import Filters
+from bridge.text import some_of
 
 log = logging.getLogger(__name__)
 
 
-def read_estate(settings: DenodoSettings, wanted: Callable[[str], bool], stop: threading.Event) -> Estate:
+def read_estate(
+    settings: DenodoSettings, wanted: Callable[[str], bool], filters: Filters, stop: threading.Event
+) -> Estate:
     gaps: dict[Gap, None] = {}
     with Session(settings, stop) as session:
 
@@ -32,22 +38,53 @@ def read_estate(settings: DenodoSettings, wanted: Callable[[str], bool], stop: t
         # A grant can change during the read, so only what holds before and after it counts.
         rights = current_rights()
         visible = _list_databases(session)
-        names = [name for name in visible if wanted(name)]
+        names = [name for name in visible if wanted(name) and filters.keeps_database(name)]
         descriptions = _descriptions(session, names)
-        rows, details = {}, {}
         lineage = LineageReader(session, settings)
-        for name in names:
-            log.info('Reading Denodo database "%s"', name)
-            rows[name] = read_rows(session, name)
-            details[name] = lineage.read(build_database(name, None, rows[name], rights))
+        readings = [_Reading(session, name, filters, settings.tags) for name in names]
+        details = [lineage.read(reading.database(UNKNOWN, rights)) for reading in readings]
         rights &= current_rights()
 
     databases = []
-    for name in names:
-        database = build_database(name, descriptions.get(name, UNKNOWN), rows[name], rights)
-        databases.append(details[name].added_to(database))
-        gaps |= dict.fromkeys([*find_gaps(database, rows[name], rights), *details[name].gaps(name)])
+    for reading, detail in zip(readings, details, strict=True):
+        database = detail.added_to(reading.database(descriptions.get(reading.name, UNKNOWN), rights))
+        databases.append(database)
+        gaps |= dict.fromkeys([*reading.gaps(database, rights), *detail.gaps(database.name)])
+    if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
+        message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
+        gaps[Gap(None, "tags_unread", f"{message} If this Denodo has none, set denodo.tags=false.")] = None
     return Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
+
+
+class _Reading:
+    """The answers for one database, which can be trusted as far as the rights that are given later."""
+
+    def __init__(self, session: Session, name: str, filters: Filters, with_tags: bool) -> None:
+        log.info('Reading Denodo database "%s"', name)
+        self.name = name
+        self._filters = filters
+        listing = read_listing(session, name)
+        self._associations = read_associations(session, name)
+        self._tags, self.tags_refused = Tags(), ""
+        try:
+            if with_tags:
+                self._tags = read_tags(session, name, listing.views)
+        except Refused as error:
+            self.tags_refused = error.cause
+        self._rows = read_rows(session, name, listing)
+
+    def database(self, description: str | Unknown | None, rights: Rights) -> Database:
+        database = self._tags.added_to(build_database(self.name, description, self._rows, rights))
+        return self._filters.applied_to(self._associations.added_to(database, rights))
+
+    def gaps(self, database: Database, rights: Rights) -> Iterator[Gap]:
+        yield from find_gaps(database, self._rows, rights)
+        if cause := self._associations.refusal:
+            message = f'The associations of "{self.name}" could not all be read ({cause}), so they stay as they are.'
+            yield Gap(self.name, "associations_unread", message)
+        if undecided := [name for name, decided in database.excluded.items() if not decided]:
+            message = f"A filter needs the tags of {some_of(undecided)}, which could not be read."
+            yield Gap(self.name, "filter_undecided", f"{message} They are left as they are.")
 
 
 def _list_databases(session: Session) -> tuple[str, ...]:

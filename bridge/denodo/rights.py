@@ -12,15 +12,18 @@ def read_rights(session: Session, username: str | None) -> Rights:
         labels=("globaladmin", "dbname", "elementname", "dbadmin", "dbconnect", "dbmetadata"),
         optional=("dbexecute",),
     )
-    metadata, admin = set(), set()
-    for row in rows:
-        # Without CONNECT, Denodo ignores every other grant on a database.
-        if row["dbname"] and not row["elementname"] and is_true(row["dbconnect"]):
-            if is_true(row["dbadmin"]):
-                admin.add(fold(row["dbname"]))
-            if any(is_true(row[grant]) for grant in ("dbadmin", "dbmetadata", "dbexecute")):
-                metadata.add(fold(row["dbname"]))
-    return Rights(any(is_true(row["globaladmin"]) for row in rows), frozenset(metadata), frozenset(admin))
+    # Without CONNECT, Denodo ignores every other grant on a database.
+    connected = [row for row in rows if not row["elementname"] and is_true(row["dbconnect"])]
+
+    def having(*grants: str) -> frozenset[str]:
+        return frozenset(fold(row["dbname"] or "") for row in connected if any(is_true(row[one]) for one in grants))
+
+    return Rights(
+        server_admin=any(is_true(row["globaladmin"]) for row in rows),
+        metadata=having("dbadmin", "dbexecute", "dbmetadata"),
+        admin=having("dbadmin"),
+        execute=having("dbadmin", "dbexecute"),
+    )
 
 
 def _user(session: Session, username: str | None) -> str:

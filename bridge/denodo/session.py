@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Self
 
 from bridge.config.denodo import DenodoSettings
@@ -11,6 +11,8 @@ from bridge.errors import BridgeError, Stopped
 from bridge.redaction import quote_cause
 
 log = logging.getLogger(__name__)
+
+_ATTEMPTS = 3
 
 
 class Refused(BridgeError):
@@ -26,12 +28,17 @@ class Session:
     def __init__(self, settings: DenodoSettings, stop: threading.Event) -> None:
         self._settings = settings
         self._stop = stop
+        self._database: str | None = None
+        self._connection = self._sign_in()
+
+    def _sign_in(self) -> Connection:
         try:
-            self._connection = _connect(settings)
+            return _connect(self._settings)
         except DriverError as error:
+            cause = quote_cause(error, self._settings.secrets)
             raise BridgeError(
                 "denodo_unreachable",
-                f"Could not sign in to Denodo at {settings.address}: {quote_cause(error, settings.secrets)}. "
+                f"Could not sign in to Denodo at {self._settings.address}: {cause}. "
                 "Check denodo.url, denodo.username and denodo.password.",
             ) from None
 
@@ -45,31 +52,47 @@ class Session:
         self, statement: str, *parameters: str, labels: Collection[str] | None, optional: Collection[str] = ()
     ) -> list[Row]:
         """Rows with these labels, or with all. An `optional` one is None where this version of Denodo lacks it."""
-        if self._stop.is_set():
-            raise Stopped
         shown = f"{statement} with {', '.join(parameters)}" if parameters else statement
-        try:
-            rows = self._connection.fetch(statement, parameters, None if labels is None else {*labels, *optional})
-        except DriverError as error:
-            raise self._explain(error, shown) from None
+        rows = self._fetch(statement, parameters, None if labels is None else {*labels, *optional}, shown)
         log.debug("Denodo: %s gave %d rows", shown, len(rows))
         if rows and (missing := set(labels or ()) - set(rows[0])):
             raise Refused(shown, f"the result has no column {', '.join(sorted(missing))}")
         blanks = dict.fromkeys(label for label in optional if rows and label not in rows[0])
         return [row | blanks for row in rows] if blanks else rows
 
-    def _explain(self, error: DriverError, statement: str) -> BridgeError:
-        cause = quote_cause(error, self._settings.secrets)
-        if isinstance(error, TimedOut):
-            advice = "Raise denodo.query-timeout if the server is just slow"
-            return BridgeError("denodo_timeout", f"Denodo gave {cause} to {statement}. {advice}.")
+    def use(self, database: str) -> None:
+        self.fetch(f"CONNECT DATABASE {identifier(database)}", labels=())
+        self._database = database
+
+    def _fetch(self, statement: str, parameters: Sequence[str], labels: set[str] | None, shown: str) -> list[Row]:
+        """A result that breaks off is never used in part: it is asked for again, on a new connection."""
+        for attempt in range(_ATTEMPTS):
+            if self._stop.is_set():
+                raise Stopped
+            try:
+                if attempt:
+                    self._connection.close()
+                    self._connection = self._sign_in()
+                    if self._database:
+                        self._connection.fetch(f"CONNECT DATABASE {identifier(self._database)}", (), ())
+                return self._connection.fetch(statement, parameters, labels)
+            except DriverError as error:
+                cause = quote_cause(error, self._settings.secrets)
+                if isinstance(error, TimedOut):
+                    advice = "Raise denodo.query-timeout if the server is just slow"
+                    raise BridgeError("denodo_timeout", f"Denodo gave {cause} to {shown}. {advice}.") from None
+                if self._is_connected():
+                    raise Refused(shown, cause) from None
+                log.warning("The connection to Denodo broke during %s", shown)
+        raise BridgeError("denodo_unreachable", f"Denodo keeps breaking off {shown}: {cause}. Run the sync again.")
+
+    def _is_connected(self) -> bool:
+        """Denodo's errors carry no code, so only a second question shows whether it is still there."""
         try:
-            # Denodo's errors carry no code, so only a second question shows whether it is still there.
             self._connection.fetch("LIST DATABASES", (), ())
         except DriverError:
-            message = f"The connection to Denodo broke during {statement}: {cause}. Run the sync again."
-            return BridgeError("denodo_unreachable", message)
-        return Refused(statement, cause)
+            return False
+        return True
 
 
 def identifier(name: str) -> str:

@@ -12,7 +12,7 @@ def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
     if datasource.kind not in ("jdbc", *_FILE_KINDS):
         return Endpoint(None, None)
     # DESC may not take a name with its database. And not DESC VQL, whose result holds the password.
-    session.fetch(f"CONNECT DATABASE {identifier(datasource.database)}", labels=())
+    session.use(datasource.database)
     statement = f"DESC DATASOURCE {datasource.kind.upper()} {identifier(datasource.name)}"
     for row in session.fetch(statement, labels=None):
         if datasource.kind in _FILE_KINDS:

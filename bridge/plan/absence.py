@@ -1,5 +1,6 @@
 """Decides whether an asset that Denodo did not show is really gone."""
 
+from bridge.assets.elements import is_left_out
 from bridge.assets.names import AssetId
 from bridge.estate import Estate, fold
 from bridge.request import SyncRequest
@@ -8,27 +9,49 @@ from metamodel import Kind
 
 class Absence:
     """
-    | Not shown           | is gone when                                                  |
-    |---------------------|---------------------------------------------------------------|
-    | database            | the account administers the server, or the request drops it   |
-    | view, data source   | its database is gone, or the database's lists are complete    |
-    | column              | its view is gone, or the view's columns are complete          |
-    | process             | its view is gone, or the view's inputs are complete           |
-    | further process     | its view is gone, or has no more use for it                   |
+    | Not shown         | is gone when                                                   |
+    |-------------------|----------------------------------------------------------------|
+    | database          | the account administers the server, or the request drops it    |
+    | view, data source | its database is gone, or the database's lists are complete     |
+    | association       | likewise, and the associations were read                       |
+    | column            | its view is gone, or the view's columns are complete           |
+    | process           | its view is gone, or the view's inputs are complete            |
+    | further process   | its view is gone, or has no more use for it                    |
+    | anything excluded | the request prunes, and the filter could be decided            |
     """
 
     def __init__(self, estate: Estate, request: SyncRequest) -> None:
         self._server_admin = estate.rights.server_admin
         self._request = request
+        self._visible = set(map(fold, estate.visible))
         self._databases = {fold(database.name): database for database in estate.databases}
-        self._views = {
-            (fold(database.name), fold(view.name)): view for database in estate.databases for view in database.views
+        self._views = {(fold(one.name), fold(view.name)): view for one in estate.databases for view in one.views}
+        self._left_out = {
+            (fold(one.name), fold(association.name))
+            for one in estate.databases
+            for association in one.associations
+            if is_left_out(one, association)
         }
+
+    def is_excluded(self, absent: AssetId) -> bool:
+        kind, name, own_name, _ = absent.folded
+        database = self._databases.get(name)
+        if database is None:
+            return name in self._visible
+        if kind is Kind.ASSOCIATION:
+            return (name, own_name) in self._left_out
+        return kind is not Kind.DATASOURCE and own_name in database.excluded
 
     def is_proven(self, absent: AssetId) -> bool:
         database = self._databases.get(fold(absent.database))
+        if self.is_excluded(absent):
+            # An excluded view's associations go when the view does.
+            decided = database is None or (absent.kind is not Kind.ASSOCIATION and database.excluded[fold(absent.name)])
+            return self._request.prune and decided
         if database is None:
             return self._server_admin or self._request.drops(absent.database)
+        if absent.kind is Kind.ASSOCIATION:
+            return database.associations_complete
         view = self._views.get((fold(absent.database), fold(absent.name)))
         if view and absent.kind is Kind.COLUMN:
             return view.columns_complete

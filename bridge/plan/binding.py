@@ -1,7 +1,9 @@
 """Which Denodo server feeds a prefix. The server asset records one address for each route."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from bridge.assets.asset import Asset
 from bridge.estate import Address
@@ -10,8 +12,8 @@ from bridge.plan.existing import Entity
 _ROUTES = ("jdbc", "postgresql")
 
 
-def _recorded(server: Entity) -> dict[str, str]:
-    return {route: text for route in _ROUTES if (text := server.attributes.get(f"{route}Address"))}
+def _recorded(server: Mapping[str, Any]) -> dict[str, str]:
+    return {route: text for route in _ROUTES if (text := server.get(f"{route}Address"))}
 
 
 def _host(address: str) -> str:
@@ -19,10 +21,14 @@ def _host(address: str) -> str:
 
 
 def is_bound(server: Entity | None, address: Address) -> bool:
-    return server is not None and _recorded(server).get(address.route) == str(address)
+    return server is not None and _recorded(server.attributes).get(address.route) == str(address)
 
 
-def bound_elsewhere(server: Entity, address: Address) -> str | None:
+def feeds(server: Mapping[str, Any], address: Address) -> bool:
+    return bool(_recorded(server)) and not bound_elsewhere(server, address)
+
+
+def bound_elsewhere(server: Mapping[str, Any], address: Address) -> str | None:
     """The recorded address, if this is another server. Routes use different ports, so a new one compares hosts."""
     recorded = _recorded(server)
     if address.route in recorded:
@@ -32,6 +38,6 @@ def bound_elsewhere(server: Entity, address: Address) -> str | None:
 
 def rebound(asset: Asset, server: Entity, address: Address) -> Asset:
     """On a change of server, forgets the other route too: the old server must not get back in through it."""
-    if not bound_elsewhere(server, address):
+    if not bound_elsewhere(server.attributes, address):
         return asset
     return replace(asset, attributes={f"{route}Address": None for route in _ROUTES} | dict(asset.attributes))

@@ -1,15 +1,13 @@
 """Works out what must be written to make one entity match its asset."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from bridge.assets.asset import PARENT_LINK, Asset, Link, Target, Value
+from bridge.assets.asset import OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Asset, Link, Target, Value
 from bridge.assets.names import AssetId
-from bridge.errors import SyncWarning
 from bridge.estate import Rights, fold
 from bridge.plan.existing import Entity
-from bridge.plan.mapping import MAPPING, read_mapping
+from bridge.plan.marks import RECORD, Step, is_inline, mark_steps
 from metamodel import Kind
 
 CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
@@ -19,12 +17,6 @@ CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
 def claim(guid: str) -> str:
     """The end of a guid is enough within one process, and lets 2,400 of them fit in one value."""
     return guid[-12:]
-
-
-class Difference(NamedTuple):
-    field: str
-    before: object
-    after: object
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +31,14 @@ class Change:
     links: Mapping[str, tuple[Target, ...]]
     """Each link that differs, whole, because the catalog replaces a set that is sent."""
     claims: Mapping[str, tuple[Target, ...]]
+    inline: tuple[Step, ...]
+    """Steps on marks that the upsert carries."""
+    calls: tuple[Step, ...]
+    """Those that need calls of their own, after it."""
+
+    @property
+    def needs_upsert(self) -> bool:
+        return bool(self.attributes or self.links or self.inline)
 
     @property
     def awaits(self) -> set[AssetId]:
@@ -59,6 +59,9 @@ class Differ:
     """The qualified name that each guid has once this sync is done, other tools' assets included."""
     homes: Mapping[str, str | None]
     """The collection for new assets, by folded database name."""
+    terms: Mapping[str, str | None]
+    renamed: Callable[[str], str]
+    """The qualified name that a view has now, given one that it may have had."""
     created: Mapping[AssetId, str] = field(default_factory=dict)
 
     def knowing(self, created: Mapping[AssetId, str]) -> "Differ":
@@ -79,14 +82,21 @@ class Differ:
         """None when the entity needs no write."""
         attributes = self._attributes(asset, entity)
         parent = self.resolve(asset.id.parent) if asset.id.parent else None
+        if parent is None and asset.id.kind is Kind.COLUMN:
+            parent = next(iter(linked(entity, "view")), None)  # An obsolete column of a view that was renamed.
         links = {}
         for name, link in asset.links.items():
             after = self.after(name, link, entity)
-            if set(after) != set(_linked(entity, name)):
+            if set(after) != set(linked(entity, name)):
                 links[name] = after
-        if parent and asset.id.kind in PARENT_LINK and parent not in _linked(entity, PARENT_LINK[asset.id.kind]):
+        if parent and asset.id.kind in PARENT_LINK and parent not in linked(entity, PARENT_LINK[asset.id.kind]):
             links[PARENT_LINK[asset.id.kind]] = (parent,)
-        if not (attributes or links):
+        steps: tuple[Step, ...] = ()
+        if asset.marks:
+            steps, record, _ = mark_steps(asset.marks, entity, self.terms)
+            if record != (entity.attributes.get(RECORD) if entity else None):
+                attributes[RECORD] = record
+        if not (attributes or links or steps):
             return None
         claims = {
             name: tuple(target for target in targets if not _stewards(entity, name, target))
@@ -94,17 +104,19 @@ class Differ:
             if name in CLAIMS
         }
         collection = entity.collection if entity else self.homes.get(fold(asset.id.database))
-        return Change(asset, entity, collection, attributes, parent, links, claims)
+        inline = tuple(step for step in steps if is_inline(step, creating=entity is None))
+        calls = tuple(step for step in steps if step not in inline)
+        return Change(asset, entity, collection, attributes, parent, links, claims, inline, calls)
 
     def _attributes(self, asset: Asset, entity: Entity | None) -> dict[str, Value]:
         stored = entity.attributes if entity else {}
         wanted = {"qualifiedName": asset.id.qualified(self.prefix), **asset.attributes}
+        if asset.marks:
+            wanted |= {OBSOLETE_SINCE: None, RESTORED_AT: None}
         # The Schema tab shows a column's userDescription. It is the bridge's only until a steward edits it.
-        if asset.id.kind is Kind.COLUMN and stored.get("userDescription") in (
-            None,
-            stored.get("description"),
-        ):
-            wanted["userDescription"] = wanted.get("description")
+        unedited = stored.get("userDescription") in (None, stored.get("description"))
+        if asset.id.kind is Kind.COLUMN and "description" in wanted and unedited:
+            wanted["userDescription"] = wanted["description"]
         return {name: value for name, value in wanted.items() if stored.get(name) != value}
 
     def after(self, name: str, link: Link, entity: Entity | None) -> tuple[Target, ...]:
@@ -112,7 +124,7 @@ class Differ:
         wanted = dict.fromkeys(target for target in map(self.resolve, link.targets) if target)
         if name == "datasource" and wanted:
             return tuple(wanted)
-        kept = (g for g in _linked(entity, name) if g not in wanted and not self._gone(name, g, link, entity))
+        kept = (g for g in linked(entity, name) if g not in wanted and not self._gone(name, g, link, entity))
         return (*wanted, *kept)
 
     def _gone(self, name: str, guid: str, link: Link, entity: Entity | None) -> bool:
@@ -122,46 +134,8 @@ class Differ:
             return link.complete and self.rights.sees_all_of(self.ids[guid].database)
         return link.complete_outside and guid in self.names
 
-    def warnings(self, asset: Asset, entity: Entity | None) -> Iterator[SyncWarning]:
-        """The links of a view that cannot be made, and those that are kept unconfirmed."""
-        if asset.id.kind is not Kind.VIEW:
-            return
-        for name, link in asset.links.items():
-            wanted = {target: self.resolve(target) for target in link.targets if isinstance(target, AssetId)}
-            for missing in (target for target, found in wanted.items() if not found):
-                yield SyncWarning(
-                    "link_target_missing",
-                    asset.id.qualified(self.prefix),
-                    f"It uses {missing.qualified(self.prefix)}, which is not in the catalog. "
-                    f'Sync "{missing.database}" together with this database or before it, and the link is made.',
-                )
-            # Hidden data sources are reported once for the database, not for each view.
-            for kept in self.after(name, link, entity) if name == "dependencies" else ():
-                if isinstance(kept, str) and kept not in wanted.values() and kept in self.ids:
-                    yield SyncWarning(
-                        "link_kept",
-                        asset.id.qualified(self.prefix),
-                        f"Denodo did not confirm its input {self.ids[kept].qualified(self.prefix)}, "
-                        "but may be hiding it. The link is kept.",
-                    )
 
-    def differences(self, change: Change) -> Iterator[Difference]:
-        """The change for people to read, with links as qualified names."""
-        stored = change.entity.attributes if change.entity else {}
-        for name, value in change.attributes.items():
-            if name == MAPPING:
-                yield Difference("column lineage", *(_edge_lines(text) for text in (stored.get(name), value)))
-            else:
-                yield Difference(name, stored.get(name), value)
-        for name, targets in change.links.items():
-            yield Difference(name, *(sorted(map(self.name_of, one)) for one in (_linked(change.entity, name), targets)))
-
-
-def _edge_lines(mapping: object) -> list[str]:
-    return [f"{edge.sink_column} <- {edge.source}#{edge.source_column}" for edge in sorted(read_mapping(mapping))]
-
-
-def _linked(entity: Entity | None, name: str) -> tuple[str, ...]:
+def linked(entity: Entity | None, name: str) -> tuple[str, ...]:
     return entity.links.get(name, ()) if entity else ()
 
 
@@ -170,6 +144,6 @@ def _stewards(process: Entity | None, end: str, target: Target) -> bool:
     return (
         process is not None
         and isinstance(target, str)
-        and target in _linked(process, end)
+        and target in linked(process, end)
         and claim(target) not in process.attributes.get(CLAIMS[end], "")
     )

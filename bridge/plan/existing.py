@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bridge.assets.asset import Mark
 from bridge.assets.linking import Candidate
 from bridge.assets.names import SERVER, AssetId
 from bridge.errors import SyncWarning
@@ -22,6 +23,8 @@ class Entity:
     links: Mapping[str, tuple[str, ...]]
     """Guids by relationship attribute."""
     contacts: Mapping[str, Any] | None
+    marks: Mapping[Mark, str]
+    """With each one's value. A term's is the guid of its assignment."""
 
     @property
     def qualified_name(self) -> str:
@@ -49,6 +52,10 @@ class Existing:
     neighbours: tuple[Entity, ...]
     """The bridge's assets in other databases that these link to, or should. They are never written."""
     outside: Outside
+    terms: Mapping[str, str | None]
+    """The guid of each term that the rules name and the catalog has. None for one that could not be looked up."""
+    other_prefixes: tuple[str, ...]
+    """Those that this Denodo already feeds. Looked for only when the prefix is new."""
     collection: str | None
     """The id of the collection that the request names."""
     warnings: tuple[SyncWarning, ...] = ()

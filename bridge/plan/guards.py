@@ -21,19 +21,33 @@ def check(plan: Plan, estate: Estate, existing: Existing, request: SyncRequest) 
         return refusal
     _require_databases(estate, existing, request)
     later = chain(
-        _collection(plan, existing, request), _deletion(plan, request), _unbound(plan, estate, existing, request)
+        _approval(plan, request),
+        _collection(plan, existing, request),
+        _deletion(plan, existing, request),
+        _unbound(plan, estate, existing, request),
     )
     return next(later, None)
 
 
+def _approval(plan: Plan, request: SyncRequest) -> Iterator[Halted]:
+    if request.plan_id and request.plan_id != plan.id:
+        yield Halted("plan_changed", f"The plan is now {plan.id}, not the approved one. Review it in a dry run.")
+
+
 def _server(estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+    if existing.other_prefixes and not request.new_prefix:
+        yield Halted(
+            "prefix_changed",
+            f"The catalog already holds Denodo at {estate.address} as {some_of(existing.other_prefixes)}, so this "
+            'prefix would duplicate it. Set prefix.qualified.name back, or send "newPrefix": true.',
+        )
     if server := existing.server:
         if server.attributes.get("formatVersion", 0) > FORMAT_VERSION:
             yield Halted(
                 "newer_format",
                 f"A newer release of the bridge wrote {server.qualified_name}. Upgrade this one.",
             )
-        if not request.rebind and (recorded := bound_elsewhere(server, estate.address)):
+        if not request.rebind and (recorded := bound_elsewhere(server.attributes, estate.address)):
             yield Halted(
                 "server_changed",
                 f"{server.qualified_name} is fed by Denodo at {recorded}, but this sync read {estate.address}. "
@@ -71,20 +85,29 @@ def _collection(plan: Plan, existing: Existing, request: SyncRequest) -> Iterato
         )
 
 
-def _deletion(plan: Plan, request: SyncRequest) -> Iterator[Halted]:
-    if plan.obsolete and not request.force_deletion:
-        kinds = Counter(entity.id.kind for entity in plan.obsolete)
+def _deletion(plan: Plan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+    if plan.due:
+        kinds = Counter(entity.id.kind for entity in plan.due)
         figures = ", ".join(counted(number, kind.noun) for kind, number in kinds.items())
+        found, keep = f"The catalog holds assets that are gone from Denodo: {figures}.", '"onObsolete": "keep"'
+        if not plan.policy.allowed:
+            code = "deletion_forbidden" if request.force_deletion else "obsolete_assets"
+            yield Halted(code, f"{found} deletion.allowed=false forbids deleting them. Send {keep} to sync the rest.")
+        if not request.force_deletion:
+            advice = f'Check the list, then send "forceDeletion": true to delete them, or {keep} to sync the rest'
+            yield Halted("obsolete_assets", f"{found} {advice}.")
+    limit, total = plan.policy.limit, len(existing.entities) - bool(existing.server)
+    if limit and not limit.allows(len(plan.deletions), total):
         yield Halted(
-            "obsolete_assets",
-            f"The catalog holds assets that are gone from Denodo: {figures}. "
-            'Check the list, then send "forceDeletion": true to delete them and their curation for good.',
+            "too_many_deletions",
+            f"The sync would delete {len(plan.deletions):,} of the {total:,} assets in these databases, and the limit "
+            f'is {limit}. If that is right, send a larger "maxDeletions".',
         )
 
 
 def _unbound(plan: Plan, estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
     """A first sync over another route, or after the server asset was deleted, could be from any server."""
-    if plan.obsolete and not request.rebind and not is_bound(existing.server, estate.address):
+    if plan.due and not request.rebind and not is_bound(existing.server, estate.address):
         yield Halted(
             "server_changed",
             f"The catalog does not record that {estate.address} feeds {plan.differ.prefix}, so it may not delete. "

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from bridge.assets.asset import Asset, Link, Target, Value
+from bridge.assets.asset import Asset, Link, Marks, Target, Value
+from bridge.assets.desired import MAX_NAME_BYTES, shorten
 from bridge.assets.flows import Flow, Wish
 from bridge.assets.names import CONSUMERS
 from bridge.errors import SyncWarning
@@ -23,20 +24,25 @@ class Process(NamedTuple):
     """False for one that is in the catalog, but for which Denodo shows no reason."""
 
 
-def processes_of(flow: Flow, stored: Mapping[str, Entity], differ: Differ, existing: Existing) -> Iterator[Process]:
+def processes_of(
+    flow: Flow, marks: Marks, stored: Mapping[str, Entity], differ: Differ, existing: Existing
+) -> Iterator[Process]:
     """`stored` holds the view's processes in the catalog, by `AssetId.detail`."""
     itself = Link((flow.id,), complete=False)
 
     def process(detail: str, inputs: Link, outputs: Link, edges: Sequence[Edge], needed: bool) -> Iterator[Process]:
         attributes: dict[str, Value] = {
-            "name": f"{flow.id.name} ({detail})" if detail else flow.id.name,
+            "name": shorten(f"{flow.id.name} ({detail})" if detail else flow.id.name, MAX_NAME_BYTES),
             "vdbName": flow.id.database,
             "viewName": flow.id.name,
         }
         if detail != CONSUMERS:
             attributes[MAPPING] = write_mapping(edges)
         asset = Asset(
-            flow.id._replace(kind=Kind.PROCESS, detail=detail), attributes, {"inputs": inputs, "outputs": outputs}
+            flow.id._replace(kind=Kind.PROCESS, detail=detail),
+            attributes,
+            {"inputs": inputs, "outputs": outputs},
+            marks,
         )
         if needed or detail in stored:
             yield Process(asset, stored.get(detail), needed)
@@ -89,8 +95,8 @@ def _edges(
     # A name in an old mapping may have changed in case since.
     current = {fold(name): name for name in (*linked, sink)}
     for old in (edge for entity in stored.values() for edge in read_mapping(entity.attributes.get(MAPPING))):
-        source, own = current.get(fold(old.source), ""), columns.get(fold(old.sink_column))
-        if fold(old.sink) != fold(sink) or old.source == "*":
+        source, own = current.get(fold(differ.renamed(old.source)), ""), columns.get(fold(old.sink_column))
+        if fold(differ.renamed(old.sink)) != fold(sink) or old.source == "*":
             edges.add(old)  # The bridge writes no such edge.
         elif not source and any(name == target for name, target in linked.items()):
             edges.add(old)  # Its source may be an input that the app may not read, and so cannot name.

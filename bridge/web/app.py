@@ -33,6 +33,7 @@ _BY_CODE = {
     "not_json": 415,
     "unknown_database": 422,
     "unknown_collection": 422,
+    "invalid_rename": 422,
     "ambiguous_collection": 422,
     "internal_error": 500,
     "stopped": 503,

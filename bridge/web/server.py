@@ -29,7 +29,8 @@ from bridge.web.certificate import own_key_pair
 
 log = logging.getLogger(__name__)
 
-_THREADS = 64
+_CONNECTIONS = 2048
+"""Each may need a thread, because a client that sends its body slowly holds one. They start on demand."""
 _STOP_SECONDS = 25
 """How long a running sync gets to finish its current request. Kubernetes waits 30 s."""
 
@@ -60,7 +61,8 @@ def serve(settings: Settings, server: ServerSettings, log_settings: LogSettings)
             port=server.port,
             interface=Interfaces.WSGI,
             http=HTTPModes.http1,
-            blocking_threads=_THREADS,
+            backlog=_CONNECTIONS,
+            blocking_threads=_CONNECTIONS,
             workers_kill_timeout=_STOP_SECONDS,
             log_enabled=False,
             **(_tls_options(pair, Path(folder)) if pair else {}),

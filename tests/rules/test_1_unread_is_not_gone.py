@@ -91,8 +91,18 @@ def test_a_failed_listing_fails_the_sync_before_any_write(synced, procedure):
     assert synced.writes == 0
 
 
+def test_a_connection_that_is_lost_once_is_made_again(routed):
+    routed.sync()
+    routed.denodo.before_query = once(raises(DropConnection()), lambda query: "DESC DATASOURCE" in query.text)
+    assert codes(routed.assert_settled(forceDeletion=True)) == set()
+
+
 def test_a_lost_connection_is_not_taken_for_a_refusal(routed):
-    routed.denodo.before_query = once(raises(DropConnection()), lambda query: "VIEW_DEPENDENCIES" in query.text)
+    def drop(query):
+        if "VIEW_DEPENDENCIES" in query.text:
+            raise DropConnection
+
+    routed.denodo.before_query = drop
     assert routed.sync(expect="failed")["code"] == "denodo_unreachable"
     assert routed.writes == 0
 

@@ -62,7 +62,7 @@ def test_hand_drawn_lineage_survives_a_change_of_inputs(synced):
 
 def test_assets_of_another_prefix_or_name_format_are_never_touched(synced):
     synced.overrides["prefix.qualified.name"] = f"{PREFIX}/sales"
-    synced.sync()
+    synced.sync(newPrefix=True)
     del synced.overrides["prefix.qualified.name"]
     database = {"db": {"guid": synced.entity(f"{PREFIX}/sales_eu")["guid"]}}
     strangers = [

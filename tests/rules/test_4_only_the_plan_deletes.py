@@ -18,7 +18,7 @@ def test_a_parents_list_of_children_is_never_sent(world):
         name for entity in sent for part in ("attributes", "relationshipAttributes") for name in entity.get(part, ())
     }
     assert {"view", "db", "server"} <= named
-    assert not named & {"columns", "views", "datasources", "databases", "used_by", "meanings"}
+    assert not named & {"columns", "views", "datasources", "databases", "used_by", "associations"}
 
 
 @pytest.mark.parametrize("ignore_case", [False, True])

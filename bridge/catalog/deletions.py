@@ -1,0 +1,71 @@
+"""Deletes entities, each only after it has been read again and archived."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from bridge.catalog.curation import is_curated
+from bridge.catalog.entities import BULK, Entities, url_sized
+from bridge.catalog.http import CatalogError
+from bridge.errors import SyncWarning
+from bridge.outcome import Outcome, Snapshot
+from bridge.plan.existing import Entity
+
+
+class Store(Protocol):
+    def __call__(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
+        """Archives them durably, or raises."""
+
+
+class Deletions:
+    def __init__(self, entities: Entities, store: Store, outcome: Outcome) -> None:
+        self._entities = entities
+        self._store = store
+        self._outcome = outcome
+
+    def prepare(self, planned: Sequence[Entity]) -> None:
+        """Before the sync writes anything: it will unlink these, and an archive that fails should stop it early."""
+        for guids in url_sized(entity.guid for entity in planned):
+            self._store([snapshot for snapshot, _ in self._read(guids)], deleting=False)
+
+    def delete(self, batch: Sequence[Entity], stale: set[str]) -> None:
+        planned = {entity.guid: entity for entity in batch}
+        for guids in url_sized(planned):
+            current = {}
+            for snapshot, entity in self._read(guids):
+                if entity.guid in stale and _gained_ends(planned[entity.guid], entity):
+                    message = "Someone drew lineage through it during the sync, so it is not tidied away."
+                    self._outcome.warnings.append(SyncWarning("process_kept", entity.qualified_name, message))
+                else:
+                    current[entity.guid] = snapshot
+            self._store(list(current.values()), deleting=True)
+            # One that could not be read again is gone already, or could not be archived.
+            archived = [guid for guid in guids if guid in current]
+            self._delete(archived)
+            self._outcome.deleted += (planned[guid] for guid in archived)
+
+    def _read(self, guids: Sequence[str]) -> Iterator[tuple[Snapshot, Entity]]:
+        """With any column that a view has gained, which would be deleted with it."""
+        entities = self._entities
+        found = {raw["guid"]: raw for raw in entities.by_guid(guids)}
+        columns = [guid for view in entities.ours(found.values()) for guid in view.links.get("columns", ())]
+        found |= {raw["guid"]: raw for raw in entities.by_guid(guid for guid in columns if guid not in found)}
+        wanted = {*guids, *columns}
+        for entity in entities.ours(raw for guid, raw in found.items() if guid in wanted):
+            raw = found[entity.guid]
+            yield Snapshot(raw, is_curated(raw, entity, entities.metamodel)), entity
+
+    def _delete(self, guids: list[str]) -> None:
+        for attempts_left in range(3, -1, -1):
+            try:
+                if guids:
+                    self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids])
+                return
+            except CatalogError as error:
+                if error.http_status != 404 or not attempts_left:
+                    raise
+            # Some are gone already, perhaps by an attempt whose reply was lost.
+            guids = [raw["guid"] for raw in self._entities.by_guid(guids, links=False)]
+
+
+def _gained_ends(planned: Entity, current: Entity) -> bool:
+    return any(set(current.links.get(end, ())) - set(planned.links.get(end, ())) for end in ("inputs", "outputs"))

@@ -1,0 +1,53 @@
+"""Reads all that a plan needs to know about the catalog."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from bridge.assets.desired import Desired
+from bridge.assets.flows import Wish
+from bridge.assets.linking import Candidate
+from bridge.assets.names import SERVER, AssetId
+from bridge.catalog.collections import find_collection
+from bridge.catalog.entities import Entities
+from bridge.catalog.marks import TERM_TYPE
+from bridge.catalog.outside import find_outside
+from bridge.catalog.prefixes import find_prefixes
+from bridge.catalog.reader import read_entities
+from bridge.catalog.types import TypePlan, plan_types
+from bridge.errors import SyncWarning
+from bridge.estate import fold
+from bridge.plan.existing import Existing
+from bridge.request import SyncRequest
+from bridge.rules.rules import Rules
+from metamodel import Kind
+
+
+def read_catalog(
+    entities: Entities, desired: Desired, request: SyncRequest, rules: Rules, remembered: Iterable[str]
+) -> tuple[TypePlan, Existing]:
+    types = plan_types(entities.http, entities.metamodel, rules)
+    collection, warnings = find_collection(entities.http, request.collection_id)
+    visible = set(map(fold, desired.estate.visible))
+
+    @cache
+    def in_scope(database: str) -> bool:
+        return request.asks_for(database) or (request.drops(database) and fold(database) not in visible)
+
+    mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named}
+    found = read_entities(entities, types, in_scope, mentioned)
+
+    named = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
+    wishes = [wish for flow in desired.flows for wish in (*flow.sources, *flow.consumers)]
+    outside = find_outside(entities, [*wishes, *(Wish((term,)) for term in named.values())], found.outside)
+    terms = {
+        name: outside.guids.get(term)
+        for name, term in named.items()
+        if term in outside.guids or term in outside.unchecked
+    }
+    for name in (name for name in named if not terms.get(name)):
+        message = f'The rules name the term "{name}", which the app cannot find. Create it in the glossary.'
+        warnings += (SyncWarning("term_not_found", None, message),)
+    is_new = all(entity.id != SERVER for entity in found.entities)
+    has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
+    others = find_prefixes(entities, desired.estate.address, remembered) if is_new and has_servers else ()
+    return types, Existing(found.entities, found.neighbours, outside, terms, others, collection, warnings)

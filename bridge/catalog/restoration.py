@@ -1,0 +1,165 @@
+"""Brings archived assets back with their links. Every step can be repeated, so it can be run again."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from bridge.assets.asset import PARENT_LINK, RESTORED_AT, Mark, MarkKind
+from bridge.assets.names import CONSUMERS, AssetId, parse
+from bridge.catalog.curation import Relation, relations
+from bridge.catalog.entities import Entities
+from bridge.catalog.http import CatalogError, Json
+from bridge.catalog.revival import amend, merge, recreate
+from bridge.errors import Rejected, SyncWarning
+from bridge.outcome import Archived
+from bridge.plan.change import CLAIMS, claim
+from bridge.plan.existing import Entity
+from bridge.plan.marks import stewards_marks
+from metamodel import Kind
+
+
+@dataclass
+class Restored:
+    """Grows over the attempts."""
+
+    recreated: set[str] = field(default_factory=set)
+    merged: set[str] = field(default_factory=set)
+    links: int = 0
+    warnings: dict[SyncWarning, None] = field(default_factory=dict)
+
+
+class Restoration:
+    def __init__(self, entities: Entities, archived_names: Mapping[str, str], now: str, done: Restored) -> None:
+        self._entities = entities
+        self._archived_names = archived_names
+        self._now = now
+        self._done = done
+        self._guids: dict[str, str] = {}
+        """The guid in the catalog for each one in the archive."""
+        self._raw: dict[str, Json] = {}
+        self._live: dict[str, Entity] = {}
+        self._first_end = cache(self._read_first_end)
+
+    def run(self, archived: Sequence[Archived]) -> None:
+        history = {one.raw["guid"]: one for one in archived}
+        links = {guid: _all_relations(one) for guid, one in history.items()}
+        mentioned = {*history, *(one.reference["guid"] for some in links.values() for one in some)}
+        self._keep(self._entities.by_guid(sorted(mentioned), forbidden=set()))
+        self._guids |= {guid: guid for guid in self._raw}
+        self._find_successors(mentioned - self._guids.keys())
+        # One that is still there under its own guid was never deleted.
+        lost = [old for old in self._entities.ours(one.raw for one in archived) if old.guid not in self._raw]
+
+        for kind in Kind:
+            absent = [old for old in lost if old.id.kind is kind and old.guid not in self._guids]
+            recreate(
+                self._entities,
+                [(history[one.guid].raw, one, self._parent(one, links)) for one in absent],
+                self._guids,
+                self._now,
+            )
+            self._find_successors(old.guid for old in absent)
+        drawn = {
+            self._ends(guid, one, one.reference["guid"]) for guid, raw in self._raw.items() for one in relations(raw)
+        }
+        for old in lost:
+            entity = self._live[self._guids[old.guid]]
+            whole = RESTORED_AT in entity.attributes
+            if whole:
+                self._done.recreated.add(entity.qualified_name)
+            elif merge(self._entities, history[old.guid].raw, old, self._raw[entity.guid], entity):
+                self._done.merged.add(entity.qualified_name)
+        for old in lost:
+            self._relink(old, links[old.guid], drawn)
+
+    def _keep(self, found: Iterable[Json]) -> list[Entity]:
+        raws = {raw["guid"]: raw for raw in found}
+        self._raw |= raws
+        entities = list(self._entities.ours(raws.values()))
+        self._live |= {entity.guid: entity for entity in entities}
+        return entities
+
+    def _find_successors(self, guids: Iterable[str]) -> None:
+        """What has a deleted asset's name now: itself restored, or Denodo's element come back."""
+        names = ((guid, self._archived_names.get(guid, "")) for guid in guids)
+        ids = {guid: one for guid, name in names for kind in Kind if (one := parse(self._entities.prefix, kind, name))}
+        found = {entity.id.folded: entity.guid for entity in self._keep(self._entities.by_name(set(ids.values())))}
+        self._guids |= {guid: found[one.folded] for guid, one in ids.items() if one.folded in found}
+
+    def _parent(self, old: Entity, links: Mapping[str, list[Relation]]) -> str | None:
+        named = [one.reference["guid"] for one in links[old.guid] if one.attribute == PARENT_LINK.get(old.id.kind)]
+        guid = next(filter(None, map(self._guids.get, named)), None)
+        if guid is None and old.id.kind is Kind.COLUMN:
+            advice = "Restore the run that deleted the view first, then this one again"
+            raise Rejected("parent_missing", f"The view of {old.qualified_name} is not in the catalog. {advice}.")
+        return guid
+
+    def _relink(self, old: Entity, links: list[Relation], drawn: set[tuple[str, str, str]]) -> None:
+        """A restored asset gets all its links. One that Denodo has again gets only the stewards'."""
+        entity = self._live[self._guids[old.guid]]
+        users = {self._id_of(one.reference["guid"]) for one in links if one.attribute == "used_by"}
+        for link in links:
+            target, own = self._guids.get(link.reference["guid"]), self._is_the_bridges(old, link, users)
+            if own and RESTORED_AT not in entity.attributes:
+                continue
+            if target is None:
+                name = link.reference.get("displayText") or link.reference["guid"]
+                message = f"Its link to {name} is not restored, because that is gone from the catalog too."
+                self._done.warnings[SyncWarning("link_not_restored", old.qualified_name, message)] = None
+                continue
+            key, other = self._ends(entity.guid, link, target), self._live.get(target)
+            if key in drawn or (old.id.kind is Kind.DATASOURCE and other and other.links.get("datasource")):
+                continue
+            if own and other and link.attribute == "inputToProcesses":
+                self._claim(other.guid, entity.guid)
+            self._relate(*key[1:], link)
+            drawn.add(key)
+            self._done.links += 1
+            if RESTORED_AT not in entity.attributes:
+                self._done.merged.add(entity.qualified_name)
+
+    def _id_of(self, old_guid: str) -> AssetId | None:
+        entity = self._live.get(self._guids.get(old_guid, ""))
+        return entity.id if entity else None
+
+    def _is_the_bridges(self, old: Entity, link: Relation, users: set[AssetId | None]) -> bool:
+        guid = link.reference["guid"]
+        if link.attribute in CLAIMS:
+            return claim(guid) in old.attributes.get(CLAIMS[link.attribute], "")
+        if link.attribute == "meanings":
+            return Mark(MarkKind.TERM, guid) not in stewards_marks(old)
+        if self._entities.metamodel.kind_of(link.reference.get("typeName", "")) is Kind.PROCESS:
+            process = self._id_of(guid)
+            if process is None or process.folded.parent == old.id.folded:
+                return True
+            return link.attribute == "inputToProcesses" and process.detail != CONSUMERS and process.parent in users
+        return self._entities.metamodel.end(old.id.kind, link.attribute) is not None
+
+    def _claim(self, process_guid: str, input_guid: str) -> None:
+        """Or the next sync would take the link for a steward's, and keep it for ever."""
+        for process in self._entities.ours(self._entities.by_guid([process_guid])):
+            claims = process.attributes.get(CLAIMS["inputs"], "")
+            if claim(input_guid) not in claims:
+                amend(self._entities, process, {CLAIMS["inputs"]: f"{claims} {claim(input_guid)}".strip()}, {})
+
+    def _ends(self, guid: str, link: Relation, target: str) -> tuple[str, str, str]:
+        """The same from either end."""
+        is_first = self._first_end(link.type_name) == link.attribute
+        return (link.type_name, guid, target) if is_first else (link.type_name, target, guid)
+
+    def _relate(self, first: str, second: str, link: Relation) -> None:
+        attributes = (link.reference.get("relationshipAttributes") or {}).get("attributes") or {}
+        body = {"typeName": link.type_name, "end1": {"guid": first}, "end2": {"guid": second}, "attributes": attributes}
+        try:
+            self._entities.http.call("POST", "/atlas/v2/relationship", body=body)
+        except CatalogError as error:
+            if "409-00-004" not in error.cause:  # It is there already.
+                raise
+
+    def _read_first_end(self, type_name: str) -> str:
+        return str(self._entities.http.call("GET", f"/atlas/v2/types/typedef/name/{type_name}")["endDef1"]["name"])
+
+
+def _all_relations(archived: Archived) -> list[Relation]:
+    found = (one for raw in archived.history for one in relations(raw))
+    return list({(one.attribute, one.reference["guid"]): one for one in found}.values())

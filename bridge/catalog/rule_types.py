@@ -1,0 +1,69 @@
+"""The definitions that the rules need: classifications, and groups of managed attributes."""
+
+import json
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+from urllib.parse import quote
+
+from bridge.catalog.http import Json
+from bridge.errors import Halted
+from bridge.rules.rules import MAX_ATTRIBUTE_LENGTH, Rules
+from metamodel import Kind, Metamodel
+
+_APPLICABLE = "applicableEntityTypes"
+
+
+class Need(NamedTuple):
+    group: str
+    """Its key in a body of type definitions."""
+    definition: Json
+    new: bool
+
+
+def rule_types(stored: Callable[[str], Json | None], metamodel: Metamodel, rules: Rules) -> Iterator[Need]:
+    """`stored` fetches a definition by the end of its path."""
+    for name in sorted(rules.classifications):
+        found = stored(f"typedef/name/{quote(name)}")
+        if found is None and "." not in name:
+            yield Need(
+                "classificationDefs", {"name": name, "description": "From a Denodo tag", "attributeDefs": []}, True
+            )
+        elif found is None or found.get("category") != "CLASSIFICATION":
+            advice = "Correct it in the rules file. The bridge defines a name without dots itself"
+            raise Halted("unknown_classification", f"The catalog has no classification {name}. {advice}.")
+
+    types = [metamodel.type_name(kind) for kind in Kind if kind is not Kind.SERVER]
+    for group, names in groupby(sorted(name.split(".") for name in rules.attributes), key=lambda parts: parts[0]):
+        found = stored(f"businessmetadatadef/name/{quote(group)}")
+        attributes = {one["name"].lower(): one for one in (found or {}).get("attributeDefs") or ()}
+        needed = {name.lower(): _attribute(group, name, attributes.get(name.lower()), types) for _, name in names}
+        if attributes | needed != attributes:
+            definition = found or {"name": group, "description": "Set by the rules of denodo-purview-bridge"}
+            yield Need(
+                "businessMetadataDefs", definition | {"attributeDefs": [*(attributes | needed).values()]}, not found
+            )
+
+
+def _attribute(group: str, name: str, stored: Json | None, types: list[str]) -> Json:
+    """A stored one is only opened to the bridge's types."""
+    if stored is None:
+        options = {_APPLICABLE: json.dumps(types), "maxStrLength": str(MAX_ATTRIBUTE_LENGTH)}
+        return {
+            "name": name,
+            "typeName": "string",
+            "isOptional": True,
+            "cardinality": "SINGLE",
+            "isIndexable": True,
+            "options": options,
+        }
+    if (stored["name"], stored["typeName"]) != (name, "string"):
+        found = f"{stored['name']} ({stored['typeName']})"
+        raise Halted(
+            "type_clash", f"The group {group} has {found}, not {name} (string). Use another name in the rules file."
+        )
+    options = stored.get("options") or {}
+    applicable = json.loads(options.get(_APPLICABLE) or "[]")
+    if set(types) <= set(applicable) or {"Referenceable", "Asset"} & set(applicable):
+        return stored
+    return stored | {"options": options | {_APPLICABLE: json.dumps(list(dict.fromkeys(applicable + types)))}}

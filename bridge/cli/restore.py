@@ -1,0 +1,48 @@
+"""The `restore` command."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from bridge.cli.inputs import reading_settings
+from bridge.cli.show import say
+from bridge.config.denodo import read_address
+from bridge.config.purview import read_purview
+from bridge.config.settings import read_log, read_prefix, read_state_dir
+from bridge.log import start_log
+from bridge.restore import restore
+from bridge.runs.archive import Archive
+from bridge.text import counted
+
+
+def run_restore(config: Path, defines: list[str] | None, run: str | None, names: list[str], as_json: bool) -> None:
+    with reading_settings(config, defines) as values:
+        purview, log_settings, state_dir = read_purview(values), read_log(values), read_state_dir(values)
+        prefix = read_prefix(values, read_address(values).host)
+    if run is None:
+        _list(Archive(state_dir, prefix), as_json)
+        return
+    start_log(log_settings)
+    done = restore(purview, prefix, state_dir, run, names)
+    if as_json:
+        lists = {"restoredAssets": sorted(done.recreated), "mergedAssets": sorted(done.merged)}
+        print(json.dumps({"status": "restored", **lists, "warnings": list(map(asdict, done.warnings))}))
+        return
+    for name in sorted(done.recreated | done.merged):
+        say(f"  {name}" + ("  (curation added)" if name in done.merged else ""))
+    for warning in done.warnings:
+        say(f"Warning: {warning.asset}: {warning.message}", "yellow")
+    say(
+        f"Restored {counted(len(done.recreated), 'asset')}, and put curation back on {len(done.merged):,}.",
+        "bold green",
+    )
+
+
+def _list(archive: Archive, as_json: bool) -> None:
+    runs = archive.runs()
+    if as_json:
+        print(json.dumps([{"runId": one.run, "deleted": one.deleted, "restored": one.restored} for one in runs]))
+        return
+    for one in runs:
+        say(f"{one.run}  {one.deleted:,} deleted, {one.restored:,} restored, such as {one.example}")
+    say("Name one of these runs to restore it." if runs else f"{archive.file} holds no deletions.")

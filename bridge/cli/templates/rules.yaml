@@ -1,0 +1,43 @@
+# Tags, filters and business context. Switch it on with bridge.rules=rules.yaml. docs/rules.md has the details.
+# As it stands it fits the demo's sample estate, so edit it before you use it on your own.
+version: 1
+
+# The group of managed attributes that the values below go to. The bridge defines it.
+group: Denodo
+
+# Every Denodo tag becomes a label. A tag that is listed here can become more.
+tags:
+  pii:
+    classification: Denodo_Personal_Data   # Your own, which the bridge defines, or MICROSOFT.PERSONAL.EMAIL and so on
+    # term: Personal data@Glossary         # A term that exists, and its glossary
+    # label: false                         # Or another name for the label
+
+# What a filter leaves out is not synced. If the catalog has it already, it stays there.
+filters:
+  exclude:
+    - view: "tmp_*"
+    - folder: /scratch/**
+
+# CSV files to look values up in, and the heading of their key column.
+lookups:
+  codes: {file: codes.csv, key: code}
+
+# Each rule that matches applies. Of two values for one attribute, the later one counts.
+rules:
+  - name: layers
+    match:
+      kind: [view, process]
+      folder: /{layer}/{domain}/**         # /gold/finance captures layer = gold and domain = finance
+    attributes:
+      Stage: "{codes[layer].name}"         # The cell under "name", in the row whose code is gold
+      Domain: "{codes[domain].name}"
+    stakeholders:
+      Support team: "{codes[domain].team}"
+
+  - name: published views
+    match: {database: reporting, folder: /published/**}
+    owners: [00000000-0000-4000-8000-000000000001]    # Entra object ids. `experts` works the same way
+    stakeholders:
+      Steward: Finance data office
+    links:
+      Documentation: https://wiki.example.com/denodo/{database}/{view}

@@ -1,0 +1,68 @@
+"""Reads YAML as a tree of plain text with line numbers, so that `no` and `007` stay what was typed."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from bridge.text import decode, suggestion
+
+_MAX_BYTES = 1024 * 1024
+
+
+class Document:
+    """A getter notes a wrong shape and returns an empty value, so that every problem can be listed."""
+
+    def __init__(self, file: Path) -> None:
+        self.problems: list[tuple[int, str]] = []
+        self.root: Node | None = None
+        with file.open("rb") as stream:
+            data = stream.read(_MAX_BYTES + 1)
+        try:
+            if len(data) > _MAX_BYTES:
+                self.problems.append((1, "the file is larger than 1 MB"))
+            else:
+                self.root = yaml.compose(decode(data), yaml.SafeLoader)
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            advice = "Indent with spaces, and quote a value that starts with { or * or holds a colon and a space"
+            self.problems.append((mark.line + 1 if mark else 1, f"this is not YAML ({error.problem}). {advice}"))
+        except (yaml.YAMLError, RecursionError):
+            self.problems.append((1, "the file is not text, or is nested too deeply"))
+
+    def problem(self, node: Node, text: str) -> None:
+        self.problems.append((node.start_mark.line + 1, text))
+
+    def entries(self, node: Node | None, known: Collection[str] | None = None) -> dict[str, Node]:
+        found: dict[str, Node] = {}
+        if node is None or _is_empty(node):
+            return found
+        if not isinstance(node, MappingNode):
+            self.problem(node, "expected keys with values" + (f": {', '.join(known)}" if known else ""))
+            return found
+        for key, value in node.value:
+            name = self.text(key)
+            if known is not None and name not in known:
+                self.problem(key, f'unknown key "{name}".{suggestion(name, known, closeness=0)}'.rstrip("."))
+            elif name in found:
+                self.problem(key, f'"{name}" is given twice')
+            else:
+                found[name] = value
+        return found
+
+    def items(self, node: Node | None) -> list[Node]:
+        """A single value counts as a list of one."""
+        if node is None or _is_empty(node):
+            return []
+        return list(node.value) if isinstance(node, SequenceNode) else [node]
+
+    def text(self, node: Node) -> str:
+        if isinstance(node, ScalarNode) and node.value.strip():
+            return str(node.value).strip()
+        self.problem(node, "expected text. Quote a value that starts with { or [")
+        return ""
+
+
+def _is_empty(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and not node.value

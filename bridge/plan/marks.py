@@ -1,0 +1,112 @@
+"""Which marks to put on an entity and take off it, never touching a steward's.
+
+The entity's record lists the marks that the bridge applied. One goes on the record before it is applied
+and comes off after it is removed, so a sync that is cut off in between loses track of none.
+
+| Wanted | On the entity      | Recorded | Step                       |
+|--------|--------------------|----------|----------------------------|
+| yes    | no                 | either   | record it, then apply it   |
+| yes    | yes                | no       | a steward's: leave it      |
+| no     | yes                | yes      | remove it                  |
+| no     | no                 | yes      | forget it                  |
+| either | with another value | yes      | a steward's now: forget it |
+"""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from bridge.assets.asset import Mark, MarkKind, Marks
+from bridge.plan.existing import Entity
+
+RECORD = "appliedMarks"
+_ROOM = {MarkKind.LABEL: 50, MarkKind.CONTACT: 20}
+"""Purview's limits: labels for an asset, and contacts for a role."""
+
+
+class Step(NamedTuple):
+    mark: Mark
+    before: str | None
+    after: str | None
+    cause: str
+
+
+class MarkSteps(NamedTuple):
+    steps: tuple[Step, ...]
+    record: str | None
+    no_room: tuple[str, ...] = ()
+
+
+def mark_steps(marks: Marks, entity: Entity | None, terms: Mapping[str, str | None]) -> MarkSteps:
+    """`terms` has a guid for each term that the catalog has, and None for one that could not be looked up."""
+    present, record = entity.marks if entity else {}, read_record(entity)
+    if not (marks.given or record):
+        return MarkSteps((), None)
+    undecided = set(marks.undecided)
+    wanted = {}
+    for mark, given in marks.given.items():
+        if mark.kind is not MarkKind.TERM:
+            wanted[mark] = given
+        elif guid := terms.get(mark.key):
+            wanted[Mark(MarkKind.TERM, guid)] = given
+        elif mark.key in terms:
+            undecided.add(MarkKind.TERM)
+
+    steps, no_room = [], []
+    record = {mark: seal for mark, seal in record.items() if mark in present and seal == _seal(mark, present[mark])}
+    for mark in sorted(record.keys() - wanted.keys()):
+        if mark.kind not in undecided:
+            steps.append(Step(mark, present[mark], None, "no tag or rule gives it any more"))
+            if mark.kind is MarkKind.CONTACT:
+                del record[mark]  # It goes in the same write as the record.
+    taken = Counter(_shelf(mark) for mark in present.keys() - {step.mark for step in steps})
+    for mark, (value, cause) in sorted(wanted.items()):
+        if mark not in present:
+            taken[_shelf(mark)] += 1
+            if taken[_shelf(mark)] > _ROOM.get(mark.kind, taken[_shelf(mark)]):
+                no_room.append(value)
+                continue
+        elif not (mark in record and record[mark] != _seal(mark, value) and mark.kind not in undecided):
+            continue
+        steps.append(Step(mark, present.get(mark), value, cause))
+        record[mark] = _seal(mark, value)
+    return MarkSteps(tuple(steps), _write_record(record), tuple(no_room))
+
+
+def is_inline(step: Step, *, creating: bool) -> bool:
+    """Whether an upsert can carry it. It takes labels, classifications and terms only for a new entity."""
+    return creating or step.mark.kind is MarkKind.CONTACT or (step.mark.kind is MarkKind.ATTRIBUTE and bool(step.after))
+
+
+def stewards_marks(entity: Entity) -> dict[Mark, str]:
+    record = read_record(entity)
+    return {mark: value for mark, value in entity.marks.items() if record.get(mark) != _seal(mark, value)}
+
+
+def read_record(entity: Entity | None) -> dict[Mark, str]:
+    """A record that someone has spoiled claims nothing."""
+    if entity is None or RECORD not in entity.attributes:
+        return {}
+    try:
+        groups = json.loads(entity.attributes[RECORD])
+        return {Mark(MarkKind(kind), key): seal for kind, seals in groups.items() for key, seal in seals.items()}
+    except (ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _write_record(record: Mapping[Mark, str]) -> str | None:
+    groups: dict[str, dict[str, str]] = {}
+    for mark, seal in sorted(record.items()):
+        groups.setdefault(mark.kind.value, {})[mark.key] = seal
+    return json.dumps(groups, separators=(",", ":")) if groups else None
+
+
+def _seal(mark: Mark, value: str) -> str:
+    """Only a managed attribute has a value that a steward can change."""
+    return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12] if mark.kind is MarkKind.ATTRIBUTE else ""
+
+
+def _shelf(mark: Mark) -> tuple[MarkKind, str]:
+    return mark.kind, mark.key.partition(":")[0] if mark.kind is MarkKind.CONTACT else ""

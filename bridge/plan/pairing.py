@@ -1,0 +1,59 @@
+"""Matches each asset with its entity."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bridge.assets.asset import Asset, Target
+from bridge.assets.desired import Desired
+from bridge.assets.names import AssetId
+from bridge.estate import fold
+from bridge.plan.change import Differ
+from bridge.plan.existing import Entity, Existing
+from bridge.plan.processes import Process, processes_of
+from bridge.plan.renames import Renames
+from metamodel import Kind
+
+Pairs = list[tuple[Asset, Entity | None]]
+
+
+def pair(assets: Sequence[Asset], entities: Sequence[Entity], renames: Renames) -> Pairs:
+    """An exact name wins over one in another case, or one that is renamed."""
+    exact = {entity.id: entity for entity in entities}
+    wanted = {asset.id for asset in assets}
+    renamed = {renames.apply(entity.id).folded: entity for entity in entities if entity.id not in wanted}
+    return [(asset, exact.get(asset.id) or renamed.pop(asset.id.folded, None)) for asset in assets]
+
+
+def pair_processes(desired: Desired, existing: Existing, differ: Differ, renames: Renames) -> list[Process]:
+    stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
+    for entity in existing.entities:
+        if entity.id.kind is Kind.PROCESS:
+            stored[renames.apply(entity.id).folded.parent][entity.id.detail] = entity
+    return [
+        process
+        for flow in desired.flows
+        for process in processes_of(flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing)
+    ]
+
+
+def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:
+    # Nothing links to a column, and they are most of a catalog.
+    known = [one for one in (*existing.entities, *existing.neighbours) if one.id.kind is not Kind.COLUMN]
+    pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not Kind.COLUMN]
+    targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}
+    targets |= {asset.id: entity.guid if entity else asset.id for asset, entity in pairs}
+    names = {entity.guid: entity.qualified_name for entity in known}
+    names |= {entity.guid: asset.id.qualified(desired.prefix) for asset, entity in pairs if entity}
+    homes = {fold(asset.id.database): existing.collection for asset, _ in pairs}
+    if existing.collection is None:
+        homes |= {fold(one.id.database): one.collection for _, one in pairs if one and one.id.kind is Kind.DATABASE}
+    return Differ(
+        prefix=desired.prefix,
+        rights=desired.estate.rights,
+        targets={asset_id.folded: target for asset_id, target in targets.items()} | targets,
+        ids={entity.guid: entity.id for entity in known},
+        names=names | dict(existing.outside.names),
+        homes=homes,
+        terms=existing.terms,
+        renamed=renames.apply_to_name,
+    )

@@ -1,0 +1,72 @@
+"""What a plan leaves undone, and why."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from bridge.assets.asset import RESTORED_AT, Asset
+from bridge.assets.desired import Desired
+from bridge.assets.names import AssetId
+from bridge.errors import SyncWarning
+from bridge.estate import fold
+from bridge.plan.absence import Absence
+from bridge.plan.change import Differ
+from bridge.plan.existing import Entity, Existing
+from bridge.plan.marks import mark_steps
+from bridge.request import SyncRequest
+from bridge.text import counted, some_of
+from metamodel import Kind
+
+
+def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence: Absence) -> Iterator[SyncWarning]:
+    def warning(code: str, message: str) -> SyncWarning:
+        return SyncWarning(code, asset.id.qualified(differ.prefix), message)
+
+    if asset.marks and asset.marks.given and (no_room := mark_steps(asset.marks, entity, differ.terms).no_room):
+        yield warning(
+            "no_room", f"It has as many labels or contacts as Purview allows, so it lacks {some_of(no_room)}."
+        )
+    for name, link in asset.links.items() if asset.id.kind is not Kind.PROCESS else ():
+        wanted = {target: differ.resolve(target) for target in link.targets if isinstance(target, AssetId)}
+        for missing in (target for target, found in wanted.items() if not found):
+            if missing.database != asset.id.database or not absence.is_excluded(missing):
+                advice = f'Sync "{missing.database}" together with this database or before it, and the link is made'
+                message = f"It uses {missing.qualified(differ.prefix)}, which is not in the catalog. {advice}."
+                yield warning("link_target_missing", message)
+        # Hidden data sources are reported once for the database, not for each view.
+        for kept in differ.after(name, link, entity) if name == "dependencies" else ():
+            if kept in differ.ids and kept not in wanted.values():
+                message = f"Denodo did not confirm its input {differ.name_of(kept)}, but may be hiding it."
+                yield warning("link_kept", f"{message} The link is kept.")
+
+
+def database_warnings(desired: Desired, existing: Existing, request: SyncRequest) -> Iterator[SyncWarning]:
+    stored = [entity.id.database for entity in existing.entities if entity.id.kind is Kind.DATABASE]
+    if stored and not existing.server:
+        message = "The server asset was deleted, and is made again. A database is linked to it when it is next synced."
+        yield SyncWarning("server_restored", desired.prefix, f"{message} One that Denodo has dropped must be named.")
+    for name in request.drop_databases:
+        if fold(name) in map(fold, desired.estate.visible):
+            yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which Denodo still has.')
+        elif fold(name) not in map(fold, stored):
+            yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which the catalog lacks.')
+
+
+def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str) -> Iterator[SyncWarning]:
+    excluded = Counter(entity.id.database for entity in retained if absence.is_excluded(entity.id))
+    for database, number in excluded.items():
+        message = (
+            f'A filter excludes {counted(number, "asset")} that the catalog has. To remove them, send "prune": true.'
+        )
+        yield SyncWarning("excluded", AssetId(Kind.DATABASE, database).qualified(prefix), message)
+    for entity in retained:
+        if (
+            entity.id.kind is Kind.DATABASE
+            and entity.id.database not in excluded
+            and RESTORED_AT not in entity.attributes
+        ):
+            yield SyncWarning(
+                "database_hidden",
+                entity.qualified_name,
+                f'Denodo does not list "{entity.id.database}": it was dropped, or the account lost CONNECT. '
+                'It stays in the catalog. If it was dropped, name it in "dropDatabases".',
+            )

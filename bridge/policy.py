@@ -1,0 +1,28 @@
+"""What may be deleted, as the settings and the request have it."""
+
+import re
+from typing import NamedTuple
+
+
+class Limit(NamedTuple):
+    amount: float
+    percent: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Limit":
+        match = re.fullmatch(r"([0-9]{1,9})|([0-9]{1,3}(?:\.[0-9]{1,6})?) ?%", text.strip())
+        if not match or float(match[2] or 0) > 100:
+            raise ValueError('must be a count such as 50, or a percentage such as "10%"')
+        return cls(float(match[1] or match[2]), percent=bool(match[2]))
+
+    def allows(self, deletions: int, total: int) -> bool:
+        return deletions * 100 <= self.amount * total if self.percent else deletions <= self.amount
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}%" if self.percent else f"{self.amount:,.0f}"
+
+
+class DeletionPolicy(NamedTuple):
+    allowed: bool = True
+    grace_days: int = 0
+    limit: Limit | None = None

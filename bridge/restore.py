@@ -1,0 +1,66 @@
+"""Undoes a sync's deletions."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bridge.catalog.entities import Entities
+from bridge.catalog.http import CatalogError, Http
+from bridge.catalog.restoration import Restoration, Restored
+from bridge.config.purview import PurviewSettings
+from bridge.errors import BridgeError, Rejected
+from bridge.outcome import Archived
+from bridge.request import parse_request
+from bridge.runs.archive import Archive
+from bridge.runs.locks import hold_databases
+from metamodel import Metamodel
+
+log = logging.getLogger(__name__)
+
+_ATTEMPTS = 10
+
+
+def restore(purview: PurviewSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = ()) -> Restored:
+    archive = Archive(state_dir, prefix)
+    chosen = _chosen(archive, run, names, prefix)
+    now, done = datetime.now(UTC).isoformat(timespec="seconds"), Restored()
+    # Its links reach into other databases.
+    with (
+        hold_databases(state_dir, prefix, parse_request({"databases": ["*"]})),
+        Http(purview, threading.Event()) as http,
+    ):
+        entities = Entities(http, Metamodel(purview.type_prefix), prefix)
+        if not any(entities.ours(one.raw for one in chosen)):
+            raise Rejected("unknown_run", f"Run {run} was under another purview.type-prefix. Nothing was written.")
+        for attempts_left in range(_ATTEMPTS, -1, -1):
+            try:
+                Restoration(entities, archive.names(), now, done).run(chosen)
+                break
+            except CatalogError as error:
+                # Someone wrote in between, or we did and the reply was lost. The next attempt reads again.
+                if error.http_status not in (400, 409, 412) or not attempts_left:
+                    advice = "Part may be restored. The archive is unchanged, so run this again"
+                    raise BridgeError(error.code, f"{error.message} {advice}.") from None
+    archive.mark_restored([one.raw["guid"] for one in chosen])
+    log.info("Restored run %s: %d assets made again, curation put on %d", run, len(done.recreated), len(done.merged))
+    return done
+
+
+def _chosen(archive: Archive, run: str, names: Sequence[str], prefix: str) -> list[Archived]:
+    """The named assets, with their children and their parents."""
+    archived = {one.raw["attributes"]["qualifiedName"]: one for one in archive.deletions(run)}
+    if not archived:
+        message = f'{archive.file} has no deletions of a run "{run}" under {prefix}.'
+        raise Rejected("unknown_run", f"{message} Without a run, this command lists them.")
+    wanted = [name if name in archived else f"{prefix}/{name}" for name in names]
+    if unknown := [given for given, name in zip(names, wanted, strict=True) if name not in archived]:
+        raise Rejected("unknown_asset", f"Run {run} did not delete {unknown[0]}. Nothing was written.")
+
+    def within(inner: str, outer: str) -> bool:
+        return inner == outer or inner.startswith((f"{outer}/", f"{outer}#"))
+
+    return [
+        one for name, one in archived.items() if not names or any(within(name, w) or within(w, name) for w in wanted)
+    ]

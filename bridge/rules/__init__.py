@@ -1,0 +1,1 @@
+"""The rules file, as values: which assets it matches and what it gives them. No I/O."""
