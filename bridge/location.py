@@ -1,16 +1,21 @@
 """Where a data source points. Only the parts named here are taken from a URI, so no credential comes along."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 _HOST = r"(?P<host>[\w.-]+|\[[0-9a-f:]+\])"
-_USER_INFO = re.compile(r"(?:[^/:;?@]+:(?!\d+[/?;,])[^;]*|[^/:;?@]+)@")
-_SERVER = re.compile(_HOST + r"(?:\\(?P<instance>[\w$]+))?(?::(?P<port>\d+))?(?:,[^/;?]*)?", re.IGNORECASE)
+_USER_INFO = re.compile(r"[^/:;?]+:(?!\d+(?:[/?;,]|$)).*?@(?:[^/;?@]*@)*|[^/:;?@]+@")
+_SERVER = re.compile(_HOST + r"(?:\\(?P<instance>[\w$-]+))?(?::(?P<port>\d+))?(?:,[^/;?]*)?", re.IGNORECASE)
 _DATABASE = re.compile(r"[/:]([\w$.% -]+)(?:$|[;?:,/])")
-_ROUTE = re.compile(r"'((?:[a-z][a-z0-9]*://|/|[a-z]:\\)(?:[^']|'')*)'", re.IGNORECASE)
-_SECRET = re.compile(r"(?:password|pwd|secret|token)\s*=\s*(?:\{[^}]*\}|[^;&]*)", re.IGNORECASE)
-_STORAGE_HOSTS = (".core.windows.net", ".azuredatalakestore.net", ".amazonaws.com")
+_LITERAL = r"'((?:[^']|'')*)'"
+# The route comes straight after the connection's class. Any later literal could be a password.
+_CLAUSE = re.compile(rf"(?:ROUTE\s+)?\w+\s+'[^']*'\s+(?:[A-Z]+\s+)?{_LITERAL}", re.IGNORECASE)
+_FILE_PATTERN = re.compile(rf"FILENAMEPATTERN\s*=?\s*{_LITERAL}", re.IGNORECASE)
+_ROUTE = re.compile(r"[a-z][a-z0-9]*://|/|[a-z]:\\", re.IGNORECASE)
+_SECRET = re.compile(r"(?:password|pwd|secret|token)\s*=\s*(?:\{(?:[^}]|\}\})*\}|[^;&]*)", re.IGNORECASE)
+_AZURE_STORAGE = (".core.windows.net", ".azuredatalakestore.net")
+S3_HOST = re.compile(r"(?:(.+)\.)?s3(?:[.-][\w-]+)*\.amazonaws\.com")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +43,16 @@ def locate(text: str) -> Location | None:
     text = text.strip()
     if text.lower().startswith("jdbc:"):
         return _jdbc(re.sub(r"(?i)^jdbc:(jtds:|datadirect:)?", "", text))
-    if not re.match(r"(?i)[a-z][a-z0-9]*://|/|[a-z]:\\", text):
-        quoted = _ROUTE.search(text)
-        return locate(quoted[1].replace("''", "'")) if quoted else None
-    return _route(text)
+    if _ROUTE.match(text):
+        return _route(text)
+    clause = _CLAUSE.match(text)
+    route = clause[1].replace("''", "'") if clause else ""
+    location = _route(route) if _ROUTE.match(route) else None
+    if location and location.path is not None and (pattern := _FILE_PATTERN.search(text)) and pattern[1]:
+        # The route is then a folder. A pattern without wildcards names one file in it.
+        file = pattern[1].replace("\\.", ".") if re.fullmatch(r"(?:[\w .-]|\\\.)+", pattern[1]) else ""
+        return replace(location, path=f"{location.path.rstrip('/')}/{file}".lstrip("/"))
+    return location
 
 
 def _jdbc(uri: str) -> Location | None:
@@ -49,27 +60,28 @@ def _jdbc(uri: str) -> Location | None:
     uri = _SECRET.sub("", uri)  # A password may look like any other part.
 
     def parameter(*names: str) -> str | None:
-        found = re.search(rf"[;?&/,:(]\s*(?:{'|'.join(names)})\s*=\s*\{{?([\w$.% -]+)", uri, re.IGNORECASE)
+        text = r"[\w$.% \\-]" if "?" in uri else r"[\w$.% \\&-]"
+        found = re.search(rf"[;?&/,:(]\s*(?:{'|'.join(names)})\s*=\s*\{{?({text}+)", uri, re.IGNORECASE)
         return unquote(found[1]).strip() if found else None
 
-    if scheme == "oracle":
+    if scheme == "oracle" and not uri.lower().startswith("oracle://"):
         rest = re.sub(r"^(\w+:)?//", "", uri.rpartition("@")[2]) if "@" in uri else ""
     else:
-        rest = re.sub(r"^https?://", "", uri.partition("//")[2])
+        rest = re.sub(r"^https?://", "", uri.partition("//")[2] or uri.partition(":Tds:")[2])
         rest = rest[user_info.end() :] if (user_info := _USER_INFO.match(rest)) else rest
+    rest = rest if _SERVER.match(rest) else parameter("serverName", "host") or ""
     server = _SERVER.match(rest)
-    host = server["host"] if server else parameter("serverName", "host")
-    if not host:
+    if server is None:
         return None
-    port = (server and server["port"]) or parameter("portNumber", "port", "dbs_port") or ""
-    in_path = _DATABASE.match(rest, server.end()) if server else None
-    database = parameter("databaseName", "database", "db", "service_name", "sid", "ProjectId", "ConnCatalog")
+    port = server["port"] or parameter("portNumber", "port", "dbs_port") or ""
+    in_path = _DATABASE.match(rest, server.end())
+    database = parameter("databaseName", "database", "db", "service_?name", "sid", "ProjectId", "ConnCatalog")
     return Location(
         scheme=scheme,
-        host=host.lower(),
+        host=server["host"].lower(),
         port=int(port) if port.isdecimal() else None,
         database=database or (unquote(in_path[1]) if in_path else None),
-        instance=(server and server["instance"]) or parameter("instanceName", "instance"),
+        instance=server["instance"] or parameter("instanceName", "instance"),
         schema=parameter("currentSchema", "schema"),
     )
 
@@ -84,12 +96,12 @@ def _route(uri: str) -> Location | None:
         if scheme.startswith(("abfs", "wasb")) and ":" not in user_info[0]:
             container = user_info[0][:-1]
     server = _SERVER.match(rest)
-    if server is None:
+    if server is None or rest[server.end() :][:1] not in "/?;":
         return None
     host, path = server["host"].lower(), re.split(r"[?;]", rest[server.end() :])[0].lstrip("/")
     if scheme.startswith("http"):
         # The path of a web service can itself be a secret.
-        if not host.endswith(_STORAGE_HOSTS):
+        if not (host.endswith(_AZURE_STORAGE) or S3_HOST.fullmatch(host)):
             return Location(scheme, host, int(server["port"] or 0) or None)
         path = unquote(path)
     return Location(scheme, host, int(server["port"] or 0) or None, container, path=path)

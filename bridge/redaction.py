@@ -7,12 +7,14 @@ from urllib.parse import quote, quote_plus
 HIDDEN = "***"
 
 _URI = re.compile(r"(?:\bjdbc:|://)(?:\{[^}\n]{0,200}\}|; +(?=\w+=)|\S)+", re.IGNORECASE)
-_USER_INFO = re.compile(r"(://[^/:@;?]*:)(?!\d+[/;?,])[^;]*(?=@)")
+_USER_INFO = re.compile(r"(://[^/:;?]*:)(?!\d+[/;?,]).*(?=@)")
 _TOKEN_AS_USER = re.compile(r"(://)[^/:@;?]*[A-Z_][^/:@;?]{11,}(?=@)")
 _ORACLE_USER_INFO = re.compile(r"(jdbc:oracle:\w+:[^/@]+/).*(?=@)", re.IGNORECASE)
 _PARAMETER = re.compile(
     r"(?<=[?&;:/,( ])([\w.-]{0,40}(?:password|passwd|pwd|secret|token|credentials?|signature"
-    r"|(?:api|access|account|secret|private|subscription)[_.-]?key)|sig|pass|key)=(?:\{[^}]*\}|[^&;]*)",
+    r"|(?:api|access|account|secret|private|subscription)[_.-]?key)|sig|pass|key)="
+    # Not an expression's literal that ends in `token=`, whose value is added when it runs.
+    r"(?!'(?:[,)|]|$))(?:\{(?:[^}]|\}\})*\}|[^&;]+)",
     re.IGNORECASE,
 )
 

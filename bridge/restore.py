@@ -11,6 +11,7 @@ from bridge.catalog.http import CatalogError, Http
 from bridge.catalog.restoration import Restoration, Restored
 from bridge.config.purview import PurviewSettings
 from bridge.errors import BridgeError, Rejected
+from bridge.estate import fold
 from bridge.outcome import Archived
 from bridge.request import parse_request
 from bridge.runs.archive import Archive
@@ -50,17 +51,16 @@ def restore(purview: PurviewSettings, prefix: str, state_dir: Path, run: str, na
 
 def _chosen(archive: Archive, run: str, names: Sequence[str], prefix: str) -> list[Archived]:
     """The named assets, with their children and their parents."""
-    archived = {one.raw["attributes"]["qualifiedName"]: one for one in archive.deletions(run)}
+    archived = [(fold(one.raw["attributes"]["qualifiedName"]), one) for one in archive.deletions(run)]
     if not archived:
         message = f'{archive.file} has no deletions of a run "{run}" under {prefix}.'
         raise Rejected("unknown_run", f"{message} Without a run, this command lists them.")
-    wanted = [name if name in archived else f"{prefix}/{name}" for name in names]
-    if unknown := [given for given, name in zip(names, wanted, strict=True) if name not in archived]:
+    known = {name for name, _ in archived}
+    wanted = [fold(name) if fold(name) in known else fold(f"{prefix}/{name}") for name in names]
+    if unknown := [given for given, name in zip(names, wanted, strict=True) if name not in known]:
         raise Rejected("unknown_asset", f"Run {run} did not delete {unknown[0]}. Nothing was written.")
 
     def within(inner: str, outer: str) -> bool:
         return inner == outer or inner.startswith((f"{outer}/", f"{outer}#"))
 
-    return [
-        one for name, one in archived.items() if not names or any(within(name, w) or within(w, name) for w in wanted)
-    ]
+    return [one for name, one in archived if not names or any(within(name, w) or within(w, name) for w in wanted)]

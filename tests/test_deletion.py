@@ -122,3 +122,21 @@ def test_a_process_that_a_steward_draws_through_during_the_sync_is_not_tidied(sy
     synced.view("sales", "three_way").update(derived("three_way", columns=("id", "a")))
     synced.purview.before_call = once(lambda _: synced.relate("process_dataset_outputs", process, REPORT), is_upsert)
     assert (codes(synced.sync()), REPORT in synced.linked(process, "outputs")) == ({"process_kept"}, True)
+
+
+@pytest.mark.parametrize("choice", [{"onObsolete": "keep"}, {"graceDays": 7}], ids=str)
+def test_a_curated_process_is_kept_like_any_other_asset(synced, choice):
+    process = view_name("sales", "three_way/lineage")
+    synced.curate(process)
+    synced.view("sales", "three_way").update(derived("three_way", columns=("id", "a")))
+    assert synced.sync(**choice)["retainedAssets"] == [process]
+    synced.assert_settled(**choice)
+    assert synced.sync()["deletedAssets"] == [process]
+
+
+def test_the_grace_period_starts_anew_for_a_view_that_came_back_excluded(synced):
+    synced.edit(SNAPSHOT, "obsoleteSince", "2020-01-01")
+    synced.rules("filters: {exclude: {view: snapshot}}")
+    synced.sync()
+    synced.drop_view("sales", "snapshot")
+    assert synced.sync(forceDeletion=True, graceDays=7)["deletedAssets"] == []

@@ -1,6 +1,7 @@
-"""Random histories of Denodo edits, steward edits, grants, faults and syncs. HISTORIES sets how many."""
+"""Random histories of Denodo edits, steward edits, grants, faults, renames, restores and syncs. HISTORIES sets how many."""
 
 import itertools
+import json
 import os
 import random
 
@@ -88,16 +89,40 @@ class History:
             self.work.setdefault(entities[name]["guid"], {"labels": set()})["labels"].add(label)
             self.work[entities[name]["guid"]]["text"] = label
 
-    def sync(self):
+    def sync(self, *databases, **request):
         rates = self.random.choice(["", "purview=0.15,steward-edit=0.2", "purview=0.4", "denodo=0.1"])
         faults = Faults(parse_faults(rates) if rates else {}, self.random.randrange(10**6))
-        request = self.random.choice([{}, {"forceDeletion": True}, {"forceDeletion": True}, {"onObsolete": "keep"}])
+        request = request or self.random.choice(
+            [{}, {"forceDeletion": True}, {"forceDeletion": True}, {"onObsolete": "keep"}]
+        )
         faults.attach(self.world.denodo, self.world.purview)
-        reply = self.world.sync(*self.random.choice([["*"], ["*"], ["a"], ["b"]]), expect=None, **request)
+        reply = self.world.sync(
+            *(databases or self.random.choice([["*"], ["*"], ["a"], ["b"]])), expect=None, **request
+        )
         faults.detach()
         assert reply.get("code") != "internal_error"
         for guid, text in faults.steward_edits.items():
             self.work.setdefault(guid, {"labels": set()})["text"] = text
+
+    def rename(self):
+        synced = [(database, view) for database, view in self.views() if view_name(database, view["name"]) in self.live]
+        if synced:
+            database, view = self.random.choice(synced)
+            old, new = view["name"], f"v{next(self.numbers)}"
+            self.world.estate = json.loads(json.dumps(self.world.estate).replace(f'"{old}"', f'"{new}"'))
+            old, new = view_name(database, old), view_name(database, new)
+            self.live = {
+                new + name[len(old) :] if name.partition("#")[0] == old else name: guid
+                for name, guid in self.live.items()
+            }
+            self.world.denodo.grants = None
+            request = {"renames": [{"from": old, "to": new}], "onObsolete": "keep"}
+            self.sync(database, **request)
+            self.world.sync(database, **request)
+
+    def restore(self):
+        if runs := Archive(self.world.folder / "var", PREFIX).runs():
+            self.world.restore(runs[-1].run)
 
     def check(self):
         entities, elements = self.world.entities(), self.elements()
@@ -134,12 +159,17 @@ def test_no_history_loses_a_live_asset_or_a_stewards_work(world, waits, seed):
         history.change_grants,
         history.curate,
     ]
-    for step in [history.sync, *history.random.choices([*edits, history.sync], [1, 2, 2, 2, 1, 3, 4], k=14)]:
+    for step in [
+        history.sync,
+        *history.random.choices(
+            [*edits, history.rename, history.restore, history.sync], [1, 2, 2, 2, 1, 3, 1, 1, 4], k=14
+        ),
+    ]:
         step()
         history.check()
 
     world.denodo.grants = None
-    world.sync(forceDeletion=True)
+    world.sync(forceDeletion=True, prune=True)
     history.check()
     (world.folder / "fresh").mkdir()
     with PurviewSimulator(world.folder / "fresh") as empty:

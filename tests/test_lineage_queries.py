@@ -106,3 +106,11 @@ def test_a_large_impact_says_that_it_is_cut(synced):
     synced.drop_view("sales", "snapshot")
     impact = synced.sync("sales", expect="halted")["impact"][0]
     assert (len(impact["downstream"]), impact["truncated"]) == (200, True)
+
+
+def test_a_view_that_only_counts_rows_is_not_downstream_of_a_column(graph):
+    graph.database("empty")["views"] = [
+        derived("n", "sales.orders") | {"columns": [{"name": "n", "from": [], "expression": "count(*)"}]}
+    ]
+    graph.sync()
+    assert edges(graph, database="sales", view="orders", column="email", direction="downstream") == []

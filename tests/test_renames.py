@@ -71,9 +71,38 @@ def test_a_rename_that_is_cut_off_is_finished_by_a_sync_that_does_not_ask_for_it
 def test_a_column_that_is_dropped_in_the_same_change_is_still_obsolete(synced):
     rename_in_denodo(synced)
     assert synced.sync(renames=RENAMES[:1], onObsolete="keep")["obsoleteAssets"] == [f"{ORDERS}#email"]
-    synced.edit(f"{ORDERS}#email", "obsoleteSince", "")
-    synced.sync(onObsolete="keep")
-    assert synced.sync(forceDeletion=True)["deletedAssets"] == [f"{ORDERS}#email"]
+    synced.assert_settled(onObsolete="keep")
+    assert synced.sync(forceDeletion=True)["deletedAssets"] == [f"{PURCHASES}#email"]
+
+
+@pytest.mark.parametrize("missed_by", ["a filter", "a promotion"])
+def test_a_cut_off_rename_survives_a_sync_that_does_not_see_the_view(synced, missed_by):
+    guids = set(synced.guids().values())
+    rename_in_denodo(synced)
+    synced.overrides = {"purview.batch-size": "1", "purview.max-attempts": "1"}
+    synced.purview.before_call = lambda call: Reply(503) if call.is_write and PURCHASES in synced.entities() else None
+    synced.sync(renames=RENAMES, expect="partial")
+    synced.purview.before_call = None
+    if missed_by == "a filter":
+        synced.rules("filters: {exclude: {view: purchases}}")
+    else:
+        synced.drop_view("sales", "purchases")
+    synced.sync("sales", forceDeletion=True, graceDays=int(missed_by == "a promotion"))
+    synced.overrides = {}
+    rename_in_denodo(synced)
+    synced.sync()
+    assert set(synced.guids().values()) == guids
+
+
+def test_a_column_that_is_restored_after_a_rename_goes_to_the_renamed_view(synced):
+    synced.curate(f"{ORDERS}#email")
+    synced.view("sales", "orders")["columns"].pop()
+    run = synced.sync(forceDeletion=True)["runId"]
+    rename_in_denodo(synced)
+    synced.view("sales", "purchases")["columns"].pop()
+    synced.sync(renames=RENAMES[:1])
+    assert synced.restore(run).recreated == {f"{PURCHASES}#email"}
+    synced.assert_settled()
 
 
 def test_likely_pairs_are_suggested_and_never_applied(synced):

@@ -97,11 +97,6 @@ def test_a_view_that_reappears_gets_its_curation_from_the_archive(curated, resto
         assert sorted(w["asset"] for w in warnings) == [ORDERS, f"{ORDERS}#email", THREE_WAY, f"{THREE_WAY}/lineage"]
         assert f"restore {run}" in warnings[0]["message"]
         curated.sync()
-        curated.api(
-            "DELETE",
-            f"/atlas/v2/entity/guid/{curated.entity(ORDERS)['guid']}/businessmetadata",
-            {"Denodo": {"Note": ""}},
-        )
         assert (curated.restore(run).recreated, curated.sync()["status"]) == (set(), "synced")
     assert curated.catalog() == before
     curated.assert_settled()
@@ -181,3 +176,54 @@ def test_the_command_lists_runs_and_restores_one_asset(synced):
     done = synced.command("restore", run, "--asset", "sales_eu/views/ledger", "--json")
     ledger = view_name("sales_eu", "ledger")
     assert json.loads(done.stdout)["restoredAssets"] == [f"{PREFIX}/sales_eu", ledger, f"{ledger}#a"]
+
+
+def test_a_view_that_comes_back_in_another_case_is_not_made_twice(synced):
+    view = synced.view("sales", "three_way")
+    curation = synced.curate(THREE_WAY)
+    synced.drop_view("sales", "three_way")
+    run = synced.sync(forceDeletion=True)["runId"]
+    synced.database("sales")["views"].append(view | {"name": "Three_Way", "columns": view["columns"][:1]})
+    synced.sync()
+    assert synced.restore(run, "sales/views/Three_Way").recreated == set()
+    assert synced.curation(view_name("sales", "Three_Way")) | {"guid": None} == curation | {"guid": None}
+    synced.assert_settled()
+
+
+def test_an_older_deletions_curation_is_added_to_a_restored_asset(synced):
+    view, runs = synced.view("sales", "rates"), []
+    name = view_name("sales", "rates")
+    curation = synced.curate(name)
+    for _ in range(2):
+        synced.drop_view("sales", "rates")
+        runs.append(synced.sync(forceDeletion=True)["runId"])
+        synced.database("sales")["views"].append(view)
+        if len(runs) == 1:
+            synced.sync()
+    synced.restore(runs[1])
+    assert synced.restore(runs[0]).merged == {name}
+    assert synced.curation(name) | {"guid": None} == curation | {"guid": None}
+
+
+def test_a_classification_that_is_no_longer_defined_does_not_block_a_restore(world):
+    world.rules("tags: {機密: {classification: Own}}")
+    world.sync()
+    world.drop_view("sales", "weblogs")
+    run = world.sync(forceDeletion=True)["runId"]
+    world.api("DELETE", "/atlas/v2/types/typedef/name/Own")
+    done = world.restore(run)
+    assert (len(done.recreated), [one.code for one in done.warnings]) == (3, ["classification_not_restored"])
+
+
+def test_a_sync_that_deleted_nothing_does_not_join_two_runs(synced):
+    rates = synced.view("sales", "rates")
+    for view in ("rates", "snapshot"):
+        synced.drop_view("sales", view)
+    synced.purview.before_call = lambda call: Reply(403) if call.is_write else None
+    synced.sync(forceDeletion=True, expect="failed")
+    synced.purview.before_call = None
+    synced.database("sales")["views"].append(rates)
+    synced.sync(forceDeletion=True)
+    synced.drop_view("sales", "rates")
+    reply = synced.sync(forceDeletion=True)
+    assert sorted(synced.restore(reply["runId"]).recreated) == reply["deletedAssets"]

@@ -4,7 +4,7 @@ import pytest
 
 from bridge.errors import SettingsError
 from tests.support import ROOT
-from tests.world import PREFIX, codes, derived, view_name
+from tests.world import PREFIX, codes, derived, once, view_name
 
 ORDERS, PROCESS = view_name("sales", "orders"), view_name("sales", "three_way/lineage")
 OWNER = "00000000-0000-4000-8000-00000000000a"
@@ -103,11 +103,11 @@ def test_a_rule_on_tags_that_cannot_be_read_withdraws_nothing(world):
 
 def test_a_stewards_group_is_extended_not_replaced(ruled):
     theirs = {"name": "Stage", "typeName": "string", "isOptional": True, "cardinality": "SINGLE"}
-    theirs["options"] = {"applicableEntityTypes": '["oracle_table"]', "maxStrLength": "50"}
+    theirs["options"] = {"applicableEntityTypes": '["oracle_table"]', "maxStrLength": "3"}
     ruled.api(
         "POST", "/atlas/v2/types/typedefs", {"businessMetadataDefs": [{"name": "Denodo", "attributeDefs": [theirs]}]}
     )
-    ruled.sync()
+    assert (codes(ruled.sync()), managed(ruled, ORDERS)["Denodo"]["Stage"]) == ({"text_shortened"}, "Fin")
     stored = ruled.api("GET", "/atlas/v2/types/businessmetadatadef/name/Denodo")["attributeDefs"]
     assert (len(stored), "oracle_table" in stored[0]["options"]["applicableEntityTypes"]) == (4, True)
     ruled.assert_settled()
@@ -224,3 +224,36 @@ def test_a_filter_on_tags_that_cannot_be_read_neither_publishes_nor_prunes(world
     world.sync()
     world.quirks(world.denodo, tags_licensed=False)
     assert "filter_undecided" in codes(world.assert_settled(prune=True, forceDeletion=True))
+
+
+def test_a_value_that_a_steward_sets_during_the_sync_is_not_withdrawn(world):
+    world.rules("rules: [{match: {view: orders, database: sales}, attributes: {Stage: Final}}]")
+    world.sync()
+    world.rules("version: 1")
+    world.purview.after_call = once(
+        lambda _: set_managed(world, ORDERS, {"Stage": "Mine"}), lambda call: "oracle" in call.path
+    )
+    world.sync()
+    assert managed(world, ORDERS) == {"Denodo": {"Stage": "Mine"}}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("tags: {a: {classification: null}}", "expected text"),
+        ("tags: {a: {}, A: {}}", "twice"),
+        ("<<: {}", "merge keys"),
+    ],
+)
+def test_yaml_that_could_be_misread_is_refused(world, text, cause):
+    world.rules(text)
+    with pytest.raises(SettingsError, match=cause):
+        world.settings()
+
+
+def test_a_lookup_in_a_local_code_page_and_an_include_that_matches_nothing_are_reported(ruled):
+    (ruled.folder / "codes.csv").write_bytes("code,name\ngold,Łódź".encode("cp1250"))
+    ruled.rules(RULES + "filters: {include: {database: 'sales, sales_eu'}}")
+    done = ruled.command("plan", "-d", "*", BRIDGE_RULES="rules.yaml")
+    assert ("save it as CSV UTF-8" in done.stderr, "matches no database" in done.stdout) == (True, True)

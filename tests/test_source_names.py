@@ -37,6 +37,8 @@ VIEW = View("v", "base", None, None, (), True, (), True, None)
         ("sqlserver://h;databaseName=d", "mssql_table", "mssql://h/MSSQLSERVER/d/s/t"),
         ("sqlserver://h\\ERP:1500;databaseName=d", "mssql_view", "mssql://h:1500/ERP/d/s/t"),
         ("sqlserver://;serverName=h;databaseName={d}", "mssql_table", "mssql://h/MSSQLSERVER/d/s/t"),
+        ("sqlserver://;serverName=h\\SQL-1;databaseName=R&D", "mssql_table", "mssql://h/SQL-1/R&D/s/t"),
+        ("datadirect:oracle://h:1521;ServiceName=ERP", "oracle_table", "oracle://h/s/t"),
         ("jtds:sqlserver://h:1433/d;instance=ERP", "mssql_table", "mssql://h/ERP/d/s/t"),
         ("oracle:thin:@h:1521:XE", "oracle_table", "oracle://h/s/t"),
         ("oracle:thin:u/p@(DESCRIPTION=(ADDRESS=(HOST=h)(PORT=1)))", "oracle_view", "oracle://h/s/t"),
@@ -49,7 +51,7 @@ VIEW = View("v", "base", None, None, (), True, (), True, None)
         ("mysql://h:3307,other:3306/d", "mysql_table", "mysql://servers/h:3307/dbs/s/tables/t"),
         ("mysql://a.mysql.database.azure.com/d", "azure_mysql_table", "mysql://a.mysql.database.azure.com/s/t"),
         (
-            "snowflake://a.snowflakecomputing.com/?db=D",
+            "snowflake://a.snowflakecomputing.com/?db=d&x=1",
             "snowflake_table",
             "snowflake://a.snowflakecomputing.com/databases/D/schemas/s/tables/t",
         ),
@@ -79,6 +81,11 @@ def test_each_engine_has_its_scanners_name(uri, type_name, name):
         "jdbc:oracle:thin:u/SECRET@x@h:1/d",
         "jdbc:oracle:thin:@h:1/d?password=a@SECRET",
         "jdbc:sqlserver://h;password={x;database=SECRET}",
+        "jdbc:sqlserver://h;password={a}}b;database=SECRET}",
+        "jdbc:mysql://u:p;SECRET@h/d",
+        "ftp://me@example.com:SECRET@h/a.csv",
+        "https://h.execute-api.eu-west-1.amazonaws.com/SECRET",
+        "HTTP 'http.Connection' GET '' AUTHENTICATION BASIC (USER 'u' PASSWORD '/SECRET==')",
         "jdbc:teradata://h/PASSWORD=SECRET",
         "jdbc:databricks://h:443;PWD=SECRET",
         "s3a://KEY:a/SECRET@bucket/f.csv",
@@ -88,7 +95,7 @@ def test_each_engine_has_its_scanners_name(uri, type_name, name):
     ],
 )
 def test_no_credential_survives_in_a_location(uri):
-    assert locate(uri).host in ("h", "bucket", "hooks.example.com", "a.blob.core.windows.net")
+    assert "GET ''" in uri or locate(uri).host.partition(".")[0] in ("h", "bucket", "hooks", "a")
     assert "secret" not in repr(locate(uri)).lower()
 
 
@@ -107,6 +114,7 @@ def names(uri, **linking):
         ),
         ("adl://a.azuredatalakestore.net/f.csv", "azure_datalake_gen1_path", "adl://a.azuredatalakestore.net/f.csv"),
         ("https://a.file.core.windows.net/s/f.csv", "azure_file_path", "https://a.file.core.windows.net/s/f.csv"),
+        ("S3 'hdfs.S3Connection' 's3://b/' FILENAMEPATTERN = 'f.csv'", "aws_s3_v2_object", "s3://b/f.csv"),
         ("s3a://b/k/f.csv", "aws_s3_v2_object", "s3://b/k/f.csv"),
         ("https://b.s3.eu-west-1.amazonaws.com/f.csv", "aws_s3_v2_object", "s3://b/f.csv"),
         ("https://s3.amazonaws.com/b/f.csv", "aws_s3_v2_object", "s3://b/f.csv"),
@@ -130,6 +138,8 @@ def test_each_store_tries_the_exact_path_first(uri, type_name, name):
         ("7/Queries_2020-01-31_10-5-2.tsv", "{N}/Queries_{Year}-{Month}-{Day}_{N}-{N}-{N}.tsv"),
         ("v2/20240309.csv", "v2/{Year}{Month}{Day}.csv"),
         ("t/year=2024/x=1/part-00000-c000.snappy.parquet", "t/{SparkPartitions}"),
+        ("t.parquet", "t.parquet/{SparkPartitions}"),
+        ("logs/@{LOG_DATE}.log", "logs/{Year}-{Month}-{Day}.log"),
         ("t/", "t/{SparkPartitions}"),
     ],
 )
@@ -172,6 +182,21 @@ def test_a_path_full_of_numbers_gives_a_bounded_list():
         ("postgresql", "SELECT x FROM a WHERE x IN (SELECT y FROM b)", "x", {"a": ["x>x"], "b": []}),
         ("postgresql", "SELECT x FROM a JOIN b ON a.i = b.i", "x", {"a": [], "b": []}),
         ("postgresql", "SELECT * FROM a, b", "x", {"a": [], "b": []}),
+        ("postgresql", "SELECT x FROM (SELECT * FROM a) l JOIN (SELECT * FROM b) r ON true", "x", {"a": [], "b": []}),
+        ("postgresql", "(WITH c(y, x) AS (SELECT x, y FROM a) SELECT x FROM c); -- done", "x", {"a": ["y>x"]}),
+        ("postgresql", "SELECT * FROM a UNION ALL SELECT x, y FROM b", "y", {"a": ["y>y"], "b": []}),
+        ("postgresql", "SELECT *, x AS z FROM a", "yz", {"a": ["x>z", "y>y"]}),
+        ("snowflake", "SELECT a * 2 AS b, b + 1 AS c FROM t", "BC", {"T": ["A>B"]}),
+        ("db2", "SELECT a, rownum AS n FROM t WITH UR", "AN", {"T": ["A>A"]}),
+        pytest.param(
+            "postgresql",
+            "WITH c0 AS (SELECT a FROM t)"
+            + "".join(f", c{n + 1} AS (SELECT a + a + a AS a FROM c{n})" for n in range(30))
+            + " SELECT a FROM c30",
+            "a",
+            {"t": ["a>a"]},
+            id="a long chain",
+        ),
         ("oracle", "SELECT sysdate AS d FROM dual", "D", {}),
     ],
 )
@@ -180,6 +205,25 @@ def test_the_tables_and_columns_of_a_query(scheme, sql, outputs, expected):
     assert {".".join(filter(None, table)): sorted(map(">".join, pairs)) for table, pairs in found.items()} == expected
 
 
-@pytest.mark.parametrize("sql", ["", "CALL p()", "SELECT 'open", "SELECT " + "(" * 5000])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "",
+        "SELECT x FROM t_@{Y}",
+        "SELECT x FROM @T",
+        'SELECT x FROM "T"@remote',
+        "CALL p()",
+        "SELECT 'open",
+        "SELECT " + "(" * 5000,
+    ],
+)
 def test_a_query_that_makes_no_sense_is_unknown(sql):
     assert read_query(sql, engine_of("postgresql"), ["x"]) is None
+
+
+def test_a_sql_server_on_another_port_is_not_taken_for_the_default_instance():
+    location = locate("jdbc:sqlserver://h:14330;databaseName=d")
+    (table,) = tables_behind(VIEW, Source(Endpoint(None, location), None, "s", "t"), location)
+    assert {one.qualified_name for one in table_candidates(table, "ds", None, Linking())} == {
+        "mssql://h:14330/MSSQLSERVER/d/s/t"
+    }

@@ -111,6 +111,7 @@ UNREADABLE = {
     "columns": lambda world: setattr(world.denodo, "before_query", refuse("GET_SOURCE_COLUMNS")),
     "rights": lambda world: setattr(world.denodo, "grants", dict.fromkeys(("sales", "sales_eu", "empty"), "metadata")),
     "query": lambda world: world.view("sales", "bvxa")["source"].update(sql="EXEC magic (("),
+    "URI": lambda world: world.database("sales")["datasources"][1].update(uri="jdbc:odd"),
     "switched off": lambda world: world.overrides.update({"lineage.sources": "false"}),
 }
 
@@ -118,7 +119,8 @@ UNREADABLE = {
 @pytest.mark.parametrize("what", UNREADABLE)
 def test_a_source_that_cannot_be_read_keeps_its_link(linked, what):
     UNREADABLE[what](linked)
-    reply = linked.assert_settled(forceDeletion=True)
+    edges, reply = linked.column_edges(), linked.sync(forceDeletion=True)
+    assert (linked.column_edges(), reply["processes"]["updated"], reply["deletedAssets"]) == (edges, 0, [])
     assert codes(reply) or what == "switched off"
 
 
@@ -165,7 +167,7 @@ def test_consumers_are_linked_withdrawn_and_reported(linked):
     linked.assert_settled()
 
     linked.relate("process_dataset_outputs", process, WEBLOGS)
-    declare_consumers(linked, f"sales,orders,powerbi_dataset,{REPORT}")
+    declare_consumers(linked, f"sales,orders,Power BI dataset,{REPORT}")
     linked.sync()
     assert linked.linked(process, "outputs") == [WEBLOGS]
     declare_consumers(linked)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bridge.assets.linking import Candidate, Linking
 from bridge.assets.resource_sets import resource_set_paths
-from bridge.location import Location
+from bridge.location import S3_HOST, Location
 
 
 class _Store(NamedTuple):
@@ -37,7 +37,6 @@ _STORES = (
     ),
 )
 _S3 = _Store("", "s3", "aws_s3_v2_object", "aws_s3_v2_resource_set", "aws_s3_v2_directory")
-_S3_HOST = re.compile(r"(?:(.+)\.)?s3(?:[.-][\w-]+)*\.amazonaws\.com")
 
 
 def file_candidates(location: Location, linking: Linking) -> tuple[Candidate, ...]:
@@ -50,7 +49,7 @@ def s3_object(location: Location, host: str) -> tuple[str, str] | None:
     """The bucket and the key."""
     if location.scheme in ("s3", "s3a", "s3n"):
         return host, location.path or ""
-    if match := _S3_HOST.fullmatch(host):
+    if match := S3_HOST.fullmatch(host):
         bucket, _, key = f"{match[1] or ''}/{location.path}".lstrip("/").partition("/")
         return bucket, key
     return None
@@ -80,6 +79,10 @@ def _ranked(location: Location, host: str, linking: Linking) -> Iterator[tuple[i
             yield 1, Candidate(store.set_type, pattern)
     for form in resource_set_paths(segments, is_file=is_file):
         yield 2, Candidate(store.set_type, f"{root}/{form}")
+    if is_file and segments[-1].endswith((".parquet", ".orc", ".avro", ".delta")):
+        # Spark writes a folder under such a name.
+        yield 2, Candidate(store.set_type, f"{exact}/{{SparkPartitions}}")
+        yield 3, Candidate(store.folder_type, f"{_without_braces(exact)}/")
     folder = _without_braces("/".join([root, *segments[: -1 if is_file else None]]))
     # Not the bucket or the container: that says nothing about the data.
     for name in (f"{folder}/", folder) if folder != root else ():

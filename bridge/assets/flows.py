@@ -46,14 +46,16 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
             if isinstance(view.source, Source) and isinstance(view.datasource, DataSourceRef):
                 wishes = _sources(view, view.source, view.datasource, linking)
                 if wishes is None:
-                    message = "Its SQL query could not be understood, so its links to tables stay as they are."
+                    message = "Its SQL query or its data source's URI could not be understood, so its links stay."
                     warnings[SyncWarning("source_query_unread", AssetId.of(ref).qualified(prefix), message)] = None
                 elif not all(wish.candidates for wish in wishes):
                     message = "No name format is known for its tables. Give one with lineage.template.<adapter>."
                     name = AssetId.of(view.datasource).qualified(prefix)
                     warnings[SyncWarning("source_format_unknown", name, message)] = None
             sources = tuple(wish for wish in wishes or () if wish.candidates)
-            consumers = tuple(Wish((candidate,)) for candidate in linking.consumers.get(ref.folded, ()))
+            # A type may be given as the portal shows it, so the name is also tried among all datasets.
+            declared = linking.consumers.get(ref.folded, ())
+            consumers = tuple(Wish((one, one._replace(type_name="DataSet"))) for one in declared)
             flows.append(Flow(AssetId.of(ref), view, view_inputs(view), sources, wishes is not None, consumers))
     return flows, [*warnings, *_unknown_views(estate, prefix, linking)]
 
@@ -61,7 +63,7 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
 def _sources(view: View, source: Source, datasource: DataSourceRef, linking: Linking) -> list[Wish] | None:
     location = source.endpoint.location
     if location is None:
-        return []
+        return None if datasource.kind == "jdbc" else []
     if datasource.kind != "jdbc":
         # A local file or a web service is nothing that Purview scans.
         candidates = file_candidates(location, linking) if location.path is not None else ()

@@ -12,7 +12,7 @@ from bridge.assets.asset import Given, Mark, MarkKind, Marks
 from bridge.estate import UNKNOWN, fold
 from bridge.redaction import redact_uris
 from bridge.rules.match import Subject
-from bridge.rules.rules import LABEL, MAX_ATTRIBUTE_LENGTH, OBJECT_ID, Rule, Rules, TagMapping
+from bridge.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
 from bridge.rules.template import NoValue, render
 
 _RESPELLED = re.compile(r".*--[0-9a-f]{10}", re.IGNORECASE)
@@ -69,9 +69,7 @@ class Marker:
                     "rule_value_invalid", f'The {rule.title} gives "{text}" for {name}, which is no link.'
                 ] = None
             elif text:
-                if len(text) > MAX_ATTRIBUTE_LENGTH:
-                    self.problems["text_shortened", f"The {rule.title} gives too long a value for {name}."] = None
-                yield Mark(MarkKind.ATTRIBUTE, name), Given(text[:MAX_ATTRIBUTE_LENGTH], rule.title)
+                yield Mark(MarkKind.ATTRIBUTE, name), Given(text, rule.title)
         for role, template in rule.contacts:
             # A lookup's cell may hold several.
             for text in filter(None, re.split(r"[\s,;]+", self._render(rule, template, captures))):

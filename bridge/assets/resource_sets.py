@@ -8,6 +8,7 @@ _MAX_FORMS = 24
 _NEVER_GROUPED = re.compile(r"\.(pdf|doc[xm]?|dot[xm]?|xls[xmb]?|xlt[xm]?|xlc|ppt[xm]?|pps[xm]?|pot[xm]?|od[tsp])$")
 _PART = re.compile(
     r"""(?P<guid>(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f]))
+    | (?P<variable>@\{[^}/]*\})
     | (?P<date>(?<!\d)(?:19|20)\d\d(?P<gap>[-_./]?)(?:0[1-9]|1[0-2])(?P=gap)(?:0[1-9]|[12]\d|3[01])(?!\d))
     | (?P<keyed>year=\d{4}/month=\d\d?(?:/day=\d\d?)?(?!\d))
     | (?P<month>(?<!\d)(?:19|20)\d\d[-_/](?:0[1-9]|1[0-2])(?!\d))
@@ -50,6 +51,8 @@ def _forms(text: str) -> Iterator[str]:
 def _choices(part: re.Match[str]) -> list[str]:
     text = part[0]
     numbers = re.sub(r"\d+", "{N}", text)
+    if part["variable"]:  # Denodo fills it in for each query, usually with a date or a number.
+        return [*(gap.join(("{Year}", "{Month}", "{Day}")) for gap in ("-", "", "/")), "{N}", "{GUID}"]
     if part["date"]:
         likely = [part["gap"].join(("{Year}", "{Month}", "{Day}")), numbers]
     elif part["keyed"] or part["month"]:

@@ -55,13 +55,20 @@ def tables_behind(view: View, source: Source, location: Location) -> list[Table]
 
     tables = []
     for name, columns in found.items():
-        database = name.catalog or location.database
+        # Snowflake reads the names in its URI as it does those in a query.
+        in_uri = engine.unquoted if location.scheme == "snowflake" else str
+        database = name.catalog or (location.database and in_uri(location.database))
         if location.scheme in _NO_SCHEMAS:
             schema = name.schema or database
         else:
             # Oracle, Db2 and HANA look in the schema that is named after the user.
             user = source.endpoint.user
-            schema = name.schema or location.schema or engine.schema or (user and engine.unquoted(user))
+            schema = (
+                name.schema
+                or (location.schema and in_uri(location.schema))
+                or engine.schema
+                or (user and engine.unquoted(user))
+            )
         tables.append(Table(location, database, schema, name.table, tuple(sorted(columns))))
     return sorted(tables, key=lambda table: (table.schema or "", table.name))
 
@@ -72,17 +79,19 @@ def table_candidates(table: Table, datasource: str, adapter: str | None, linking
     found = (
         Candidate(type_name, spelling)
         for host in linking.hosts(table.location.host)
-        for type_name, template in (*own, *_built_in(table.location.scheme, host.partition(":")[0]))
+        for type_name, template in (*own, *_built_in(table.location, host.partition(":")[0]))
         if (name := fill(template, table.parts(host)))
         for spelling in _spellings(name)
     )
     return tuple(dict.fromkeys(found))
 
 
-def _built_in(scheme: str, host: str) -> Iterator[Candidate]:
+def _built_in(location: Location, host: str) -> Iterator[Candidate]:
     """Denodo does not say whether the source is a table or a view, so both are tried."""
-    for pattern, stem, template in engine_of(scheme).scanned:
-        if re.search(pattern, host):
+    for pattern, stem, template in engine_of(location.scheme).scanned:
+        # On another port and with no instance's name, the name without a port is another instance's.
+        other_instance = location.port not in (None, 1433) and not location.instance and host == location.host
+        if re.search(pattern, host) and not (stem == "mssql" and other_instance and "{port}" not in template):
             yield Candidate(f"{stem}_table", template)
             yield Candidate(f"{stem}_view", template.replace("/tables/", "/views/"))
             yield Candidate(f"{stem}_view", template)

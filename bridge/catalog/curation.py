@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from bridge.catalog.http import Json
 from bridge.catalog.references import live_references
+from bridge.plan.change import CLAIMS, claim
 from bridge.plan.existing import Entity
 from bridge.plan.marks import stewards_marks
 from metamodel import Kind, Metamodel
@@ -40,6 +41,10 @@ def is_curated(raw: Json, entity: Entity, metamodel: Metamodel) -> bool:
         one
         for one in relations(raw)
         if one.attribute in ("sources", "sinks")
+        or (
+            one.attribute in CLAIMS
+            and claim(one.reference["guid"]) not in entity.attributes.get(CLAIMS[one.attribute], "")
+        )
         or (
             one.attribute not in ("meanings", *_PROCESS_ENDS)
             and not metamodel.kind_of(one.reference.get("typeName", ""))

@@ -16,7 +16,7 @@ from bridge.catalog.reader import read_entities
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.errors import SyncWarning
 from bridge.estate import fold
-from bridge.plan.existing import Existing
+from bridge.plan.existing import Existing, Vocabulary
 from bridge.request import SyncRequest
 from bridge.rules.rules import Rules
 from metamodel import Kind
@@ -50,4 +50,6 @@ def read_catalog(
     is_new = all(entity.id != SERVER for entity in found.entities)
     has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
     others = find_prefixes(entities, desired.estate.address, remembered) if is_new and has_servers else ()
-    return types, Existing(found.entities, found.neighbours, outside, terms, others, collection, warnings)
+    return types, Existing(
+        found.entities, found.neighbours, outside, Vocabulary(terms, types.lengths), others, collection, warnings
+    )

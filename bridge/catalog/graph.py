@@ -13,7 +13,7 @@ from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
 from bridge.catalog.references import live_references
 from bridge.estate import fold
-from bridge.plan.mapping import MAPPING, Edge, read_mapping
+from bridge.plan.mapping import MAPPING, NO_EDGES, Edge, read_mapping
 
 Direction = Literal["upstream", "downstream"]
 
@@ -41,6 +41,7 @@ class Item:
     links: dict[str, dict[str, str | None]]
     """By attribute and guid: the flat column mapping that a direct link may have."""
     edges: set[Edge]
+    no_edges: bool
     expression: str | None
     columns: dict[str, "Item"] = field(default_factory=dict)
 
@@ -89,7 +90,11 @@ class Graph:
                 )
                 pairs = [edge[2:] for edge in into if fold(edge.source) in ("*", fold(source.qualified_name))]
                 # An input that only filters or joins has no pairs, in a mapping that is otherwise there.
-                yield from self._across(node, guid, pairs if into else None)
+                yield from self._across(
+                    node,
+                    guid,
+                    pairs if into or (process.no_edges and self._entities.metamodel.kind_of(sink.type_name)) else None,
+                )
         for guid, mapping in item.links[self._direct].items():
             if guid in self.items:
                 yield from self._across(node, guid, _flat_pairs(mapping))
@@ -133,6 +138,7 @@ def _item(raw: Json) -> Item:
         attributes.get("name") or qualified_name,
         links,
         edges,
+        attributes.get(MAPPING) == NO_EDGES,
         attributes.get("expression"),
     )
 

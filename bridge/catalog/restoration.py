@@ -1,12 +1,13 @@
 """Brings archived assets back with their links. Every step can be repeated, so it can be run again."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
+from urllib.parse import quote
 
 from bridge.assets.asset import PARENT_LINK, RESTORED_AT, Mark, MarkKind
 from bridge.assets.names import CONSUMERS, AssetId, parse
-from bridge.catalog.curation import Relation, relations
+from bridge.catalog.curation import Relation, is_curated, relations
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.revival import amend, merge, recreate
@@ -17,6 +18,8 @@ from bridge.plan.existing import Entity
 from bridge.plan.marks import stewards_marks
 from metamodel import Kind
 
+_CHILDREN = ("databases", "datasources", "views", "associations", "columns", "outputFromProcesses", "inputToProcesses")
+
 
 @dataclass
 class Restored:
@@ -24,7 +27,6 @@ class Restored:
 
     recreated: set[str] = field(default_factory=set)
     merged: set[str] = field(default_factory=set)
-    links: int = 0
     warnings: dict[SyncWarning, None] = field(default_factory=dict)
 
 
@@ -50,27 +52,61 @@ class Restoration:
         # One that is still there under its own guid was never deleted.
         lost = [old for old in self._entities.ours(one.raw for one in archived) if old.guid not in self._raw]
 
+        self._drop_undefined([history[old.guid].raw for old in lost])
+
+        deleted = {old.guid for old in lost}
         for kind in Kind:
-            absent = [old for old in lost if old.id.kind is kind and old.guid not in self._guids]
-            recreate(
-                self._entities,
-                [(history[one.guid].raw, one, self._parent(one, links)) for one in absent],
-                self._guids,
-                self._now,
+            absent = (old for old in lost if old.id.kind is kind and old.guid not in self._guids)
+            self._recreate(
+                [(history[old.guid].raw, old, self._parent(old, links[old.guid])) for old in absent], deleted
             )
-            self._find_successors(old.guid for old in absent)
+        lost = [old for old in lost if old.guid in self._guids]
+        for old in lost:
+            guid = self._guids[old.guid]
+            if merge(self._entities, history[old.guid].raw, old, self._raw[guid], self._live[guid]):
+                self._done.merged.add(self._live[guid].qualified_name)
         drawn = {
             self._ends(guid, one, one.reference["guid"]) for guid, raw in self._raw.items() for one in relations(raw)
         }
         for old in lost:
-            entity = self._live[self._guids[old.guid]]
-            whole = RESTORED_AT in entity.attributes
-            if whole:
-                self._done.recreated.add(entity.qualified_name)
-            elif merge(self._entities, history[old.guid].raw, old, self._raw[entity.guid], entity):
-                self._done.merged.add(entity.qualified_name)
-        for old in lost:
             self._relink(old, links[old.guid], drawn)
+
+    def _drop_undefined(self, raws: Sequence[Json]) -> None:
+        """A classification whose definition was deleted since would fail every entity in its batch."""
+        for name in sorted({one["typeName"] for raw in raws for one in raw.get("classifications") or ()}):
+            try:
+                self._entities.http.call("GET", f"/atlas/v2/types/typedef/name/{quote(name)}")
+            except CatalogError as error:
+                if error.http_status != 404:
+                    raise
+                message = f"The catalog no longer defines {name}. Define it and restore again to get it back."
+                self._done.warnings[SyncWarning("classification_not_restored", None, message)] = None
+                for raw in raws:
+                    raw["classifications"] = [
+                        one for one in raw.get("classifications") or () if one["typeName"] != name
+                    ]
+
+    def _recreate(self, absent: Sequence[tuple[Json, Entity, str | None]], deleted: set[str]) -> None:
+        """Each under its parent as that is named now, unless the parent has it already in another case."""
+        entities, new = self._entities, []
+        parents = {guid: self._live[self._guids[guid]] for _, _, guid in absent if guid}
+        children = {guid for parent in parents.values() for name in _CHILDREN for guid in parent.links.get(name, ())}
+        siblings = {one.id.folded: one.guid for one in entities.ours(entities.by_guid(sorted(children), links=False))}
+        for raw, old, guid in absent:
+            parent = parents.get(guid or "")
+            own = _under(old.id, parent.id) if parent else old.id
+            came_back = parent and guid in deleted and RESTORED_AT not in parent.attributes
+            if own.folded in siblings:
+                self._guids[old.guid] = siblings[own.folded]
+            # What Denodo's new element lacks is worth adding to it only for its curation.
+            elif not came_back or is_curated(raw, old, entities.metamodel):
+                attributes = {**old.attributes, "qualifiedName": own.qualified(entities.prefix)}
+                new.append((raw, replace(old, id=own, attributes=attributes), parent.guid if parent else None))
+        self._keep(entities.by_guid(set(self._guids.values()) - self._raw.keys()))
+        self._done.recreated.update(entity.qualified_name for _, entity, _ in new)
+        recreate(entities, new, self._guids, self._now)
+        made = {entity.id: entity.guid for entity in self._keep(entities.by_name(one.id for _, one, _ in new))}
+        self._guids |= {old.guid: made[old.id] for _, old, _ in new}
 
     def _keep(self, found: Iterable[Json]) -> list[Entity]:
         raws = {raw["guid"]: raw for raw in found}
@@ -86,9 +122,11 @@ class Restoration:
         found = {entity.id.folded: entity.guid for entity in self._keep(self._entities.by_name(set(ids.values())))}
         self._guids |= {guid: found[one.folded] for guid, one in ids.items() if one.folded in found}
 
-    def _parent(self, old: Entity, links: Mapping[str, list[Relation]]) -> str | None:
-        named = [one.reference["guid"] for one in links[old.guid] if one.attribute == PARENT_LINK.get(old.id.kind)]
-        guid = next(filter(None, map(self._guids.get, named)), None)
+    def _parent(self, old: Entity, links: list[Relation]) -> str | None:
+        """Its guid in the archive, if the catalog has it or its successor."""
+        name = PARENT_LINK.get(old.id.kind) or ("inputs" if old.id.detail == CONSUMERS else "outputs")
+        named = (one for one in links if one.attribute == name and self._is_the_bridges(old, one, set()))
+        guid = next((one.reference["guid"] for one in named if self._id_of(one.reference["guid"])), None)
         if guid is None and old.id.kind is Kind.COLUMN:
             advice = "Restore the run that deleted the view first, then this one again"
             raise Rejected("parent_missing", f"The view of {old.qualified_name} is not in the catalog. {advice}.")
@@ -114,7 +152,6 @@ class Restoration:
                 self._claim(other.guid, entity.guid)
             self._relate(*key[1:], link)
             drawn.add(key)
-            self._done.links += 1
             if RESTORED_AT not in entity.attributes:
                 self._done.merged.add(entity.qualified_name)
 
@@ -163,3 +200,9 @@ class Restoration:
 def _all_relations(archived: Archived) -> list[Relation]:
     found = (one for raw in archived.history for one in relations(raw))
     return list({(one.attribute, one.reference["guid"]): one for one in found}.values())
+
+
+def _under(child: AssetId, parent: AssetId) -> AssetId:
+    if parent.kind is Kind.SERVER:
+        return child
+    return child._replace(database=parent.database, name=parent.name if parent.kind is Kind.VIEW else child.name)

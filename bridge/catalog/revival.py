@@ -41,7 +41,9 @@ def recreate(
 
 def merge(entities: Entities, old_raw: Json, old: Entity, raw: Json, entity: Entity) -> bool:
     """Adds the stewards' part of the old entity wherever the new one has nothing. Says whether there was any."""
-    marks = {mark: value for mark, value in stewards_marks(old).items() if mark not in entity.marks}
+    # A steward's value for a managed attribute replaces a rule's, as it did before.
+    held = stewards_marks(entity).keys() | {mark for mark in entity.marks if mark.kind is not MarkKind.ATTRIBUTE}
+    marks = {mark: value for mark, value in stewards_marks(old).items() if mark not in held}
     taken = stewards_attributes(entity, entities.metamodel)
     attributes = {
         name: value for name, value in stewards_attributes(old, entities.metamodel).items() if name not in taken
@@ -56,6 +58,7 @@ def merge(entities: Entities, old_raw: Json, old: Entity, raw: Json, entity: Ent
         for group, values in (old_raw.get("businessAttributes") or {}).items()
     }
     custom = (old_raw.get("customAttributes") or {}) | (raw.get("customAttributes") or {})
+    managed = {group: values for group, values in managed.items() if values}
     inline = {MarkKind.CONTACT, MarkKind.ATTRIBUTE} & {mark.kind for mark in marks}
     if changed := bool(attributes or inline or custom != (raw.get("customAttributes") or {})):
         extras = {"contacts": contacts, "businessAttributes": managed, "customAttributes": custom}

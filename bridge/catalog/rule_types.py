@@ -1,7 +1,7 @@
 """The definitions that the rules need: classifications, and groups of managed attributes."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
@@ -21,14 +21,16 @@ class Need(NamedTuple):
     new: bool
 
 
-def rule_types(stored: Callable[[str], Json | None], metamodel: Metamodel, rules: Rules) -> Iterator[Need]:
-    """`stored` fetches a definition by the end of its path."""
+def rule_types(
+    stored: Callable[[str], Json | None], metamodel: Metamodel, rules: Rules
+) -> tuple[list[Need], dict[str, int]]:
+    """And each managed attribute's greatest length. `stored` fetches a definition by the end of its path."""
+    needs, lengths = [], {}
     for name in sorted(rules.classifications):
         found = stored(f"typedef/name/{quote(name)}")
         if found is None and "." not in name:
-            yield Need(
-                "classificationDefs", {"name": name, "description": "From a Denodo tag", "attributeDefs": []}, True
-            )
+            definition: Json = {"name": name, "description": "From a Denodo tag", "attributeDefs": []}
+            needs.append(Need("classificationDefs", definition, new=True))
         elif found is None or found.get("category") != "CLASSIFICATION":
             advice = "Correct it in the rules file. The bridge defines a name without dots itself"
             raise Halted("unknown_classification", f"The catalog has no classification {name}. {advice}.")
@@ -38,11 +40,14 @@ def rule_types(stored: Callable[[str], Json | None], metamodel: Metamodel, rules
         found = stored(f"businessmetadatadef/name/{quote(group)}")
         attributes = {one["name"].lower(): one for one in (found or {}).get("attributeDefs") or ()}
         needed = {name.lower(): _attribute(group, name, attributes.get(name.lower()), types) for _, name in names}
+        for one in needed.values():
+            limit = str((one.get("options") or {}).get("maxStrLength"))
+            lengths[f"{group}.{one['name']}"] = int(limit) if limit.isdecimal() else MAX_ATTRIBUTE_LENGTH
         if attributes | needed != attributes:
             definition = found or {"name": group, "description": "Set by the rules of denodo-purview-bridge"}
-            yield Need(
-                "businessMetadataDefs", definition | {"attributeDefs": [*(attributes | needed).values()]}, not found
-            )
+            definition = definition | {"attributeDefs": [*(attributes | needed).values()]}
+            needs.append(Need("businessMetadataDefs", definition, new=not found))
+    return needs, lengths
 
 
 def _attribute(group: str, name: str, stored: Json | None, types: list[str]) -> Json:

@@ -1,7 +1,7 @@
 """Compares the catalog's types with the metamodel, and installs what is missing."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,6 +24,7 @@ class TypePlan:
     """Of the metamodel. Their supertypes are settled when they are created."""
     needs: tuple[Need, ...]
     """The rules' definitions, and stored ones with what they lack added. Whatever else those hold is kept."""
+    lengths: Mapping[str, int]
 
     @property
     def names(self) -> list[str]:
@@ -48,7 +49,8 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
             f"The catalog holds someone else's types under the bridge's names: {'; '.join(clashes)}. "
             "Set purview.type-prefix to a name that is not in use, and the bridge makes types of its own.",
         )
-    return TypePlan(rules, tuple(missing), (*extended, *rule_types(partial(_stored, http), metamodel, rules)))
+    needs, lengths = rule_types(partial(_stored, http), metamodel, rules)
+    return TypePlan(rules, tuple(missing), (*extended, *needs), lengths)
 
 
 def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:

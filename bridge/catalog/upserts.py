@@ -42,7 +42,8 @@ class Upserts:
             self._touched.update(change.entity.guid for change in changes if change.entity)
         for batch in pack(in_order(changes), self._batch_size):
             # Linking to an entity may give it a new version. Reading it again is cheaper than a refused write.
-            outdated = [change for change in batch if change.entity and change.entity.guid in self._touched]
+            # And a call on marks carries no version, so without an upsert before it, it needs a fresh read.
+            outdated = [c for c in batch if c.entity and (c.entity.guid in self._touched or not c.needs_upsert)]
             self._send(self._refreshed(batch, outdated))
             advance()
         # These are checked: a link within a cycle had to wait for its target, a removed mark must still be

@@ -53,7 +53,9 @@ def _consumers(values: Values) -> dict[ViewRef, tuple[Candidate, ...]]:
     file = values.existing_file(key)
     consumers: dict[ViewRef, dict[Candidate, None]] = defaultdict(dict)
     try:
-        for line, cells in read_table(file, ("database", "view", "qualifiedName")) if file else ():
+        for line, cells in (
+            read_table(file, ("database", "view", "qualifiedName"), values.warnings.append) if file else ()
+        ):
             if missing := [name for name in ("database", "view", "qualifiedname") if name not in cells]:
                 raise ValueError(f"has no {missing[0]} on line {line}")
             name, type_name = cells["qualifiedname"], cells.get("type", "DataSet")

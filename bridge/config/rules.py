@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,14 +33,15 @@ def read_rules(values: Values) -> Rules:
     rules = Rules()
     if file := values.existing_file("bridge.rules"):
         document = Document(file)
-        rules = _Reader(document, file.parent).read()
+        rules = _Reader(document, file.parent, values.warnings.append).read()
         for line, text in sorted(set(document.problems)):
             values.file_problem(f"{file}, line {line}: {text}")
     return replace(rules, environment=environment)
 
 
 class _Reader:
-    def __init__(self, document: Document, folder: Path) -> None:
+    def __init__(self, document: Document, folder: Path, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self._doc = document
         self._folder = folder
         self._group = "Denodo"
@@ -79,7 +81,7 @@ class _Reader:
             if text and not re.fullmatch(shapes[key][0], text):
                 self._doc.problem(entries[key], f"the {key} must be {shapes[key][1]}")
         label = texts.get("label", "true")
-        switch = {"true": True, "yes": True, "false": False, "no": False}.get(label.lower())
+        switch = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}.get(label.lower())
         return TagMapping(label if switch is None else switch, texts.get("classification"), texts.get("term"))
 
     def _filter(self, node: Node) -> Match:
@@ -167,7 +169,7 @@ class _Reader:
         used = sorted(self._columns[name])
         rows: dict[str, dict[str, str]] = {}
         try:
-            for line, cells in read_table(file, (key, *used)):
+            for line, cells in read_table(file, (key, *used), self._warn):
                 row = {column: cells[column] for column in map(heading, used) if column in cells}
                 if any(redact_uris(cell) != cell for cell in row.values()):
                     raise ValueError(f"has a credential on its line {line}")

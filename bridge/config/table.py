@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+import unicodedata
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +20,7 @@ class TableRow(NamedTuple):
     """By `heading`. An empty cell is left out."""
 
 
-def read_table(file: Path, needed: Collection[str]) -> list[TableRow]:
+def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None]) -> list[TableRow]:
     """The rows below the first one that has every needed heading. A ValueError's text follows the file's name."""
     try:
         with file.open("rb") as stream:
@@ -29,10 +31,14 @@ def read_table(file: Path, needed: Collection[str]) -> list[TableRow]:
         raise ValueError("is a workbook. Save it as CSV")
     if len(data) > _MAX_BYTES:
         raise ValueError("is larger than 20 MB")
-    text, wanted = decode(data), set(map(heading, needed))
+    text, wanted = unicodedata.normalize("NFC", decode(data)), set(map(heading, needed))
+    if control := re.search("[\0-\b\x0e-\x1f]", text.rstrip("\x1a")):
+        raise ValueError(f"has a control character on line {text.count(chr(10), 0, control.start()) + 1}")
+    if b"\0" not in data and text != unicodedata.normalize("NFC", data.decode("utf-8-sig", errors="replace")):
+        warn(f"{file} is not Unicode, so it is read as Western European. For other letters, save it as CSV UTF-8.")
     # The separator is the one under which the headings appear.
     for separator in ",;\t|":
-        if (rows := _rows(text, separator, wanted.issubset)) is not None:
+        if (rows := _rows(text.rstrip("\x1a"), separator, wanted.issubset)) is not None:
             return rows
     raise ValueError(f"has no row with the headings {', '.join(needed)}")
 

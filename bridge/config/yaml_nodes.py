@@ -23,7 +23,10 @@ class Document:
             if len(data) > _MAX_BYTES:
                 self.problems.append((1, "the file is larger than 1 MB"))
             else:
-                self.root = yaml.compose(decode(data), yaml.SafeLoader)
+                self.root = yaml.compose(decode(data).replace("\xa0", " "), yaml.SafeLoader)
+                if self.root is None:
+                    # Taken as no rules, a file cut by a failed copy would withdraw every value.
+                    self.problems.append((1, "the file is empty. For no rules, write `version: 1`"))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             advice = "Indent with spaces, and quote a value that starts with { or * or holds a colon and a space"
@@ -43,9 +46,11 @@ class Document:
             return found
         for key, value in node.value:
             name = self.text(key)
-            if known is not None and name not in known:
+            if name == "<<":
+                self.problem(key, "merge keys are not supported. Repeat the keys, or use an alias as a whole value")
+            elif known is not None and name not in known:
                 self.problem(key, f'unknown key "{name}".{suggestion(name, known, closeness=0)}'.rstrip("."))
-            elif name in found:
+            elif name.lower() in map(str.lower, found):
                 self.problem(key, f'"{name}" is given twice')
             else:
                 found[name] = value
@@ -58,9 +63,9 @@ class Document:
         return list(node.value) if isinstance(node, SequenceNode) else [node]
 
     def text(self, node: Node) -> str:
-        if isinstance(node, ScalarNode) and node.value.strip():
+        if isinstance(node, ScalarNode) and node.value.strip() and not node.tag.endswith(":null"):
             return str(node.value).strip()
-        self.problem(node, "expected text. Quote a value that starts with { or [")
+        self.problem(node, "expected text. Quote a value that starts with { or [, or that is null or ~")
         return ""
 
 

@@ -50,6 +50,10 @@ def read_estate(
         database = detail.added_to(reading.database(descriptions.get(reading.name, UNKNOWN), rights))
         databases.append(database)
         gaps |= dict.fromkeys([*reading.gaps(database, rights), *detail.gaps(database.name)])
+    if filters.includes_none_of(visible):
+        gaps[Gap(None, "filter_unmatched", "An include in the rules file matches no database that Denodo shows.")] = (
+            None
+        )
     if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
         message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
         gaps[Gap(None, "tags_unread", f"{message} If this Denodo has none, set denodo.tags=false.")] = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from bridge.assets.asset import OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Asset, Link, Target, Value
 from bridge.assets.names import AssetId
 from bridge.estate import Rights, fold
-from bridge.plan.existing import Entity
+from bridge.plan.existing import Entity, Vocabulary
 from bridge.plan.marks import RECORD, Step, is_inline, mark_steps
 from metamodel import Kind
 
@@ -59,7 +59,7 @@ class Differ:
     """The qualified name that each guid has once this sync is done, other tools' assets included."""
     homes: Mapping[str, str | None]
     """The collection for new assets, by folded database name."""
-    terms: Mapping[str, str | None]
+    vocabulary: Vocabulary
     renamed: Callable[[str], str]
     """The qualified name that a view has now, given one that it may have had."""
     created: Mapping[AssetId, str] = field(default_factory=dict)
@@ -93,7 +93,7 @@ class Differ:
             links[PARENT_LINK[asset.id.kind]] = (parent,)
         steps: tuple[Step, ...] = ()
         if asset.marks:
-            steps, record, _ = mark_steps(asset.marks, entity, self.terms)
+            steps, record, _ = mark_steps(asset.marks, entity, self.vocabulary)
             if record != (entity.attributes.get(RECORD) if entity else None):
                 attributes[RECORD] = record
         if not (attributes or links or steps):
@@ -112,7 +112,7 @@ class Differ:
         stored = entity.attributes if entity else {}
         wanted = {"qualifiedName": asset.id.qualified(self.prefix), **asset.attributes}
         if asset.marks:
-            wanted |= {OBSOLETE_SINCE: None, RESTORED_AT: None}
+            wanted = {OBSOLETE_SINCE: None, RESTORED_AT: None} | wanted
         # The Schema tab shows a column's userDescription. It is the bridge's only until a steward edits it.
         unedited = stored.get("userDescription") in (None, stored.get("description"))
         if asset.id.kind is Kind.COLUMN and "description" in wanted and unedited:

@@ -46,14 +46,22 @@ class Outside:
 
 
 @dataclass(frozen=True)
+class Vocabulary:
+    """What the catalog has for the rules' terms and managed attributes."""
+
+    terms: Mapping[str, str | None]
+    """Guids by name. None for one that could not be looked up."""
+    lengths: Mapping[str, int]
+
+
+@dataclass(frozen=True)
 class Existing:
     entities: tuple[Entity, ...]
     """The server, and everything in the requested databases."""
     neighbours: tuple[Entity, ...]
     """The bridge's assets in other databases that these link to, or should. They are never written."""
     outside: Outside
-    terms: Mapping[str, str | None]
-    """The guid of each term that the rules name and the catalog has. None for one that could not be looked up."""
+    vocabulary: Vocabulary
     other_prefixes: tuple[str, ...]
     """Those that this Denodo already feeds. Looked for only when the prefix is new."""
     collection: str | None

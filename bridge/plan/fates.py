@@ -1,15 +1,17 @@
 """What becomes of each entity for which there is no asset."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
-from bridge.assets.asset import OBSOLETE_SINCE, RESTORED_AT, Asset
+from bridge.assets.asset import OBSOLETE_SINCE, RESTORED_AT, Asset, Value
 from bridge.assets.names import AssetId
 from bridge.plan.absence import Absence
 from bridge.plan.change import Change, Differ
 from bridge.plan.existing import Entity
+from bridge.plan.marks import stewards_marks
 from bridge.plan.processes import NOTHING
+from bridge.plan.renames import Renames
 from bridge.policy import DeletionPolicy
 from bridge.request import SyncRequest
 from metamodel import Kind
@@ -22,6 +24,7 @@ _LINKS = {Kind.PROCESS: ("inputs", "outputs"), Kind.ASSOCIATION: ("views",)}
 class Fates:
     differ: Differ
     absence: Absence
+    renames: Renames
     request: SyncRequest
     policy: DeletionPolicy
     now: datetime
@@ -32,57 +35,66 @@ class Fates:
     retained: list[Entity] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
 
-    def settle(
-        self, absent: Iterable[Entity], emptied: Mapping[str, Asset], renamed: Callable[[AssetId], AssetId]
-    ) -> None:
+    def settle(self, absent: Iterable[Entity], emptied: Mapping[str, Asset]) -> None:
         """`emptied` says, by guid, what is left of the processes that their views no longer need."""
         guids: dict[AssetId | None, str] = {}
         for entity in sorted(absent, key=lambda entity: (entity.id.kind.rank, entity.id)):
-            kind = entity.id.kind
-            guids[entity.id] = entity.guid
-            owners = {guids.get(entity.id.parent), *(entity.links.get("views", ()) if kind is Kind.ASSOCIATION else ())}
+            home = self.renames.home(entity)
+            guids[home] = entity.guid
+            owners = {guids.get(home.parent), *(entity.links.get("views", ()) if home.kind is Kind.ASSOCIATION else ())}
             restored = RESTORED_AT in entity.attributes and not self.request.prune
-            proven = self.absence.is_proven(renamed(entity.id)) and not restored
+            proven = self.absence.is_proven(home) and not restored
             if not owners.isdisjoint(self.obsolete):
                 self._obsolete(entity, due=not owners.isdisjoint(self.due))
-            elif proven and kind not in _LINKS:
+            elif proven and home.kind not in _LINKS:
                 self._obsolete(entity, due=self._is_due(entity))
             elif (proven or entity.guid in emptied) and not restored:
                 self._tidy(entity, emptied.get(entity.guid), proven)
             else:
                 self.retained.append(entity)
+                # Denodo has it, or someone wants it, so any grace period starts anew.
+                self._amend(entity, {OBSOLETE_SINCE: None} if restored or self.absence.is_excluded(home) else {})
 
     def _is_due(self, entity: Entity) -> bool:
         if self.request.on_obsolete == "keep":
             return False
-        return (
-            self.now - (_since(entity) or self.now) >= timedelta(days=self.policy.grace_days)
-            or not self.policy.grace_days
-        )
+        missing_for = self.now - (_since(entity) or self.now)
+        return not self.policy.grace_days or missing_for >= timedelta(days=self.policy.grace_days)
+
+    def _stamp(self, entity: Entity) -> dict[str, Value]:
+        stamp = entity.attributes[OBSOLETE_SINCE] if _since(entity) else self.now.isoformat(timespec="seconds")
+        return {OBSOLETE_SINCE: stamp}
 
     def _obsolete(self, entity: Entity, *, due: bool) -> None:
         self.obsolete[entity.guid] = entity
         if due:
             self.due[entity.guid] = entity
-        elif _since(entity) is None:
-            self._amend(Asset(entity.id, {OBSOLETE_SINCE: self.now.isoformat(timespec="seconds")}), entity)
+        else:
+            self._amend(entity, self._stamp(entity))
 
     def _tidy(self, entity: Entity, asset: Asset | None, proven: bool) -> None:
         """One that a steward has drawn lineage through loses only the bridge's ends."""
-        asset = asset or Asset(entity.id, {}, dict.fromkeys(_LINKS[entity.id.kind], NOTHING))
+        kind = entity.id.kind
+        asset = asset or Asset(self.renames.name_for(entity), {}, dict.fromkeys(_LINKS[kind], NOTHING))
         ends = {end for name, link in asset.links.items() for end in self.differ.after(name, link, entity)}
-        if entity.id.kind is Kind.PROCESS and asset.id.parent:
+        if kind is Kind.PROCESS and asset.id.parent:
             ends -= {self.differ.resolve(asset.id.parent)}
-        if proven and not ends and self.policy.allowed:
-            self.stale.append(entity)
-        else:
-            self.retained.append(entity)
-            # An association with one end hidden may be hidden as a whole.
-            if entity.id.kind is Kind.PROCESS or not ends:
-                self._amend(asset, entity)
+        if proven and not ends:
+            curated = stewards_marks(entity) or entity.attributes.keys() & {"userDescription", "owner"}
+            if self.policy.allowed and (self._is_due(entity) or not curated):
+                self.stale.append(entity)
+                return
+            asset = replace(asset, attributes={**asset.attributes, **self._stamp(entity)})
+        self.retained.append(entity)
+        # An association with one end hidden may be hidden as a whole.
+        if kind is Kind.PROCESS or not ends:
+            self.changes += filter(None, [self.differ.change(asset, entity)])
 
-    def _amend(self, asset: Asset, entity: Entity) -> None:
-        self.changes += filter(None, [self.differ.change(asset, entity)])
+    def _amend(self, entity: Entity, attributes: dict[str, Value]) -> None:
+        """One that stays also follows its view's name."""
+        name = self.renames.name_for(entity)
+        if name != entity.id or any(entity.attributes.get(key) != value for key, value in attributes.items()):
+            self.changes += filter(None, [self.differ.change(Asset(name, attributes), entity)])
 
 
 def _since(entity: Entity) -> datetime | None:

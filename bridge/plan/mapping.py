@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bridge.assets.asset import MAX_VALUE_BYTES
 
 MAPPING = "columnMapping"
+NO_EDGES = "[]"
 
 
 class Edge(NamedTuple):

@@ -19,7 +19,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bridge.assets.asset import Mark, MarkKind, Marks
-from bridge.plan.existing import Entity
+from bridge.plan.existing import Entity, Vocabulary
 
 RECORD = "appliedMarks"
 _ROOM = {MarkKind.LABEL: 50, MarkKind.CONTACT: 20}
@@ -39,19 +39,20 @@ class MarkSteps(NamedTuple):
     no_room: tuple[str, ...] = ()
 
 
-def mark_steps(marks: Marks, entity: Entity | None, terms: Mapping[str, str | None]) -> MarkSteps:
-    """`terms` has a guid for each term that the catalog has, and None for one that could not be looked up."""
+def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> MarkSteps:
     present, record = entity.marks if entity else {}, read_record(entity)
     if not (marks.given or record):
         return MarkSteps((), None)
     undecided = set(marks.undecided)
     wanted = {}
     for mark, given in marks.given.items():
-        if mark.kind is not MarkKind.TERM:
+        if mark.kind is MarkKind.ATTRIBUTE:
+            wanted[mark] = given._replace(value=given.value[: vocabulary.lengths[mark.key]])
+        elif mark.kind is not MarkKind.TERM:
             wanted[mark] = given
-        elif guid := terms.get(mark.key):
+        elif guid := vocabulary.terms.get(mark.key):
             wanted[Mark(MarkKind.TERM, guid)] = given
-        elif mark.key in terms:
+        elif mark.key in vocabulary.terms:
             undecided.add(MarkKind.TERM)
 
     steps, no_room = [], []

@@ -18,17 +18,20 @@ Pairs = list[tuple[Asset, Entity | None]]
 
 def pair(assets: Sequence[Asset], entities: Sequence[Entity], renames: Renames) -> Pairs:
     """An exact name wins over one in another case, or one that is renamed."""
-    exact = {entity.id: entity for entity in entities}
+    homes = [(renames.home(entity), entity) for entity in entities]
     wanted = {asset.id for asset in assets}
-    renamed = {renames.apply(entity.id).folded: entity for entity in entities if entity.id not in wanted}
+    exact = {home: entity for home, entity in homes if home == entity.id}
+    renamed = {home.folded: entity for home, entity in homes if home != entity.id or home not in wanted}
     return [(asset, exact.get(asset.id) or renamed.pop(asset.id.folded, None)) for asset in assets]
 
 
 def pair_processes(desired: Desired, existing: Existing, differ: Differ, renames: Renames) -> list[Process]:
     stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
-    for entity in existing.entities:
-        if entity.id.kind is Kind.PROCESS:
-            stored[renames.apply(entity.id).folded.parent][entity.id.detail] = entity
+    views = {flow.id for flow in desired.flows}
+    processes = (entity for entity in existing.entities if entity.id.kind is Kind.PROCESS)
+    # One with exactly the view's name comes last, and so wins.
+    for entity in sorted(processes, key=lambda entity: entity.id.parent in views):
+        stored[renames.home(entity).folded.parent][entity.id.detail] = entity
     return [
         process
         for flow in desired.flows
@@ -54,6 +57,6 @@ def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Ren
         ids={entity.guid: entity.id for entity in known},
         names=names | dict(existing.outside.names),
         homes=homes,
-        terms=existing.terms,
+        vocabulary=existing.vocabulary,
         renamed=renames.apply_to_name,
     )

@@ -79,8 +79,8 @@ def make_plan(
 
     paired = {entity.guid for _, entity in pairs if entity}
     emptied = {one.entity.guid: one.asset for one in processes if one.entity and not one.needed}
-    fates = Fates(differ, absence, request, policy, now)
-    fates.settle((entity for entity in existing.entities if entity.guid not in paired), emptied, renames.apply)
+    fates = Fates(differ, absence, renames, request, policy, now)
+    fates.settle((entity for entity in existing.entities if entity.guid not in paired), emptied)
 
     leaving = {entity.guid for entity in (*fates.due.values(), *fates.stale)}
     movable = (entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving)

@@ -11,7 +11,7 @@ from bridge.errors import SyncWarning
 from bridge.estate import UNKNOWN, fold
 from bridge.plan.change import Differ
 from bridge.plan.existing import Entity, Existing
-from bridge.plan.mapping import MAPPING, Edge, read_mapping, spread, write_mapping
+from bridge.plan.mapping import MAPPING, NO_EDGES, Edge, read_mapping, spread, write_mapping
 from metamodel import Kind
 
 NOTHING = Link((), complete=True, complete_outside=True)
@@ -37,7 +37,7 @@ def processes_of(
             "viewName": flow.id.name,
         }
         if detail != CONSUMERS:
-            attributes[MAPPING] = write_mapping(edges)
+            attributes[MAPPING] = write_mapping(edges) or (_without_edges(flow, stored.get("")) if needed else None)
         asset = Asset(
             flow.id._replace(kind=Kind.PROCESS, detail=detail),
             attributes,
@@ -64,6 +64,12 @@ def processes_of(
     yield from process(
         CONSUMERS, itself, Link(tuple(consumers.values()), all_checked, all_checked), (), bool(consumers)
     )
+
+
+def _without_edges(flow: Flow, process: Entity | None) -> str | None:
+    """An empty mapping says that no column comes from an input. No mapping says that this is not known."""
+    known = flow.view.kind != "base" and flow.view.columns_complete and all(c.origins == () for c in flow.view.columns)
+    return NO_EDGES if known or (process and process.attributes.get(MAPPING) == NO_EDGES) else None
 
 
 def _granted(wishes: Sequence[Wish], existing: Existing) -> tuple[dict[Wish, str], bool]:

@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from bridge.assets.asset import MAX_VALUE_BYTES
-from bridge.assets.names import AssetId, parse
+from bridge.assets.names import CONSUMERS, AssetId, parse
 from bridge.errors import Rejected
 from bridge.plan.absence import Absence
+from bridge.plan.change import CLAIMS, claim
 from bridge.plan.existing import Entity
 from metamodel import Kind
 
@@ -26,28 +27,30 @@ class Renames:
         self._wanted = {one.folded: one for one in wanted}
         self._entities = entities
         self._absence = absence
+        self._views = {entity.guid: entity.id for entity in entities if entity.id.kind is Kind.VIEW}
+        self._taken = {entity.id.folded for entity in entities}
         self._new: dict[AssetId, AssetId] = {}
         """By folded old id. A column's is under its view's new name."""
 
     def add(self, asked: Iterable[tuple[str, str]]) -> None:
-        """Raises for a request that cannot be met. A noted one that no longer can is dropped."""
+        """Raises for a request that cannot be met. A noted one is dropped if the old name is in use again."""
         pairs = [(self._id(old), self._id(new), True) for old, new in asked]
         pairs += ((old, new, False) for entity in self._entities for old, new in _noted(entity))
         for kind in (Kind.VIEW, Kind.COLUMN):
             some = [pair for pair in pairs if pair[0].kind is kind]
-            stored = {self.apply(entity.id).folded for entity in self._entities} if some else set()
+            stored = {self.home(entity).folded for entity in self._entities} if some else set()
             for old, new, strict in some:
                 old = (
                     self.apply(old._replace(kind=Kind.VIEW, detail=""))._replace(kind=kind, detail=old.detail)
                     if old.detail
                     else old
                 )
-                if problem := self._problem(old, new, stored):
-                    if strict:
-                        names = f"{old.qualified(self._prefix)} cannot become {new.qualified(self._prefix)}"
-                        raise Rejected("invalid_rename", f"{names}: {problem}.")
-                elif old.folded not in self._wanted and new.folded in self._wanted:
-                    self._new[old.folded] = self._wanted[new.folded]
+                if strict and (problem := self._problem(old, new, stored)):
+                    names = f"{old.qualified(self._prefix)} cannot become {new.qualified(self._prefix)}"
+                    raise Rejected("invalid_rename", f"{names}: {problem}.")
+                # A noted one is finished even if Denodo does not show the new name just now.
+                if old.folded not in self._wanted and not {old.folded, new.folded} <= stored:
+                    self._new.setdefault(old.folded, self._wanted.get(new.folded, new))
 
     def _id(self, name: str) -> AssetId:
         for text in (name, f"{self._prefix}/{name}"):
@@ -82,17 +85,30 @@ class Renames:
             old = view._replace(kind=old.kind, detail=old.detail)
         return self._new.get(old.folded, old)
 
+    def home(self, entity: Entity) -> AssetId:
+        """What it stands for now. A column or process belongs to the view that it links to, whatever its name says."""
+        own, views = entity.id, entity.links.get("view", ())
+        if own.kind is Kind.PROCESS:
+            end = "inputs" if own.detail == CONSUMERS else "outputs"
+            views = tuple(
+                one for one in entity.links.get(end, ()) if claim(one) in entity.attributes.get(CLAIMS[end], "")
+            )
+        if len(views) == 1 and (view := self._views.get(views[0])) and view[1:3] != own[1:3]:
+            own = view._replace(kind=own.kind, detail=own.detail)
+        return self.apply(own)
+
+    def name_for(self, entity: Entity) -> AssetId:
+        """For one that no asset is paired with: its home, unless something else has that name."""
+        home = self.home(entity)
+        return entity.id if home == entity.id or home.folded in self._taken or home.folded in self._wanted else home
+
     def apply_to_name(self, name: str) -> str:
         view = parse(self._prefix, Kind.VIEW, name) if self._new else None
         return self.apply(view).qualified(self._prefix) if view else name
 
     def notes(self) -> dict[str, str]:
         """By folded database. Empty once nothing in the catalog has an old name."""
-        unfinished = {
-            entity.id.folded.database
-            for entity in self._entities
-            if (new := self.apply(entity.id)) != entity.id and (new.kind is Kind.PROCESS or new.folded in self._wanted)
-        }
+        unfinished = {one.id.folded.database for one in self._entities if self.apply(one.id) != one.id}
         pairs = defaultdict(list)
         for old, new in sorted(self._new.items()):
             if old.database in unfinished:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bridge.assets.asset import RESTORED_AT, Asset
+from bridge.assets.asset import RESTORED_AT, Asset, MarkKind
 from bridge.assets.desired import Desired
 from bridge.assets.names import AssetId
 from bridge.errors import SyncWarning
@@ -21,10 +21,15 @@ def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence:
     def warning(code: str, message: str) -> SyncWarning:
         return SyncWarning(code, asset.id.qualified(differ.prefix), message)
 
-    if asset.marks and asset.marks.given and (no_room := mark_steps(asset.marks, entity, differ.terms).no_room):
+    if asset.marks and asset.marks.given and (no_room := mark_steps(asset.marks, entity, differ.vocabulary).no_room):
         yield warning(
             "no_room", f"It has as many labels or contacts as Purview allows, so it lacks {some_of(no_room)}."
         )
+    for (kind, key), given in asset.marks.given.items() if asset.marks else ():
+        if kind is MarkKind.ATTRIBUTE and len(given.value) > differ.vocabulary.lengths[key]:
+            yield warning(
+                "text_shortened", f"The {given.cause} gives more than {key} can hold, so its end is left out."
+            )
     for name, link in asset.links.items() if asset.id.kind is not Kind.PROCESS else ():
         wanted = {target: differ.resolve(target) for target in link.targets if isinstance(target, AssetId)}
         for missing in (target for target, found in wanted.items() if not found):

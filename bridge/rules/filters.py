@@ -1,5 +1,6 @@
 """Leaves databases and views out of a sync."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from bridge.estate import UNKNOWN, Database, Unknown, View, fold
@@ -24,6 +25,11 @@ class Filters:
         if any(named_by(match) for match in self.exclude if match.patterns.keys() == {"database"}):
             return False
         return not self.include or any(map(named_by, self.include))
+
+    def includes_none_of(self, databases: Collection[str]) -> bool:
+        """Whether an include names no database that there is, which is most likely a slip."""
+        patterns = (match.patterns["database"] for match in self.include if "database" in match.patterns)
+        return any(not any(one.fullmatch(name) for one in some for name in databases) for some in patterns)
 
     def keeps_view(self, database: str, view: View) -> bool | Unknown:
         subject = view_subject(database, view)

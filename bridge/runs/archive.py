@@ -73,11 +73,13 @@ class Archive:
         return dict(self._select(f"{query} ORDER BY rowid", self._prefix))
 
     def deletions(self, run: str) -> list[Archived]:
-        """A sync that was cut off shares its deletion with the one that finished it, so both count as one."""
+        """A sync that was cut off while deleting counts as one with the sync that finished its work."""
         rows = self._select(
             "WITH RECURSIVE related(run) AS (SELECT ? UNION SELECT other.run FROM related "
-            "JOIN assets own ON own.run = related.run JOIN assets other ON other.guid = own.guid) "
-            "SELECT guid, planned, deleted FROM assets WHERE prefix = ? AND run IN related ORDER BY rowid",
+            "JOIN assets own ON own.run = related.run JOIN assets other ON other.guid = own.guid "
+            "WHERE other.run IN (SELECT run FROM assets WHERE deleted IS NOT NULL)) "
+            "SELECT guid, planned, CASE WHEN run IN related THEN deleted END FROM assets "
+            "WHERE prefix = ? AND guid IN (SELECT guid FROM assets WHERE run IN related) ORDER BY rowid",
             run,
             self._prefix,
         )

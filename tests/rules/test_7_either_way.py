@@ -21,7 +21,7 @@ def test_the_life_of_a_catalog_ends_the_same(world, quirk):
 
     world.database("sales")["description"] = None
     world.view("sales", "orders").update(
-        folder="/moved", columns=[{"name": "email", "description": None}, {"name": "new"}]
+        folder="/moved", columns=[{"name": "email", "tags": ["pii", "GDPR: Art. 9"]}, {"name": "new"}]
     )
     world.view("sales", "three_way").update(derived("three_way", "sales.orders", "sales.weblogs"))
     world.view("sales", "it's derived").update(derived("it's derived", columns=("joined", "one")))

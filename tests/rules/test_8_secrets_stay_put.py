@@ -93,6 +93,7 @@ def test_each_form_of_credential_in_a_uri_is_hidden(uri):
     "text",
     [
         "the password=hash of it",
+        "concat('https://h/?token=', id)",
         "https://h/?spaceKey=DATA",
         "abfss://gold@acme.dfs.core.windows.net/x",
         "https://h:8443/a@b?q=1",
