@@ -1,4 +1,4 @@
-"""Random histories of Denodo edits, steward edits, grants, faults, renames, restores and syncs. HISTORIES sets how many."""
+"""Random histories of edits, grants, faults, renames, restores and syncs. HISTORIES sets how many."""
 
 import itertools
 import json
