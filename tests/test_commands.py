@@ -92,7 +92,9 @@ def test_init_writes_a_start_with_its_own_prefix_and_never_overwrites(tmp_path):
 
 
 def test_the_sandbox_writes_settings_that_work_and_stops_cleanly(tmp_path):
-    with subprocess.Popen([*COMMAND, "sandbox", "--dir", tmp_path], env=environment()) as process:
+    with subprocess.Popen(
+        [*COMMAND, "sandbox", "--dir", tmp_path, "--faults", "429=0.05"], env=environment()
+    ) as process:
         try:
             while not (tmp_path / "sandbox.json").exists() and process.poll() is None:
                 time.sleep(0.05)

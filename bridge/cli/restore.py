@@ -32,10 +32,8 @@ def run_restore(config: Path, defines: list[str] | None, run: str | None, names:
         say(f"  {name}" + ("  (curation added)" if name in done.merged else ""))
     for warning in done.warnings:
         say(f"Warning: {warning.asset}: {warning.message}", "yellow")
-    say(
-        f"Restored {counted(len(done.recreated), 'asset')}, and put curation back on {len(done.merged):,}.",
-        "bold green",
-    )
+    merged = f", and put curation back on {len(done.merged):,}" if done.merged else ""
+    say(f"Restored {counted(len(done.recreated), 'asset')}{merged}.", "bold green")
 
 
 def _list(archive: Archive, as_json: bool) -> None:

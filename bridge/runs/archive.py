@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS assets (
     PRIMARY KEY (run, guid)
 );
 CREATE INDEX IF NOT EXISTS assets_by_guid ON assets (guid);
+CREATE INDEX IF NOT EXISTS assets_to_restore ON assets (prefix) WHERE curated AND NOT restored;
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
