@@ -74,7 +74,7 @@ def _options(
 
 @app.command()
 def demo(route: RouteOption = Route.auto) -> None:
-    """Watch a sync, a halt and a deletion, all on simulated servers."""
+    """Watch the bridge at work on simulated servers."""
     from bridge.cli.demo import run_demo
 
     run_demo(route)
@@ -203,7 +203,7 @@ def openlineage(
     url: Annotated[str | None, Option(help="Post the events to this server.")] = None,
     defines: Defines = None,
 ) -> None:
-    """Write Denodo's lineage as OpenLineage events, without Purview."""
+    """Write Denodo's lineage as OpenLineage events."""
     from bridge.cli.openlineage import export_events
 
     export_events(config, defines, databases or ["*"], output, url)
@@ -237,7 +237,7 @@ def types(
     print_only: Annotated[bool, Option("--print", help="Print the definitions as JSON, and call nothing.")] = False,
     defines: Defines = None,
 ) -> None:
-    """Install the catalog types alone, where that needs another role."""
+    """Install the catalog types, and nothing else."""
     from bridge.cli.types import install, print_definitions
 
     if print_only:

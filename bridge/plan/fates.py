@@ -34,10 +34,11 @@ class Fates:
     stale: list[Entity] = field(default_factory=list)
     retained: list[Entity] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    _guids: dict[AssetId | None, str] = field(default_factory=dict)
 
     def settle(self, absent: Iterable[Entity], emptied: Mapping[str, Asset]) -> None:
         """`emptied` says, by guid, what is left of the processes that their views no longer need."""
-        guids: dict[AssetId | None, str] = {}
+        guids = self._guids
         for entity in sorted(absent, key=lambda entity: (entity.id.kind.rank, entity.id)):
             home = self.renames.home(entity)
             guids[home] = entity.guid

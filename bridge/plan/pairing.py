@@ -1,7 +1,7 @@
 """Matches each asset with its entity."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from bridge.assets.asset import Asset, Target
 from bridge.assets.desired import Desired
@@ -25,7 +25,9 @@ def pair(assets: Sequence[Asset], entities: Sequence[Entity], renames: Renames) 
     return [(asset, exact.get(asset.id) or renamed.pop(asset.id.folded, None)) for asset in assets]
 
 
-def pair_processes(desired: Desired, existing: Existing, differ: Differ, renames: Renames) -> list[Process]:
+def pair_processes(
+    desired: Desired, existing: Existing, differ: Differ, renames: Renames, going: Container[Target]
+) -> list[Process]:
     stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
     views = {flow.id for flow in desired.flows}
     processes = (entity for entity in existing.entities if entity.id.kind is Kind.PROCESS)
@@ -35,7 +37,9 @@ def pair_processes(desired: Desired, existing: Existing, differ: Differ, renames
     return [
         process
         for flow in desired.flows
-        for process in processes_of(flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing)
+        for process in processes_of(
+            flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing, going
+        )
     ]
 
 

@@ -74,13 +74,14 @@ def make_plan(
     renames.add(request.renames)
     pairs = pair(desired.assets, existing.entities, renames)
     differ = make_differ(desired, existing, pairs, renames)
-    processes = pair_processes(desired, existing, differ, renames)
-    pairs += ((one.asset, one.entity) for one in processes if one.needed)
-
-    paired = {entity.guid for _, entity in pairs if entity}
-    emptied = {one.entity.guid: one.asset for one in processes if one.entity and not one.needed}
     fates = Fates(differ, absence, renames, request, policy, now)
-    fates.settle((entity for entity in existing.entities if entity.guid not in paired), emptied)
+    fates.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS), {})
+
+    # Processes come after that, because they must not keep a mapping from a view that is about to go.
+    processes = pair_processes(desired, existing, differ, renames, fates.due.keys())
+    pairs += ((one.asset, one.entity) for one in processes if one.needed)
+    emptied = {one.entity.guid: one.asset for one in processes if one.entity and not one.needed}
+    fates.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), emptied)
 
     leaving = {entity.guid for entity in (*fates.due.values(), *fates.stale)}
     movable = (entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving)
@@ -116,6 +117,11 @@ def make_plan(
         policy=policy,
         differ=differ,
     )
+
+
+def _unpaired(existing: Existing, pairs: Pairs) -> list[Entity]:
+    paired = {entity.guid for _, entity in pairs if entity}
+    return [entity for entity in existing.entities if entity.guid not in paired]
 
 
 def _notes(pairs: Pairs, renames: Renames, differ: Differ) -> Iterator[tuple[Change | None, Change | None]]:

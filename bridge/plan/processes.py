@@ -1,6 +1,6 @@
 """Turns a view's flow into its processes, keeping the column lineage that Denodo could not confirm."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bridge.assets.asset import Asset, Link, Marks, Target, Value
@@ -25,9 +25,9 @@ class Process(NamedTuple):
 
 
 def processes_of(
-    flow: Flow, marks: Marks, stored: Mapping[str, Entity], differ: Differ, existing: Existing
+    flow: Flow, marks: Marks, stored: Mapping[str, Entity], differ: Differ, existing: Existing, going: Container[Target]
 ) -> Iterator[Process]:
-    """`stored` holds the view's processes in the catalog, by `AssetId.detail`."""
+    """`stored` holds the view's processes in the catalog, by `AssetId.detail`. `going` are about to be deleted."""
     itself = Link((flow.id,), complete=False)
 
     def process(detail: str, inputs: Link, outputs: Link, edges: Sequence[Edge], needed: bool) -> Iterator[Process]:
@@ -50,7 +50,8 @@ def processes_of(
     sources, all_checked = _granted(flow.sources, existing)
     inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, flow.sources_known and all_checked)
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
-    groups = list(spread(_edges(flow, sources, linked, stored, differ)))
+    kept = (edge for edge in _edges(flow, sources, linked, stored, differ) if linked.get(edge.source, "") not in going)
+    groups = list(spread(kept))
     yield from process("", inputs, itself, groups[0] if groups else (), bool(inputs.targets))
 
     # What does not fit goes to further processes, each with just the inputs that it maps.

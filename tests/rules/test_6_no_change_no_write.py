@@ -27,3 +27,11 @@ def test_any_description_settles(synced, text):
     assert text.startswith(stored.removesuffix("…"))
     assert codes(reply) == (set() if stored == text else {"text_shortened"})
     synced.assert_settled()
+
+
+def test_deleting_the_input_of_a_view_that_is_now_invalid_settles_at_once(synced):
+    synced.drop_view("sales", "orders")
+    synced.view("sales", "three_way")["status"] = "INVALID"
+    synced.sync(forceDeletion=True)
+    assert [edge[0] for edge in synced.column_edges() if edge[2].endswith("three_way")] == [view_name("sales", "bv_a")]
+    synced.assert_settled()

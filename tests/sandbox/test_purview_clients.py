@@ -13,7 +13,6 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from pyapacheatlas.auth.azcredential import AzCredentialWrapper
 from pyapacheatlas.core import AtlasAttributeDef, AtlasClient, AtlasEntity, AtlasProcess, EntityTypeDef
 
-from bridge.sandbox.purview import PurviewSimulator
 from tests.sandbox.purview_support import (
     SCOPE,
     credential,
@@ -25,12 +24,6 @@ from tests.sandbox.purview_support import (
     sign_in_options,
     switch,
 )
-
-
-@pytest.fixture
-def sim(tmp_path):
-    with PurviewSimulator(tmp_path) as running:
-        yield running
 
 
 def test_microsofts_client_can_define_write_read_search_move_and_delete(sim):

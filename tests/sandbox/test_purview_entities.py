@@ -2,7 +2,6 @@
 
 import pytest
 
-from bridge.sandbox.purview import PurviewSimulator
 from tests.sandbox.purview_support import (
     BULK,
     OWNERS,
@@ -23,13 +22,6 @@ from tests.sandbox.purview_support import (
     table,
     upsert,
 )
-
-
-@pytest.fixture
-def sim(tmp_path):
-    with PurviewSimulator(tmp_path) as running:
-        yield running
-
 
 RELATIONSHIP = "/atlas/v2/relationship"
 

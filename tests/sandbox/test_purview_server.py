@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
-from bridge.sandbox.purview import DropConnection, PurviewSimulator, Reply
+from bridge.sandbox.purview import DropConnection, Reply
 from tests.sandbox.purview_support import (
     BULK,
     TYPEDEFS,
@@ -24,13 +24,6 @@ from tests.sandbox.purview_support import (
     switch,
     table,
 )
-
-
-@pytest.fixture
-def sim(tmp_path):
-    with PurviewSimulator(tmp_path) as running:
-        yield running
-
 
 UPSERT = f"/datamap/api{BULK}?api-version=2023-09-01"
 ASSET_TYPE = "/datamap/api/atlas/v2/types/typedef/name/Asset"

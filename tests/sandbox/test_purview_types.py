@@ -21,12 +21,6 @@ from tests.sandbox.purview_support import (
 )
 
 
-@pytest.fixture
-def sim(tmp_path):
-    with PurviewSimulator(tmp_path) as running:
-        yield running
-
-
 def definition(sim, name):
     return ok(sim, "GET", f"/atlas/v2/types/typedef/name/{name}")
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bridge.sandbox.purview import PurviewSimulator
 from tests.sandbox.purview_support import (
     OWNERS,
     TYPEDEFS,
@@ -26,12 +25,6 @@ from tests.sandbox.purview_support import (
     upsert,
     upsert_refused,
 )
-
-
-@pytest.fixture
-def sim(tmp_path):
-    with PurviewSimulator(tmp_path) as running:
-        yield running
 
 
 @pytest.mark.parametrize(
