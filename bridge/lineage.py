@@ -11,7 +11,7 @@ from bridge.assets.names import AssetId, parse
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Direction, Graph, Node
 from bridge.catalog.http import CatalogError, Http
-from bridge.config.purview import PurviewSettings
+from bridge.config.catalog import CatalogSettings
 from bridge.errors import Rejected
 from bridge.estate import fold
 from bridge.plan.existing import Entity
@@ -69,9 +69,9 @@ def parse_query(arguments: Mapping[str, Any]) -> LineageQuery:
         raise Rejected("invalid_request", " ".join(problems)) from None
 
 
-def trace(purview: PurviewSettings, prefix: str, query: LineageQuery, stop: threading.Event) -> Lineage:
-    with Http(purview, stop) as http:
-        entities = Entities(http, Metamodel(purview.type_prefix), prefix)
+def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: threading.Event) -> Lineage:
+    with Http(catalog, stop) as http:
+        entities = Entities(http, Metamodel(catalog.type_prefix), prefix)
         root = _root(entities, query)
         nodes: dict[str, LineageNode] = {}
         edges, truncated = [], False

@@ -9,7 +9,7 @@ from pathlib import Path
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Http
 from bridge.catalog.restoration import Restoration, Restored
-from bridge.config.purview import PurviewSettings
+from bridge.config.catalog import CatalogSettings
 from bridge.errors import BridgeError, Rejected
 from bridge.estate import fold
 from bridge.outcome import Archived
@@ -23,18 +23,18 @@ log = logging.getLogger(__name__)
 _ATTEMPTS = 10
 
 
-def restore(purview: PurviewSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = ()) -> Restored:
+def restore(catalog: CatalogSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = ()) -> Restored:
     archive = Archive(state_dir, prefix)
     chosen = _chosen(archive, run, names, prefix)
     now, done = datetime.now(UTC).isoformat(timespec="seconds"), Restored()
     # Its links reach into other databases.
     with (
         hold_databases(state_dir, prefix, parse_request({"databases": ["*"]})),
-        Http(purview, threading.Event()) as http,
+        Http(catalog, threading.Event()) as http,
     ):
-        entities = Entities(http, Metamodel(purview.type_prefix), prefix)
+        entities = Entities(http, Metamodel(catalog.type_prefix), prefix)
         if not any(entities.ours(one.raw for one in chosen)):
-            raise Rejected("unknown_run", f"Run {run} was under another purview.type-prefix. Nothing was written.")
+            raise Rejected("unknown_run", f"Run {run} was under another type prefix. Nothing was written.")
         for attempts_left in range(_ATTEMPTS, -1, -1):
             try:
                 Restoration(entities, archive.names(), now, done).run(chosen)

@@ -57,8 +57,8 @@ def sync(run: Run) -> Reply:
     settings, request = run.settings, run.request
     try:
         lock = nullcontext() if request.dry_run else hold_databases(settings.state_dir, settings.prefix, request)
-        with lock, Http(settings.purview, run.stop) as http:
-            reply = _six_steps(run, Entities(http, Metamodel(settings.purview.type_prefix), settings.prefix))
+        with lock, Http(settings.catalog, run.stop) as http:
+            reply = _six_steps(run, Entities(http, Metamodel(settings.catalog.type_prefix), settings.prefix))
     except BridgeError as error:
         reply = report_outcome(run.plan, run.outcome, error)
         if request.dry_run and isinstance(error, Halted):
@@ -93,7 +93,7 @@ def _six_steps(run: Run, entities: Entities) -> Reply:
 
     if not refusal:
         remember_prefix(settings.state_dir, settings.prefix)
-        writer = Writer(entities, outcome, settings.purview.batch_size, run.progress)
+        writer = Writer(entities, outcome, settings.catalog.batch_size, run.progress)
         writer.apply(run.types, plan, partial(archive.store, run.id))
         _export(run, estate)
 

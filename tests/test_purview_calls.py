@@ -141,7 +141,7 @@ def test_a_managed_identity_is_used_only_when_chosen(world, monkeypatch):
     world.overrides["purview.client.secret"] = "wrong"
     assert (world.sync(expect="failed")["code"], made) == ("sign_in_failed", [])
     world.overrides["purview.sign-in"] = "managed-identity"
-    sign_in.make_credential(world.settings().purview)
+    sign_in.signing_policy(world.settings().catalog)
     assert made == [{"client_id": world.purview.client_id}]
 
 

@@ -63,8 +63,8 @@ def problems(load, *arguments, **options):
 
 def test_the_manuals_keys_work_as_printed(load, tmp_path):
     settings = load()
-    assert (settings.prefix, settings.purview.endpoint) == ("denodo://prod", "https://acme.purview.azure.com")
-    assert (settings.denodo.password, settings.purview.client_secret) == ("admin", "s3cr#t=~")
+    assert (settings.prefix, settings.catalog.endpoint) == ("denodo://prod", "https://acme.purview.azure.com")
+    assert (settings.denodo.password, settings.catalog.sign_in.client_secret) == ("admin", "s3cr#t=~")
     assert (settings.denodo.jars, settings.state_dir) == ((tmp_path / "lib/driver.jar",), tmp_path / "var")
     assert (load.server.url, load.warnings) == ("https://127.0.0.1:8443", [])
 
@@ -101,7 +101,10 @@ def test_the_prefix_defaults_to_the_host(load):
 def test_an_argument_overrides_the_environment_which_overrides_the_file(load):
     text = MANUAL + "denodo.driver-properties.accessToken=file"
     settings = load(text, PURVIEW_CLIENT_SECRET="${as is}", DENODO_DRIVER_PROPERTIES_ACCESSTOKEN="env")
-    assert (settings.purview.client_secret, settings.denodo.driver_properties) == ("${as is}", {"accessToken": "env"})
+    assert (settings.catalog.sign_in.client_secret, settings.denodo.driver_properties) == (
+        "${as is}",
+        {"accessToken": "env"},
+    )
     defines = {"denodo.username": "argument", jasypt.KEY_NAME: "mypassword", "javax.net.ssl.trustStore": "x"}
     denodo = load(defines=defines, DENODO_USERNAME="env", **{jasypt.KEY_NAME: "wrong"}).denodo
     assert (denodo.username, denodo.jvm_options) == ("argument", ("-Djavax.net.ssl.trustStore=x",))

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from bridge.assets.marks import label_of
 from bridge.rules.rules import LABEL
 from bridge.sandbox.purview import DropConnection, Reply
+from tests.data_map import add_term
 from tests.support import shared_file
 from tests.world import PREFIX, codes, is_upsert, once, view_name
 
@@ -68,7 +69,7 @@ def test_the_bank_has_all_its_tags_keys_and_associations(routed):
 def test_a_tag_can_become_a_classification_and_a_term_and_is_withdrawn_again(synced):
     synced.rules(MAPPED)
     assert codes(synced.sync()) == {"term_not_found"}
-    synced.create("AtlasGlossaryTerm", "Personal@Glossary")
+    add_term(synced.purview, "Personal@Glossary")
     synced.sync()
     email, weblogs = (synced.catalog()[name] for name in (EMAIL, view_name("sales", "weblogs")))
     assert (email["classifications"], email["links"]["meanings"]) == (
@@ -114,7 +115,7 @@ def test_a_label_that_a_steward_adds_during_the_sync_is_not_claimed(synced):
 def test_a_sync_cut_off_at_any_write_leaves_no_mark_unrecorded(synced, moment):
     synced.rules(MAPPED)
     synced.overrides["purview.max-attempts"] = "1"
-    synced.create("AtlasGlossaryTerm", "Personal@Glossary")
+    add_term(synced.purview, "Personal@Glossary")
     for tags in (["pii"], ["other"]):
         for number in itertools.count(1):
             tag(synced, *({"pii", "other"} - set(tags)))
@@ -139,7 +140,7 @@ def test_a_sync_cut_off_at_any_write_leaves_no_mark_unrecorded(synced, moment):
 
 def test_a_lost_reply_to_each_call_on_marks_does_no_harm(synced, waits):
     synced.rules(MAPPED)
-    synced.create("AtlasGlossaryTerm", "Personal@Glossary")
+    add_term(synced.purview, "Personal@Glossary")
     seen = []
 
     def lose_first_reply(call):

@@ -10,13 +10,15 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.cli.sandbox import sandbox_properties
+from bridge.cli.sandbox import catalog_settings, sandbox_properties
 from bridge.config.keys import known_key
 from bridge.config.settings import read_settings
 from bridge.config.values import Values
 from bridge.request import parse_request
 from bridge.restore import restore
 from bridge.sync import Run, sync
+from tests.atlas.client import RealAtlas
+from tests.data_map import add_term
 from tests.support import ROOT, java_jar
 
 PREFIX = "denodo://sandbox"
@@ -67,7 +69,9 @@ class World:
 
     def use_route(self, route):
         jar = java_jar("postgresql") if route == "jdbc" else None
-        self.config.write_text(sandbox_properties(self.denodo, self.purview, jar))
+        is_real = isinstance(self.purview, RealAtlas)
+        catalog = self.purview.settings() if is_real else catalog_settings(self.purview)
+        self.config.write_text(sandbox_properties(self.denodo, catalog, jar))
 
     def quirks(self, server, **switches):
         server.quirks = replace(server.quirks, **switches)
@@ -105,7 +109,7 @@ class World:
 
     def restore(self, run, *names):
         settings = self.settings()
-        return restore(settings.purview, settings.prefix, settings.state_dir, run, names)
+        return restore(settings.catalog, settings.prefix, settings.state_dir, run, names)
 
     def prepare(self, *databases, **request):
         self.save()
@@ -183,7 +187,7 @@ class World:
         assert status < 300, reply
         return reply
 
-    def create(self, type_name, name, links=None, **attributes):
+    def create(self, type_name, name, /, links=None, **attributes):
         entity = {
             "typeName": type_name,
             "guid": "-1",
@@ -202,7 +206,7 @@ class World:
     def curate(self, name):
         """Adds one of everything that a steward can, and returns it as `curation` will."""
         entity = self.entity(name)
-        term = self.create("AtlasGlossaryTerm", f"term-{uuid.uuid4()}@Glossary")
+        term = add_term(self.purview, f"term-{uuid.uuid4()}@Glossary")
         parent = {
             key: {"guid": value["guid"]} for key, value in entity["relationshipAttributes"].items() if key == "view"
         }

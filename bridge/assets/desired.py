@@ -34,8 +34,16 @@ class Desired:
     def mentioned(self) -> set[AssetId]:
         """The assets, all that they link to, and the processes that they may have."""
         targets = (one for asset in self.assets for link in asset.links.values() for one in link.targets)
-        processes = (flow.id._replace(kind=Kind.PROCESS) for flow in self.flows if flow.inputs.targets)
+        processes = (flow.id.process for flow in self.flows if flow.inputs.targets)
         return {*(asset.id for asset in self.assets), *(one for one in targets if isinstance(one, AssetId)), *processes}
+
+    def column_lineage(self) -> Iterator[AssetId]:
+        """The processes that columns may have, and the columns that feed those."""
+        for flow in self.flows:
+            for column in flow.view.columns:
+                if column.origins is not UNKNOWN and column.origins:
+                    yield flow.id._replace(kind=Kind.COLUMN, detail=column.name).process
+                    yield from (AssetId(Kind.COLUMN, *one.view, one.name) for one in column.origins)
 
 
 def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking: Linking, rules: Rules) -> Desired:
@@ -52,7 +60,7 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
         # The key folds only ASCII, as a catalog that ignores case would: other letters are percent-encoded.
         key = tuple(encode(part).lower() for part in draft.id)
         if key in assets:
-            message = "Its name differs from another's only in case, and Purview may merge them. It is left out."
+            message = "Its name differs from another's only in case, and the catalog may merge them. It is left out."
             warnings.append(SyncWarning("name_collision", draft.id.qualified(prefix), message))
             continue
         attributes = {name: value for name, value in draft.attributes.items() if value is not UNKNOWN}
@@ -80,7 +88,7 @@ def _fit(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[Sy
                 message = f"A URI in the {name} holds a credential, which is hidden. Remove it in Denodo too."
                 yield SyncWarning("credential_hidden", draft.id.qualified(prefix), message)
             if attributes[name] != clean:
-                message = f"The {name} is longer than Purview allows, so its end is left out."
+                message = f"The {name} is longer than the catalog allows, so its end is left out."
                 yield SyncWarning("text_shortened", draft.id.qualified(prefix), message)
 
 

@@ -21,6 +21,8 @@ _PATTERNS[Kind.PROCESS] = re.compile(
     _PATTERNS[Kind.VIEW].pattern + r"/(?:lineage/?)?(?P<detail>[1-9][0-9]*|consumers|)"
 )
 
+_COLUMN_PROCESS = re.compile(_PATTERNS[Kind.COLUMN].pattern + "/lineage")
+
 CONSUMERS = "consumers"
 
 
@@ -32,7 +34,10 @@ class AssetId(NamedTuple):
     name: str = ""
     """Of the data source, the view or the association."""
     detail: str = ""
-    """A data source's kind, or a column's name. For a process: nothing, an overflow's number, or CONSUMERS."""
+    """A data source's kind, or a column's name.
+
+    For a process: nothing, an overflow's number, CONSUMERS, or `#` and the name of the column that it makes.
+    """
 
     @classmethod
     def of(cls, element: ViewRef | DataSourceRef) -> "AssetId":
@@ -46,7 +51,18 @@ class AssetId(NamedTuple):
         return AssetId(self.kind, fold(self.database), fold(self.name), fold(self.detail))
 
     @property
+    def process(self) -> "AssetId":
+        """The one that makes this view or column."""
+        return self._replace(kind=Kind.PROCESS, detail=f"#{self.detail}" if self.kind is Kind.COLUMN else "")
+
+    @property
+    def makes_column(self) -> bool:
+        return self.kind is Kind.PROCESS and self.detail.startswith("#")
+
+    @property
     def parent(self) -> "AssetId | None":
+        if self.makes_column:
+            return AssetId(Kind.COLUMN, self.database, self.name, self.detail[1:])
         if self.kind in (Kind.COLUMN, Kind.PROCESS):
             return AssetId(Kind.VIEW, self.database, self.name)
         if self.kind in (Kind.VIEW, Kind.DATASOURCE, Kind.ASSOCIATION):
@@ -54,6 +70,8 @@ class AssetId(NamedTuple):
         return SERVER if self.kind is Kind.DATABASE else None
 
     def qualified(self, prefix: str) -> str:
+        if self.makes_column and self.parent:
+            return f"{self.parent.qualified(prefix)}/lineage"
         parts = {"database": encode(self.database), "name": encode(self.name), "detail": encode(self.detail)}
         if self.kind is Kind.PROCESS and self.detail != CONSUMERS:
             parts["detail"] = f"lineage/{self.detail}".rstrip("/")
@@ -70,8 +88,11 @@ def encode(name: str) -> str:
 def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:
     """None for a name that the bridge would not have written under this prefix: someone else's asset."""
     head, rest = qualified_name[: len(prefix)], qualified_name[len(prefix) :]
-    match = _PATTERNS[kind].fullmatch(rest) if fold(head) == fold(prefix) else None
-    if match is None:
+    of_column = kind is Kind.PROCESS and "#" in rest
+    match = (_COLUMN_PROCESS if of_column else _PATTERNS[kind]).fullmatch(rest)
+    if match is None or fold(head) != fold(prefix):
         return None
     asset_id = AssetId(kind, **{part: unquote(text) for part, text in match.groupdict().items()})
+    if of_column:
+        asset_id = asset_id._replace(kind=Kind.COLUMN).process
     return asset_id if asset_id.qualified("") == rest else None

@@ -71,6 +71,12 @@ class Entities:
         query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(names)]
         return self._get(f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}", query, links)
 
+    def upsert(self, bodies: Sequence[Json], collection: str | None) -> Json:
+        query = [API_VERSION, *([("collectionId", collection)] if collection else [])]
+        if self.http.dialect.updates_managed_attributes and any("businessAttributes" in body for body in bodies):
+            query.append(("businessAttributeUpdateBehavior", "merge"))
+        return self.http.call("POST", BULK, query, {"entities": bodies})
+
     def _get(self, path: str, query: Query, links: bool) -> list[Json]:
         reply = self.http.call("GET", path, query if links else [*query, ("ignoreRelationships", "true")])
         found = [*(reply.get("entities") or ()), *((reply.get("referredEntities") or {}).values() if links else ())]

@@ -1,6 +1,7 @@
 """Reads all that a plan needs to know about the catalog."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 from bridge.assets.desired import Desired
@@ -10,7 +11,7 @@ from bridge.assets.names import SERVER, AssetId
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.marks import TERM_TYPE
-from bridge.catalog.outside import find_outside
+from bridge.catalog.outside import find_columns, find_outside
 from bridge.catalog.prefixes import find_prefixes
 from bridge.catalog.reader import read_entities
 from bridge.catalog.types import TypePlan, plan_types
@@ -34,11 +35,20 @@ def read_catalog(
         return request.asks_for(database) or (request.drops(database) and fold(database) not in visible)
 
     mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named}
+    dialect = entities.http.dialect
+    if not dialect.shows_column_mapping:
+        mentioned.update(desired.column_lineage())
     found = read_entities(entities, types, in_scope, mentioned)
 
     named = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
     wishes = [wish for flow in desired.flows for wish in (*flow.sources, *flow.consumers)]
     outside = find_outside(entities, [*wishes, *(Wish((term,)) for term in named.values())], found.outside)
+    if not dialect.shows_column_mapping:
+        # Those that are linked too: Denodo may not be confirming them just now.
+        linked = (guid for one in found.entities if not one.id.makes_column for guid in one.links.get("inputs", ()))
+        wished = (outside.first_of(wish.candidates) for wish in wishes if wish.columns)
+        tables = (guid for guid in (*linked, *wished) if guid and guid in outside.names)
+        outside = replace(outside, columns=find_columns(entities, tables))
     terms = {
         name: outside.guids.get(term)
         for name, term in named.items()
@@ -51,5 +61,11 @@ def read_catalog(
     has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
     others = find_prefixes(entities, desired.estate.address, remembered) if is_new and has_servers else ()
     return types, Existing(
-        found.entities, found.neighbours, outside, Vocabulary(terms, types.lengths), others, collection, warnings
+        found.entities,
+        found.neighbours,
+        outside,
+        Vocabulary(terms, types.lengths, dialect),
+        others,
+        collection,
+        warnings,
     )

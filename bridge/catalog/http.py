@@ -1,4 +1,4 @@
-"""Calls to Purview: signed in, retried within bounds, and failing with a message that is safe to show."""
+"""Calls to the catalog: signed in, retried within bounds, and failing with a message that is safe to show."""
 
 import itertools
 import json
@@ -15,8 +15,9 @@ from azure.core.rest import HttpRequest
 from requests import RequestException
 
 from bridge.catalog import retry
-from bridge.catalog.sign_in import make_credential, network_options
-from bridge.config.purview import PurviewSettings
+from bridge.catalog.sign_in import network_options, signing_policy
+from bridge.config.catalog import AzureSignIn, CatalogSettings
+from bridge.dialect import ATLAS, PURVIEW
 from bridge.errors import BridgeError, Stopped
 from bridge.redaction import quote_cause
 
@@ -27,23 +28,24 @@ Query = Sequence[tuple[str, str]]
 API_VERSION = ("api-version", "2023-09-01")
 
 _UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
-_TRUST_ADVICE = "Name the CA that issued its certificate in purview.ca-file"
 _ADVICE = {
-    401: "Check purview.scope, and that the app belongs to the account's tenant",
-    403: "Give the app the Data Curator role on the collection",
+    (PURVIEW, 401): "Check purview.scope, and that the app belongs to the account's tenant",
+    (PURVIEW, 403): "Give the app the Data Curator role on the collection",
+    (ATLAS, 401): "Check atlas.username and atlas.password, or atlas.token",
+    (ATLAS, 403): "Let the user read, create, update and delete the bridge's types and entities",
 }
 
 
 class CatalogError(BridgeError):
-    """Purview gave an error, or no answer at all (`http_status` None)."""
+    """The catalog gave an error, or no answer at all (`http_status` None)."""
 
-    def __init__(self, call: str, http_status: int | None, cause: str) -> None:
-        self.passing = retry.is_passing(http_status)
-        advice = "Check purview.endpoint and the network, then run the sync again" if self.passing else ""
-        advice = _ADVICE.get(http_status or 0, advice)
-        code = "catalog_forbidden" if http_status in _ADVICE else "catalog_failed"
+    def __init__(self, settings: CatalogSettings, call: str, http_status: int | None, cause: str) -> None:
+        advice = _ADVICE.get((settings.dialect, http_status or 0))
+        code = "catalog_forbidden" if advice else "catalog_failed"
+        if retry.is_passing(http_status) or 300 <= (http_status or 0) < 400:
+            advice = f"Check {settings.endpoint_key} and the network, then run the sync again"
         answer = f"answered {http_status} to" if http_status else "did not answer"
-        super().__init__(code, f"Purview {answer} {call}: {cause}." + (f" {advice}." if advice else ""))
+        super().__init__(code, f"{settings.dialect.name} {answer} {call}: {cause}." + (f" {advice}." if advice else ""))
         self.http_status = http_status
         self.cause = cause
 
@@ -56,8 +58,9 @@ class _Answer(NamedTuple):
 
 
 class Http:
-    def __init__(self, settings: PurviewSettings, stop: threading.Event) -> None:
+    def __init__(self, settings: CatalogSettings, stop: threading.Event) -> None:
         self._settings = settings
+        self.dialect = settings.dialect
         self._stop = stop
         options = network_options(settings)
         self._proxies = options.pop("proxies", None)
@@ -73,19 +76,19 @@ class Http:
     def __exit__(self, *_: object) -> None:
         self._transport.close()
 
-    def call(
-        self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "/datamap/api"
-    ) -> Json:
+    def call(self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "") -> Json:
         """Every write of the bridge is safe to repeat, so any method is retried."""
-        url = self._settings.endpoint + base + path
-        if query:
+        is_purview = self.dialect is PURVIEW
+        url = self._settings.endpoint + (base or ("/datamap/api" if is_purview else "/api")) + path
+        if query := [pair for pair in query if is_purview or pair != API_VERSION]:
             url += "?" + urlencode(query, quote_via=quote, safe=":")
-        waited, renewals, writing = 0.0, 3, method != "GET" and "/search/" not in path
+        # Trying a wrong password again could lock the user out.
+        waited, renewals, writing = 0.0, 3 if is_purview else 0, method != "GET" and "/search/" not in path
         for attempt in itertools.count(1):
             if self._stop.is_set():
                 raise Stopped
             answer = self._send(HttpRequest(method, url, json=body))
-            log.debug("Purview: %s %s gave %s", method, path, answer.status)
+            log.debug("%s: %s %s gave %s", self.dialect.name, method, path, answer.status)
             if writing and answer.status != 429 and retry.is_passing(answer.status):
                 self.in_doubt = answer.body is None
                 self.types_written = self.types_written or (answer.body is not None and "/types/" in path)
@@ -106,14 +109,15 @@ class Http:
             ):
                 break
             log.warning(
-                "Purview: %s %s gave %s. Trying again in %.1f s",
+                "%s: %s %s gave %s. Trying again in %.1f s",
+                self.dialect.name,
                 method,
                 path,
                 answer.status or answer.cause,
                 wait,
             )
             self._stop.wait(wait)
-        raise CatalogError(f"{method} {path}", answer.status, answer.cause)
+        raise CatalogError(self._settings, f"{method} {path}", answer.status, answer.cause)
 
     def _send(self, request: HttpRequest) -> _Answer:
         try:
@@ -123,7 +127,8 @@ class Http:
         except (AzureError, RequestException) as error:
             cause = self._quote(error)
             if _UNTRUSTED in cause:
-                raise BridgeError("catalog_failed", f"Purview is not trusted: {cause}. {_TRUST_ADVICE}.") from None
+                message = f"{self.dialect.name} is not trusted: {cause}. {self._trust_advice}."
+                raise BridgeError("catalog_failed", message) from None
             return _Answer(None, None, cause)
         try:
             body = {} if response.status_code == 204 else json.loads(response.content)
@@ -134,7 +139,7 @@ class Http:
         elif response.status_code < 300:
             return _Answer(response.status_code, body, "")
         else:
-            cause = self._quote(_error_text(body), request.headers.get("Authorization", "").removeprefix("Bearer "))
+            cause = self._quote(_error_text(body), request.headers.get("Authorization", "").partition(" ")[2])
         if correlation := response.headers.get("x-ms-correlation-request-id"):
             cause += f" (correlation id {self._quote(correlation)})"
         return _Answer(response.status_code, None, cause, response.headers.get("Retry-After"))
@@ -142,23 +147,28 @@ class Http:
     def _signed_in(self) -> Pipeline[Any, Any]:
         if self._pipeline is None:
             try:
-                credential = make_credential(self._settings)
+                signing = signing_policy(self._settings)
             except (ValueError, TypeError, OSError) as error:
                 raise self._sign_in_failure(error) from None
             # No redirect policy: the token goes to the endpoint and nowhere else.
             steps: list[Any] = [
                 policies.UserAgentPolicy("denodo-purview-bridge"),
                 policies.ProxyPolicy(self._proxies),
-                policies.BearerTokenCredentialPolicy(credential, self._settings.scope),
+                signing,
             ]
             self._pipeline = Pipeline(self._transport, steps)
         return self._pipeline
 
+    @property
+    def _trust_advice(self) -> str:
+        return f"Name the CA that issued its certificate in {self.dialect.key}.ca-file"
+
     def _sign_in_failure(self, error: Exception) -> BridgeError:
-        cause = self._quote(error)
+        cause, sign_in = self._quote(error), self._settings.sign_in
         advice = "Check purview.tenant.id, the purview.client.* settings and the network"
-        message = f"Could not sign in to Azure by {self._settings.sign_in}: {cause}."
-        return BridgeError("sign_in_failed", f"{message} {_TRUST_ADVICE if _UNTRUSTED in cause else advice}.")
+        method = f" by {sign_in.method}" if isinstance(sign_in, AzureSignIn) else ""
+        message = f"Could not sign in to Azure{method}: {cause}."
+        return BridgeError("sign_in_failed", f"{message} {self._trust_advice if _UNTRUSTED in cause else advice}.")
 
     def _quote(self, cause: object, token: str | None = None) -> str:
         return quote_cause(cause, [*self._settings.secrets, token])

@@ -67,8 +67,8 @@ def call_steps(http: Http, guid: str, steps: Iterable[Step]) -> None:
         elif kind is MarkKind.CLASSIFICATION and adding:
             http.call("POST", f"{path}/classifications", body=[_classification(one.mark.key) for one in some])
         elif kind is MarkKind.ATTRIBUTE:
-            blanks = [one._replace(after="") for one in some]
-            http.call("DELETE", f"{path}/businessmetadata", body=inline_json(blanks, None)["businessAttributes"])
+            values = inline_json([one._replace(after=one.after or "") for one in some], None)["businessAttributes"]
+            http.call("POST" if adding else "DELETE", f"{path}/businessmetadata", body=values)
         else:
             for one in some:
                 _call_one(http, guid, one)

@@ -7,6 +7,8 @@ from bridge.assets.flows import Wish
 from bridge.assets.linking import Candidate
 from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
 from bridge.catalog.http import CatalogError
+from bridge.catalog.references import live_references
+from bridge.estate import fold
 from bridge.plan.existing import Outside
 
 
@@ -47,3 +49,12 @@ def find_outside(entities: Entities, wishes: Iterable[Wish], linked: Mapping[str
                 if guid := by_name.get(name) or by_name.get(name.lower()):
                     guids[Candidate(type_name, name)] = guid
     return Outside(guids, names, frozenset(unchecked))
+
+
+def find_columns(entities: Entities, tables: Iterable[str]) -> dict[tuple[str, str], str]:
+    """Guids by the table's guid and the column's folded name."""
+    return {
+        (raw["guid"], fold(column.get("displayText", ""))): column["guid"]
+        for raw in entities.by_guid(dict.fromkeys(tables), forbidden=set())
+        for column in live_references((raw.get("relationshipAttributes") or {}).get("columns"))
+    }

@@ -6,12 +6,16 @@ from bridge.assets.asset import PARENT_LINK, Target
 from bridge.assets.names import AssetId
 from bridge.catalog.http import Json
 from bridge.catalog.marks import inline_json
+from bridge.dialect import Dialect
 from bridge.plan.change import CLAIMS, Change, claim
+from bridge.plan.existing import Entity
 from metamodel import Metamodel
+
+_MANDATORY = ("name", "qualifiedName")
 
 
 def entity_json(
-    change: Change, guid: str, guids: Mapping[AssetId, str], metamodel: Metamodel, blank: str | None
+    change: Change, guid: str, guids: Mapping[AssetId, str], metamodel: Metamodel, dialect: Dialect, blank: str | None
 ) -> Json:
     """The entity to upsert. `guids` resolves the assets that the change awaits; a link to any other is left out."""
 
@@ -19,9 +23,7 @@ def entity_json(
         return [found for one in targets if (found := one if isinstance(one, str) else guids.get(one))]
 
     kind, entity = change.asset.id.kind, change.entity
-    # Whether Purview keeps what an upsert leaves out is unverified, so all that was read is sent back.
-    # The version makes that safe: the write fails if a steward has edited since.
-    attributes = dict(entity.attributes) if entity else {}
+    attributes = resent_attributes(entity, dialect) if entity else {}
     attributes |= {name: blank if value is None else value for name, value in change.attributes.items()}
     for end_name, claimed in change.claims.items():
         attributes[CLAIMS[end_name]] = " ".join(map(claim, resolved(claimed))) or blank
@@ -43,5 +45,13 @@ def entity_json(
         relationships["meanings"] = terms
     body = {"typeName": metamodel.type_name(kind), "guid": guid, "attributes": attributes}
     version = entity.version if entity else "0"  # "0" only creates, so an unseen entity is not overwritten.
-    extras = {"relationshipAttributes": relationships, "lastModifiedTS": version, **marks}
+    extras = {"relationshipAttributes": relationships, "lastModifiedTS": dialect.has_versions and version, **marks}
     return body | {key: value for key, value in extras.items() if value}
+
+
+def resent_attributes(entity: Entity, dialect: Dialect) -> Json:
+    """Whether Purview keeps what an upsert leaves out is unverified, so all that was read is sent back.
+
+    The version makes that safe. Without one it could undo a steward's edit, so only the mandatory ones go.
+    """
+    return {name: value for name, value in entity.attributes.items() if dialect.has_versions or name in _MANDATORY}

@@ -40,6 +40,7 @@ def read_entities(
     walk.fetch(walk.linked("datasources", "views", "associations", of=Kind.DATABASE))
     walk.look_up(Kind.DATASOURCE, Kind.VIEW, Kind.ASSOCIATION)
     walk.fetch(walk.linked("columns", "outputFromProcesses", "inputToProcesses", of=Kind.VIEW))
+    walk.fetch(walk.linked("outputFromProcesses", of=Kind.COLUMN))
     walk.look_up(Kind.PROCESS)
     return walk.finish()
 
@@ -93,7 +94,7 @@ class _Walk:
             ),
             whole=False,
         )
-        beyond = [one for one in self._unseen((Kind.VIEW, Kind.DATASOURCE)) if not self._is_inside(one)]
+        beyond = [one for one in self._unseen((Kind.VIEW, Kind.DATASOURCE, Kind.COLUMN)) if not self._is_inside(one)]
         self._keep(self._entities.by_name(beyond, links=False), whole=False)
         views = {guid: view.guid for view in self._inside.values() for guid in view.links.get("columns", ())}
         entities = tuple(self._tidy(entity, views) for entity in self._inside.values())

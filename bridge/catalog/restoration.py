@@ -167,7 +167,7 @@ class Restoration:
             return Mark(MarkKind.TERM, guid) not in stewards_marks(old)
         if self._entities.metamodel.kind_of(link.reference.get("typeName", "")) is Kind.PROCESS:
             process = self._id_of(guid)
-            if process is None or process.folded.parent == old.id.folded:
+            if process is None or process.makes_column or process.folded.parent == old.id.folded:
                 return True
             return link.attribute == "inputToProcesses" and process.detail != CONSUMERS and process.parent in users
         return self._entities.metamodel.end(old.id.kind, link.attribute) is not None
@@ -205,4 +205,6 @@ def _all_relations(archived: Archived) -> list[Relation]:
 def _under(child: AssetId, parent: AssetId) -> AssetId:
     if parent.kind is Kind.SERVER:
         return child
+    if parent.kind is Kind.COLUMN:
+        return parent.process
     return child._replace(database=parent.database, name=parent.name if parent.kind is Kind.VIEW else child.name)

@@ -6,8 +6,9 @@ from typing import Any
 
 from bridge.assets.asset import OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Mark, MarkKind
 from bridge.catalog.curation import stewards_attributes
-from bridge.catalog.entities import BULK, Entities
-from bridge.catalog.http import API_VERSION, Json
+from bridge.catalog.entities import Entities
+from bridge.catalog.http import Json
+from bridge.catalog.payload import resent_attributes
 from bridge.estate import fold
 from bridge.plan.change import CLAIMS, claim
 from bridge.plan.existing import Entity
@@ -36,7 +37,7 @@ def recreate(
             body |= {"classifications": _classifications(raw, entity.marks)} | _parent(entity.id.kind, parent)
             bodies.append(body)
         for start in range(0, len(bodies), _BATCH):
-            _upsert(entities, bodies[start : start + _BATCH], collection)
+            entities.upsert(bodies[start : start + _BATCH], collection)
 
 
 def merge(entities: Entities, old_raw: Json, old: Entity, raw: Json, entity: Entity) -> bool:
@@ -73,14 +74,15 @@ def merge(entities: Entities, old_raw: Json, old: Entity, raw: Json, entity: Ent
 
 def amend(entities: Entities, entity: Entity, attributes: Mapping[str, Any], extras: Json) -> None:
     kind = entity.id.kind
-    body = {"typeName": entities.metamodel.type_name(kind), "guid": entity.guid, "lastModifiedTS": entity.version}
+    body: Json = {"typeName": entities.metamodel.type_name(kind), "guid": entity.guid, "lastModifiedTS": entity.version}
     parent = next(iter(entity.links.get(PARENT_LINK.get(kind, ""), ())), None)
     kept = {"contacts": entity.contacts} if entity.contacts else {}
-    _upsert(
-        entities,
-        [body | {"attributes": {**entity.attributes, **attributes}} | kept | _parent(kind, parent) | extras],
-        entity.collection,
-    )
+    dialect = entities.http.dialect
+    body |= {"attributes": resent_attributes(entity, dialect) | dict(attributes)} | kept | _parent(kind, parent)
+    entities.upsert([body | extras], entity.collection)
+    if "businessAttributes" in extras and not dialect.updates_managed_attributes:
+        path = f"/atlas/v2/entity/guid/{entity.guid}/businessmetadata"
+        entities.http.call("POST", path, body=extras["businessAttributes"])
 
 
 def _parent(kind: Kind, guid: str | None) -> Json:
@@ -93,12 +95,3 @@ def _classifications(raw: Json, marks: Mapping[Mark, str]) -> list[Json]:
         for one in raw.get("classifications") or ()
         if Mark(MarkKind.CLASSIFICATION, one["typeName"]) in marks and one.get("entityGuid") in (None, raw["guid"])
     ]
-
-
-def _upsert(entities: Entities, bodies: Sequence[Json], collection: str | None) -> None:
-    query = [
-        API_VERSION,
-        ("businessAttributeUpdateBehavior", "merge"),
-        *([("collectionId", collection)] if collection else []),
-    ]
-    entities.http.call("POST", BULK, query, {"entities": bodies})

@@ -1,14 +1,16 @@
 """Builds the one credential that the settings choose. None is ever tried as a fallback."""
 
+import base64
 from typing import Any
 
 from azure import identity
 from azure.core.credentials import TokenCredential
+from azure.core.pipeline import policies
 
-from bridge.config.purview import PurviewSettings
+from bridge.config.catalog import AtlasSignIn, AzureSignIn, CatalogSettings
 
 
-def network_options(settings: PurviewSettings) -> dict[str, Any]:
+def network_options(settings: CatalogSettings) -> dict[str, Any]:
     options: dict[str, Any] = {
         "connection_timeout": min(30, settings.timeout),
         "read_timeout": settings.timeout,
@@ -16,25 +18,34 @@ def network_options(settings: PurviewSettings) -> dict[str, Any]:
     if settings.ca_file:
         options["connection_verify"] = str(settings.ca_file)
     if settings.proxy:
-        options["proxies"] = {"https": settings.proxy}
+        options["proxies"] = {"https": settings.proxy, "http": settings.proxy}
     return options
 
 
-def make_credential(settings: PurviewSettings) -> TokenCredential:
-    if settings.sign_in == "managed-identity":
-        # Its endpoint is on the machine itself, so the proxy and the CA file do not apply.
-        return identity.ManagedIdentityCredential(client_id=settings.client_id)
-    options = network_options(settings)
-    options["disable_instance_discovery"] = not settings.instance_discovery
-    if settings.authority:
-        options["authority"] = settings.authority
-    if settings.sign_in == "workload-identity":
-        token_file = str(settings.federated_token_file) if settings.federated_token_file else None
-        return identity.WorkloadIdentityCredential(
-            tenant_id=settings.tenant_id, client_id=settings.client_id, token_file_path=token_file, **options
+def signing_policy(settings: CatalogSettings) -> Any:
+    sign_in = settings.sign_in
+    if isinstance(sign_in, AtlasSignIn):
+        basic = base64.b64encode(f"{sign_in.username}:{sign_in.password}".encode()).decode()
+        return policies.HeadersPolicy(
+            {"Authorization": f"Bearer {sign_in.token}" if sign_in.token else f"Basic {basic}"}
         )
-    app = (settings.tenant_id or "", settings.client_id or "")
-    if settings.sign_in == "certificate":
-        password = settings.certificate_password
-        return identity.CertificateCredential(*app, str(settings.certificate), password=password, **options)
-    return identity.ClientSecretCredential(*app, settings.client_secret or "", **options)
+    return policies.BearerTokenCredentialPolicy(make_credential(sign_in, network_options(settings)), sign_in.scope)
+
+
+def make_credential(sign_in: AzureSignIn, network: dict[str, Any]) -> TokenCredential:
+    if sign_in.method == "managed-identity":
+        # Its endpoint is on the machine itself, so the proxy and the CA file do not apply.
+        return identity.ManagedIdentityCredential(client_id=sign_in.client_id)
+    options: dict[str, Any] = network | {"disable_instance_discovery": not sign_in.instance_discovery}
+    if sign_in.authority:
+        options["authority"] = sign_in.authority
+    if sign_in.method == "workload-identity":
+        token_file = str(sign_in.federated_token_file) if sign_in.federated_token_file else None
+        return identity.WorkloadIdentityCredential(
+            tenant_id=sign_in.tenant_id, client_id=sign_in.client_id, token_file_path=token_file, **options
+        )
+    app = (sign_in.tenant_id or "", sign_in.client_id or "")
+    if sign_in.method == "certificate":
+        password = sign_in.certificate_password
+        return identity.CertificateCredential(*app, str(sign_in.certificate), password=password, **options)
+    return identity.ClientSecretCredential(*app, sign_in.client_secret or "", **options)

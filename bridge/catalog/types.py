@@ -47,7 +47,7 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
         raise Halted(
             "type_clash",
             f"The catalog holds someone else's types under the bridge's names: {'; '.join(clashes)}. "
-            "Set purview.type-prefix to a name that is not in use, and the bridge makes types of its own.",
+            f"Set {http.dialect.key}.type-prefix to a name that is not in use, and the bridge makes types of its own.",
         )
     needs, lengths = rule_types(partial(_stored, http), metamodel, rules)
     return TypePlan(rules, tuple(missing), (*extended, *needs), lengths)
@@ -59,10 +59,11 @@ def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
             return _install(http, metamodel, plan)
         except CatalogError as error:
             if error.http_status == 403:
+                role = "the Data Curator role on the root collection" if http.dialect.has_collections else "that right"
                 raise BridgeError(
                     "types_forbidden",
                     f"The app may not write the types {', '.join(plan.names)}. Run `denodo-purview-bridge types` "
-                    "once, signed in with the Data Curator role on the root collection.",
+                    f"once, signed in with {role}.",
                 ) from None
             if error.http_status not in (409, 412) or not attempts_left:
                 raise

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from bridge.assets.names import AssetId
 from bridge.catalog.batches import in_order, pack
-from bridge.catalog.entities import BULK, Entities
-from bridge.catalog.http import API_VERSION, CatalogError
+from bridge.catalog.entities import Entities
+from bridge.catalog.http import CatalogError
 from bridge.catalog.marks import call_steps
 from bridge.catalog.payload import entity_json
 from bridge.errors import BridgeError, Rejected, SyncWarning
@@ -43,7 +43,11 @@ class Upserts:
         for batch in pack(in_order(changes), self._batch_size):
             # Linking to an entity may give it a new version. Reading it again is cheaper than a refused write.
             # And a call on marks carries no version, so without an upsert before it, it needs a fresh read.
-            outdated = [c for c in batch if c.entity and (c.entity.guid in self._touched or not c.needs_upsert)]
+            # So does every update, where there are no versions.
+            blind = not self._entities.http.dialect.has_versions
+            outdated = [
+                c for c in batch if c.entity and (blind or c.entity.guid in self._touched or not c.needs_upsert)
+            ]
             self._send(self._refreshed(batch, outdated))
             advance()
         # These are checked: a link within a cycle had to wait for its target, a removed mark must still be
@@ -56,7 +60,9 @@ class Upserts:
                 self._send([change for change in left if not (self._outcome.failed and change.awaits)])
             else:
                 for change in left:
-                    self._fail(change, self._refusals.get(change.asset.id, "Purview does not keep what was written."))
+                    self._fail(
+                        change, self._refusals.get(change.asset.id, "The catalog does not keep what was written.")
+                    )
 
     def _send(self, changes: Sequence[Change], rereads: int = _REREADS) -> None:
         for packed in pack(changes, self._batch_size):
@@ -123,15 +129,15 @@ class Upserts:
         guids = own | {one: created[one] for change in batch for one in change.awaits if one in created}
         if not batch:
             return guids
-        metamodel, collection = self._entities.metamodel, batch[0].collection
-        body = [entity_json(change, own[change.asset.id], guids, metamodel, self._blank) for change in batch]
-        query = [API_VERSION, *([("collectionId", collection)] if collection else [])]
-        if any("businessAttributes" in entity for entity in body):
-            query.append(("businessAttributeUpdateBehavior", "merge"))
-        reply = self._entities.http.call("POST", BULK, query, {"entities": body})
+        metamodel, dialect = self._entities.metamodel, self._entities.http.dialect
+        bodies = [entity_json(one, own[one.asset.id], guids, metamodel, dialect, self._blank) for one in batch]
+        reply = self._entities.upsert(bodies, batch[0].collection)
         self._overloaded_singles = 0
 
-        self._touched.update(one["guid"] for group in (reply.get("mutatedEntities") or {}).values() for one in group)
+        mutated = {one["guid"] for group in (reply.get("mutatedEntities") or {}).values() for one in group}
+        self._touched |= mutated
+        # An update of an entity that was softly deleted meanwhile is accepted, and does nothing.
+        self._unsure |= {one.asset.id: one for one in batch if one.entity and one.entity.guid not in mutated}
         assigned, unassigned = reply.get("guidAssignments") or {}, []
         for change in batch:
             if guid := assigned.get(own[change.asset.id], change.entity and change.entity.guid):
@@ -141,7 +147,9 @@ class Upserts:
         # Every key of the reply is optional.
         if lost := [change for change in self._refreshed(unassigned, unassigned) if not change.entity]:
             name = lost[0].asset.id.qualified(self._entities.prefix)
-            raise BridgeError("catalog_failed", f"Purview accepted {name} but does not hold it. Run the sync again.")
+            raise BridgeError(
+                "catalog_failed", f"The catalog accepted {name} but does not hold it. Run the sync again."
+            )
         return guids
 
     def _call(self, change: Change, guid: str) -> None:

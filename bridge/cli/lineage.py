@@ -8,8 +8,8 @@ from typing import Any
 
 from bridge.cli.inputs import reading_settings
 from bridge.cli.show import say
+from bridge.config.catalog import read_catalog_settings
 from bridge.config.denodo import read_address
-from bridge.config.purview import read_purview
 from bridge.config.settings import read_log, read_prefix
 from bridge.lineage import Lineage, LineageNode, parse_query, trace
 from bridge.log import start_log
@@ -17,11 +17,11 @@ from bridge.log import start_log
 
 def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, Any], as_json: bool) -> None:
     with reading_settings(config, defines) as values:
-        purview, log_settings = read_purview(values), read_log(values)
+        catalog, log_settings = read_catalog_settings(values), read_log(values)
         prefix = read_prefix(values, read_address(values).host)
     start_log(log_settings)
     query = parse_query(arguments)
-    lineage = trace(purview, prefix, query, threading.Event())
+    lineage = trace(catalog, prefix, query, threading.Event())
     if as_json:
         sys.stdout.buffer.write(lineage.model_dump_json(by_alias=True).encode() + b"\n")
         return

@@ -4,7 +4,7 @@ import json
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +14,7 @@ from bridge.denodo.java import find_java
 from bridge.errors import Rejected
 from bridge.sandbox.denodo import DenodoSimulator, EstateFileError
 from bridge.sandbox.faults import Faults, parse_faults
-from bridge.sandbox.purview import PurviewSimulator
+from bridge.sandbox.purview import AtlasSimulator, PurviewSimulator
 
 _HEADING = "# Written by the sandbox, anew at each start. These servers are simulated.\n"
 
@@ -59,7 +59,7 @@ def running_sandbox(
         with DenodoSimulator(estate) as denodo, PurviewSimulator(folder.absolute()) as purview:
             if faults:
                 faults.attach(denodo, purview)
-            config.write_text(_HEADING + sandbox_properties(denodo, purview, jar), "utf-8")
+            config.write_text(_HEADING + sandbox_properties(denodo, catalog_settings(purview), jar), "utf-8")
             facts = {
                 "purviewEndpoint": purview.endpoint,
                 "caFile": str(purview.ca_file),
@@ -75,7 +75,7 @@ def running_sandbox(
         ready.unlink(missing_ok=True)
 
 
-def sandbox_properties(denodo: DenodoSimulator, purview: PurviewSimulator, jar: Path | None) -> str:
+def sandbox_properties(denodo: DenodoSimulator, catalog: Mapping[str, str], jar: Path | None) -> str:
     driver = {"denodo.driver-class-name": "org.postgresql.Driver", "denodo.driver-path": str(jar)} if jar else {}
     settings = {
         "denodo.url": f"{'jdbc:' if jar else ''}postgresql://127.0.0.1:{denodo.port}/admin",
@@ -85,16 +85,30 @@ def sandbox_properties(denodo: DenodoSimulator, purview: PurviewSimulator, jar: 
         "denodo.password": denodo.password,
         "denodo.catalog.url": "https://denodo.example.com/denodo-data-catalog",
         "prefix.qualilified.name": "denodo://sandbox",
-        "purview.endpoint": purview.endpoint,
-        "purview.tenant.id": purview.tenant_id,
-        "purview.client.id": purview.client_id,
-        "purview.client.secret": purview.client_secret,
-        "purview.authority": purview.endpoint,
-        "purview.instance-discovery": "false",
-        "purview.ca-file": str(purview.ca_file),
+        **catalog,
         "bridge.state-dir": "var",
     }
     return "".join(f"{key}={escape_value(value)}\n" for key, value in settings.items())
+
+
+def catalog_settings(catalog: PurviewSimulator) -> dict[str, str]:
+    if isinstance(catalog, AtlasSimulator):
+        return {
+            "catalog.kind": "atlas",
+            "atlas.url": catalog.endpoint,
+            "atlas.username": catalog.username,
+            "atlas.password": catalog.password,
+            "atlas.ca-file": str(catalog.ca_file),
+        }
+    return {
+        "purview.endpoint": catalog.endpoint,
+        "purview.tenant.id": catalog.tenant_id,
+        "purview.client.id": catalog.client_id,
+        "purview.client.secret": catalog.client_secret,
+        "purview.authority": catalog.endpoint,
+        "purview.instance-discovery": "false",
+        "purview.ca-file": str(catalog.ca_file),
+    }
 
 
 def _driver_jar() -> Path | None:

@@ -7,25 +7,26 @@ from pathlib import Path
 from bridge.catalog.http import Http
 from bridge.catalog.types import install_types, plan_types
 from bridge.cli.inputs import reading_settings
-from bridge.config.purview import read_purview, read_type_prefix
+from bridge.config.catalog import read_catalog_settings, read_dialect, read_type_prefix
 from bridge.config.rules import read_rules
 from bridge.config.settings import read_log
+from bridge.dialect import ATLAS
 from bridge.log import start_log
-from metamodel import Metamodel
+from metamodel import OPTIONAL_SUPERTYPES, Metamodel
 
 
 def print_definitions(config: Path | None, defines: list[str] | None) -> None:
     with reading_settings(config, defines) as values:
-        metamodel = Metamodel(read_type_prefix(values))
-    print(json.dumps(metamodel.definitions(), indent=2))
+        metamodel, dialect = Metamodel(read_type_prefix(values)), read_dialect(values)
+    print(json.dumps(metamodel.definitions(OPTIONAL_SUPERTYPES if dialect is ATLAS else ()), indent=2))
 
 
 def install(config: Path, defines: list[str] | None) -> None:
     with reading_settings(config, defines) as values:
-        purview, rules, log_settings = read_purview(values), read_rules(values), read_log(values)
+        catalog, rules, log_settings = read_catalog_settings(values), read_rules(values), read_log(values)
     start_log(log_settings)
-    metamodel = Metamodel(purview.type_prefix)
-    with Http(purview, threading.Event()) as http:
+    metamodel = Metamodel(catalog.type_prefix)
+    with Http(catalog, threading.Event()) as http:
         plan = plan_types(http, metamodel, rules)
         install_types(http, metamodel, plan)
     if plan.names:

@@ -34,6 +34,11 @@ KEYS = {
     "denodo.query-timeout": Key("900"),
     "denodo.tags": Key("true"),
     "prefix.qualified.name": Key(),
+    "catalog.kind": Key("purview"),
+    "atlas.url": Key(),
+    "atlas.username": Key(),
+    "atlas.password": _SECRET,
+    "atlas.token": _SECRET,
     "purview.endpoint": Key(),
     "purview.sign-in": Key("client-secret"),
     "purview.tenant.id": Key(),
@@ -85,7 +90,10 @@ KEYS = {
     "jasypt.encryptor.key-obtention-iterations": Key("1000"),
 }
 
+_FOR_EITHER_CATALOG = ("ca-file", "proxy", "type-prefix", "batch-size", "timeout", "max-attempts")
+
 _OTHER_SPELLINGS = {
+    **{f"atlas.{name}": f"purview.{name}" for name in _FOR_EITHER_CATALOG},
     "prefix.qualilified.name": "prefix.qualified.name",  # As the manual prints it.
     "deletion.max": "deletion.max-deletions",
     "logging.level.root": "logging.level",

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.assets.linking import Linking
+from bridge.config.catalog import CatalogSettings, read_catalog_settings
 from bridge.config.denodo import DenodoSettings, read_denodo
 from bridge.config.lineage import OpenLineageSettings, read_linking, read_openlineage
-from bridge.config.purview import PurviewSettings, read_purview
 from bridge.config.rules import read_rules
 from bridge.config.values import Values
 from bridge.policy import DeletionPolicy, Limit
@@ -36,7 +36,7 @@ class LogSettings:
 @dataclass(frozen=True)
 class Settings:
     denodo: DenodoSettings
-    purview: PurviewSettings
+    catalog: CatalogSettings
     prefix: str
     catalog_url: str | None
     state_dir: Path
@@ -50,7 +50,7 @@ def read_settings(values: Values) -> Settings:
     denodo = read_denodo(values)
     return Settings(
         denodo=denodo,
-        purview=read_purview(values),
+        catalog=read_catalog_settings(values),
         prefix=read_prefix(values, denodo.address.host),
         catalog_url=values.url("denodo.catalog.url", ("http", "https")),
         state_dir=read_state_dir(values),

@@ -104,7 +104,7 @@ class Differ:
             if name in CLAIMS
         }
         collection = entity.collection if entity else self.homes.get(fold(asset.id.database))
-        inline = tuple(step for step in steps if is_inline(step, creating=entity is None))
+        inline = tuple(step for step in steps if is_inline(step, self.vocabulary.dialect, creating=entity is None))
         calls = tuple(step for step in steps if step not in inline)
         return Change(asset, entity, collection, attributes, parent, links, claims, inline, calls)
 

@@ -1,12 +1,13 @@
 """What the catalog holds, as values."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bridge.assets.asset import Mark
 from bridge.assets.linking import Candidate
 from bridge.assets.names import SERVER, AssetId
+from bridge.dialect import Dialect
 from bridge.errors import SyncWarning
 
 
@@ -40,6 +41,8 @@ class Outside:
     """Qualified names by guid."""
     unchecked: frozenset[Candidate]
     """Names that the app may not look up."""
+    columns: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """Guids by the table's guid and the folded name. Read only where column lineage links to them."""
 
     def first_of(self, candidates: Iterable[Candidate]) -> str | None:
         return next(filter(None, map(self.guids.get, candidates)), None)
@@ -52,6 +55,7 @@ class Vocabulary:
     terms: Mapping[str, str | None]
     """Guids by name. None for one that could not be looked up."""
     lengths: Mapping[str, int]
+    dialect: Dialect
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bridge.assets.asset import Mark, MarkKind, Marks
+from bridge.dialect import Dialect
 from bridge.plan.existing import Entity, Vocabulary
 
 RECORD = "appliedMarks"
@@ -48,6 +49,8 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
     for mark, given in marks.given.items():
         if mark.kind is MarkKind.ATTRIBUTE:
             wanted[mark] = given._replace(value=given.value[: vocabulary.lengths[mark.key]])
+        elif mark.kind is MarkKind.CONTACT and not vocabulary.dialect.has_contacts:
+            continue
         elif mark.kind is not MarkKind.TERM:
             wanted[mark] = given
         elif guid := vocabulary.terms.get(mark.key):
@@ -56,7 +59,7 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
             undecided.add(MarkKind.TERM)
 
     steps, no_room = [], []
-    record = {mark: seal for mark, seal in record.items() if mark in present and seal == _seal(mark, present[mark])}
+    record = {mark: _seal(mark, value) for mark, value in present.items() if _is_recorded(mark, value, record)}
     for mark in sorted(record.keys() - wanted.keys()):
         if mark.kind not in undecided:
             steps.append(Step(mark, present[mark], None, "no tag or rule gives it any more"))
@@ -72,18 +75,21 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
         elif not (mark in record and record[mark] != _seal(mark, value) and mark.kind not in undecided):
             continue
         steps.append(Step(mark, present.get(mark), value, cause))
-        record[mark] = _seal(mark, value)
+        # A value that is written apart from the record is ours before that write and after it.
+        apart = mark in record and not is_inline(steps[-1], vocabulary.dialect, creating=False)
+        record[mark] = f"{record[mark]} {_seal(mark, value)}" if apart else _seal(mark, value)
     return MarkSteps(tuple(steps), _write_record(record), tuple(no_room))
 
 
-def is_inline(step: Step, *, creating: bool) -> bool:
+def is_inline(step: Step, dialect: Dialect, *, creating: bool) -> bool:
     """Whether an upsert can carry it. It takes labels, classifications and terms only for a new entity."""
-    return creating or step.mark.kind is MarkKind.CONTACT or (step.mark.kind is MarkKind.ATTRIBUTE and bool(step.after))
+    sets_value = step.mark.kind is MarkKind.ATTRIBUTE and bool(step.after) and dialect.updates_managed_attributes
+    return creating or step.mark.kind is MarkKind.CONTACT or sets_value
 
 
 def stewards_marks(entity: Entity) -> dict[Mark, str]:
     record = read_record(entity)
-    return {mark: value for mark, value in entity.marks.items() if record.get(mark) != _seal(mark, value)}
+    return {mark: value for mark, value in entity.marks.items() if not _is_recorded(mark, value, record)}
 
 
 def read_record(entity: Entity | None) -> dict[Mark, str]:
@@ -92,7 +98,7 @@ def read_record(entity: Entity | None) -> dict[Mark, str]:
         return {}
     try:
         groups = json.loads(entity.attributes[RECORD])
-        return {Mark(MarkKind(kind), key): seal for kind, seals in groups.items() for key, seal in seals.items()}
+        return {Mark(MarkKind(kind), key): str(seal) for kind, seals in groups.items() for key, seal in seals.items()}
     except (ValueError, TypeError, AttributeError):
         return {}
 
@@ -102,6 +108,10 @@ def _write_record(record: Mapping[Mark, str]) -> str | None:
     for mark, seal in sorted(record.items()):
         groups.setdefault(mark.kind.value, {})[mark.key] = seal
     return json.dumps(groups, separators=(",", ":")) if groups else None
+
+
+def _is_recorded(mark: Mark, value: str, record: Mapping[Mark, str]) -> bool:
+    return mark in record and _seal(mark, value) in record[mark].split(" ")
 
 
 def _seal(mark: Mark, value: str) -> str:

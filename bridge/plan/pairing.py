@@ -8,6 +8,7 @@ from bridge.assets.desired import Desired
 from bridge.assets.names import AssetId
 from bridge.estate import fold
 from bridge.plan.change import Differ
+from bridge.plan.column_processes import column_processes
 from bridge.plan.existing import Entity, Existing
 from bridge.plan.processes import Process, processes_of
 from bridge.plan.renames import Renames
@@ -30,23 +31,30 @@ def pair_processes(
 ) -> list[Process]:
     stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
     views = {flow.id for flow in desired.flows}
-    processes = (entity for entity in existing.entities if entity.id.kind is Kind.PROCESS)
+    processes = [entity for entity in existing.entities if entity.id.kind is Kind.PROCESS]
     # One with exactly the view's name comes last, and so wins.
-    for entity in sorted(processes, key=lambda entity: entity.id.parent in views):
-        stored[renames.home(entity).folded.parent][entity.id.detail] = entity
-    return [
+    processes.sort(key=lambda entity: entity.id._replace(kind=Kind.VIEW, detail="") in views)
+    of_columns = {renames.home(entity).folded: entity for entity in processes if entity.id.makes_column}
+    for entity in processes:
+        if not entity.id.makes_column:
+            stored[renames.home(entity).folded.parent][entity.id.detail] = entity
+    found = [
         process
         for flow in desired.flows
         for process in processes_of(
             flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing, going
         )
     ]
+    if existing.vocabulary.dialect.shows_column_mapping:
+        return found
+    return [*found, *column_processes(found, of_columns, differ, existing.outside, going)]
 
 
 def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:
-    # Nothing links to a column, and they are most of a catalog.
-    known = [one for one in (*existing.entities, *existing.neighbours) if one.id.kind is not Kind.COLUMN]
-    pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not Kind.COLUMN]
+    # Columns are most of a catalog, and only their own processes link to them.
+    unlinked = Kind.COLUMN if existing.vocabulary.dialect.shows_column_mapping else None
+    known = [one for one in (*existing.entities, *existing.neighbours) if one.id.kind is not unlinked]
+    pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not unlinked]
     targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}
     targets |= {asset.id: entity.guid if entity else asset.id for asset, entity in pairs}
     names = {entity.guid: entity.qualified_name for entity in known}

@@ -21,7 +21,7 @@ from bridge.plan.pairing import Pairs, make_differ, pair, pair_processes
 from bridge.plan.processes import misses
 from bridge.plan.renames import PENDING, Renames
 from bridge.plan.suggestions import suggest_renames
-from bridge.plan.warnings import asset_warnings, database_warnings, retention_warnings
+from bridge.plan.warnings import asset_warnings, database_warnings, dialect_warnings, retention_warnings
 from bridge.policy import DeletionPolicy
 from bridge.request import SyncRequest
 from metamodel import Kind
@@ -98,6 +98,7 @@ def make_plan(
         warnings += asset_warnings(asset, entity, differ, absence)
     warnings += (warning for flow in desired.flows for warning in misses(flow, existing, desired.prefix))
     warnings += database_warnings(desired, existing, request)
+    warnings += dialect_warnings(desired, existing.vocabulary.dialect, request)
     warnings += retention_warnings(fates.retained, absence, desired.prefix)
 
     obsolete, notes = tuple(fates.obsolete.values()), list(_notes(pairs, renames, differ))

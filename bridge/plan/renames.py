@@ -72,7 +72,7 @@ class Renames:
         if new.folded not in self._wanted:
             return "Denodo does not have the new name"
         if new.folded in stored:
-            return "the catalog has both. If the new asset has no curation, delete it in Purview and send this again"
+            return "the catalog has both. If the new asset has no curation, delete it there and send this again"
         if any(one.folded == new.folded and key != old.folded for key, one in self._new.items()):
             return "another asset is given that name too"
         a_column = new._replace(kind=Kind.COLUMN)
@@ -81,6 +81,8 @@ class Renames:
     def apply(self, old: AssetId) -> AssetId:
         if not self._new or old.kind not in (Kind.VIEW, Kind.COLUMN, Kind.PROCESS):
             return old
+        if old.makes_column and old.parent:
+            return self.apply(old.parent).process
         if view := self._new.get(AssetId(Kind.VIEW, old.database, old.name).folded):
             old = view._replace(kind=old.kind, detail=old.detail)
         return self._new.get(old.folded, old)

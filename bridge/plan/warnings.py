@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from bridge.assets.asset import RESTORED_AT, Asset, MarkKind
 from bridge.assets.desired import Desired
 from bridge.assets.names import AssetId
+from bridge.dialect import Dialect
 from bridge.errors import SyncWarning
 from bridge.estate import fold
 from bridge.plan.absence import Absence
@@ -23,7 +25,7 @@ def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence:
 
     if asset.marks and asset.marks.given and (no_room := mark_steps(asset.marks, entity, differ.vocabulary).no_room):
         yield warning(
-            "no_room", f"It has as many labels or contacts as Purview allows, so it lacks {some_of(no_room)}."
+            "no_room", f"It has as many labels or contacts as the catalog allows, so it lacks {some_of(no_room)}."
         )
     for (kind, key), given in asset.marks.given.items() if asset.marks else ():
         if kind is MarkKind.ATTRIBUTE and len(given.value) > differ.vocabulary.lengths[key]:
@@ -54,6 +56,18 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
             yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which Denodo still has.')
         elif fold(name) not in map(fold, stored):
             yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which the catalog lacks.')
+
+
+def dialect_warnings(desired: Desired, dialect: Dialect, request: SyncRequest) -> Iterator[SyncWarning]:
+    """One for all that is asked for and that this catalog lacks."""
+    lacks = []
+    if request.collection_id and not dialect.has_collections:
+        lacks.append('no collections, so "collectionId" is ignored')
+    marks = chain((asset.marks for asset in desired.assets), desired.process_marks.values())
+    if not dialect.has_contacts and any(mark.kind is MarkKind.CONTACT for one in marks if one for mark in one.given):
+        lacks.append("no contacts, so the rules' owners and experts are not written")
+    if lacks:
+        yield SyncWarning("catalog_lacks", None, f"{dialect.name} has {', and '.join(lacks)}.")
 
 
 def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str) -> Iterator[SyncWarning]:

@@ -63,7 +63,7 @@ def create_app(settings: Settings, server: ServerSettings, stop: threading.Event
     @app.get("/api/lineage")
     def lineage() -> Response:
         admit(request, server)
-        found = trace(settings.purview, settings.prefix, parse_query(request.args.to_dict()), stop)
+        found = trace(settings.catalog, settings.prefix, parse_query(request.args.to_dict()), stop)
         return Response(found.model_dump_json(by_alias=True), mimetype="application/json")
 
     @app.errorhandler(BridgeError)

@@ -121,6 +121,7 @@ def running_atlas():
     """Yields the address of a new, empty Atlas, with a user name and password in it."""
     if not MODELS.is_dir():
         sys.exit("Atlas needs its base types. Set ATLAS_MODELS to a folder that holds its addons/models/0000-Area0.")
+    CACHE.mkdir(exist_ok=True)
     app, password = webapp(), secrets.token_hex(12)
     (CACHE / "server.log").write_text("")
     # Atlas insists on a ZooKeeper address. It gets a port that is ours and never answers.

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from pyapacheatlas.auth.azcredential import AzCredentialWrapper
 from pyapacheatlas.core import AtlasAttributeDef, AtlasClient, AtlasEntity, AtlasProcess, EntityTypeDef
 
-from tests.sandbox.purview_support import (
+from tests.data_map import (
     SCOPE,
     credential,
     entity,

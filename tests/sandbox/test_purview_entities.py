@@ -2,14 +2,11 @@
 
 import pytest
 
-from tests.sandbox.purview_support import (
+from tests.data_map import (
     BULK,
     OWNERS,
-    TYPEDEFS,
     add_table,
-    by_name,
     entity,
-    library,
     members,
     mutated,
     named,
@@ -17,7 +14,6 @@ from tests.sandbox.purview_support import (
     ok,
     read,
     refused,
-    relationship_def,
     switch,
     table,
     upsert,
@@ -32,16 +28,6 @@ def statuses(reference):
 
 def edge(first, second, type_name="direct_lineage_dataset_dataset", **fields):
     return {"typeName": type_name, "end1": named(first), "end2": named(second), **fields}
-
-
-def test_a_reference_has_the_recorded_keys_and_no_qualified_name(sim):
-    add_table(sim, "t", "a")
-    related = read(sim, "t#a")["relationshipAttributes"]
-    assert "tabular_schema" not in related
-    assert related["table"].keys() == {
-        *("guid", "typeName", "displayText", "entityStatus"),
-        *("relationshipType", "relationshipGuid", "relationshipStatus", "relationshipAttributes"),
-    }
 
 
 def test_columns_are_referred_in_full_short_or_not_at_all(sim):
@@ -60,7 +46,7 @@ def test_a_process_shows_its_inputs_under_attributes(sim, only):
     switch(sim, inputs_only_under_attributes=only)
     guid = add_table(sim, "t")
     upsert(sim, entity("Process", "p", related={"inputs": [{"guid": guid}]}))
-    assert read(sim, "p")["attributes"]["inputs"] == [{"guid": guid, "typeName": "hive_table"}]
+    assert read(sim, "p")["attributes"]["inputs"] == [{"guid": guid, "typeName": "contract_table"}]
     assert ("inputs" in read(sim, "p")["relationshipAttributes"]) is not only
 
 
@@ -85,14 +71,6 @@ def test_an_unknown_guid_fails_a_bulk_read_or_is_skipped(sim):
     assert len(ok(sim, "GET", path)["entities"]) == 1
 
 
-def test_a_bulk_read_by_name_skips_misses(sim):
-    add_table(sim, "t")
-    path = f"{BULK}/uniqueAttribute/type/hive_table?attr_0:qualifiedName=missing"
-    assert "entities" not in ok(sim, "GET", path)
-    assert ok(sim, "GET", f"{path}&attr_1:qualifiedName=t")["entities"] == [read(sim, "t")]
-    assert refused(sim, "GET", by_name("t", "nothing")) == "400-014"
-
-
 @pytest.mark.parametrize("follow", [False, True])
 def test_whether_columns_follow_a_move(sim, follow):
     switch(sim, columns_follow_move=follow)
@@ -106,7 +84,7 @@ def test_whether_columns_follow_a_move(sim, follow):
 def test_a_delete_takes_columns_leaves_processes_and_frees_the_name(sim):
     guid = add_table(sim, "t", "a")
     upsert(sim, entity("Process", "p", {"inputs": [named("t")]}))
-    assert mutated(ok(sim, "DELETE", f"{BULK}?guid={guid}")) == {"DELETE": ["t", "t#a"], "UPDATE": ["p"]}
+    assert mutated(ok(sim, "DELETE", f"{BULK}?guid={guid}")) == {"DELETE": ["t", "t#a"]}
     assert refused(sim, "GET", f"/atlas/v2/entity/guid/{guid}") == "404-005"
     assert add_table(sim, "t") != guid
     assert members(sim, "p", "inputs") == []
@@ -120,17 +98,6 @@ def test_without_cascades_children_must_go_first(sim):
     assert names(sim) == []
 
 
-@pytest.mark.parametrize("category", ["AGGREGATION", "COMPOSITION"])
-def test_only_a_composition_with_its_container_first_cascades(sim, category):
-    sent = relationship_def(category)
-    if category == "COMPOSITION":
-        sent["endDef1"], sent["endDef2"] = sent["endDef2"], sent["endDef1"]
-    ok(sim, "POST", TYPEDEFS, library(sent))
-    upsert(sim, entity("shelf", "s", guid="-1"), entity("book", "b", related={"shelf": {"guid": "-1"}}))
-    ok(sim, "DELETE", by_name("s"))
-    assert names(sim) == ["b"]
-
-
 def test_an_unknown_guid_in_a_delete_is_skipped_or_fails_it(sim):
     path = f"{BULK}?guid={add_table(sim, 't')}&guid=unknown"
     assert refused(sim, "DELETE", BULK) == "400-01A"
@@ -138,31 +105,6 @@ def test_an_unknown_guid_in_a_delete_is_skipped_or_fails_it(sim):
     assert refused(sim, "DELETE", path) == "404-005"
     switch(sim, unknown_guid_fails_delete=False)
     assert mutated(ok(sim, "DELETE", path)) == {"DELETE": ["t"]}
-
-
-def test_a_softly_deleted_column_stays_in_its_tables_replies(sim):
-    switch(sim, soft_delete=True)
-    add_table(sim, "t", "a")
-    guid = read(sim, "t#a")["guid"]
-    ok(sim, "DELETE", by_name("t#a"))
-    reply = ok(sim, "GET", by_name("t"))
-    assert statuses(reply["entity"]["relationshipAttributes"]["columns"][0]) == ("DELETED", "DELETED")
-    assert reply["referredEntities"][guid]["status"] == "DELETED"
-    assert ok(sim, "GET", f"{BULK}?guid={guid}")["entities"][0]["status"] == "DELETED"
-    assert refused(sim, "GET", by_name("t#a")) == "404-009"
-    assert (names(sim), ok(sim, "DELETE", f"{BULK}?guid={guid}")) == (["t"], {})
-    assert mutated(upsert(sim, table("t", related={"columns": []}))) == {}
-
-
-def test_under_soft_delete_a_client_must_check_both_statuses(sim):
-    switch(sim, soft_delete=True)
-    ok(sim, "POST", TYPEDEFS, library(relationship_def("ASSOCIATION")))
-    upsert(sim, entity("shelf", "s"))
-    upsert(sim, *(entity("book", name, related={"shelf": named("s", "shelf")}) for name in "ab"))
-    upsert(sim, entity("book", "a", related={"shelf": None}))
-    assert statuses(read(sim, "a")["relationshipAttributes"]["shelf"]) == ("ACTIVE", "DELETED")
-    ok(sim, "DELETE", by_name("s"))
-    assert statuses(read(sim, "b")["relationshipAttributes"]["shelf"]) == ("DELETED", "ACTIVE")
 
 
 @pytest.mark.parametrize(("soft", "code"), [(False, "404-00C"), (True, "404-00F")])

@@ -13,7 +13,7 @@ import pytest
 import requests
 
 from bridge.sandbox.purview import DropConnection, Reply
-from tests.sandbox.purview_support import (
+from tests.data_map import (
     BULK,
     TYPEDEFS,
     add_table,

@@ -65,7 +65,9 @@ _CLASSIFICATIONS = (
 
 
 def builtin_types(quirks: Quirks) -> Json:
-    entities, relationships = list(_core_entities(quirks)), list(_core_relationships())
+    entities, relationships = list(_core_entities(quirks)), list(_core_relationships(quirks))
+    if quirks.is_atlas:
+        return {"entityDefs": entities, "relationshipDefs": relationships}
     for service, names in _OTHER_DATA_SETS.items():
         entities += [_entity(name, "DataSet", service=service) for name in names.split()]
     for prefix, service in _DATABASES.items():
@@ -87,7 +89,10 @@ def _core_entities(quirks: Quirks) -> Iterator[Json]:
     yield _entity("Asset", "Referenceable", "name! description owner displayName userDescription")
     yield _entity("DataSet", "Asset")
     yield _entity("Process", "Asset", "inputs:array<DataSet> outputs:array<DataSet>")
-    yield _entity("AtlasGlossaryTerm", "Referenceable", "name! shortDescription longDescription")
+    yield _entity("AtlasGlossaryTerm", "", "qualifiedName! name! shortDescription longDescription")
+    yield _entity("AtlasGlossary", "", "qualifiedName! name!")
+    if quirks.is_atlas:
+        return
     yield _entity("hive_view_query", "Process", "columnMapping", service="Hive")
     yield _entity("column", "DataSet", "type", options=_column_options("column", "type"))
     if quirks.has_azure_resource:
@@ -96,17 +101,21 @@ def _core_entities(quirks: Quirks) -> Iterator[Json]:
         yield _entity("Purview_Table", "Asset")
 
 
-def _core_relationships() -> Iterator[Json]:
+def _core_relationships(quirks: Quirks) -> Iterator[Json]:
     """An end reads `type.attribute`, then `*` for a SET and `+` for the container."""
-    term_attributes = "description expression status confidence:int createdBy steward source"
+    assignment = ("AtlasGlossaryTerm.assignedEntities*", "Referenceable.meanings*")
+    details = "description expression status confidence:int createdBy steward source"
+    yield _relationship("AtlasGlossarySemanticAssignment", "ASSOCIATION", *assignment, details)
+    yield _relationship("AtlasGlossaryTermAnchor", "COMPOSITION", "AtlasGlossary.terms*+", "AtlasGlossaryTerm.anchor")
+    data_set, process = "DataSet.inputToProcesses*", "Process.inputs*+"
+    first, second = (process, data_set) if quirks.is_atlas else (data_set, process)
+    yield _relationship("dataset_process_inputs", "AGGREGATION", first, second)
+    yield _relationship("process_dataset_outputs", "AGGREGATION", "Process.outputs*+", "DataSet.outputFromProcesses*")
+    if quirks.is_atlas:
+        return
+    yield _relationship("tabular_schema_columns", "COMPOSITION", "tabular_schema.columns*+", "column.composeSchema")
     for name, first, second, attributes in (
         ("direct_lineage_dataset_dataset", "DataSet.sinks*", "DataSet.sources*", "columnMapping"),
-        (
-            "AtlasGlossarySemanticAssignment",
-            "AtlasGlossaryTerm.assignedEntities*",
-            "Referenceable.meanings*",
-            term_attributes,
-        ),
         ("tabular_schema_datasets", "DataSet.tabular_schema", "tabular_schema.associatedDataSets*", ""),
         ("dataset_attached_schemas", "DataSet.attachedSchema*", "schema.dataSets*", ""),
         ("avro_schema_associatedEntities", "avro_schema.associatedEntities*", "DataSet.schema*", ""),
@@ -114,12 +123,6 @@ def _core_relationships() -> Iterator[Json]:
         ("spark_ml_pipeline_dataset", "spark_ml_pipeline.dataset", "DataSet.pipeline", ""),
     ):
         yield _relationship(name, "ASSOCIATION", first, second, attributes)
-    for name, category, first, second in (
-        ("dataset_process_inputs", "AGGREGATION", "DataSet.inputToProcesses*", "Process.inputs*+"),
-        ("process_dataset_outputs", "AGGREGATION", "Process.outputs*+", "DataSet.outputFromProcesses*"),
-        ("tabular_schema_columns", "COMPOSITION", "tabular_schema.columns*+", "column.composeSchema"),
-    ):
-        yield _relationship(name, category, first, second)
 
 
 def _table_types(prefix: str, kind: str, service: str) -> tuple[Json, Json, Json]:

@@ -19,7 +19,7 @@ class Call:
 
     @property
     def is_write(self) -> bool:
-        return self.method not in ("GET", "HEAD") and not self.path.startswith("/search/")
+        return self.method not in ("GET", "HEAD") and "/search/" not in self.path
 
     def parameter(self, name: str, default: str = "") -> str:
         return self.query.get(name, [default])[0]
@@ -44,7 +44,7 @@ class DropConnection(Exception):
 class Refusal(Exception):
     """Ends a call with an error reply, undoing whatever the call changed."""
 
-    def __init__(self, status: int, body: Json) -> None:
+    def __init__(self, status: int, body: Json | bytes) -> None:
         super().__init__(body)
         self.reply = Reply(status, body)
 
@@ -57,6 +57,11 @@ def atlas_error(code: str, message: str) -> Refusal:
     """`code` is short: 404-007 stands for status 404 and ATLAS-404-00-007."""
     status, number = code.split("-")
     return data_map_error(int(status), f"ATLAS-{status}-00-{number}", message)
+
+
+def crash() -> Refusal:
+    """What Atlas answers when it meets an exception that it did not expect."""
+    return Refusal(500, b"There was an error processing your request.")
 
 
 def gateway_error(status: int, code: str, message: str) -> Refusal:

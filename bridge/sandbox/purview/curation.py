@@ -13,7 +13,7 @@ from .schema import Schema
 from .store import Store
 from .values import read_attributes, require_mandatory
 
-_LABEL = re.compile(r"[A-Za-z0-9_-]{1,50}")
+_LABEL = re.compile(r"[A-Za-z0-9_-]+")
 _MAX_LABELS = 50
 _OBJECT_ID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _MAX_CONTACTS = 20
@@ -35,15 +35,17 @@ def read_contacts(sent: Any) -> Json | None:
 def checked_labels(labels: Iterable[str]) -> tuple[str, ...]:
     distinct = tuple(sorted(set(labels)))
     for label in distinct:
+        if len(label) > 50:
+            raise atlas_error("400-08F", f"the label {label!r} is longer than 50 characters")
         if not _LABEL.fullmatch(label):
-            raise invalid(f"the label {label!r} must be 1 to 50 ASCII letters, digits, - or _")
+            raise atlas_error("400-090", f"the label {label!r} must be ASCII letters, digits, - or _")
     if len(distinct) > _MAX_LABELS:
         raise invalid(f"an asset can have at most {_MAX_LABELS} labels")
     return distinct
 
 
 def change_labels(store: Store, call: Call, guid: str | None, type_name: str | None) -> None:
-    entity = addressed(store, call, guid, type_name)
+    entity = store.entities.get(guid or "") or addressed(store, call, guid, type_name)
     sent, held = set(a_list(call.body, "the body", str)), set(entity.labels)
     labels = checked_labels({"PUT": held | sent, "POST": sent, "DELETE": held - sent}[call.method])
     if labels != entity.labels:
@@ -54,7 +56,9 @@ def read_classifications(schema: Schema, sent: Any) -> Json:
     """The attributes of each classification, by its name."""
     found = {}
     for item in a_list(sent, "classifications"):
-        name = schema.definition(item.get("typeName"), "CLASSIFICATION")["name"]
+        name = str(item.get("typeName"))
+        if schema.definitions.get(name, {}).get("category") != "CLASSIFICATION":
+            raise atlas_error("404-008", f"there is no classification {name}")
         declared = schema.attributes_of(name)
         found[name] = read_attributes(schema, declared, an_object(item.get("attributes"), "attributes"), name)
         require_mandatory(declared, found[name], name)
@@ -110,8 +114,10 @@ def _classify(store: Store, entity: Entity, added: Json) -> None:
 
 def _holding(entity: Entity, names: Iterable[str]) -> Json:
     held = entity.classifications or {}
+    if not held:
+        raise atlas_error("404-003", f"{entity.guid} has no classifications")
     if absent := set(names) - held.keys():
-        raise invalid(f"{entity.guid} does not have the classification {min(absent)}")
+        raise atlas_error("400-06D", f"{entity.guid} does not have the classification {min(absent)}")
     return held
 
 
@@ -119,17 +125,22 @@ def merged_business_attributes(schema: Schema, type_name: str, held: Json | None
     """`held` with the sent values laid over it. A null removes one."""
     groups = dict(held or {})
     for group, value in an_object(sent, "businessAttributes").items():
-        schema.definition(group, "BUSINESS_METADATA")
-        declared, values = schema.attributes_of(group), an_object(value, group)
+        is_group = schema.definitions.get(group, {}).get("category") == "BUSINESS_METADATA"
+        declared = {
+            name: one
+            for name, one in (schema.attributes_of(group) if is_group else {}).items()
+            for ancestor in string_list(one["options"].get("applicableEntityTypes")) or ()
+            if schema.is_a(type_name, ancestor)
+        }
+        if not declared:
+            raise atlas_error("404-007", f"{group} is no business metadata of {type_name}")
+        values = read_attributes(schema, declared, an_object(value, group), group)
         for name, item in values.items():
-            options = declared.get(name, {}).get("options", {})
-            applicable = string_list(options.get("applicableEntityTypes")) or ()
-            if not any(schema.is_a(type_name, ancestor) for ancestor in applicable):
-                raise invalid(f"{group}.{name} is not a business attribute of {type_name}")
+            limit = declared[name]["options"].get("maxStrLength")
             texts = [text for text in (item if isinstance(item, list) else [item]) if isinstance(text, str)]
-            if "maxStrLength" in options and any(len(text) > int(options["maxStrLength"]) for text in texts):
-                raise invalid(f"{group}.{name} is longer than {options['maxStrLength']} characters")
-        merged = groups.get(group, {}) | read_attributes(schema, declared, values, group)
+            if limit and any(len(text) > int(limit) for text in texts):
+                raise atlas_error("404-007", f"{group}.{name} is longer than {limit} characters")
+        merged = groups.get(group, {}) | values
         groups[group] = {name: item for name, item in merged.items() if item is not None}
     return {group: values for group, values in groups.items() if values} or None
 

@@ -6,7 +6,7 @@ import time
 import uuid
 from typing import Any
 
-from .calls import Json, a_list, an_object, atlas_error, invalid
+from .calls import Json, a_list, an_object, atlas_error, crash, invalid
 
 CATEGORIES = {
     "enumDefs": "ENUM",
@@ -84,7 +84,7 @@ def _read(sent: Json, category: str) -> Json:
 def _options(sent: Json) -> dict[str, str]:
     options = an_object(sent.get("options"), "options")
     if any(isinstance(value, list | dict) for value in options.values()):
-        raise invalid("the values of options must be strings")
+        raise crash()
     return {key: value if isinstance(value, str) else json.dumps(value) for key, value in options.items()}
 
 

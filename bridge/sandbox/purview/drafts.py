@@ -46,7 +46,8 @@ def read_draft(store: Store, sent: Json, *, partial: bool = False) -> Draft:
     attributes = read_attributes(store.schema, entity_type.attributes, plain, entity_type.name)
     if "qualifiedName" in attributes:
         # An empty name identifies nothing, so it counts as missing.
-        attributes["qualifiedName"] = normalized(entity_type.name, attributes["qualifiedName"] or "") or None
+        name = attributes["qualifiedName"] or ""
+        attributes["qualifiedName"] = (name if store.quirks.is_atlas else normalized(entity_type.name, name)) or None
     declared = entity_type.attributes
     checked = {name: declared[name] for name in attributes} if partial else declared
     require_mandatory(checked, attributes, entity_type.name)
@@ -60,21 +61,21 @@ def read_draft(store: Store, sent: Json, *, partial: bool = False) -> Draft:
             references[name] = [_reference(store, item) for item in items]
         if entity_type.needs(ends[0]) and not references.get(name, partial):
             raise atlas_error("404-007", f"{entity_type.name}.{name}: mandatory attribute value missing")
+    if store.quirks.is_atlas:
+        sent = {key: value for key, value in sent.items() if key not in ("contacts", "lastModifiedTS")}
     guid = str(sent.get("guid") or f"-{10**15 + secrets.randbelow(10**15)}")
     return Draft(guid, entity_type, attributes, references, sent)
 
 
 def read_drafts(store: Store, entities: list[Json], referred: Any) -> list[Draft]:
     others = an_object(referred, "referredEntities")
-    a_list(list(others.values()), "referredEntities")
-    keyed = [{**sent, "guid": sent.get("guid") or guid} for guid, sent in others.items()]
-    return [read_draft(store, sent) for sent in entities + keyed]
+    return [read_draft(store, sent) for sent in entities + a_list(list(others.values()), "referredEntities")]
 
 
 def resolve(store: Store, reference: Json) -> Entity | str:
-    """The stored entity that a reference points at, or its placeholder."""
+    """The stored entity that a reference points at, even a softly deleted one, or its placeholder."""
     if guid := str(reference.get("guid") or ""):
-        found = guid if is_placeholder(guid) else store.active(guid)
+        found = guid if is_placeholder(guid) else store.entities.get(guid)
         if not found:
             raise not_found(guid)
         return found

@@ -29,7 +29,7 @@ def get_one(store: Store, call: Call, guid: str | None, type_name: str | None) -
 
 
 def get_header(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
-    return render.header(store.entities.get(guid or "") or addressed(store, call, guid, type_name))
+    return render.header(store, store.entities.get(guid or "") or addressed(store, call, guid, type_name))
 
 
 def get_by_guids(store: Store, call: Call) -> Json:
@@ -89,7 +89,8 @@ def _with_referred(store: Store, call: Call, entities: list[Entity]) -> Json:
     return {
         "entities": [render.full_entity(store, entity, relationships=relationships) for entity in entities],
         "referredEntities": {
-            child.guid: render.short_entity(child) if short else render.full_entity(store, child) for child in owned
+            child.guid: render.short_entity(store, child) if short else render.full_entity(store, child)
+            for child in owned
         },
     }
 

@@ -8,7 +8,6 @@ from .entities import addressed
 from .records import Entity, Link
 from .store import Store
 
-# All three run from their first end, which is upstream, to their second.
 _RELATIONSHIPS = ("dataset_process_inputs", "process_dataset_outputs", "direct_lineage_dataset_dataset")
 _ATTRIBUTES = {
     "INPUT": ("outputFromProcesses", "inputs", "sources"),
@@ -20,7 +19,7 @@ def get(store: Store, call: Call, guid: str | None, type_name: str | None) -> Js
     start = _start(store, addressed(store, call, guid, type_name))
     depth = _number(call, "depth", 3)
     links = [link for direction in _directions(call) for link in _walk(store, start, direction, depth)]
-    return _graph(call, start, links) | {"lineageDepth": depth}
+    return _graph(store, call, start, links) | {"lineageDepth": depth}
 
 
 def get_next(store: Store, call: Call, guid: str) -> Json:
@@ -28,7 +27,7 @@ def get_next(store: Store, call: Call, guid: str) -> Json:
     start = _start(store, store.require(guid))
     links = [link for direction in _directions(call) for link, _ in _steps(start, direction)]
     offset, limit = max(_number(call, "offset", 0), 0), _number(call, "limit", -1)
-    return _graph(call, start, links[offset : offset + limit if limit >= 0 else None])
+    return _graph(store, call, start, links[offset : offset + limit if limit >= 0 else None])
 
 
 def _start(store: Store, entity: Entity) -> Entity:
@@ -53,7 +52,8 @@ def _number(call: Call, name: str, default: int) -> int:
 
 def _steps(entity: Entity, direction: str) -> Iterator[tuple[Link, Entity]]:
     for name in _ATTRIBUTES[direction]:
-        yield from (step for step in entity.live_links(name) if step[0].end.relationship in _RELATIONSHIPS)
+        # Softly removed links and entities are drawn too.
+        yield from (step for step in entity.links.get(name, {}).items() if step[0].end.relationship in _RELATIONSHIPS)
 
 
 def _walk(store: Store, start: Entity, direction: str, depth: int) -> Iterator[Link]:
@@ -70,15 +70,18 @@ def _walk(store: Store, start: Entity, direction: str, depth: int) -> Iterator[L
         level, taken = following, taken + 1
 
 
-def _graph(call: Call, start: Entity, links: list[Link]) -> Json:
+def _graph(store: Store, call: Call, start: Entity, links: list[Link]) -> Json:
     entities = dict.fromkeys(end for link in links for end in (link.first, link.second))
     return {
         "baseEntityGuid": start.guid,
         "lineageDirection": call.parameter("direction", "BOTH"),
-        "guidEntityMap": {entity.guid: render.header(entity) for entity in entities},
+        "guidEntityMap": {entity.guid: render.header(store, entity) for entity in entities},
         "parentRelations": [],
         "relations": [
-            {"fromEntityId": link.first.guid, "toEntityId": link.second.guid, "relationshipId": link.guid}
+            {"fromEntityId": source.guid, "toEntityId": target.guid, "relationshipId": link.guid}
             for link in dict.fromkeys(links)
+            for source, target in [
+                (link.second, link.first) if link.end.name == "inputs" else (link.first, link.second)
+            ]
         ],
     }

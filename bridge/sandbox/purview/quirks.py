@@ -7,6 +7,9 @@ from dataclasses import dataclass
 class Quirks:
     """Each default is the likeliest reading of the evidence or, failing any, the harsher one for a client."""
 
+    # Not Purview at all, but Apache Atlas. AtlasSimulator sets it.
+    is_atlas: bool = False
+
     # Qualified names that differ only in case are one asset.
     names_ignore_case: bool = False
     # A name in a look-up or a reference is normalized like one in an upsert, instead of taken literally.

@@ -26,11 +26,18 @@ def link_attributes(schema: Schema, relationship: str, held: Json, sent: Json) -
 
 def create(store: Store, call: Call) -> Json:
     body = an_object(call.body, "the body")
-    name = store.schema.definition(body.get("typeName"), "RELATIONSHIP")["name"]
+    name = str(body.get("typeName"))
+    if name not in store.schema.relationships:
+        raise atlas_error("400-028", f"unknown relationship type {name}")
     forward, backward = store.schema.relationships[name]
     first, second = _stored(store, body.get("end1")), _stored(store, body.get("end2"))
-    is_a = store.schema.is_a
-    if not (is_a(first.type_name, backward.other_type) and is_a(second.type_name, forward.other_type)):
+
+    def fit(one: Entity, other: Entity) -> bool:
+        is_a = store.schema.is_a
+        return is_a(one.type_name, backward.other_type) and is_a(other.type_name, forward.other_type)
+
+    # Swapped ends are accepted and stored as sent, so that neither entity shows the link.
+    if not (fit(first, second) or fit(second, first)):
         raise wrong_ends(store.schema, name)
     if store.link_between(first, forward, second):
         raise atlas_error("409-004", f"{name} already exists between {first.guid} and {second.guid}")
@@ -50,7 +57,7 @@ def get(store: Store, call: Call, guid: str) -> Json:
     link = _known(store, guid)
     reply = {"relationship": render.relationship(link)}
     if call.flag("extendedInfo"):
-        reply["referredEntities"] = {end.guid: render.header(end) for end in (link.first, link.second)}
+        reply["referredEntities"] = {end.guid: render.header(store, end) for end in (link.first, link.second)}
     return reply
 
 

@@ -19,9 +19,13 @@ def full_entity(store: Store, entity: Entity, *, relationships: bool = True) -> 
         for name, declared in entity_type.attributes.items()
     }
     for name in entity_type.legacy:
-        ids = [{"guid": other.guid, "typeName": other.type_name} for _, other in entity.live_links(name)]
+        # Atlas lists removed links here too, and only `relationshipAttributes` tells them apart.
+        links = (
+            entity.live_links(name) if store.quirks.inputs_only_under_attributes else entity.links.get(name, {}).items()
+        )
+        ids = [{"guid": other.guid, "typeName": other.type_name} for _, other in links]
         attributes[name] = ids if entity_type.ends[name][0].is_set else next(iter(ids), None)
-    shown = _identity(entity) | _audit(entity) | {"attributes": attributes, "collectionId": entity.collection}
+    shown = _identity(store, entity) | _audit(entity) | {"attributes": attributes} | _collection(store, entity)
     if relationships:
         shown["relationshipAttributes"] = _relationship_attributes(store, entity)
     extras = {
@@ -34,16 +38,16 @@ def full_entity(store: Store, entity: Entity, *, relationships: bool = True) -> 
     return shown | {key: value for key, value in extras.items() if value}
 
 
-def short_entity(entity: Entity) -> Json:
+def short_entity(store: Store, entity: Entity) -> Json:
     kept = {name: entity.attributes.get(name) for name in ("qualifiedName", "name")}
-    return _identity(entity) | {"attributes": kept}
+    return _identity(store, entity) | {"attributes": kept}
 
 
-def header(entity: Entity) -> Json:
+def header(store: Store, entity: Entity) -> Json:
     terms = [term for _, term in entity.live_links("meanings")]
-    return _identity(entity) | {
+    return _identity(store, entity) | {
         "attributes": entity.attributes,
-        "collectionId": entity.collection,
+        **_collection(store, entity),
         "displayText": _display_text(entity),
         "classificationNames": list(entity.classifications or ()),
         "meaningNames": [_display_text(term) for term in terms],
@@ -84,10 +88,10 @@ def mutations(store: Store, unchanged: Collection[Entity] = ()) -> Json:
     neighbours = {entity: None for entity in changes.neighbours if entity not in unchanged}
     updated = [entity for entity in changes.updated | neighbours if entity not in changes.created]
     groups = {
-        "CREATE": [_mutated(entity) for entity in changes.created if entity.is_active],
-        "UPDATE": [_mutated(entity) for entity in updated if entity.is_active],
+        "CREATE": [_mutated(store, entity) for entity in changes.created if entity.is_active],
+        "UPDATE": [_mutated(store, entity) for entity in updated if entity.is_active],
         # Purview's own example shows deleted entities as still ACTIVE.
-        "DELETE": [_mutated(entity) | {"status": "ACTIVE"} for entity in changes.deleted],
+        "DELETE": [_mutated(store, entity) | {"status": "ACTIVE"} for entity in changes.deleted],
     }
     mutated = {kind: headers for kind, headers in groups.items() if headers}
     return {"mutatedEntities": mutated} if mutated else {}
@@ -128,13 +132,13 @@ def _reference(store: Store, link: Link, entity: Entity) -> Json:
     }
 
 
-def _identity(entity: Entity) -> Json:
-    return {
-        "typeName": entity.type_name,
-        "guid": entity.guid,
-        "status": _status(entity),
-        "lastModifiedTS": str(entity.revision),
-    }
+def _identity(store: Store, entity: Entity) -> Json:
+    version = {} if store.quirks.is_atlas else {"lastModifiedTS": str(entity.revision)}
+    return {"typeName": entity.type_name, "guid": entity.guid, "status": _status(entity), **version}
+
+
+def _collection(store: Store, entity: Entity) -> Json:
+    return {} if store.quirks.is_atlas else {"collectionId": entity.collection}
 
 
 def _audit(record: Entity | Link) -> Json:
@@ -147,8 +151,8 @@ def _audit(record: Entity | Link) -> Json:
     }
 
 
-def _mutated(entity: Entity) -> Json:
-    return _identity(entity) | {"attributes": _unique(entity)}
+def _mutated(store: Store, entity: Entity) -> Json:
+    return _identity(store, entity) | {"attributes": _unique(entity)}
 
 
 def _unique(entity: Entity) -> Json:

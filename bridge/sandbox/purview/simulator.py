@@ -121,10 +121,10 @@ class PurviewSimulator:
         path, _, query = path_with_query.partition("?")
         call = Call(method.upper(), path, parse_qs(query, keep_blank_values=True), _detached(body))
         try:
-            reply = self._apply(call, *find_route(call, on_old_base=False))
+            reply = self._apply(call, *self._route(call, CURRENT_BASE))
         except Refusal as refusal:
             reply = refusal.reply
-        return reply.status, _detached(reply.body)
+        return reply.status, None if isinstance(reply.body, bytes) else _detached(reply.body)
 
     def _live_entities(self) -> list[Json]:
         with self._lock:
@@ -178,8 +178,11 @@ class PurviewSimulator:
             return gateway_error(415, "UnsupportedMediaType", "The body must be application/json").reply
         return None
 
+    def _route(self, call: Call, base: str) -> tuple[Route, list[str | None]]:
+        return find_route(call, on_old_base=base == OLD_BASE)
+
     def _admit(self, call: Call, base: str, is_json: bool) -> Reply:
-        route, parts = find_route(call, on_old_base=base == OLD_BASE)
+        route, parts = self._route(call, base)
         if route.version and base != OLD_BASE and call.parameter("api-version") != route.version:
             raise gateway_error(400, "InvalidApiVersion", f"This call needs api-version={route.version}")
         quirks = self.quirks

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .account import Collections
-from .calls import Json, atlas_error, data_map_error, invalid
+from .calls import Json, atlas_error, crash, invalid
 from .index import SearchIndex
 from .names import normalized
 from .quirks import Quirks
@@ -137,7 +137,7 @@ class Store:
         for link in {link: None for links in entity.links.values() for link in links}:
             # Atlas leaves a deleted entity's outgoing edges ACTIVE, unless an attribute declares them.
             if not soft or link.second is entity or link.end.has_legacy_end:
-                self.unlink(link)
+                self.unlink(link, quietly=link.end.has_legacy_end)
         if not soft:
             self._set(self.entities, entity.guid, _ABSENT)
 
@@ -164,20 +164,22 @@ class Store:
             self._set(link, "updated", self._now)
             self._notify_ends(link)
 
-    def unlink(self, link: Link) -> None:
+    def unlink(self, link: Link, *, quietly: bool = False) -> None:
         if link.is_active:
             self._set(link, "is_active", False)
             self._set(self._active_links, (link.end.relationship, link.first, link.second), _ABSENT)
-            self._notify_ends(link)
+            self._notify_ends(link, quietly=quietly)
         if not self.quirks.soft_delete:
             self._set(self.links, link.guid, _ABSENT)
             self._set(link.first.links[link.end.name], link, _ABSENT)
             self._set(link.second.links[link.end.other_name], link, _ABSENT)
 
-    def _notify_ends(self, link: Link) -> None:
+    def _notify_ends(self, link: Link, *, quietly: bool = False) -> None:
+        """`quietly` leaves them out of the reply."""
         for entity in (link.first, link.second):
             if entity.is_active:
-                self.changes.neighbours[entity] = None
+                if not quietly:
+                    self.changes.neighbours[entity] = None
                 if self.quirks.links_bump_neighbours:
                     self._stamp(entity)
 
@@ -193,7 +195,7 @@ class Store:
             return
         holder = self.named(entity.type_name, name)
         if holder and holder.type_name == entity.type_name:
-            raise data_map_error(409, "DuplicateQualifiedName", f"another {entity.type_name} is named {name}")
+            raise crash()
         self._set(self._named, name.casefold(), (*self._named.get(name.casefold(), ()), entity))
 
     def _release_name(self, entity: Entity) -> None:

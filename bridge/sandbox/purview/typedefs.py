@@ -9,11 +9,11 @@ from .store import Store
 
 
 def get_one(store: Store, call: Call, kind: str, key: str, value: str) -> Json:
-    """`kind` is `type` for the general call, which does not see business metadata."""
+    """`kind` is `type` for the general call."""
     for definition in store.schema.definitions.values():
         if definition[key] == value:
             category = definition["category"].replace("_", "").lower()
-            if kind == category or (kind == "type" and category != "businessmetadata"):
+            if kind in (category, "type"):
                 return _described(store.schema, definition)
     raise atlas_error("404-001", f"there is no type with the {key} {value}")
 
@@ -59,6 +59,8 @@ def _delete(store: Store, names: set[str]) -> None:
     if unknown := names - store.schema.definitions.keys():
         raise atlas_error("404-001", f"there is no type with the name {min(unknown)}")
     kept = {name: found for name, found in store.schema.definitions.items() if name not in names}
+    if ends := names & {one[end]["type"] for one in kept.values() for end in ("endDef1", "endDef2") if end in one}:
+        raise atlas_error("409-005", f"the type {min(ends)} is an end of a relationship")
     needed = store.types_in_use().union(*map(mentioned_types, kept.values()))
     if used := names & needed:
         raise atlas_error("409-002", f"the type {min(used)} is still in use")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import render
-from .calls import Call, Json, a_list, an_object, atlas_error, data_map_error, invalid
+from .calls import Call, Json, a_list, an_object, atlas_error, crash, data_map_error, invalid
 from .curation import checked_labels, merged_business_attributes, read_classifications, read_contacts
 from .drafts import Draft, Reference, is_placeholder, not_found, read_draft, read_drafts
 from .entities import addressed
@@ -49,7 +49,9 @@ def _upsert(store: Store, call: Call, collection: str | None, entities: list[Jso
     behavior = call.parameter("businessAttributeUpdateBehavior", "ignore")
     if behavior not in ("ignore", "replace", "merge"):
         raise invalid("businessAttributeUpdateBehavior must be ignore, replace or merge")
-    if collection := collection or call.parameter("collectionId"):
+    if store.quirks.is_atlas:
+        behavior = "ignore"
+    elif collection := collection or call.parameter("collectionId"):
         store.collections.require(collection)
     elif store.quirks.upsert_without_collection_moves_to_root:
         collection = store.collections.root
@@ -71,6 +73,8 @@ class _Upsert:
 
     def run(self, drafts: list[Draft]) -> Json:
         store = self._store
+        # An update of a softly deleted entity is skipped without a word.
+        drafts = [draft for draft in drafts if draft.guid not in store.entities or store.active(draft.guid)]
         entities = [self._match(draft) for draft in drafts]
         work = [(draft, entity, self._members(draft)) for draft, entity in zip(drafts, entities, strict=True)]
         # Compared before any link is made, or the differences would depend on the order of the request.
@@ -135,6 +139,10 @@ class _Upsert:
             entity in self._store.changes.created
             or (self._collection or entity.collection) != entity.collection
             or bool(self._new_fields(draft, entity))
+            or any(
+                draft.attributes.get(name, "") is None and "defaultValue" in one
+                for name, one in draft.type.attributes.items()
+            )
             or any(item.is_inexact for references in draft.references.values() for item in references)
             or any(self._links_differ(entity, name, members) for name, members in wanted.items())
         )
@@ -146,7 +154,9 @@ class _Upsert:
                 return True
             if link_attributes(self._store.schema, end.relationship, link.attributes, sent) != link.attributes:
                 return True
-        return len(entity.live_links(name)) != len(members)
+        # Softly removed members count, so such a set never again compares as equal.
+        ends = self._store.schema.entity_types[entity.type_name].ends[name]
+        return len(entity.links.get(name, ()) if ends[0].is_set else entity.live_links(name)) != len(members)
 
     def _new_fields(self, draft: Draft, entity: Entity) -> Json:
         """The fields of the stored entity that the draft changes, with their new values."""
@@ -161,6 +171,11 @@ class _Upsert:
         if is_new and sent.get("labels"):
             fields["labels"] = checked_labels(a_list(sent["labels"], "labels", str))
         if is_new and sent.get("classifications"):
+            if any(
+                one.get("typeName") not in store.schema.definitions
+                for one in a_list(sent["classifications"], "classifications")
+            ):
+                raise crash()
             fields["classifications"] = read_classifications(store.schema, sent["classifications"])
         if is_new or self._behavior != "ignore":
             held = None if self._behavior == "replace" else entity.business_attributes

@@ -53,6 +53,8 @@ def refused(sim, method, path, body=None):
     """The status and short code of a call that must fail, such as `404-007`."""
     status, reply = sim.call(method, path, body)
     assert status >= 400, reply
+    if reply is None:
+        return str(status)
     code = reply.get("errorCode") or reply["error"]["code"]
     return f"{status}-{code.removeprefix(f'ATLAS-{status}-00-')}"
 
@@ -67,14 +69,14 @@ def entity(type_name, name, attributes=None, related=None, **fields):
 
 
 def table(name, attributes=None, related=None, **fields):
-    return entity("hive_table", name, attributes, related, **fields)
+    return entity("contract_table", name, attributes, related, **fields)
 
 
 def column(name, parent, **fields):
-    return entity("hive_column", name, related={"table": parent}, **fields)
+    return entity("contract_column", name, related={"table": parent}, **fields)
 
 
-def named(name, type_name="hive_table"):
+def named(name, type_name="contract_table"):
     return {"typeName": type_name, "uniqueAttributes": {"qualifiedName": name}}
 
 
@@ -105,13 +107,15 @@ def names(sim):
 
 
 def members(sim, name, attribute):
-    return sorted(member["displayText"] for member in read(sim, name)["relationshipAttributes"][attribute])
+    found = read(sim, name)["relationshipAttributes"][attribute]
+    return sorted(member["displayText"] for member in found if member["relationshipStatus"] == "ACTIVE")
 
 
 def mutated(reply):
     return {
         kind: sorted(header["attributes"]["qualifiedName"] for header in headers)
         for kind, headers in reply.get("mutatedEntities", {}).items()
+        if headers
     }
 
 
@@ -136,3 +140,26 @@ def relationship_def(category, first=None, second=None):
 
 def library(*relationships):
     return {"entityDefs": [entity_def("shelf"), entity_def("book")], "relationshipDefs": relationships}
+
+
+def add_term(catalog, name):
+    """Creates the term `Term@Glossary` with its glossary, and returns its guid."""
+    short, _, glossary = name.partition("@")
+    term = entity("AtlasGlossaryTerm", name, {"name": short}, {"anchor": {"guid": "-1"}}, guid="-2")
+    return upsert(catalog, entity("AtlasGlossary", glossary, guid="-1"), term)["guidAssignments"]["-2"]
+
+
+def install_test_types(catalog):
+    """A table with its columns, and two classifications that only Purview has by itself."""
+    quiet = {"purviewEntityExtDef": '{"search": {"searchBehavior": "RelevantSearch"}}'}
+    ends = {"type": "contract_table", "name": "columns"}, {"type": "contract_column", "name": "table"}
+    for group, definition in (
+        ("entityDefs", entity_def("contract_table", attribute("createTime", "date"))),
+        ("entityDefs", entity_def("contract_column", options=quiet)),
+        ("entityDefs", entity_def("contract_file")),
+        ("relationshipDefs", relationship_def("COMPOSITION", *ends) | {"name": "contract_table_columns"}),
+        ("classificationDefs", {"name": "MICROSOFT.PERSONAL.NAME"}),
+        ("classificationDefs", {"name": "MICROSOFT.PERSONAL.EMAIL"}),
+    ):
+        if catalog.call("GET", f"/atlas/v2/types/typedef/name/{definition['name']}")[0] == 404:
+            ok(catalog, "POST", TYPEDEFS, {group: [definition]})

@@ -1,0 +1,152 @@
+"""The settings for reaching Purview or Atlas."""
+
+import re
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from bridge.config.server import is_loopback
+from bridge.config.values import Values
+from bridge.dialect import ATLAS, PURVIEW, Dialect
+
+SIGN_INS = ("client-secret", "certificate", "workload-identity", "managed-identity")
+
+
+@dataclass(frozen=True)
+class AzureSignIn:
+    method: str
+    tenant_id: str | None
+    client_id: str | None
+    client_secret: str | None = field(repr=False)
+    certificate: Path | None
+    certificate_password: str | None = field(repr=False)
+    federated_token_file: Path | None
+    authority: str | None
+    instance_discovery: bool
+    scope: str
+
+    @property
+    def secrets(self) -> list[str | None]:
+        return [self.client_secret, self.certificate_password]
+
+
+@dataclass(frozen=True)
+class AtlasSignIn:
+    username: str | None
+    password: str | None = field(repr=False)
+    token: str | None = field(repr=False)
+
+    @property
+    def secrets(self) -> list[str | None]:
+        return [self.password, self.token]
+
+
+@dataclass(frozen=True)
+class CatalogSettings:
+    dialect: Dialect
+    endpoint: str
+    sign_in: AzureSignIn | AtlasSignIn
+    ca_file: Path | None
+    proxy: str | None = field(repr=False)
+    type_prefix: str
+    batch_size: int
+    timeout: int
+    max_attempts: int
+
+    @property
+    def endpoint_key(self) -> str:
+        return "atlas.url" if self.dialect is ATLAS else "purview.endpoint"
+
+    @property
+    def secrets(self) -> list[str | None]:
+        return [*self.sign_in.secrets, unquote(urlsplit(self.proxy or "").password or "")]
+
+
+def read_dialect(values: Values) -> Dialect:
+    return ATLAS if values.choice("catalog.kind", (PURVIEW.key, ATLAS.key)) == ATLAS.key else PURVIEW
+
+
+def read_catalog_settings(values: Values) -> CatalogSettings:
+    dialect = read_dialect(values)
+    endpoint, sign_in = _atlas(values) if dialect is ATLAS else _purview(values)
+    return CatalogSettings(
+        dialect=dialect,
+        endpoint=endpoint,
+        sign_in=sign_in,
+        ca_file=_ca_file(values),
+        proxy=values.url("purview.proxy", schemes=("http", "https"), credentials=True),
+        type_prefix=read_type_prefix(values),
+        batch_size=values.number("purview.batch-size", 1, 1000),
+        timeout=values.number("purview.timeout", 1, 3600),
+        max_attempts=values.number("purview.max-attempts", 1, 20),
+    )
+
+
+def _purview(values: Values) -> tuple[str, AzureSignIn]:
+    method = values.choice("purview.sign-in", SIGN_INS) or ""
+    if values.text("atlas.url") and not values.text("purview.endpoint"):
+        values.problem("catalog.kind", "must be atlas for atlas.url to count")
+    values.required("purview.endpoint", "the account's address, such as https://ACCOUNT.purview.azure.com")
+    if method in ("client-secret", "certificate"):
+        values.required("purview.tenant.id", "the id of the Entra tenant")
+        values.required("purview.client.id", "the application (client) id of the app registration")
+    if method == "certificate":
+        values.required("purview.client.certificate", "a PEM or PKCS#12 file with the certificate and its key")
+    tenant_id = values.text("purview.tenant.id")
+    if tenant_id and not re.fullmatch(r"[A-Za-z0-9.-]+", tenant_id):
+        values.problem("purview.tenant.id", "must be the tenant's id or domain name")
+    # The portal's "Atlas endpoint" ends in /catalog, and people paste it.
+    endpoint = re.sub(r"(/catalog|/datamap)?(/api(/atlas/v2)?)?$", "", values.url("purview.endpoint") or "")
+    return endpoint, AzureSignIn(
+        method=method,
+        tenant_id=tenant_id,
+        client_id=values.text("purview.client.id"),
+        client_secret=(
+            values.required("purview.client.secret", "the app's client secret, or choose a purview.sign-in")
+            if method == "client-secret"
+            else None
+        ),
+        certificate=values.existing_file("purview.client.certificate"),
+        certificate_password=values.text("purview.client.certificate-password"),
+        federated_token_file=values.existing_file("purview.federated-token-file"),
+        authority=values.url("purview.authority"),
+        instance_discovery=values.flag("purview.instance-discovery"),
+        scope=values.required("purview.scope", "the token's scope"),
+    )
+
+
+def _atlas(values: Values) -> tuple[str, AtlasSignIn]:
+    values.required("atlas.url", "the server's address, such as https://HOST:21443")
+    # People paste the address of the web page or of the API.
+    url = values.url("atlas.url", ("https", "http")) or ""
+    endpoint = re.sub(r"(/api(/atlas(/v2)?)?|(/n)?/(index\.html|login\.jsp))$", "", url)
+    if endpoint.startswith("http:") and not is_loopback(urlsplit(endpoint).hostname or ""):
+        values.warnings.append("atlas.url starts with http://, so the password or token travels unencrypted.")
+    token, username = values.text("atlas.token"), values.text("atlas.username")
+    if token and username:
+        values.problem("atlas.token", "is set, and so is atlas.username. Keep one")
+    elif token and not re.fullmatch(r"[!-~]+", token):
+        values.problem("atlas.token", "must be the token alone: ASCII without spaces")
+    elif not token:
+        if ":" in values.required("atlas.username", "a user's name, or set atlas.token"):
+            values.problem("atlas.username", "cannot hold a colon")
+        values.required("atlas.password", "that user's password")
+    return endpoint, AtlasSignIn(username, values.text("atlas.password"), token)
+
+
+def _ca_file(values: Values) -> Path | None:
+    path = values.existing_file("purview.ca-file")
+    if path:
+        try:
+            ssl.create_default_context(cafile=path)
+        except OSError:
+            values.problem("purview.ca-file", f"names {path}, which holds no PEM certificate")
+    return path
+
+
+def read_type_prefix(values: Values) -> str:
+    prefix = values.text("purview.type-prefix") or ""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,49}", prefix):
+        values.problem("purview.type-prefix", "must be a letter, then at most 49 letters, digits or _")
+    return prefix.rstrip("_")
