@@ -9,7 +9,7 @@ import pytest
 
 from bridge.runs.archive import Archive
 from bridge.sandbox.faults import Faults, parse_faults
-from bridge.sandbox.purview import PurviewSimulator
+from bridge.sandbox.purview import AtlasSimulator
 from tests.world import PREFIX, World, view_name
 
 QUIRKS = (
@@ -30,7 +30,8 @@ class History:
         self.work = {}  # What stewards wrote, by guid.
         world.estate = {"databases": [{"name": name, "views": []} for name in DATABASES]}
         world.overrides = {"purview.batch-size": str(self.random.choice([3, 50])), "purview.max-attempts": "3"}
-        world.quirks(world.purview, **{name: self.random.random() < 0.5 for name in QUIRKS})
+        if not world.purview.quirks.is_atlas:
+            world.quirks(world.purview, **{name: self.random.random() < 0.5 for name in QUIRKS})
         for _ in range(5):
             self.add_view()
 
@@ -150,7 +151,15 @@ def without_curation(catalog):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "20"))))
 def test_no_history_loses_a_live_asset_or_a_stewards_work(world, waits, seed):
-    history = History(world, seed)
+    if seed % 4:
+        play(History(world, seed))
+    else:
+        with AtlasSimulator(world.folder / "atlas") as atlas:
+            play(History(World(world.folder, world.denodo, atlas), seed))
+
+
+def play(history):
+    world = history.world
     edits = [
         history.add_view,
         history.drop_view,
@@ -172,7 +181,7 @@ def test_no_history_loses_a_live_asset_or_a_stewards_work(world, waits, seed):
     world.sync(forceDeletion=True, prune=True)
     history.check()
     (world.folder / "fresh").mkdir()
-    with PurviewSimulator(world.folder / "fresh") as empty:
+    with type(world.purview)(world.folder / "fresh") as empty:
         first = World(world.folder / "fresh", world.denodo, empty)
         first.sync()
         assert without_curation(world.catalog()) == without_curation(first.catalog())

@@ -27,7 +27,7 @@ Json = dict[str, Any]
 Query = Sequence[tuple[str, str]]
 API_VERSION = ("api-version", "2023-09-01")
 
-_UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
+UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
 _ADVICE = {
     (PURVIEW, 401): "Check purview.scope, and that the app belongs to the account's tenant",
     (PURVIEW, 403): "Give the app the Data Curator role on the collection",
@@ -126,7 +126,7 @@ class Http:
             raise self._sign_in_failure(error) from None
         except (AzureError, RequestException) as error:
             cause = self._quote(error)
-            if _UNTRUSTED in cause:
+            if UNTRUSTED in cause:
                 message = f"{self.dialect.name} is not trusted: {cause}. {self._trust_advice}."
                 raise BridgeError("catalog_failed", message) from None
             return _Answer(None, None, cause)
@@ -168,7 +168,7 @@ class Http:
         advice = "Check purview.tenant.id, the purview.client.* settings and the network"
         method = f" by {sign_in.method}" if isinstance(sign_in, AzureSignIn) else ""
         message = f"Could not sign in to Azure{method}: {cause}."
-        return BridgeError("sign_in_failed", f"{message} {self._trust_advice if _UNTRUSTED in cause else advice}.")
+        return BridgeError("sign_in_failed", f"{message} {self._trust_advice if UNTRUSTED in cause else advice}.")
 
     def _quote(self, cause: object, token: str | None = None) -> str:
         return quote_cause(cause, [*self._settings.secrets, token])

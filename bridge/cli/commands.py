@@ -105,6 +105,23 @@ def encrypt(
     print_encrypted(value, defines)
 
 
+@app.command()
+def doctor(
+    request: RequestFile = None,
+    config: Config = DEFAULT_CONFIG,
+    databases: Databases = None,
+    collection_id: Collection = None,
+    probe: Annotated[bool, Option("--probe", help="Also try the catalog on scratch assets, and remove them.")] = False,
+    as_json: AsJson = False,
+    defines: Defines = None,
+) -> None:
+    """Check the set-up step by step, and say what to put right."""
+    from bridge.cli.doctor import run_doctor
+
+    flags = {key: value for key, value in (("databases", databases), ("collectionId", collection_id)) if value}
+    raise typer.Exit(run_doctor(config, defines, request, flags, probe, as_json))
+
+
 def _add_sync_command(name: str, summary: str) -> None:
     @app.command(name, help=summary)
     def command(
@@ -253,8 +270,9 @@ def sandbox(
     route: RouteOption = Route.auto,
     faults: Annotated[str, Option(metavar="NAME=RATE,...", help="Faults to inject, such as purview=0.2.")] = "",
     seed: Annotated[int, Option(help="The same seed gives the same faults.")] = 0,
+    atlas: Annotated[bool, Option("--atlas", help="Simulate Apache Atlas in place of Purview.")] = False,
 ) -> None:
     """Run a simulated Denodo and Purview until stopped."""
     from bridge.cli.sandbox import run_sandbox
 
-    run_sandbox(estate, folder, route, faults, seed)
+    run_sandbox(estate, folder, route, faults, seed, atlas)

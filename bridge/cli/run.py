@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,7 +45,7 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
     except BridgeError as error:
         return _finish(report_error(error), as_json)
 
-    with _progress(run) as handler, _stopping(run):
+    with _progress(run) as handler, stopping(run.stop):
         start_log(log_settings, console=handler)
         reply = sync(run)
     if reply.status == "planned" and run.plan and run.types and not as_json:
@@ -104,11 +105,11 @@ def _progress(run: Run) -> Iterator[logging.Handler]:
 
 
 @contextmanager
-def _stopping(run: Run) -> Iterator[None]:
+def stopping(stop: threading.Event) -> Iterator[None]:
     """The first signal ends the sync after the request in hand, with a report. A second one ends it at once."""
 
     def ask_to_stop(number: int, _frame: object) -> None:
-        run.stop.set()
+        stop.set()
         signal.signal(number, signal.SIG_DFL)
 
     before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}

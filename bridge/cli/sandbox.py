@@ -19,7 +19,7 @@ from bridge.sandbox.purview import AtlasSimulator, PurviewSimulator
 _HEADING = "# Written by the sandbox, anew at each start. These servers are simulated.\n"
 
 
-def run_sandbox(estate: Path | None, folder: Path, route: str, fault_rates: str, seed: int) -> None:
+def run_sandbox(estate: Path | None, folder: Path, route: str, fault_rates: str, seed: int, atlas: bool) -> None:
     try:
         faults = Faults(parse_faults(fault_rates), seed) if fault_rates else None
     except ValueError as error:
@@ -27,7 +27,7 @@ def run_sandbox(estate: Path | None, folder: Path, route: str, fault_rates: str,
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with running_sandbox(estate or copy_sample(folder), folder, route, faults) as (config, _):
+    with running_sandbox(estate or copy_sample(folder), folder, route, faults, atlas=atlas) as (config, _):
         print("The sandbox is running until you press Ctrl-C. In another terminal, try:")
         print(f"  denodo-purview-bridge plan --config {config} --database '*'", flush=True)
         while not stop.wait(0.5):  # Windows cannot interrupt an endless wait.
@@ -44,7 +44,7 @@ def copy_sample(folder: Path) -> Path:
 
 @contextmanager
 def running_sandbox(
-    estate: Path, folder: Path, route: str, faults: Faults | None = None
+    estate: Path, folder: Path, route: str, faults: Faults | None = None, *, atlas: bool = False
 ) -> Iterator[tuple[Path, PurviewSimulator]]:
     """Yields the settings file and the catalog."""
     config, ready = folder / "application.properties", folder.absolute() / "sandbox.json"
@@ -56,7 +56,10 @@ def running_sandbox(
     folder.mkdir(parents=True, exist_ok=True)
     ready.unlink(missing_ok=True)
     try:
-        with DenodoSimulator(estate) as denodo, PurviewSimulator(folder.absolute()) as purview:
+        with (
+            DenodoSimulator(estate) as denodo,
+            (AtlasSimulator if atlas else PurviewSimulator)(folder.absolute()) as purview,
+        ):
             if faults:
                 faults.attach(denodo, purview)
             config.write_text(_HEADING + sandbox_properties(denodo, catalog_settings(purview), jar), "utf-8")

@@ -19,6 +19,9 @@ class Connection(Protocol):
     def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
         """The whole result, with those of `labels` that it has, or with all. Each ? is a parameter."""
 
+    def version(self) -> str | None:
+        """Denodo's, where the route tells it."""
+
     def close(self) -> None: ...
 
 

@@ -61,6 +61,22 @@ def start_java(jars: Sequence[Path], options: Sequence[str]) -> None:
             raise DriverError(f"Java did not start ({error}). Check denodo.jvm-options") from None
 
 
+def java_version() -> str:
+    import jpype
+
+    return in_java(lambda: str(jpype.JClass("java.lang.System").getProperty("java.version")), 60)
+
+
+def require_class(name: str, jars: Sequence[Path]) -> None:
+    import jpype
+
+    try:
+        in_java(lambda: jpype.JClass(name), 60)
+    except TypeError:
+        advice = "Check denodo.driver-class-name and denodo.driver-path"
+        raise DriverError(f"the class {name} is not in {', '.join(map(str, jars))}. {advice}") from None
+
+
 def in_java(work: Callable[[], T], seconds: float) -> T:
     """Runs `work` on a thread of its own, because a driver that ignores its time-out cannot be interrupted."""
     import jpype

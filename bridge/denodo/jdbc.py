@@ -9,13 +9,14 @@ import jaydebeapi
 
 from bridge.config.denodo import DenodoSettings
 from bridge.denodo.connection import DriverError, Row
-from bridge.denodo.java import in_java, start_java
+from bridge.denodo.java import in_java, require_class, start_java
 
 
 class JdbcConnection:
     def __init__(self, settings: DenodoSettings) -> None:
         self._timeout = settings.query_timeout
         start_java(settings.jars, settings.jvm_options)
+        require_class(settings.driver_class, settings.jars)
         self._connection = in_java(lambda: _connect(settings), settings.connect_timeout)
 
     def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
@@ -41,6 +42,14 @@ class JdbcConnection:
                 rows.append({label: cell(index) or None for index, label in wanted})
             return rows
 
+    def version(self) -> str | None:
+        def ask() -> str | None:
+            server = self._connection.jconn.getMetaData()
+            name = str(server.getDatabaseProductName())
+            return None if name == "PostgreSQL" else f"{name} {server.getDatabaseProductVersion()}"
+
+        return in_java(ask, self._timeout)
+
     def close(self) -> None:
         with contextlib.suppress(DriverError):
             in_java(self._connection.close, 5)
@@ -54,10 +63,4 @@ def _connect(settings: DenodoSettings) -> Any:
         # Denodo's driver would otherwise give up after its own 15 minutes.
         given |= {"userAgent": "denodo-purview-bridge", "queryTimeout": f"{settings.query_timeout + 1}000"}
     properties = {name: value for name, value in {**given, **settings.driver_properties}.items() if value}
-    try:
-        return jaydebeapi.connect(settings.driver_class, settings.url, properties)
-    except TypeError:
-        jars = ", ".join(map(str, settings.jars))
-        raise DriverError(
-            f"the class {settings.driver_class} is not in {jars}. Check denodo.driver-class-name and denodo.driver-path"
-        ) from None
+    return jaydebeapi.connect(settings.driver_class, settings.url, properties)

@@ -64,6 +64,9 @@ class PostgresqlConnection:
         except psycopg2.Error as error:
             raise DriverError(error) from None
 
+    def version(self) -> None:
+        return None
+
     def close(self) -> None:
         self._connection.close()
 

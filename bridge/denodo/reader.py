@@ -37,11 +37,11 @@ def read_estate(
 
         # A grant can change during the read, so only what holds before and after it counts.
         rights = current_rights()
-        visible = _list_databases(session)
+        visible = list_databases(session)
         names = [name for name in visible if wanted(name) and filters.keeps_database(name)]
         descriptions = _descriptions(session, names)
         lineage = LineageReader(session, settings)
-        readings = [_Reading(session, name, filters, settings.tags) for name in names]
+        readings = [Reading(session, name, filters, settings.tags) for name in names]
         details = [lineage.read(reading.database(UNKNOWN, rights)) for reading in readings]
         rights &= current_rights()
 
@@ -60,7 +60,7 @@ def read_estate(
     return Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
 
 
-class _Reading:
+class Reading:
     """The answers for one database, which can be trusted as far as the rights that are given later."""
 
     def __init__(self, session: Session, name: str, filters: Filters, with_tags: bool) -> None:
@@ -91,7 +91,7 @@ class _Reading:
             yield Gap(self.name, "filter_undecided", f"{message} They are left as they are.")
 
 
-def _list_databases(session: Session) -> tuple[str, ...]:
+def list_databases(session: Session) -> tuple[str, ...]:
     names = sorted({row["name"] for row in session.fetch("LIST DATABASES", labels=("name",)) if row["name"]})
     if not names:
         # Every server has `admin`, and an account that signed in can connect to something.

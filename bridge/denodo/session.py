@@ -24,6 +24,13 @@ class Refused(BridgeError):
         self.cause = cause
 
 
+class SignInFailed(BridgeError):
+    def __init__(self, settings: DenodoSettings, cause: str) -> None:
+        advice = "Check denodo.url, denodo.username and denodo.password"
+        super().__init__("denodo_unreachable", f"Could not sign in to Denodo at {settings.address}: {cause}. {advice}.")
+        self.cause = cause
+
+
 class Session:
     def __init__(self, settings: DenodoSettings, stop: threading.Event) -> None:
         self._settings = settings
@@ -35,12 +42,7 @@ class Session:
         try:
             return _connect(self._settings)
         except DriverError as error:
-            cause = quote_cause(error, self._settings.secrets)
-            raise BridgeError(
-                "denodo_unreachable",
-                f"Could not sign in to Denodo at {self._settings.address}: {cause}. "
-                "Check denodo.url, denodo.username and denodo.password.",
-            ) from None
+            raise SignInFailed(self._settings, quote_cause(error, self._settings.secrets)) from None
 
     def __enter__(self) -> Self:
         return self
@@ -59,6 +61,12 @@ class Session:
             raise Refused(shown, f"the result has no column {', '.join(sorted(missing))}")
         blanks = dict.fromkeys(label for label in optional if rows and label not in rows[0])
         return [row | blanks for row in rows] if blanks else rows
+
+    def version(self) -> str | None:
+        try:
+            return self._connection.version()
+        except DriverError:
+            return None
 
     def use(self, database: str) -> None:
         self.fetch(f"CONNECT DATABASE {identifier(database)}", labels=())

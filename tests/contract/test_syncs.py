@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from bridge.doctor.probe import probe
 from bridge.lineage import parse_query, trace
 from tests.data_map import add_table, add_term, ok
 from tests.estates import FIGURES, assert_catalog_holds_the_estate, name_of
@@ -100,9 +101,8 @@ def small(world):
 
 
 def column_edges(world):
-    return lineage_edges(
-        world, [name for name in world.guids() if "#" in name and not name.endswith("/lineage")], removals=True
-    )
+    columns = [name for name in world.guids() if "#" in name and not name.endswith("/lineage")]
+    return lineage_edges(world, columns, removals=True)
 
 
 def curate(world, name):
@@ -238,3 +238,15 @@ def test_a_wrong_password_is_tried_once_and_named(small):
         True,
         1,
     )
+
+
+def test_the_probe_reports_what_atlas_does_and_leaves_nothing(small):
+    small.sync()
+    before = small.guids()
+    answers = probe(small.settings().catalog, None, threading.Event()).answers
+    assert list(answers.values()) == [
+        *("two assets", "kept", "cleared", "never stored", "kept", "there are no versions", "there are no versions"),
+        *("yes", "attributes and relationshipAttributes", "refused with 404 ATLAS-404-00-005", "skipped"),
+        *("they are deleted too", "still readable", "200 accepted, no more tried"),
+    ]
+    assert small.guids() == before

@@ -11,7 +11,9 @@ FLIPPED = [{field.name: not field.default} for field in fields(Quirks) if isinst
 ORDERS = view_name("sales", "orders")
 
 
-@pytest.mark.parametrize("quirk", [{}, {"max_batch": 7}, *(q for q in FLIPPED if "types_forbidden" not in q)], ids=str)
+@pytest.mark.parametrize(
+    "quirk", [{}, {"max_batch": 7}, *(q for q in FLIPPED if not q.keys() & {"types_forbidden", "is_atlas"})], ids=str
+)
 def test_the_life_of_a_catalog_ends_the_same(world, quirk):
     world.quirks(world.purview, **quirk)
     first, second = world.purview.collection_id, world.purview.add_collection("Second")

@@ -11,7 +11,7 @@ import requests
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.faults import FAULTS, Faults, parse_faults
 from bridge.sandbox.purview import PurviewSimulator, Reply
-from tests.data_map import BULK, add_table, names, read, signed_in, table
+from tests.data_map import BULK, add_table, install_test_types, names, read, signed_in, table
 from tests.sandbox.denodo_support import Client, base, derived, write_estate
 
 READ = "/datamap/api/atlas/v2/types/typedef/name/DataSet"
@@ -34,6 +34,7 @@ def client(denodo):
 @pytest.fixture
 def purview(tmp_path):
     with PurviewSimulator(tmp_path) as running:
+        install_test_types(running)
         yield running
 
 

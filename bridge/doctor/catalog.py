@@ -1,0 +1,124 @@
+"""Checks the way to the catalog, and whether a sync would be let in."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bridge.assets.names import SERVER
+from bridge.catalog.collections import find_collection
+from bridge.catalog.entities import Entities
+from bridge.catalog.http import UNTRUSTED, CatalogError, Http
+from bridge.catalog.types import plan_types
+from bridge.config.catalog import AzureSignIn, CatalogSettings
+from bridge.doctor.findings import Finding
+from bridge.errors import BridgeError
+from bridge.estate import Address
+from bridge.plan.binding import bound_elsewhere
+from bridge.request import SyncRequest
+from bridge.rules.rules import Rules
+from bridge.text import counted
+from metamodel import Kind, Metamodel
+
+_ENTRA_REMEDIES = {
+    "AADSTS7000215": "Correct purview.client.secret. It is the secret's value, not its id.",
+    "AADSTS7000222": "The client secret has expired. Make a new one in Entra.",
+    "AADSTS700016": "Correct purview.client.id, or purview.tenant.id: this tenant has no such app.",
+    "AADSTS700027": "Upload the certificate to the app registration.",
+    "AADSTS90002": "Correct purview.tenant.id.",
+    "AADSTS70011": "Correct purview.scope.",
+}
+
+
+def check_catalog(
+    settings: CatalogSettings,
+    rules: Rules,
+    request: SyncRequest,
+    prefix: str | None,
+    address: Address | None,
+    stop: threading.Event,
+) -> Iterator[Finding]:
+    with Http(replace(settings, max_attempts=min(2, settings.max_attempts)), stop) as http:
+        try:
+            http.call("GET", "/atlas/v2/types/typedef/name/DataSet")
+        except BridgeError as error:
+            yield _refusal(error, settings)
+            yield Finding("Collection and types", "skipped", "The failure above must be put right first.")
+            return
+        yield from _reached(settings)
+        metamodel = Metamodel(settings.type_prefix)
+        step = "Collection"
+        try:
+            yield _collection(http, request.collection_id)
+            step = "Types"
+            types = plan_types(http, metamodel, rules)
+            if types.names:
+                message = f"The first sync will create or extend {counted(len(types.names), 'type')}."
+                yield Finding(step, "warning", message, "If this sign-in may not, run `types` once with one that may.")
+            else:
+                yield Finding(step, "ok", "They are installed, and match.")
+            step = "Prefix"
+            if prefix and address and metamodel.type_name(Kind.SERVER) not in types.missing:
+                yield _prefix(Entities(http, metamodel, prefix), address)
+        except BridgeError as error:
+            yield _failure(step, error)
+
+
+def _failure(step: str, error: BridgeError) -> Finding:
+    """Each of the bridge's messages ends in what to do."""
+    cause, _, remedy = error.message.rpartition(". ")
+    return Finding(step, "failed", f"{cause}." if cause else remedy, remedy if cause else "Put that right.")
+
+
+def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
+    name, key = settings.dialect.name, settings.endpoint_key
+    if UNTRUSTED in error.message:
+        return _failure(f"{name} TLS", error)
+    if not isinstance(error, CatalogError):
+        found = _failure("Azure sign-in", error)
+        known = (remedy for code, remedy in _ENTRA_REMEDIES.items() if f"{code}:" in error.message)
+        return found._replace(remedy=next(known, found.remedy))
+    if error.http_status is None:
+        remedy = f"Check {key}, DNS, the firewall and {settings.dialect.key}.proxy."
+        return Finding(f"{name} network", "failed", f"A host is unreachable: {error.cause}.", remedy)
+    if error.http_status == 401:
+        return _failure(f"{name} sign-in", error)
+    if error.http_status == 403:
+        return _failure(f"{name} role", error)
+    message = f"{settings.endpoint} answered {error.http_status}, not as {name}'s API does: {error.cause}."
+    return Finding(f"{name} network", "failed", message, f"Check {key}, and that the server is up.")
+
+
+def _reached(settings: CatalogSettings) -> Iterator[Finding]:
+    name, sign_in = settings.dialect.name, settings.sign_in
+    if settings.endpoint.startswith("https:"):
+        yield Finding(f"{name} TLS", "ok", f"{settings.endpoint} answers, with a certificate that is trusted.")
+    else:
+        yield Finding(f"{name} TLS", "warning", f"{settings.endpoint} answers, without TLS.", "Use https if it has it.")
+    if isinstance(sign_in, AzureSignIn):
+        yield Finding("Azure sign-in", "ok", f"Signed in by {sign_in.method}.")
+    else:
+        yield Finding("Atlas sign-in", "ok", f"Signed in {'by token' if sign_in.token else f'as {sign_in.username}'}.")
+    yield Finding(f"{name} role", "ok", "It may read. Only a write shows whether it may write: --probe makes one.")
+
+
+def _collection(http: Http, wanted: str | None) -> Finding:
+    step = "Collection"
+    if not http.dialect.has_collections:
+        return Finding(step, "skipped", f"{http.dialect.name} has no collections.")
+    if wanted is None:
+        return Finding(step, "skipped", "Name one with --collection, or give a request file.")
+    found, warnings = find_collection(http, wanted)
+    if warnings:
+        remedy = "Copy the id from the collection's address in the portal, or give the app Collection Admin."
+        return Finding(step, "warning", warnings[0].message, remedy)
+    return Finding(step, "ok", f'"{wanted}" is there, with the id {found}.')
+
+
+def _prefix(entities: Entities, address: Address) -> Finding:
+    for server in entities.ours(entities.by_name([SERVER], links=False)):
+        if recorded := bound_elsewhere(server.attributes, address):
+            message = f"{entities.prefix} is fed by Denodo at {recorded}, not {address}."
+            remedy = 'If the server has moved, sync with "rebind": true. Else set another prefix.qualified.name.'
+            return Finding("Prefix", "failed", message, remedy)
+        return Finding("Prefix", "ok", f"The catalog has {entities.prefix}, fed by this Denodo.")
+    return Finding("Prefix", "ok", f"{entities.prefix} is new to the catalog.")
