@@ -50,8 +50,7 @@ class DataSourceRef(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(NamedTuple):
     name: str
     type: str | Unknown
     position: int
@@ -75,6 +74,14 @@ class Endpoint(NamedTuple):
     """Oracle's default schema."""
 
 
+class QueriedTable(NamedTuple):
+    catalog: str | None
+    schema: str | None
+    table: str
+    columns: tuple[tuple[str, str], ...]
+    """Pairs of its column and the query's."""
+
+
 class Source(NamedTuple):
     """What a base view reads: a table, a SQL query, or with neither the endpoint's file."""
 
@@ -82,7 +89,8 @@ class Source(NamedTuple):
     catalog: str | None = None
     schema: str | None = None
     table: str | None = None
-    sql: str | None = None
+    queried: tuple[QueriedTable, ...] | Unknown | None = None
+    """What its query reads. The query's own text may hold a secret, so it goes no further than the reader."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +117,9 @@ class View:
     tags: tuple[str, ...] = ()
     tags_complete: bool = False
     """For its columns' tags too."""
+    modified: str | None = None
+    lineage_cache: str | Unknown | None = UNKNOWN
+    """What the queries for this one view gave, for the next sync to use in their place."""
 
 
 class AssociationEnd(NamedTuple):

@@ -30,6 +30,15 @@ class Impact:
     truncated: bool
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """Of a plan's writes. Microsoft does not say which of these Purview bills as an operation."""
+
+    requests: int
+    entities: int
+    links: int
+
+
 @dataclass
 class Outcome:
     created: dict[AssetId, str] = field(default_factory=dict)
@@ -47,4 +56,5 @@ class Outcome:
     @property
     def total(self) -> int:
         """As the reply counts: without the server asset."""
-        return len((self.created.keys() | self.updated) - {SERVER}) + len(self.deleted)
+        server = (SERVER in self.created) + (SERVER in self.updated)
+        return len(self.created) + len(self.updated) - server + len(self.deleted)

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from bridge.assets.names import AssetId
 from bridge.errors import BridgeError, Status, SyncWarning
-from bridge.outcome import Impact, Outcome
+from bridge.outcome import Estimate, Impact, Outcome
 from bridge.plan.existing import Entity
 from bridge.plan.plan import Plan
 from bridge.text import counted
@@ -50,6 +50,7 @@ class Reply(BaseModel):
     warnings: list[SyncWarning] = []
     impact: list[Impact] = []
     rename_suggestions: list[dict[str, str]] = []
+    estimate: Estimate | None = None
     plan_id: str | None = None
     run_id: str | None = None
 
@@ -63,14 +64,17 @@ class Reply(BaseModel):
         return ", ".join(f"{number:,} {action}" for action, number in totals.items())
 
     def to_json(self) -> str:
-        return self.model_dump_json(by_alias=True, exclude=None if self.code else {"code", "message"})
+        absent = (set() if self.code else {"code", "message"}) | (set() if self.estimate else {"estimate"})
+        return self.model_dump_json(by_alias=True, exclude=absent)
 
 
-def report_plan(plan: Plan, outcome: Outcome, refusal: BridgeError | None) -> Reply:
+def report_plan(plan: Plan, outcome: Outcome, refusal: BridgeError | None, estimate: Estimate) -> Reply:
     """A dry run: the counts say what would happen."""
     created = [change.asset.id for change in plan.changes if change.entity is None]
-    updated = {change.entity.id for change in plan.changes if change.entity} | {entity.id for entity in plan.moves}
-    reply = Reply(status="planned", impact=outcome.impact)
+    updated = {change.entity.id for change in plan.visible_changes if change.entity} | {
+        entity.id for entity in plan.moves
+    }
+    reply = Reply(status="planned", impact=outcome.impact, estimate=estimate)
     _describe(reply, plan, created, updated, plan.deletions)
     reply.warnings += outcome.warnings
     if refusal:

@@ -105,6 +105,7 @@ class SyncRequest(BaseModel):
     rebind: Flag = False
     new_prefix: Flag = False
     prune: Flag = False
+    full: Flag = False
     on_obsolete: Annotated[Literal["halt", "keep"], BeforeValidator(_choice)] = "halt"
     grace_days: Annotated[int | None, BeforeValidator(_days)] = None
     max_deletions: Annotated[Limit | None, BeforeValidator(_limit)] = None

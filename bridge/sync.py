@@ -1,10 +1,12 @@
 """One sync, in six steps. Every front calls `sync`."""
 
+import gc
 import logging
 import secrets
 import shlex
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,7 +14,8 @@ from functools import cached_property, partial
 
 from bridge.assets.desired import desired_assets
 from bridge.catalog.entities import Entities
-from bridge.catalog.existing import read_catalog
+from bridge.catalog.estimate import estimate
+from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.http import Http
 from bridge.catalog.impact import find_impact
 from bridge.catalog.types import TypePlan
@@ -20,7 +23,7 @@ from bridge.catalog.writer import Progress, Writer
 from bridge.config.settings import Settings
 from bridge.denodo.reader import read_estate
 from bridge.errors import BridgeError, Halted, SyncWarning
-from bridge.estate import Estate, fold
+from bridge.estate import Estate, ViewRef, fold
 from bridge.outcome import Outcome
 from bridge.plan.guards import check
 from bridge.plan.plan import Plan, make_plan
@@ -55,6 +58,7 @@ class Run:
 def sync(run: Run) -> Reply:
     """Never raises: whatever happens is in the reply."""
     settings, request = run.settings, run.request
+    gc.set_threshold(200_000, 20, 100)  # A sync makes millions of values and few cycles.
     try:
         lock = nullcontext() if request.dry_run else hold_databases(settings.state_dir, settings.prefix, request)
         with lock, Http(settings.catalog, run.stop) as http:
@@ -76,12 +80,11 @@ def _six_steps(run: Run, entities: Entities) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     archive = Archive(settings.state_dir, settings.prefix)
 
-    estate = read_estate(settings.denodo, request.asks_for, settings.rules.filters, run.stop)
+    estate, survey = _read_both(run, entities)
     desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
 
-    run.types, existing = read_catalog(
-        entities, desired, request, settings.rules, remembered_prefixes(settings.state_dir)
-    )
+    run.types = survey.types
+    existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
 
     run.plan = plan = make_plan(desired, existing, request, request.policy(settings.deletion), run.started)
     outcome.impact = find_impact(entities, plan)
@@ -89,7 +92,7 @@ def _six_steps(run: Run, entities: Entities) -> Reply:
 
     refusal = check(plan, estate, existing, request)
     if request.dry_run:
-        return report_plan(plan, outcome, refusal)
+        return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
 
     if not refusal:
         remember_prefix(settings.state_dir, settings.prefix)
@@ -98,6 +101,24 @@ def _six_steps(run: Run, entities: Entities) -> Reply:
         _export(run, estate)
 
     return report_outcome(plan, outcome, refusal)
+
+
+def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
+    """At once, until Denodo's single views are due: the catalog says which of them need no query."""
+    settings, request = run.settings, run.request
+    with ThreadPoolExecutor(1) as beside:
+        survey = beside.submit(survey_catalog, entities, request, settings.rules)
+
+        def caches() -> Mapping[ViewRef, str]:
+            found = survey.result().lineage_caches()
+            return {} if request.full else found
+
+        try:
+            estate = read_estate(settings.denodo, request.asks_for, settings.rules.filters, run.stop, caches)
+        except BaseException:
+            entities.http.abandon()
+            raise
+    return estate, survey.result()
 
 
 def _archived_curation(plan: Plan, archive: Archive) -> Iterator[SyncWarning]:

@@ -64,7 +64,13 @@ _TYPES = {
     Kind.VIEW: _Type(
         "A Denodo view",
         ("Purview_Table", "DataSet"),
-        {"vdbName": "string", "catalogURL": "string", "viewType": "string", "folder": "string"},
+        {
+            "vdbName": "string",
+            "catalogURL": "string",
+            "viewType": "string",
+            "folder": "string",
+            "lineageCache": "string",
+        },
         {"schemaElementsAttribute": "columns"},
     ),
     Kind.COLUMN: _Type(

@@ -23,6 +23,7 @@ from tests.support import ROOT, java_jar
 
 PREFIX = "denodo://sandbox"
 KINDS = ("databases", "datasources", "views", "columns", "processes", "associations")
+BOOKKEEPING = ("linkedInputs", "linkedOutputs", "lineageCache")
 COMMAND = [sys.executable, "-m", "bridge"]
 AWKWARD = json.loads((ROOT / "tests/data/awkward.json").read_bytes())
 
@@ -161,9 +162,7 @@ class World:
                 ]
                 if live:
                     links[attribute] = sorted(names[guid] for guid in live)
-            attributes = {
-                k: v for k, v in entity["attributes"].items() if v and k not in (*ends, "linkedInputs", "linkedOutputs")
-            }
+            attributes = {k: v for k, v in entity["attributes"].items() if v and k not in (*ends, *BOOKKEEPING)}
             content[name] = {"attributes": attributes, "links": links, "collection": entity.get("collectionId")}
             content[name] |= {
                 key: entity[key] for key in ("contacts", "customAttributes", "businessAttributes") if entity.get(key)

@@ -17,6 +17,7 @@ MAX_VALUE_BYTES = 32_000
 """Purview refuses a value over 32 KB."""
 
 OBSOLETE_SINCE, RESTORED_AT = "obsoleteSince", "restoredAt"
+LINEAGE_CACHE = "lineageCache"
 
 PARENT_LINK = {
     Kind.DATABASE: "server",

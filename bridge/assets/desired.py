@@ -32,10 +32,11 @@ class Desired:
     warnings: tuple[SyncWarning, ...]
 
     def mentioned(self) -> set[AssetId]:
-        """The assets, all that they link to, and the processes that they may have."""
+        """The assets but for columns, all that they link to, and the processes that they may have."""
         targets = (one for asset in self.assets for link in asset.links.values() for one in link.targets)
         processes = (flow.id.process for flow in self.flows if flow.inputs.targets)
-        return {*(asset.id for asset in self.assets), *(one for one in targets if isinstance(one, AssetId)), *processes}
+        own = (asset.id for asset in self.assets if asset.id.kind is not Kind.COLUMN)
+        return {*own, *(one for one in targets if isinstance(one, AssetId)), *processes}
 
     def column_lineage(self) -> Iterator[AssetId]:
         """The processes that columns may have, and the columns that feed those."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from bridge.assets.asset import Link, Value
+from bridge.assets.asset import LINEAGE_CACHE, Link, Value
 from bridge.assets.flows import view_inputs
 from bridge.assets.names import SERVER, AssetId, encode
 from bridge.estate import UNKNOWN, Association, Database, Estate, Unknown, View, ViewRef, fold
@@ -65,6 +65,7 @@ def _view(database: str, view: View, catalog_url: str | None) -> Iterator[Draft]
         "folder": view.folder,
         "catalogURL": catalog_url and f"{catalog_url}/#/view/{encode(database)}/{encode(view.name)}",
         "description": view.description,
+        LINEAGE_CACHE: view.lineage_cache,
     }
     yield Draft(view_id, subject, attributes, {"datasource": datasource, "dependencies": view_inputs(view)})
     for column in view.columns:

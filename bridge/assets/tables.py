@@ -1,12 +1,12 @@
 """The physical tables behind a base view, and the names that Purview's scanners may have given them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from bridge.assets.engines import TableName, engine_of, fill
 from bridge.assets.linking import Candidate, Linking
-from bridge.estate import Source, View
+from bridge.estate import UNKNOWN, QueriedTable, Source, Unknown, View
 from bridge.location import Location
 
 _NO_SCHEMAS = ("mysql", "mariadb", "hive2", "teradata")
@@ -35,23 +35,31 @@ class Table:
         }
 
 
+def queried_tables(sql: str, location: Location | None, outputs: Collection[str]) -> tuple[QueriedTable, ...] | Unknown:
+    # Imported here because sqlglot is slow to load, and most base views are over a table.
+    from bridge.assets.sql import read_query
+
+    found = read_query(sql, engine_of(location.scheme), outputs) if location else None
+    return (
+        UNKNOWN if found is None else tuple(QueriedTable(*name, tuple(sorted(pairs))) for name, pairs in found.items())
+    )
+
+
 def tables_behind(view: View, source: Source, location: Location) -> list[Table] | None:
     """None if the view is over a query that cannot be understood."""
     engine = engine_of(location.scheme)
     pairs = [(column.source_column, column.name) for column in view.columns if isinstance(column.source_column, str)]
     if source.table:
         found = {TableName(source.catalog, source.schema, source.table): set(pairs)}
-    else:
-        # Imported here because sqlglot is slow to load, and most base views are over a table.
-        from bridge.assets.sql import read_query
-
-        queried = read_query(source.sql or "", engine, {output for output, _ in pairs})
-        if queried is None:
-            return None
+    elif isinstance(source.queried, tuple):
         found = {
-            name: {(column, own) for column, output in columns for its_output, own in pairs if its_output == output}
-            for name, columns in queried.items()
+            TableName(*one[:3]): {
+                (column, own) for column, output in one.columns for its, own in pairs if its == output
+            }
+            for one in source.queried
         }
+    else:
+        return None
 
     tables = []
     for name, columns in found.items():

@@ -8,42 +8,58 @@ from bridge.assets.names import AssetId
 from bridge.plan.change import Change
 from metamodel import Kind
 
+Batch = list[Change]
 
-def in_order(changes: Iterable[Change]) -> list[Change]:
-    """New assets first, each view followed by its columns. Updates then find every target in place."""
-    ranked = sorted(changes, key=lambda change: change.asset.id.kind.rank)
-    new = {change.asset.id: change for change in ranked if change.entity is None}
-    columns = defaultdict(list)
-    for asset_id in new:
-        if asset_id.kind is Kind.COLUMN:
-            columns[asset_id.parent].append(asset_id)
-
-    ordered: dict[AssetId, Change] = {}
-    entered = set()
-    # A stack, not recursion: chains of views can be deeper than Python allows.
-    stack = list(reversed(new))
-    while stack:
-        asset_id = stack[-1]
-        if asset_id not in entered:
-            entered.add(asset_id)
-            stack += sorted(other for other in new[asset_id].awaits if other in new and other not in entered)
-        else:
-            stack.pop()
-            if asset_id not in ordered:
-                ordered |= {one: new[one] for one in (asset_id, *columns.get(asset_id, ()))}
-    updates = (change for change in ranked if change.entity)
-    return [*ordered.values(), *sorted(updates, key=lambda change: change.collection or "")]
+_FOLLOWING = (Kind.COLUMN, Kind.PROCESS)
 
 
-def pack(changes: Sequence[Change], size: int) -> Iterator[list[Change]]:
-    """Keeps a view with its columns where they fit.
+def creations(changes: Iterable[Change], size: int) -> Iterator[Batch]:
+    """Database by database. A batch of views is soon followed by their columns, and then by their processes.
 
-    A request moves every entity in it to its one collection, so collections are never mixed. Processes
-    go apart, because they record the real guids of their inputs.
+    Views go apart from columns because they all share one parent, and so must take turns.
     """
-    for _, run in groupby(changes, key=lambda change: (change.collection, change.asset.id.kind is Kind.PROCESS)):
-        batch: list[Change] = []
-        for _, members in groupby(run, key=lambda change: (change.asset.id.database, change.asset.id.name)):
+    new = [change for change in changes if change.entity is None]
+    leading = list(pack(_linked_first([one for one in new if one.asset.id.kind not in _FOLLOWING]), size))
+    places = {change.asset.id[1:3]: n for n, batch in enumerate(leading) for change in batch if _is_view(change)}
+    columns: dict[int, Batch] = defaultdict(list)
+    processes: dict[int, Batch] = defaultdict(list)
+    for change in new:
+        kind, view = change.asset.id.kind, change.asset.id[1:3]
+        if kind is Kind.COLUMN:
+            columns[places.get(view, -1)].append(change)
+        elif kind is Kind.PROCESS:
+            processes[places.get(view, len(leading))].append(change)
+
+    waiting: Batch = []
+    # Each kind lags a step, so that what it awaits has been written by then.
+    for step in range(len(leading) + 3):
+        yield from leading[step : step + 1]
+        yield from pack(sorted(columns[step - 1], key=_by_parent), size)
+        waiting += processes[step - 2]
+        full = len(waiting) - len(waiting) % size
+        yield from pack(waiting[:full], size)
+        waiting = waiting[full:]
+    yield from pack(waiting, size)
+
+
+def updates(changes: Iterable[Change], size: int) -> Iterator[Batch]:
+    """They follow all creations, and so find every target in place."""
+    return pack(sorted((one for one in changes if one.entity), key=_by_parent), size)
+
+
+def pack(changes: Sequence[Change], size: int) -> Iterator[Batch]:
+    """Keeps a view's columns together where they fit.
+
+    A request moves every entity in it to its one collection, so collections are never mixed. A process records
+    the real guids of its inputs, so it never goes with a new asset of another kind.
+    """
+
+    def group(change: Change) -> tuple[str | None, bool]:
+        return change.collection, change.entity is None and change.asset.id.kind is not Kind.PROCESS
+
+    for _, run in groupby(changes, key=group):
+        batch: Batch = []
+        for _, members in groupby(run, key=lambda change: change.asset.id[1:3]):
             family = list(members)
             if batch and len(batch) + len(family) > size >= len(family):
                 yield batch
@@ -55,3 +71,29 @@ def pack(changes: Sequence[Change], size: int) -> Iterator[list[Change]]:
                 batch.append(change)
         if batch:
             yield batch
+
+
+def _is_view(change: Change) -> bool:
+    return change.asset.id.kind is Kind.VIEW
+
+
+def _by_parent(change: Change) -> tuple[str, str, str, int]:
+    kind, database, name, _ = change.asset.id
+    return change.collection or "", database, name, kind.rank
+
+
+def _linked_first(changes: Sequence[Change]) -> list[Change]:
+    ranked = sorted(changes, key=lambda change: (change.asset.id.database, change.asset.id.kind.rank))
+    new = {change.asset.id: change for change in ranked}
+    ordered: dict[AssetId, Change] = {}
+    entered = set()
+    # A stack, not recursion: chains of views can be deeper than Python allows.
+    stack = list(reversed(new))
+    while stack:
+        asset_id = stack[-1]
+        if asset_id not in entered:
+            entered.add(asset_id)
+            stack += sorted(other for other in new[asset_id].awaits if other in new and other not in entered)
+        else:
+            ordered.setdefault(stack.pop(), new[asset_id])
+    return list(ordered.values())

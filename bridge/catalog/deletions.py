@@ -1,5 +1,6 @@
 """Deletes entities, each only after it has been read again and archived."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
@@ -8,6 +9,7 @@ from bridge.catalog.entities import BULK, Entities, url_sized
 from bridge.catalog.http import CatalogError
 from bridge.errors import SyncWarning
 from bridge.outcome import Outcome, Snapshot
+from bridge.parallel import in_parallel
 from bridge.plan.existing import Entity
 
 
@@ -21,11 +23,13 @@ class Deletions:
         self._entities = entities
         self._store = store
         self._outcome = outcome
+        self._storing = threading.Lock()
 
     def prepare(self, planned: Sequence[Entity]) -> None:
         """Before the sync writes anything: it will unlink these, and an archive that fails should stop it early."""
-        for guids in url_sized(entity.guid for entity in planned):
-            self._store([snapshot for snapshot, _ in self._read(guids)], deleting=False)
+        groups = url_sized(entity.guid for entity in planned)
+        for read in in_parallel(lambda guids: list(self._read(guids)), groups, self._entities.http.concurrency):
+            self._store([snapshot for snapshot, _ in read], deleting=False)
 
     def delete(self, batch: Sequence[Entity], stale: set[str]) -> None:
         planned = {entity.guid: entity for entity in batch}
@@ -37,11 +41,12 @@ class Deletions:
                     self._outcome.warnings.append(SyncWarning("process_kept", entity.qualified_name, message))
                 else:
                     current[entity.guid] = snapshot
-            self._store(list(current.values()), deleting=True)
+            with self._storing:
+                self._store(list(current.values()), deleting=True)
             # One that could not be read again is gone already, or could not be archived.
             archived = [guid for guid in guids if guid in current]
             self._delete(archived)
-            self._outcome.deleted += (planned[guid] for guid in archived)
+            self._outcome.deleted += [planned[guid] for guid in archived]
 
     def _read(self, guids: Sequence[str]) -> Iterator[tuple[Snapshot, Entity]]:
         """With any column that a view has gained, which would be deleted with it."""
@@ -58,7 +63,7 @@ class Deletions:
         for attempts_left in range(3, -1, -1):
             try:
                 if guids:
-                    self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids])
+                    self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids], operations=len(guids))
                 return
             except CatalogError as error:
                 if error.http_status != 404 or not attempts_left:

@@ -1,12 +1,14 @@
 """Fetches entities in bulk and turns them into values."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from urllib.parse import quote
 
 from bridge.assets.names import AssetId, parse
 from bridge.catalog.http import API_VERSION, CatalogError, Http, Json, Query
 from bridge.catalog.marks import read_marks
 from bridge.catalog.references import live_references
+from bridge.parallel import in_parallel
 from bridge.plan.existing import Entity
 from metamodel import Kind, Metamodel
 
@@ -45,26 +47,30 @@ class Entities:
 
         With `forbidden`, those that the app may not read are put there and do not fail the call.
         """
-        pending = list(url_sized(guids))[::-1]
-        while pending:
-            group = pending.pop()
+
+        def fetch(group: list[str]) -> list[Json]:
             try:
-                yield from self._get(BULK, [API_VERSION, *(("guid", guid) for guid in group)], links)
+                return self._get(BULK, [API_VERSION, *(("guid", guid) for guid in group)], links)
             except CatalogError as error:
                 if error.http_status != 404 and (error.http_status != 403 or forbidden is None):
                     raise
-                # One entity that has just been deleted, or is closed to us, may fail the whole call.
-                if len(group) > 1:
-                    pending += (group[len(group) // 2 :], group[: len(group) // 2])
-                elif error.http_status == 403 and forbidden is not None:
-                    forbidden.update(group)
+                if len(group) == 1:
+                    if error.http_status == 403 and forbidden is not None:
+                        forbidden.update(group)
+                    return []
+            # One entity that has just been deleted, or is closed to us, may fail the whole call.
+            return fetch(group[: len(group) // 2]) + fetch(group[len(group) // 2 :])
+
+        return chain.from_iterable(in_parallel(fetch, url_sized(guids), self.http.concurrency))
 
     def by_name(self, ids: Iterable[AssetId], *, links: bool = True) -> Iterator[Json]:
-        ordered = sorted(ids)
-        for kind in Kind:
-            names = (asset_id.qualified(self.prefix) for asset_id in ordered if asset_id.kind is kind)
-            for group in url_sized(names, overhead=NAME_OVERHEAD):
-                yield from self.named(self.metamodel.type_name(kind), group, links=links)
+        calls = [
+            (self.metamodel.type_name(kind), group)
+            for kind, some in groupby(sorted(ids), key=lambda asset_id: asset_id.kind)
+            for group in url_sized((one.qualified(self.prefix) for one in some), overhead=NAME_OVERHEAD)
+        ]
+        found = in_parallel(lambda call: self.named(*call, links=links), calls, self.http.concurrency)
+        return chain.from_iterable(found)
 
     def named(self, type_name: str, names: Sequence[str], *, links: bool) -> list[Json]:
         """One call, so `names` must fit in a URL."""
@@ -75,7 +81,7 @@ class Entities:
         query = [API_VERSION, *([("collectionId", collection)] if collection else [])]
         if self.http.dialect.updates_managed_attributes and any("businessAttributes" in body for body in bodies):
             query.append(("businessAttributeUpdateBehavior", "merge"))
-        return self.http.call("POST", BULK, query, {"entities": bodies})
+        return self.http.call("POST", BULK, query, {"entities": bodies}, operations=len(bodies))
 
     def _get(self, path: str, query: Query, links: bool) -> list[Json]:
         reply = self.http.call("GET", path, query if links else [*query, ("ignoreRelationships", "true")])

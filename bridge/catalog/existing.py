@@ -1,9 +1,12 @@
 """Reads all that a plan needs to know about the catalog."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
+from bridge.assets.asset import LINEAGE_CACHE
 from bridge.assets.desired import Desired
 from bridge.assets.flows import Wish
 from bridge.assets.linking import Candidate
@@ -13,22 +16,46 @@ from bridge.catalog.entities import Entities
 from bridge.catalog.marks import TERM_TYPE
 from bridge.catalog.outside import find_columns, find_outside
 from bridge.catalog.prefixes import find_prefixes
-from bridge.catalog.reader import read_entities
+from bridge.catalog.reader import Walk
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.errors import SyncWarning
-from bridge.estate import fold
+from bridge.estate import ViewRef, fold
 from bridge.plan.existing import Existing, Vocabulary
 from bridge.request import SyncRequest
 from bridge.rules.rules import Rules
 from metamodel import Kind
 
+log = logging.getLogger(__name__)
 
-def read_catalog(
-    entities: Entities, desired: Desired, request: SyncRequest, rules: Rules, remembered: Iterable[str]
-) -> tuple[TypePlan, Existing]:
+
+class Survey(NamedTuple):
+    types: TypePlan
+    collection: str | None
+    warnings: tuple[SyncWarning, ...]
+    walk: Walk
+
+    def lineage_caches(self) -> dict[ViewRef, str]:
+        views = self.walk.views()
+        return {
+            ViewRef(*one.id[1:3]): one.attributes[LINEAGE_CACHE] for one in views if LINEAGE_CACHE in one.attributes
+        }
+
+
+def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Survey:
+    """All that can be read before Denodo has answered."""
+    log.info("Reading the catalog")
     types = plan_types(entities.http, entities.metamodel, rules)
     collection, warnings = find_collection(entities.http, request.collection_id)
-    visible = set(map(fold, desired.estate.visible))
+    walk = Walk(entities, types)
+    walk.descend(cache(request.asks_for), [SERVER, *(AssetId(Kind.DATABASE, name) for name in request.named)])
+    return Survey(types, collection, warnings, walk)
+
+
+def read_catalog(
+    entities: Entities, survey: Survey, desired: Desired, request: SyncRequest, remembered: Iterable[str]
+) -> Existing:
+    types, collection, warnings, walk = survey
+    visible, rules = set(map(fold, desired.estate.visible)), types.rules
 
     @cache
     def in_scope(database: str) -> bool:
@@ -38,7 +65,8 @@ def read_catalog(
     dialect = entities.http.dialect
     if not dialect.shows_column_mapping:
         mentioned.update(desired.column_lineage())
-    found = read_entities(entities, types, in_scope, mentioned)
+    walk.descend(in_scope, mentioned)
+    found = walk.finish()
 
     named = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
     wishes = [wish for flow in desired.flows for wish in (*flow.sources, *flow.consumers)]
@@ -60,7 +88,7 @@ def read_catalog(
     is_new = all(entity.id != SERVER for entity in found.entities)
     has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
     others = find_prefixes(entities, desired.estate.address, remembered) if is_new and has_servers else ()
-    return types, Existing(
+    return Existing(
         found.entities,
         found.neighbours,
         outside,

@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import threading
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlencode
@@ -12,9 +13,11 @@ from azure.core.exceptions import AzureError, ClientAuthenticationError
 from azure.core.pipeline import Pipeline, policies
 from azure.core.pipeline.transport import RequestsTransport
 from azure.core.rest import HttpRequest
-from requests import RequestException
+from requests import RequestException, Session
+from requests.adapters import HTTPAdapter
 
 from bridge.catalog import retry
+from bridge.catalog.pace import Pace
 from bridge.catalog.sign_in import network_options, signing_policy
 from bridge.config.catalog import AzureSignIn, CatalogSettings
 from bridge.dialect import ATLAS, PURVIEW
@@ -58,16 +61,22 @@ class _Answer(NamedTuple):
 
 
 class Http:
+    """Any number of threads may call it. `Pace` says how many requests are in flight."""
+
     def __init__(self, settings: CatalogSettings, stop: threading.Event) -> None:
         self._settings = settings
         self.dialect = settings.dialect
+        self.concurrency = settings.concurrency
         self._stop = stop
+        self._abandoned = False
         options = network_options(settings)
         self._proxies = options.pop("proxies", None)
-        self._transport = RequestsTransport(**options)
+        self._transport = RequestsTransport(session=_session(settings), connection_data_block_size=2**18, **options)
         self._pipeline: Pipeline[Any, Any] | None = None
+        self._pace = Pace(settings.concurrency, settings.max_rate)
+        self._turns = threading.Condition()
         self.in_doubt = False
-        """The last write failed, but one of its attempts got no clear answer and may have been applied."""
+        """A write failed, but one of its attempts got no clear answer and may have been applied."""
         self.types_written = False
 
     def __enter__(self) -> Self:
@@ -76,48 +85,68 @@ class Http:
     def __exit__(self, *_: object) -> None:
         self._transport.close()
 
-    def call(self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "") -> Json:
+    def abandon(self) -> None:
+        """Ends the calls of other threads, after the requests in hand."""
+        self._abandoned = True
+
+    def call(
+        self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "", operations: int = 1
+    ) -> Json:
         """Every write of the bridge is safe to repeat, so any method is retried."""
         is_purview = self.dialect is PURVIEW
         url = self._settings.endpoint + (base or ("/datamap/api" if is_purview else "/api")) + path
         if query := [pair for pair in query if is_purview or pair != API_VERSION]:
             url += "?" + urlencode(query, quote_via=quote, safe=":")
+        writing, unclear = method != "GET" and "/search/" not in path, False
+        # A deletion or a move depends on no version, so a conflict only means "not now".
+        contended = (409, 412) if method == "DELETE" or path.endswith("/moveTo") else ()
         # Trying a wrong password again could lock the user out.
-        waited, renewals, writing = 0.0, 3 if is_purview else 0, method != "GET" and "/search/" not in path
-        for attempt in itertools.count(1):
-            if self._stop.is_set():
-                raise Stopped
-            answer = self._send(HttpRequest(method, url, json=body))
-            log.debug("%s: %s %s gave %s", self.dialect.name, method, path, answer.status)
-            if writing and answer.status != 429 and retry.is_passing(answer.status):
-                self.in_doubt = answer.body is None
-                self.types_written = self.types_written or (answer.body is not None and "/types/" in path)
-            if answer.body is not None:
-                return answer.body
-            if answer.status == 401 and renewals:
-                # The token may have been revoked early. A new credential has no cached one.
-                self._pipeline, renewals = None, renewals - 1
-                continue
-            wait = retry.delay(attempt, answer.retry_after)
-            waited += wait
-            # A deletion or a move depends on no version, so a conflict only means "not now".
-            contended = answer.status in (409, 412) and (method == "DELETE" or path.endswith("/moveTo"))
-            if (
-                not (contended or retry.is_passing(answer.status))
-                or attempt >= self._settings.max_attempts
-                or waited > retry.MAX_WAIT
-            ):
-                break
-            log.warning(
-                "%s: %s %s gave %s. Trying again in %.1f s",
-                self.dialect.name,
-                method,
-                path,
-                answer.status or answer.cause,
-                wait,
-            )
-            self._stop.wait(wait)
-        raise CatalogError(self._settings, f"{method} {path}", answer.status, answer.cause)
+        waited, renewals, not_before = 0.0, 3 if is_purview else 0, 0.0
+        try:
+            for attempt in itertools.count(1):
+                answer = self._send_in_turn(HttpRequest(method, url, json=body), operations, writing, not_before)
+                log.debug("%s: %s %s gave %s", self.dialect.name, method, path, answer.status)
+                if writing and answer.status != 429 and retry.is_passing(answer.status):
+                    unclear = answer.body is None
+                    self.types_written = self.types_written or (not unclear and "/types/" in path)
+                if answer.body is not None:
+                    return answer.body
+                if answer.status == 401 and renewals:
+                    # The token may have been revoked early. A new credential has no cached one.
+                    self._pipeline, renewals = None, renewals - 1
+                    continue
+                wait = retry.delay(attempt, answer.retry_after)
+                waited, not_before = waited + wait, time.monotonic() + wait
+                passing = answer.status in contended or retry.is_passing(answer.status)
+                if not passing or attempt >= self._settings.max_attempts or waited > retry.MAX_WAIT:
+                    break
+                if answer.status == 429:
+                    with self._turns:
+                        self._pace.pause(not_before)
+                outcome = answer.status or answer.cause
+                log.warning("%s: %s %s gave %s. Trying again in %.1f s", self.dialect.name, method, path, outcome, wait)
+            raise CatalogError(self._settings, f"{method} {path}", answer.status, answer.cause)
+        finally:
+            self.in_doubt = self.in_doubt or unclear
+
+    def _send_in_turn(self, request: HttpRequest, operations: int, writing: bool, not_before: float) -> _Answer:
+        with self._turns:
+            while True:
+                if self._stop.is_set() or self._abandoned:
+                    raise Stopped
+                now = time.monotonic()
+                if now >= not_before and (turn := self._pace.start(operations, writing, now)):
+                    break
+                self._turns.wait(0.02)
+        status = None
+        try:
+            answer = self._send(request)
+            status = answer.status
+            return answer
+        finally:
+            with self._turns:
+                self._pace.end(turn, status, time.monotonic())
+                self._turns.notify_all()
 
     def _send(self, request: HttpRequest) -> _Answer:
         try:
@@ -145,7 +174,9 @@ class Http:
         return _Answer(response.status_code, None, cause, response.headers.get("Retry-After"))
 
     def _signed_in(self) -> Pipeline[Any, Any]:
-        if self._pipeline is None:
+        with self._turns:
+            if pipeline := self._pipeline:
+                return pipeline
             try:
                 signing = signing_policy(self._settings)
             except (ValueError, TypeError, OSError) as error:
@@ -156,8 +187,8 @@ class Http:
                 policies.ProxyPolicy(self._proxies),
                 signing,
             ]
-            self._pipeline = Pipeline(self._transport, steps)
-        return self._pipeline
+            pipeline = self._pipeline = Pipeline(self._transport, steps)
+            return pipeline
 
     @property
     def _trust_advice(self) -> str:
@@ -172,6 +203,14 @@ class Http:
 
     def _quote(self, cause: object, token: str | None = None) -> str:
         return quote_cause(cause, [*self._settings.secrets, token])
+
+
+def _session(settings: CatalogSettings) -> Session:
+    """Keeps a connection open for each request in flight."""
+    session = Session()
+    for scheme in ("https://", "http://"):
+        session.mount(scheme, HTTPAdapter(pool_maxsize=settings.concurrency))
+    return session
 
 
 def _error_text(body: Json) -> str:

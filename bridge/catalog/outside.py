@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from bridge.assets.flows import Wish
 from bridge.assets.linking import Candidate
 from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
-from bridge.catalog.http import CatalogError
+from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.references import live_references
 from bridge.estate import fold
+from bridge.parallel import in_parallel
 from bridge.plan.existing import Outside
 
 
@@ -23,31 +24,33 @@ def find_outside(entities: Entities, wishes: Iterable[Wish], linked: Mapping[str
                 break  # Only a better candidate could still change the link.
             asked[candidate.type_name][candidate.qualified_name] = None
 
-    unchecked = set()
-    for type_name, wanted in asked.items():
-        pending = list(url_sized(wanted, overhead=NAME_OVERHEAD))
-        while pending:
-            group = pending.pop()
-            try:
-                found = entities.named(type_name, group, links=False)
-            except CatalogError as error:
-                if error.http_status in (400, 404):
-                    break  # The account has no such type.
-                if error.http_status != 403:
-                    raise
-                if len(group) > 1:
-                    pending += (group[: len(group) // 2], group[len(group) // 2 :])
-                else:
-                    unchecked.add(Candidate(type_name, group[0]))
-                continue
-            names |= {raw["guid"]: raw["attributes"]["qualifiedName"] for raw in found}
-            # A catalog that ignores case answers with its own spelling.
-            by_name = {names[raw["guid"]].lower(): raw["guid"] for raw in found} | {
-                names[raw["guid"]]: raw["guid"] for raw in found
-            }
-            for name in group:
-                if guid := by_name.get(name) or by_name.get(name.lower()):
-                    guids[Candidate(type_name, name)] = guid
+    unchecked: set[Candidate] = set()
+    unknown_types: set[str] = set()
+
+    def look_up(type_name: str, group: list[str]) -> list[Json]:
+        try:
+            return [] if type_name in unknown_types else entities.named(type_name, group, links=False)
+        except CatalogError as error:
+            if error.http_status in (400, 404):
+                unknown_types.add(type_name)
+                return []
+            if error.http_status != 403:
+                raise
+        if len(group) == 1:
+            unchecked.add(Candidate(type_name, group[0]))
+            return []
+        return look_up(type_name, group[: len(group) // 2]) + look_up(type_name, group[len(group) // 2 :])
+
+    calls = [(name, group) for name, wanted in asked.items() for group in url_sized(wanted, overhead=NAME_OVERHEAD)]
+    replies = in_parallel(lambda call: look_up(*call), calls, entities.http.concurrency)
+    for (type_name, group), found in zip(calls, replies, strict=True):
+        exact = {raw["attributes"]["qualifiedName"]: raw["guid"] for raw in found}
+        names |= {guid: name for name, guid in exact.items()}
+        # A catalog that ignores case answers with its own spelling.
+        by_name = {name.lower(): guid for name, guid in exact.items()} | exact
+        for name in group:
+            if guid := by_name.get(name) or by_name.get(name.lower()):
+                guids[Candidate(type_name, name)] = guid
     return Outside(guids, names, frozenset(unchecked))
 
 

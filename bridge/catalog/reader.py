@@ -1,6 +1,5 @@
 """Finds the bridge's assets by following relationships down from the server asset."""
 
-import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,8 +12,6 @@ from bridge.catalog.types import TypePlan
 from bridge.plan.existing import Entity
 from metamodel import Kind
 
-log = logging.getLogger(__name__)
-
 _OUTWARD = ("datasource", "dependencies", "inputs", "outputs")
 
 
@@ -26,34 +23,41 @@ class Found(NamedTuple):
     """Other tools' assets that the entities link to, by guid."""
 
 
-def read_entities(
-    entities: Entities, types: TypePlan, in_scope: Callable[[str], bool], mentioned: Collection[AssetId]
-) -> Found:
-    log.info("Reading the catalog")
-    installed = {kind for kind in Kind if entities.metamodel.type_name(kind) not in types.missing}
-    walk = _Walk(entities, in_scope, [asset_id for asset_id in mentioned if asset_id.kind in installed])
-    walk.look_up(Kind.SERVER)
-    # A database lists all of its views, so first see without them which ones matter.
-    listed = entities.ours(entities.by_guid(walk.linked("databases"), links=False))
-    walk.fetch(database.guid for database in list(listed) if in_scope(database.id.database))
-    walk.look_up(Kind.DATABASE)
-    walk.fetch(walk.linked("datasources", "views", "associations", of=Kind.DATABASE))
-    walk.look_up(Kind.DATASOURCE, Kind.VIEW, Kind.ASSOCIATION)
-    walk.fetch(walk.linked("columns", "outputFromProcesses", "inputToProcesses", of=Kind.VIEW))
-    walk.fetch(walk.linked("outputFromProcesses", of=Kind.COLUMN))
-    walk.look_up(Kind.PROCESS)
-    return walk.finish()
+class Walk:
+    """`descend` can be called again with more, and reads only what is new."""
 
-
-class _Walk:
-    def __init__(self, entities: Entities, in_scope: Callable[[str], bool], mentioned: list[AssetId]) -> None:
+    def __init__(self, entities: Entities, types: TypePlan) -> None:
         self._entities = entities
-        self._in_scope = in_scope
-        self._mentioned = mentioned
+        self._installed = {kind for kind in Kind if entities.metamodel.type_name(kind) not in types.missing}
+        self._in_scope: Callable[[str], bool] = lambda _: False
+        self._mentioned: list[AssetId] = []
+        self._asked: set[AssetId] = set()
+        self._databases: list[Entity] | None = None
         self._inside: dict[str, Entity] = {}
         self._neighbours: dict[str, Entity] = {}
         self._outside: dict[str, Candidate] = {}
         self._alive: set[str] = set()
+
+    def descend(self, in_scope: Callable[[str], bool], mentioned: Iterable[AssetId]) -> None:
+        self._in_scope = in_scope
+        self._mentioned = [asset_id for asset_id in mentioned if asset_id.kind in self._installed]
+        # One that was met as a neighbour may be in scope now.
+        for guid in [guid for guid, entity in self._neighbours.items() if self._is_inside(entity.id)]:
+            self._inside[guid] = self._neighbours.pop(guid)
+        self.look_up(Kind.SERVER)
+        if self._databases is None:
+            # A database lists all of its views, so first see without them which ones matter.
+            self._databases = list(self._entities.ours(self._entities.by_guid(self.linked("databases"), links=False)))
+        self.fetch(one.guid for one in self._databases if in_scope(one.id.database) and one.guid not in self._alive)
+        self.look_up(Kind.DATABASE)
+        self.fetch(self.linked("datasources", "views", "associations", of=Kind.DATABASE))
+        self.look_up(Kind.DATASOURCE, Kind.VIEW, Kind.ASSOCIATION)
+        self.fetch(self.linked("columns", "outputFromProcesses", "inputToProcesses", of=Kind.VIEW))
+        self.fetch(self.linked("outputFromProcesses", of=Kind.COLUMN))
+        self.look_up(Kind.PROCESS)
+
+    def views(self) -> list[Entity]:
+        return [entity for entity in self._inside.values() if entity.id.kind is Kind.VIEW]
 
     def _is_inside(self, asset_id: AssetId) -> bool:
         return asset_id == SERVER or self._in_scope(asset_id.database)
@@ -77,12 +81,16 @@ class _Walk:
         self._keep(self._entities.by_guid(guids))
 
     def _unseen(self, kinds: Collection[Kind]) -> list[AssetId]:
-        seen = {entity.id.folded for entity in (*self._inside.values(), *self._neighbours.values())}
-        return [one for one in self._mentioned if one.kind in kinds and one.folded not in seen]
+        wanted = [one for one in self._mentioned if one.kind in kinds and one not in self._asked]
+        known = (*self._inside.values(), *self._neighbours.values()) if wanted else ()
+        seen = {entity.id.folded for entity in known if entity.id.kind in kinds}
+        return [one for one in wanted if one.folded not in seen]
 
     def look_up(self, *kinds: Kind) -> None:
         """A second net, by name, for an asset that has lost the link to its parent."""
-        self._keep(self._entities.by_name(filter(self._is_inside, self._unseen(kinds))))
+        wanted = list(filter(self._is_inside, self._unseen(kinds)))
+        self._asked.update(wanted)
+        self._keep(self._entities.by_name(wanted))
 
     def finish(self) -> Found:
         # A link to an asset that the app may not read is still a link.

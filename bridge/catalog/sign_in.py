@@ -1,6 +1,7 @@
 """Builds the one credential that the settings choose. None is ever tried as a fallback."""
 
 import base64
+import threading
 from typing import Any
 
 from azure import identity
@@ -8,6 +9,18 @@ from azure.core.credentials import TokenCredential
 from azure.core.pipeline import policies
 
 from bridge.config.catalog import AtlasSignIn, AzureSignIn, CatalogSettings
+
+
+class _TokenPolicy(policies.BearerTokenCredentialPolicy[Any, Any]):
+    """One thread fetches a token, and the others use it."""
+
+    def __init__(self, credential: TokenCredential, scope: str) -> None:
+        super().__init__(credential, scope)
+        self._fetching = threading.Lock()
+
+    def on_request(self, request: Any) -> None:
+        with self._fetching:
+            super().on_request(request)
 
 
 def network_options(settings: CatalogSettings) -> dict[str, Any]:
@@ -29,7 +42,7 @@ def signing_policy(settings: CatalogSettings) -> Any:
         return policies.HeadersPolicy(
             {"Authorization": f"Bearer {sign_in.token}" if sign_in.token else f"Basic {basic}"}
         )
-    return policies.BearerTokenCredentialPolicy(make_credential(sign_in, network_options(settings)), sign_in.scope)
+    return _TokenPolicy(make_credential(sign_in, network_options(settings)), sign_in.scope)
 
 
 def make_credential(sign_in: AzureSignIn, network: dict[str, Any]) -> TokenCredential:

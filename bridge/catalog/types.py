@@ -8,6 +8,7 @@ from functools import partial
 from bridge.catalog.http import CatalogError, Http, Json
 from bridge.catalog.rule_types import Need, rule_types
 from bridge.errors import BridgeError, Halted
+from bridge.parallel import in_parallel
 from bridge.rules.rules import Rules
 from metamodel import OPTIONAL_SUPERTYPES, Metamodel
 
@@ -34,9 +35,13 @@ class TypePlan:
 def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
     """Only reads. Raises Halted when a stored type cannot serve."""
     missing, extended, clashes = [], [], []
-    for group, definitions in metamodel.definitions().items():
+    groups = metamodel.definitions()
+    paths = [f"typedef/name/{wanted['name']}" for definitions in groups.values() for wanted in definitions]
+    # One call goes alone, so that a sign-in that fails is tried once.
+    replies = iter([_stored(http, paths[0]), *in_parallel(partial(_stored, http), paths[1:], http.concurrency)])
+    for group, definitions in groups.items():
         for wanted in definitions:
-            stored = _stored(http, f"typedef/name/{wanted['name']}")
+            stored = next(replies)
             if stored is None:
                 missing.append(wanted["name"])
             elif found := list(_clashes(_CATEGORIES[group], wanted, stored)):

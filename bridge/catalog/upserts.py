@@ -1,9 +1,13 @@
-"""Writes changes in batches, reading and diffing again whenever an entity has moved on."""
+"""Writes changes in batches, reading and diffing again whenever an entity has moved on.
+
+Several threads share one `Upserts`. No two hold the same asset, and each step on what they share is atomic.
+"""
 
 from collections.abc import Callable, Sequence
 
 from bridge.assets.names import AssetId
-from bridge.catalog.batches import in_order, pack
+from bridge.catalog.batches import Batch, creations, pack, updates
+from bridge.catalog.dispatch import dispatch
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError
 from bridge.catalog.marks import call_steps
@@ -17,6 +21,8 @@ _REJECTIONS = (400, 413, *_CONFLICTS)
 _OVERLOADS = (None, 408, 500, 502, 504)
 """What a batch that is too large, or holds an entity that crashes the server, may be answered with."""
 _REREADS = 6
+_REGROWTH = 50
+"""After so many good requests in a row, a batch size that was halved doubles again."""
 _MAX_REJECTED = 100
 """So many single entities refused means that the cause is not in the entities."""
 
@@ -26,7 +32,8 @@ class Upserts:
         self._entities = entities
         self._differ = differ.knowing(outcome.created)
         self._outcome = outcome
-        self._batch_size = batch_size
+        self._batch_size = self._full_size = batch_size
+        self._streak = 0
         self._touched: set[str] = set()
         self._unsure: dict[AssetId, Change] = {}
         self._refusals: dict[AssetId, str] = {}
@@ -40,16 +47,8 @@ class Upserts:
     ) -> None:
         if reread:
             self._touched.update(change.entity.guid for change in changes if change.entity)
-        for batch in pack(in_order(changes), self._batch_size):
-            # Linking to an entity may give it a new version. Reading it again is cheaper than a refused write.
-            # And a call on marks carries no version, so without an upsert before it, it needs a fresh read.
-            # So does every update, where there are no versions.
-            blind = not self._entities.http.dialect.has_versions
-            outdated = [
-                c for c in batch if c.entity and (blind or c.entity.guid in self._touched or not c.needs_upsert)
-            ]
-            self._send(self._refreshed(batch, outdated))
-            advance()
+        for batches in (creations, updates):
+            dispatch(batches(changes, self._full_size), self._send_current, self._entities.http.concurrency, advance)
         # These are checked: a link within a cycle had to wait for its target, a removed mark must still be
         # forgotten, and whether null clears a value is unverified.
         self._blank = ""
@@ -57,12 +56,24 @@ class Upserts:
             unsure, self._unsure = list(self._unsure.values()), {}
             left = self._refreshed(unsure, unsure)
             if passes_left:
-                self._send([change for change in left if not (self._outcome.failed and change.awaits)])
+                left = [change for change in left if not (self._outcome.failed and change.awaits)]
+                for batches in (creations, updates):
+                    dispatch(batches(left, self._full_size), self._send, self._entities.http.concurrency, advance)
             else:
                 for change in left:
                     self._fail(
                         change, self._refusals.get(change.asset.id, "The catalog does not keep what was written.")
                     )
+
+    def _send_current(self, batch: Batch) -> None:
+        """Reads again first what may be outdated.
+
+        Linking to an entity may give it a new version, and a read is cheaper than a refused write. A call on
+        marks carries no version, and on Atlas nothing does.
+        """
+        blind = not self._entities.http.dialect.has_versions
+        outdated = [c for c in batch if c.entity and (blind or c.entity.guid in self._touched or not c.needs_upsert)]
+        self._send(self._refreshed(batch, outdated))
 
     def _send(self, changes: Sequence[Change], rereads: int = _REREADS) -> None:
         for packed in pack(changes, self._batch_size):
@@ -95,16 +106,22 @@ class Upserts:
         if len(batch) > 1:
             # A request is one transaction, so halving it lets everything but the culprit through.
             half = (len(batch) + 1) // 2
+            rejected = self._rejected
             if status in (408, 413, 504, None):
-                self._batch_size = min(self._batch_size, half)
+                self._shrink(half)
             self._send(batch[:half])
             self._send(batch[half:])
+            if status == 400 and rejected == self._rejected:
+                self._shrink(half)  # No entity was to blame, so its size was.
             return
         self._fail(batch[0], error.message)
         self._rejected += 1
         self._overloaded_singles += status in _OVERLOADS
         if self._rejected >= _MAX_REJECTED or self._overloaded_singles >= 3:
             raise error
+
+    def _shrink(self, size: int) -> None:
+        self._batch_size, self._streak = min(self._batch_size, size), 0
 
     def _fail(self, change: Change, reason: str) -> None:
         name = change.asset.id.qualified(self._entities.prefix)
@@ -132,7 +149,9 @@ class Upserts:
         metamodel, dialect = self._entities.metamodel, self._entities.http.dialect
         bodies = [entity_json(one, own[one.asset.id], guids, metamodel, dialect, self._blank) for one in batch]
         reply = self._entities.upsert(bodies, batch[0].collection)
-        self._overloaded_singles = 0
+        self._overloaded_singles, self._streak = 0, self._streak + 1
+        if self._streak >= _REGROWTH:
+            self._batch_size, self._streak = min(self._full_size, 2 * self._batch_size), 0
 
         mutated = {one["guid"] for group in (reply.get("mutatedEntities") or {}).values() for one in group}
         self._touched |= mutated
@@ -166,11 +185,13 @@ class Upserts:
         self.written.add(guid)
         if change.entity is None:
             self._outcome.created[change.asset.id] = guid
-        elif change.asset.id not in self._outcome.created:
+        elif change.asset.id not in self._outcome.created and change.is_visible:
             self._outcome.updated.add(change.asset.id.folded)
 
     def _refreshed(self, changes: Sequence[Change], outdated: Sequence[Change]) -> list[Change]:
         """The changes, with the outdated ones worked out again from what the catalog holds now."""
+        if not outdated:
+            return list(changes)
         entities = self._entities
         by_guid = {
             one.guid: one for one in entities.ours(entities.by_guid(c.entity.guid for c in outdated if c.entity))

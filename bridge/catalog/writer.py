@@ -1,7 +1,7 @@
 """Applies a plan in an order that is safe to stop at any point."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from bridge.assets.names import SERVER
@@ -12,6 +12,7 @@ from bridge.catalog.types import TypePlan, install_types
 from bridge.catalog.upserts import Upserts
 from bridge.errors import BridgeError
 from bridge.outcome import Outcome
+from bridge.parallel import in_parallel
 from bridge.plan.change import Change
 from bridge.plan.existing import Entity
 from bridge.plan.plan import Plan
@@ -33,7 +34,9 @@ class Writer:
 
     def apply(self, types: TypePlan, plan: Plan, store: Store) -> None:
         http, deletions = self._entities.http, Deletions(self._entities, store, self._outcome)
-        touched = {change.asset.id.folded for change in plan.changes} | {entity.id.folded for entity in plan.moves}
+        touched = {change.asset.id.folded for change in plan.visible_changes} | {
+            entity.id.folded for entity in plan.moves
+        }
         self._planned = len(touched - {SERVER}) + len(plan.deletions)
         try:
             deletions.prepare(plan.deletions)
@@ -41,12 +44,10 @@ class Writer:
             if self._planned:
                 log.info("Writing to the catalog")
             written = self._upsert(plan)
-            for batch in _by_kind(plan.moves, self._batch_size):
-                self._move(batch, plan.collection or "")
+            self._by_kind(plan.moves, lambda batch: self._move(batch, plan.collection or ""))
             # A catalog that ignores case can answer an upsert with the guid of an entity that looked obsolete.
-            for batch in _by_kind([one for one in plan.deletions if one.guid not in written], self._batch_size):
-                deletions.delete(batch, {entity.guid for entity in plan.stale})
-                self._advance()
+            going, stale = [one for one in plan.deletions if one.guid not in written], {one.guid for one in plan.stale}
+            self._by_kind(going, lambda batch: deletions.delete(batch, stale))
         finally:
             self._outcome.types_written, self._outcome.in_doubt = http.types_written, http.in_doubt
 
@@ -61,6 +62,8 @@ class Writer:
 
     def _note(self, plan: Plan, notes: Sequence[Change]) -> None:
         """The bridge's own bookkeeping, which the counts leave out."""
+        if not notes:
+            return
         apart = Outcome(created=dict(self._outcome.created))
         Upserts(self._entities, plan.differ, apart, self._batch_size).run(notes, reread=True)
         _require_all_written(apart)
@@ -71,9 +74,18 @@ class Writer:
 
     def _move(self, batch: Sequence[Entity], collection: str) -> None:
         body = {"entityGuids": [entity.guid for entity in batch]}
-        self._entities.http.call("POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], body)
-        self._outcome.updated.update(entity.id.folded for entity in batch)
-        self._advance()
+        self._entities.http.call(
+            "POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], body, operations=len(batch)
+        )
+        self._outcome.updated.update([entity.id.folded for entity in batch])
+
+    def _by_kind(self, entities: Sequence[Entity], work: Callable[[Sequence[Entity]], None]) -> None:
+        """A kind is finished before the next starts, so no parent goes with or before its children."""
+        for _, group in groupby(entities, key=lambda entity: entity.id.kind):
+            same = list(group)
+            batches = (same[start : start + self._batch_size] for start in range(0, len(same), self._batch_size))
+            for _ in in_parallel(work, batches, self._entities.http.concurrency):
+                self._advance()
 
 
 def _require_all_written(outcome: Outcome) -> None:
@@ -81,11 +93,3 @@ def _require_all_written(outcome: Outcome) -> None:
         first = next(warning for warning in outcome.warnings if warning.code == "asset_rejected")
         message = f"{counted(len(outcome.failed), 'asset')} could not be written, so nothing was moved or deleted."
         raise BridgeError("assets_rejected", f"{message} The first was {first.asset}: {first.message}")
-
-
-def _by_kind(entities: Sequence[Entity], size: int) -> Iterator[Sequence[Entity]]:
-    """Never a parent in one request with its children, whose order within a request is unknown."""
-    for _, group in groupby(entities, key=lambda entity: entity.id.kind):
-        same = list(group)
-        for start in range(0, len(same), size):
-            yield same[start : start + size]

@@ -35,7 +35,7 @@ def show_plan(plan: Plan, types: list[str]) -> None:
             if one.kind is not Kind.COLUMN or one.parent not in members or one in marks:
                 notes = [counted(columns[one], "column") if columns[one] else "", note]
                 lines.append((one, sign, "; ".join(filter(None, notes)), marks.get(one, [])))
-    for change in plan.changes:
+    for change in plan.visible_changes:
         if change.entity:
             details = [line for difference in differences(change, plan.differ) for line in _details(difference)]
             lines.append((change.asset.id, "~", "", details))

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bridge.report import Counts, Reply
-from bridge.text import one_line
+from bridge.text import counted, one_line
 
 _STATUS_STYLES = {"synced": "green", "planned": "green", "halted": "yellow", "busy": "yellow"}
 _LISTED = 30
@@ -61,6 +61,11 @@ def show_reply(reply: Reply) -> None:
             say(f"And {number - _OF_A_KIND:,} more {code} warnings, which --json lists.", "yellow")
     if reply.deleted_assets:
         say(f"To undo the deletions: denodo-purview-bridge restore {reply.run_id}")
+    if (cost := reply.estimate) and cost.requests:
+        say(
+            f"It takes about {counted(cost.requests, 'write request')}, for {counted(cost.entities, 'asset')} and "
+            f"{counted(cost.links, 'link')}: at most {counted(cost.entities + cost.links, 'operation')}."
+        )
     if reply.status == "planned" and reply.plan_id:
         say(f"To apply just this plan, add --plan-id {reply.plan_id} to the sync.")
     if reply.status == "planned" and reply.message:

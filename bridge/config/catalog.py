@@ -51,6 +51,8 @@ class CatalogSettings:
     proxy: str | None = field(repr=False)
     type_prefix: str
     batch_size: int
+    concurrency: int
+    max_rate: int | None
     timeout: int
     max_attempts: int
 
@@ -78,6 +80,8 @@ def read_catalog_settings(values: Values) -> CatalogSettings:
         proxy=values.url("purview.proxy", schemes=("http", "https"), credentials=True),
         type_prefix=read_type_prefix(values),
         batch_size=values.number("purview.batch-size", 1, 1000),
+        concurrency=values.number("purview.concurrency", 1, 64),
+        max_rate=values.number("purview.max-rate", 1, 100_000) if values.text("purview.max-rate") else None,
         timeout=values.number("purview.timeout", 1, 3600),
         max_attempts=values.number("purview.max-attempts", 1, 20),
     )

@@ -29,6 +29,7 @@ class DenodoSettings:
     jvm_options: tuple[str, ...] = field(repr=False)
     connect_timeout: int
     query_timeout: int
+    connections: int
     column_lineage: bool
     sources: bool
     tags: bool
@@ -55,6 +56,7 @@ def read_denodo(values: Values) -> DenodoSettings:
         jvm_options=(*_jvm_options(values), *values.java_defines()),
         connect_timeout=values.number("denodo.connect-timeout", 1, 3600),
         query_timeout=values.number("denodo.query-timeout", 1, 86400),
+        connections=values.number("denodo.connections", 1, 32),
         column_lineage=values.flag("lineage.columns"),
         tags=values.flag("denodo.tags"),
         sources=values.flag("lineage.sources"),

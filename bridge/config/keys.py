@@ -32,6 +32,7 @@ KEYS = {
     "denodo.jvm-options": _PATH,
     "denodo.connect-timeout": Key("30"),
     "denodo.query-timeout": Key("900"),
+    "denodo.connections": Key("4"),
     "denodo.tags": Key("true"),
     "prefix.qualified.name": Key(),
     "catalog.kind": Key("purview"),
@@ -54,6 +55,8 @@ KEYS = {
     "purview.proxy": Key(),
     "purview.type-prefix": Key("denodo"),
     "purview.batch-size": Key("50"),
+    "purview.concurrency": Key("8"),
+    "purview.max-rate": Key(),
     "purview.timeout": Key("120"),
     "purview.max-attempts": Key("7"),
     "lineage.columns": Key("true"),
@@ -90,7 +93,16 @@ KEYS = {
     "jasypt.encryptor.key-obtention-iterations": Key("1000"),
 }
 
-_FOR_EITHER_CATALOG = ("ca-file", "proxy", "type-prefix", "batch-size", "timeout", "max-attempts")
+_FOR_EITHER_CATALOG = (
+    "ca-file",
+    "proxy",
+    "type-prefix",
+    "batch-size",
+    "concurrency",
+    "max-rate",
+    "timeout",
+    "max-attempts",
+)
 
 _OTHER_SPELLINGS = {
     **{f"atlas.{name}": f"purview.{name}" for name in _FOR_EITHER_CATALOG},

@@ -66,6 +66,7 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         inputs=inputs.views,
         inputs_complete=lineage_whole,
         datasource=datasource,
+        modified=row["last_modification_date"],
     )
 
 

@@ -3,11 +3,13 @@
 import contextlib
 import logging
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bridge.config.denodo import DenodoSettings
 from bridge.denodo import column_dependencies, dependencies, procedures, sources
+from bridge.denodo.answers import Answers, fingerprint, from_text, to_text
+from bridge.denodo.pool import Pool
 from bridge.denodo.session import Refused, Session
 from bridge.estate import UNKNOWN, Column, Database, DataSourceRef, Endpoint, Gap, Source, Unknown, View, ViewRef
 from bridge.text import some_of
@@ -17,102 +19,155 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Details:
-    """Of one database. They are added to it later, once its rights are known to have held."""
+    """They are added to the databases later, once the account's rights are known to have held."""
 
-    endpoints: dict[tuple[str, str], Endpoint | Unknown] = field(default_factory=dict)
-    columns: dict[str, tuple[Column, ...]] = field(default_factory=dict)
-    sources: dict[str, Source | Unknown | None] = field(default_factory=dict)
-    unread_columns: dict[str, str] = field(default_factory=dict)
-    """Why, by name."""
-    unread_sources: dict[str, str] = field(default_factory=dict)
+    endpoints: dict[DataSourceRef, Endpoint | Refused] = field(default_factory=dict)
+    answers: dict[ViewRef, Answers] = field(default_factory=dict)
+    caches: dict[ViewRef, str | None] = field(default_factory=dict)
+
+    def endpoint(self, datasource: object) -> Endpoint | Unknown:
+        found = self.endpoints.get(datasource) if isinstance(datasource, DataSourceRef) else None
+        return found if isinstance(found, Endpoint) else UNKNOWN
 
     def added_to(self, database: Database) -> Database:
         datasources = (
-            replace(one, endpoint=self.endpoints.get((one.kind, one.name), UNKNOWN)) for one in database.datasources
+            replace(one, endpoint=self.endpoint(DataSourceRef(database.name, one.kind, one.name)))
+            for one in database.datasources
         )
-        return replace(database, datasources=tuple(datasources), views=tuple(map(self._view, database.views)))
+        views = (self._view(ViewRef(database.name, view.name), view) for view in database.views)
+        return replace(database, datasources=tuple(datasources), views=tuple(views))
 
-    def _view(self, view: View) -> View:
-        columns = self.columns.get(view.name, view.columns)
-        if view.kind != "base" and not view.inputs_complete:
+    def _view(self, ref: ViewRef, view: View) -> View:
+        answers = self.answers.get(ref) or Answers()
+
+        def column(own: Column) -> Column:
+            if view.kind == "base":
+                source_column = answers.source_columns.get(own.name, UNKNOWN)
+                return own._replace(origins=(), expression=None, source_column=source_column)
+            origins, expression = answers.origins.get(own.name, UNKNOWN), answers.expressions.get(own.name)
             # Finding no origin proves nothing where Denodo may be hiding an input.
-            columns = tuple(c if c.origins else replace(c, origins=UNKNOWN, expression=UNKNOWN) for c in columns)
+            if not (origins or view.inputs_complete):
+                return own
+            return own._replace(origins=origins, expression=expression or (UNKNOWN if origins is UNKNOWN else None))
+
         return replace(
-            view, columns=columns, source=None if view.datasource is None else self.sources.get(view.name, UNKNOWN)
+            view,
+            columns=tuple(map(column, view.columns)) if ref in self.answers or view.kind == "base" else view.columns,
+            source=None if view.datasource is None else answers.source,
+            lineage_cache=self.caches.get(ref, UNKNOWN),
         )
 
-    def gaps(self, database: str) -> Iterator[Gap]:
+    def gaps(self, database: Database) -> Iterator[Gap]:
+        used = {*_datasources(database)}
+        of_sources = {
+            ref.name: one.cause for ref, one in self.endpoints.items() if isinstance(one, Refused) and ref in used
+        }
+        of_columns: dict[str, str] = {}
+        for view in database.views:
+            if (answers := self.answers.get(ViewRef(database.name, view.name))) and answers.problem:
+                (of_sources if view.kind == "base" else of_columns)[view.name] = answers.problem
         for code, what, causes in (
-            ("column_lineage_unread", "column lineage", self.unread_columns),
-            ("source_unread", "source", self.unread_sources),
+            ("column_lineage_unread", "column lineage", of_columns),
+            ("source_unread", "source", of_sources),
         ):
             if names := sorted(causes):
                 message = f"The {what} of {some_of(names)} could not be read ({causes[names[0]]})."
-                yield Gap(database, code, f"{message} The catalog keeps what it has.")
+                yield Gap(database.name, code, f"{message} The catalog keeps what it has.")
+
+
+def _datasources(database: Database) -> Iterator[DataSourceRef]:
+    yield from (DataSourceRef(database.name, one.kind, one.name) for one in database.datasources)
+    for view in database.views:
+        if view.kind == "base" and isinstance(view.datasource, DataSourceRef):
+            yield view.datasource
 
 
 class LineageReader:
-    def __init__(self, session: Session, settings: DenodoSettings) -> None:
-        self._session = session
+    def __init__(self, pool: Pool, settings: DenodoSettings) -> None:
+        self._pool = pool
         self._settings = settings
-        self._endpoints: dict[DataSourceRef, Endpoint | Refused] = {}
+        self._details = Details()
         self._column_names: dict[ViewRef, Collection[str]] = {}
 
-    def read(self, database: Database) -> Details:
-        details = Details()
-        for view in database.views:
-            self._column_names[ViewRef(database.name, view.name)] = [column.name for column in view.columns]
-        for source in database.datasources if self._settings.sources else ():
-            endpoint = self._endpoint(DataSourceRef(database.name, source.kind, source.name), details)
-            details.endpoints[source.kind, source.name] = endpoint
+    def read(self, databases: Sequence[Database], caches: Mapping[ViewRef, str]) -> Details:
+        details = self._details
+        views = {ViewRef(database.name, view.name): view for database in databases for view in database.views}
+        if self._settings.sources:
+            refs = list(dict.fromkeys(ref for database in databases for ref in _datasources(database)))
+            details.endpoints = dict(zip(refs, self._pool.map(_endpoint, refs), strict=True))
+        if self._settings.column_lineage:
+            self._read_column_names(views)
+
+        pending: dict[ViewRef, str | None] = {}
+        for ref, view in views.items():
+            endpoint = details.endpoint(view.datasource) if view.kind == "base" else UNKNOWN
+            if (
+                endpoint is not UNKNOWN
+                and isinstance(view.datasource, DataSourceRef)
+                and view.datasource.kind != "jdbc"
+            ):
+                unnamed = dict.fromkeys(column.name for column in view.columns)
+                details.answers[ref] = Answers(source_columns=unnamed, source=Source(endpoint))
+            elif endpoint is not UNKNOWN or self._has_origins(view):
+                known = None if endpoint is UNKNOWN else endpoint
+                scheme = known and known.location and known.location.scheme
+                mark = fingerprint(ref, view, self._columns_of, (self._settings.column_lineage, scheme))
+                if mark and ref in caches and (answers := from_text(caches[ref], view, mark, known)):
+                    details.answers[ref], details.caches[ref] = answers, caches[ref]
+                else:
+                    pending[ref] = mark
+
         reported = time.monotonic()
-        for number, view in enumerate(database.views):
+        asked = self._pool.map(lambda session, ref: self._ask(session, ref, views[ref]), pending)
+        for number, ((ref, mark), answers) in enumerate(zip(pending.items(), asked, strict=True), start=1):
+            details.answers[ref] = answers
+            if answers.problem is None:
+                details.caches[ref] = mark and to_text(answers, views[ref], mark)
             if time.monotonic() - reported > 10:
                 reported = time.monotonic()
-                log.info('Read the lineage of %d of %d views in "%s"', number, len(database.views), database.name)
-            ref = ViewRef(database.name, view.name)
-            if view.kind == "base":
-                self._base_view(ref, view, details)
-            elif self._settings.column_lineage and (view.inputs or view.inputs_complete):
-                self._origins(ref, view, details)
+                log.info("Read the lineage of %d of %d views", number, len(pending))
         return details
 
-    def _endpoint(self, datasource: DataSourceRef, details: Details) -> Endpoint | Unknown:
-        if datasource not in self._endpoints:
-            try:
-                self._endpoints[datasource] = sources.read_endpoint(self._session, datasource)
-            except Refused as error:
-                self._endpoints[datasource] = error
-        found = self._endpoints[datasource]
-        if isinstance(found, Refused):
-            details.unread_sources[datasource.name] = found.cause
-            return UNKNOWN
-        return found
+    def _has_origins(self, view: View) -> bool:
+        return view.kind != "base" and self._settings.column_lineage and (bool(view.inputs) or view.inputs_complete)
 
-    def _base_view(self, ref: ViewRef, view: View, details: Details) -> None:
-        columns = details.columns[view.name] = tuple(replace(c, origins=(), expression=None) for c in view.columns)
-        if not (self._settings.sources and isinstance(view.datasource, DataSourceRef)):
-            return
-        endpoint = self._endpoint(view.datasource, details)
-        if endpoint is UNKNOWN:
-            return
-        if view.datasource.kind != "jdbc":
-            details.sources[view.name] = Source(endpoint)
-            details.columns[view.name] = tuple(replace(column, source_column=None) for column in columns)
-            return
+    def _read_column_names(self, views: Mapping[ViewRef, View]) -> None:
+        """Those of inputs that were not read take one query for each database."""
+        self._column_names = {ref: [column.name for column in view.columns] for ref, view in views.items()}
+        others = {one for view in views.values() for one in view.inputs if one not in views}
+
+        def read(session: Session, database: str) -> dict[ViewRef, list[str]]:
+            names: dict[ViewRef, list[str]] = {one: [] for one in others if one.database == database}
+            with contextlib.suppress(Refused):
+                for row in procedures.read_columns(session, database, [one.name for one in names])[0]:
+                    names.get(ViewRef(database, row["view_name"] or ""), []).append(row["column_name"] or "")
+            return names
+
+        for names in self._pool.map(read, sorted({one.database for one in others})):
+            self._column_names |= names
+
+    def _columns_of(self, view: ViewRef) -> Collection[str]:
+        return sorted(self._column_names.get(view, ()))
+
+    def _ask(self, session: Session, ref: ViewRef, view: View) -> Answers:
+        endpoint = self._details.endpoint(view.datasource)
+        if view.kind != "base" or endpoint is UNKNOWN:
+            return self._origins(session, ref, view)
+        answers = Answers()
         try:
-            details.sources[view.name] = sources.read_table(self._session, ref, endpoint)
             if self._settings.column_lineage:
-                names = sources.read_source_columns(self._session, ref)
-                details.columns[view.name] = tuple(
-                    replace(c, source_column=names.get(c.name, UNKNOWN)) for c in columns
-                )
+                answers.source_columns = sources.read_source_columns(session, ref)
         except Refused as error:
-            details.unread_sources[view.name] = error.cause
-
-    def _origins(self, ref: ViewRef, view: View, details: Details) -> None:
+            answers.problem = error.cause
         try:
-            rows = self._session.fetch(
+            answers.source = sources.read_source(session, ref, endpoint, answers.source_columns)
+        except Refused as error:
+            return Answers(problem=error.cause)
+        return answers
+
+    def _origins(self, session: Session, ref: ViewRef, view: View) -> Answers:
+        try:
+            rows = session.fetch(
                 "SELECT * FROM COLUMN_DEPENDENCIES() "
                 "WHERE input_view_database_name = ? AND input_view_name = ? AND depth = 1",
                 *ref,
@@ -121,30 +176,24 @@ class LineageReader:
             )
         except Refused as error:
             # A view with no inputs has no origins to miss, and may be an interface that nothing implements.
-            if view.inputs:
-                details.unread_columns[view.name] = error.cause
-            return
+            return Answers(problem=error.cause if view.inputs else "")
         if len(rows) == procedures.ROW_LIMIT:
-            details.unread_columns[view.name] = f"the result stops at {procedures.ROW_LIMIT:,} rows"
-            return
-        found, inputs, columns = (
-            column_dependencies.ColumnDependencies(rows, ref, self._columns_of),
-            set(view.inputs),
-            [],
-        )
+            return Answers(problem=f"the result stops at {procedures.ROW_LIMIT:,} rows")
+        found = column_dependencies.ColumnDependencies(rows, ref, self._columns_of)
+        answers, inputs = Answers(), set(view.inputs)
         for column in view.columns:
             origins, expression = found.of(column.name, inputs)
             if origins is UNKNOWN:
-                details.unread_columns[view.name] = "Denodo hid an input, or named columns that cannot be told apart"
-            columns.append(
-                replace(column, origins=origins, expression=expression or (UNKNOWN if origins is UNKNOWN else None))
-            )
-        details.columns[view.name] = tuple(columns)
+                answers.problem = "Denodo hid an input, or named columns that cannot be told apart"
+            else:
+                answers.origins[column.name] = origins
+            if expression:
+                answers.expressions[column.name] = expression
+        return answers
 
-    def _columns_of(self, view: ViewRef) -> Collection[str]:
-        if view not in self._column_names:
-            rows = []
-            with contextlib.suppress(Refused):
-                rows = procedures.fetch_columns(self._session, *view)
-            self._column_names[view] = [row["column_name"] or "" for row in rows if row["view_name"] == view.name]
-        return self._column_names[view]
+
+def _endpoint(session: Session, datasource: DataSourceRef) -> Endpoint | Refused:
+    try:
+        return sources.read_endpoint(session, datasource)
+    except Refused as error:
+        return error

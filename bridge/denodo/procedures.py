@@ -52,7 +52,7 @@ def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows
     names = list(by_name)
     dependency_rows, unread_dependencies = _dependencies(session, database, names)
     # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
-    column_rows, unread_columns = _columns(session, database, names)
+    column_rows, unread_columns = read_columns(session, database, names)
     columns = defaultdict(list)
     for row in _within(database, column_rows):
         columns[row["view_name"] or ""].append(row)
@@ -80,7 +80,7 @@ def _views(session: Session, database: str) -> tuple[list[Row], bool]:
             f"SELECT * FROM GET_VIEWS() WHERE input_database_name = ?{condition}",
             database,
             labels=("database_name", "name", "view_type"),
-            optional=("folder", "description", "view_status"),
+            optional=("folder", "description", "view_status", "last_modification_date"),
         )
 
     rows = fetch()
@@ -95,7 +95,7 @@ def _views(session: Session, database: str) -> tuple[list[Row], bool]:
     return list(merged.values()), all(len(part) != ROW_LIMIT for part in parts)
 
 
-def fetch_columns(session: Session, database: str, view: str | None = None) -> list[Row]:
+def _fetch_columns(session: Session, database: str, view: str | None = None) -> list[Row]:
     """With `view`, also the columns of any other view that its name matches as a pattern."""
     return session.fetch(
         "SELECT * FROM GET_VIEW_COLUMNS() WHERE input_database_name = ?" + (" AND input_view_name = ?" if view else ""),
@@ -113,11 +113,11 @@ def fetch_columns(session: Session, database: str, view: str | None = None) -> l
     )
 
 
-def _columns(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
-    rows = fetch_columns(session, database)
+def read_columns(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
+    rows = _fetch_columns(session, database)
     if len(rows) != ROW_LIMIT:
         return rows, {}
-    fetch = partial(fetch_columns, session, database)
+    fetch = partial(_fetch_columns, session, database)
     return view_by_view(views, fetch, keep=lambda view, row: row["view_name"] == view)
 
 

@@ -3,18 +3,19 @@
 import contextlib
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from bridge.config.denodo import DenodoSettings
 from bridge.denodo.associations import read_associations
 from bridge.denodo.database import build_database, find_gaps
 from bridge.denodo.lineage import LineageReader
+from bridge.denodo.pool import Pool
 from bridge.denodo.procedures import read_listing, read_rows
 from bridge.denodo.rights import read_rights
 from bridge.denodo.session import Refused, Session, identifier
 from bridge.denodo.tags import Tags, read_tags
 from bridge.errors import BridgeError
-from bridge.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown
+from bridge.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef
 from bridge.rules.filters import Filters
 from bridge.text import some_of
 
@@ -22,34 +23,44 @@ log = logging.getLogger(__name__)
 
 
 def read_estate(
-    settings: DenodoSettings, wanted: Callable[[str], bool], filters: Filters, stop: threading.Event
+    settings: DenodoSettings,
+    wanted: Callable[[str], bool],
+    filters: Filters,
+    stop: threading.Event,
+    caches: Callable[[], Mapping[ViewRef, str]] = dict,
 ) -> Estate:
+    """`caches` gives the views' lineage caches. It is called as late as can be."""
     gaps: dict[Gap, None] = {}
-    with Session(settings, stop) as session:
+    with Pool(settings, stop) as pool:
 
         def current_rights() -> Rights:
             try:
-                return read_rights(session, settings.username)
+                return read_rights(pool.first, settings.username)
             except Refused as error:
                 message = f"The account's rights could not be read ({error.cause}), so nothing is taken as deleted."
                 gaps[Gap(None, "rights_unread", message)] = None
                 return Rights()
 
         # A grant can change during the read, so only what holds before and after it counts.
-        rights = current_rights()
-        visible = list_databases(session)
+        before = current_rights()
+        visible = list_databases(pool.first)
         names = [name for name in visible if wanted(name) and filters.keeps_database(name)]
-        descriptions = _descriptions(session, names)
-        lineage = LineageReader(session, settings)
-        readings = [Reading(session, name, filters, settings.tags) for name in names]
-        details = [lineage.read(reading.database(UNKNOWN, rights)) for reading in readings]
-        rights &= current_rights()
+        descriptions = _descriptions(pool.first, names)
+        readings = list(pool.map(lambda session, name: Reading(session, name, filters, settings.tags), names))
 
-    databases = []
-    for reading, detail in zip(readings, details, strict=True):
-        database = detail.added_to(reading.database(descriptions.get(reading.name, UNKNOWN), rights))
-        databases.append(database)
-        gaps |= dict.fromkeys([*reading.gaps(database, rights), *detail.gaps(database.name)])
+        def build(rights: Rights) -> list[Database]:
+            return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
+
+        databases = build(before)
+        details = LineageReader(pool, settings).read(databases, caches())
+        after = current_rights()
+
+    rights = before & after
+    if after != before:
+        databases, details.caches = build(rights), {}
+    databases = list(map(details.added_to, databases))
+    for reading, database in zip(readings, databases, strict=True):
+        gaps |= dict.fromkeys([*reading.gaps(database, rights), *details.gaps(database)])
     if filters.includes_none_of(visible):
         gaps[Gap(None, "filter_unmatched", "An include in the rules file matches no database that Denodo shows.")] = (
             None

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Collection, Sequence
-from typing import Self
 
 from bridge.config.denodo import DenodoSettings
 from bridge.denodo.connection import Connection, DriverError, Row, TimedOut
@@ -44,10 +43,7 @@ class Session:
         except DriverError as error:
             raise SignInFailed(self._settings, quote_cause(error, self._settings.secrets)) from None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._connection.close()
 
     def fetch(

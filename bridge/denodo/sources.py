@@ -1,5 +1,8 @@
 """Asks what a data source connects to, and what a base view reads there."""
 
+from collections.abc import Mapping
+
+from bridge.assets.tables import queried_tables
 from bridge.denodo.connection import as_number, is_true
 from bridge.denodo.session import Refused, Session, identifier
 from bridge.estate import DataSourceRef, Endpoint, Source, ViewRef
@@ -24,12 +27,20 @@ def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
     raise Refused(statement, "the result has an unknown shape")
 
 
-def read_table(session: Session, view: ViewRef, endpoint: Endpoint) -> Source | None:
-    """None for a view over a stored procedure."""
+def read_source(
+    session: Session, view: ViewRef, endpoint: Endpoint, columns: Mapping[str, str | None]
+) -> Source | None:
+    """None for a view over a stored procedure. `columns` is what `read_source_columns` gave."""
     statement = "SELECT * FROM GET_SOURCE_TABLE() WHERE input_database_name = ? AND input_view_name = ?"
     labels = ("source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence")
     for row in session.fetch(statement, *view, labels=labels, optional=("is_procedure",)):
-        return None if is_true(row["is_procedure"]) else Source(endpoint, *(row[label] for label in labels))
+        catalog, schema, table, sql = (row[label] for label in labels)
+        if is_true(row["is_procedure"]):
+            return None
+        outputs = set(filter(None, columns.values()))
+        return Source(
+            endpoint, catalog, schema, table, None if table else queried_tables(sql or "", endpoint.location, outputs)
+        )
     raise Refused(statement, "the result is empty")
 
 

@@ -24,7 +24,7 @@ class Tags:
         def of(column: str | None) -> tuple[str, ...]:
             return tuple(sorted(self.names.get((view.name, column), ())))
 
-        columns = tuple(replace(column, tags=tags) if (tags := of(column.name)) else column for column in view.columns)
+        columns = tuple(column._replace(tags=tags) if (tags := of(column.name)) else column for column in view.columns)
         return replace(
             view, tags=of(None), columns=columns, tags_complete=view.columns_complete and view.name in self.read
         )

@@ -9,6 +9,7 @@ from bridge.config.denodo import DenodoSettings
 from bridge.denodo.connection import DriverError
 from bridge.denodo.java import java_version, require_class, start_java
 from bridge.denodo.lineage import LineageReader
+from bridge.denodo.pool import Pool
 from bridge.denodo.reader import Reading, list_databases
 from bridge.denodo.rights import read_rights
 from bridge.denodo.session import Refused, Session, SignInFailed
@@ -32,11 +33,11 @@ def check_denodo(
         yield Finding("Denodo sign-in", "skipped", "The failure above must be put right first.")
         return
     try:
-        with Session(settings, stop) as session:
+        with Pool(settings, stop) as pool:
             yield Finding(
                 "Denodo sign-in", "ok", f"Signed in{f' as {settings.username}' if settings.username else ''}."
             )
-            yield from _server(session, settings, request, filters)
+            yield from _server(pool, settings, request, filters)
     except SignInFailed as error:
         yield Finding("Denodo sign-in", "failed", f"Denodo said: {error.cause}.", _sign_in_remedy(error.cause))
     except BridgeError as error:
@@ -82,7 +83,8 @@ def _sign_in_remedy(cause: str) -> str:
     )
 
 
-def _server(session: Session, settings: DenodoSettings, request: SyncRequest, filters: Filters) -> Iterator[Finding]:
+def _server(pool: Pool, settings: DenodoSettings, request: SyncRequest, filters: Filters) -> Iterator[Finding]:
+    session = pool.first
     visible = list_databases(session)
     yield _version(session, visible[0])
     try:
@@ -103,7 +105,7 @@ def _server(session: Session, settings: DenodoSettings, request: SyncRequest, fi
     for name in visible:
         if request.asks_for(name) and filters.keeps_database(name):
             yield _grants(name, rights)
-            yield from _procedures(session, settings, name, rights, filters)
+            yield from _procedures(pool, settings, name, rights, filters)
 
 
 def _version(session: Session, database: str) -> Finding:
@@ -137,13 +139,11 @@ def _grants(name: str, rights: Rights) -> Finding:
     return Finding(step, "warning", f"The account has {held}. Denodo hides {lost}.", remedy)
 
 
-def _procedures(
-    session: Session, settings: DenodoSettings, name: str, rights: Rights, filters: Filters
-) -> Iterator[Finding]:
+def _procedures(pool: Pool, settings: DenodoSettings, name: str, rights: Rights, filters: Filters) -> Iterator[Finding]:
     """The calls of a real sync, but those for single views on just two."""
     step = f'Procedures in "{name}"'
     try:
-        reading = Reading(session, name, filters, settings.tags)
+        reading = Reading(pool.first, name, filters, settings.tags)
     except Refused as error:
         yield Finding(step, "failed", f"Denodo refused a call: {error.cause}.", "Check the account's grants there.")
         return
@@ -152,9 +152,11 @@ def _procedures(
         one for one in database.views if isinstance(one.datasource, DataSourceRef) and one.datasource.kind == "jdbc"
     ]
     sample = (*over_jdbc[:1], *[one for one in database.views if one.inputs][:1])
-    details = LineageReader(session, settings).read(replace(database, views=sample))
+    details = LineageReader(pool, settings).read([replace(database, views=sample)], {})
     gaps = [
-        gap for gap in (*reading.gaps(database, rights), *details.gaps(name)) if gap.code not in _SAID_WITH_THE_RIGHTS
+        gap
+        for gap in (*reading.gaps(database, rights), *details.gaps(database))
+        if gap.code not in _SAID_WITH_THE_RIGHTS
     ]
     for gap in gaps:
         yield Finding(step, "warning", gap.message, "Check the account's grants, and that these are valid in Denodo.")

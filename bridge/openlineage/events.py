@@ -50,7 +50,7 @@ def _inputs(view: View, prefix: str) -> _Inputs:
         for origin in () if column.origins is UNKNOWN else column.origins:
             inputs[view_name(prefix, origin.view)].append((origin.name, column.name))
     if isinstance(view.source, Source) and (location := view.source.endpoint.location):
-        if view.source.table or view.source.sql:
+        if view.source.table or view.source.queried:
             inputs |= {table_name(one): list(one.columns) for one in tables_behind(view, view.source, location) or ()}
         elif name := file_name(location):
             inputs[name] = []
@@ -79,7 +79,10 @@ def _facets(view: View, inputs: _Inputs) -> dict[str, Any]:
     for name, pairs in inputs.items():
         for its_column, own_column in pairs:
             # What a base view's query does to a column is not known.
-            expression, plain = expressions.get(own_column), not (isinstance(view.source, Source) and view.source.sql)
+            expression, plain = (
+                expressions.get(own_column),
+                not (isinstance(view.source, Source) and view.source.queried),
+            )
             subtype = "TRANSFORMATION" if expression else "IDENTITY" if plain else None
             how = column_lineage.Transformation("DIRECT", subtype, expression)
             origins[own_column].append(column_lineage.InputField(*name, its_column, [how]))

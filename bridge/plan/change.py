@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from bridge.assets.asset import OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Asset, Link, Target, Value
+from bridge.assets.asset import LINEAGE_CACHE, OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Asset, Link, Target, Value
 from bridge.assets.names import AssetId
 from bridge.estate import Rights, fold
 from bridge.plan.existing import Entity, Vocabulary
@@ -39,6 +39,11 @@ class Change:
     @property
     def needs_upsert(self) -> bool:
         return bool(self.attributes or self.links or self.inline)
+
+    @property
+    def is_visible(self) -> bool:
+        """False if it only renews the view's lineage cache. That counts as unchanged."""
+        return bool(self.links or self.inline or self.calls) or self.attributes.keys() != {LINEAGE_CACHE}
 
     @property
     def awaits(self) -> set[AssetId]:

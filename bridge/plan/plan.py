@@ -51,6 +51,10 @@ class Plan:
     differ: Differ
 
     @cached_property
+    def visible_changes(self) -> tuple[Change, ...]:
+        return tuple(change for change in self.changes if change.is_visible)
+
+    @cached_property
     def deletions(self) -> tuple[Entity, ...]:
         return _children_first(self.due + self.stale)
 
@@ -58,7 +62,7 @@ class Plan:
     def id(self) -> str:
         """The same for a dry run and the forced sync that follows it, as long as both would write the same."""
         digest = hashlib.sha256(ascii(self.differ.prefix).encode())
-        for change in sorted(self.changes, key=lambda change: change.asset.id):
+        for change in sorted(self.visible_changes, key=lambda change: change.asset.id):
             fields = (one[:1] if one.field == OBSOLETE_SINCE else one[:3] for one in differences(change, self.differ))
             digest.update(ascii((change.asset.id, change.collection, *fields)).encode())
         moves = [(entity.guid, self.collection) for entity in self.moves]
@@ -93,7 +97,7 @@ def make_plan(
             asset = rebound(asset, entity, desired.estate.address)
         if change := differ.change(asset, entity):
             changes.append(change)
-        elif entity and entity.guid not in moves:
+        if entity and entity.guid not in moves and not (change and change.is_visible):
             unchanged.append(asset.id)
         warnings += asset_warnings(asset, entity, differ, absence)
     warnings += (warning for flow in desired.flows for warning in misses(flow, existing, desired.prefix))

@@ -1,0 +1,55 @@
+"""Sends batches side by side: each after those that it links to, and never two under one parent at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from itertools import islice
+from typing import NamedTuple
+
+from bridge.assets.asset import Target
+from bridge.assets.names import AssetId
+from bridge.catalog.batches import Batch
+
+_LOOK_AHEAD = 200
+
+
+class _Job(NamedTuple):
+    number: int
+    batch: Batch
+    after: set[int]
+    parents: set[Target]
+
+
+def dispatch(
+    batches: Iterable[Batch], send: Callable[[Batch], None], workers: int, advance: Callable[[], None]
+) -> None:
+    """After a failure it starts no more, lets those in hand finish, and raises."""
+    jobs = _jobs(batches)
+    waiting: dict[int, _Job] = {}
+    running: dict[Future[None], _Job] = {}
+    done: set[int] = set()
+    with ThreadPoolExecutor(workers) as pool:
+        while True:
+            waiting |= {job.number: job for job in islice(jobs, _LOOK_AHEAD - len(waiting))}
+            busy = {parent for job in running.values() for parent in job.parents}
+            for job in list(waiting.values()):
+                if len(running) == workers:
+                    break
+                if job.after <= done and busy.isdisjoint(job.parents):
+                    running[pool.submit(send, job.batch)] = waiting.pop(job.number)
+                    busy |= job.parents
+            if not running:
+                return
+            # With a time-out, because Windows cannot interrupt an endless wait.
+            for future in wait(running, 0.5, FIRST_COMPLETED).done:
+                future.result()
+                done.add(running.pop(future).number)
+                advance()
+
+
+def _jobs(batches: Iterable[Batch]) -> Iterator[_Job]:
+    """A job waits only for earlier ones, so the first that is waiting can always start in the end."""
+    made_by: dict[AssetId, int] = {}
+    for number, batch in enumerate(batches):
+        after = {made_by[target] for change in batch for target in change.awaits if target in made_by}
+        made_by |= {change.asset.id: number for change in batch}
+        yield _Job(number, batch, after, {change.parent for change in batch if change.parent})

@@ -1,0 +1,55 @@
+"""A few connections, opened only when there is work for them."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from queue import Empty, LifoQueue
+from typing import Self, TypeVar
+
+from bridge.config.denodo import DenodoSettings
+from bridge.denodo.session import Session, SignInFailed
+from bridge.parallel import in_parallel
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Pool:
+    def __init__(self, settings: DenodoSettings, stop: threading.Event) -> None:
+        self._settings = settings
+        self._stop = stop
+        self.first = Session(settings, stop)
+        """For use while no `map` runs."""
+        self._idle: LifoQueue[Session] = LifoQueue()
+        self._idle.put(self.first)
+        self._unopened = threading.Semaphore(settings.connections - 1)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()
+
+    def map(self, work: Callable[[Session, T], R], items: Iterable[T]) -> Iterator[R]:
+        def run(item: T) -> R:
+            session = self._take()
+            try:
+                return work(session, item)
+            finally:
+                self._idle.put(session)
+
+        return in_parallel(run, items, self._settings.connections)
+
+    def _take(self) -> Session:
+        try:
+            return self._idle.get_nowait()
+        except Empty:
+            if self._unopened.acquire(blocking=False):
+                try:
+                    return Session(self._settings, self._stop)
+                except SignInFailed as error:
+                    log.info("Denodo refused a further connection (%s), so fewer are used", error.cause)
+        return self._idle.get()
