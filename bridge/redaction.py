@@ -21,7 +21,7 @@ _PARAMETER = re.compile(
 
 def redact_uris(text: str) -> str:
     """Hides the credentials inside each URI and leaves all other text as it is."""
-    return _URI.sub(_redact_uri, text)
+    return _URI.sub(_redact_uri, text) if ":" in text else text
 
 
 def _redact_uri(match: re.Match[str]) -> str:

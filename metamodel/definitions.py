@@ -7,6 +7,7 @@ may only add optional attributes and new types here.
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 FORMAT_VERSION = 1
@@ -149,7 +150,7 @@ class Metamodel:
         return f"{self.prefix}_{kind}"
 
     def kind_of(self, type_name: str) -> Kind | None:
-        return next((kind for kind in Kind if self.type_name(kind) == type_name), None)
+        return self._kinds.get(type_name)
 
     def own_attributes(self, kind: Kind) -> set[str]:
         """Those that the bridge writes. Any other is a steward's."""
@@ -157,12 +158,19 @@ class Metamodel:
 
     def end(self, kind: Kind, name: str) -> End | None:
         """The relationship behind an attribute of `kind`, if it is one of ours."""
-        for suffix, relationship in _RELATIONSHIPS.items():
-            if (kind, name) == (relationship.kind1, relationship.name1):
-                return End(f"{self.prefix}_{suffix}", single=False)
-            if (kind, name) == (relationship.kind2, relationship.name2):
-                return End(f"{self.prefix}_{suffix}", single=relationship.cardinality2 == "SINGLE")
-        return None
+        return self._ends.get((kind, name))
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        return {self.type_name(kind): kind for kind in Kind}
+
+    @cached_property
+    def _ends(self) -> dict[tuple[Kind, str], End]:
+        ends = {}
+        for suffix, one in _RELATIONSHIPS.items():
+            ends[one.kind1, one.name1] = End(f"{self.prefix}_{suffix}", single=False)
+            ends[one.kind2, one.name2] = End(f"{self.prefix}_{suffix}", single=one.cardinality2 == "SINGLE")
+        return ends
 
     def definitions(self, lacking: Collection[str] = ()) -> dict[str, list[dict[str, Any]]]:
         """A body for POST /types/typedefs, for a catalog that lacks the given supertypes."""

@@ -58,7 +58,7 @@ def test_a_view_whose_lineage_cannot_be_read_keeps_it_and_the_sync_goes_on(synce
     before = synced.column_edges()
     synced.denodo.before_query = refuse
     synced.view("sales", "rates")["description"] = "new"
-    reply = synced.sync()
+    reply = synced.sync(full=True)
     assert (codes(reply), reply["views"]["updated"], synced.writes) == ({"column_lineage_unread"}, 1, 1)
     assert synced.column_edges() == before
 

@@ -50,7 +50,7 @@ def test_a_catalog_that_takes_no_write_is_given_up_on(world, waits):
     world.sync("empty")
     world.purview.before_call = lambda call: Reply(500) if call.is_write else None
     world.database("empty")["views"] = [derived(f"v{number}") for number in range(300)]
-    world.sync(expect="failed")
+    world.sync("empty", expect="failed")
     assert world.writes < 100
 
 

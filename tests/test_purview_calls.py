@@ -175,6 +175,7 @@ def test_sign_in_and_calls_go_through_the_proxy(world, monkeypatch):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, args=(listener,), daemon=True).start()
+        world.overrides["purview.concurrency"] = "1"  # One connection to sign in, and one for the calls.
         world.overrides["purview.proxy"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
         world.sync()
     assert tunnels == [[b"CONNECT", world.purview.endpoint.removeprefix("https://").encode()]] * 2

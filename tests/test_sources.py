@@ -119,7 +119,7 @@ UNREADABLE = {
 @pytest.mark.parametrize("what", UNREADABLE)
 def test_a_source_that_cannot_be_read_keeps_its_link(linked, what):
     UNREADABLE[what](linked)
-    edges, reply = linked.column_edges(), linked.sync(forceDeletion=True)
+    edges, reply = linked.column_edges(), linked.sync(forceDeletion=True, full=True)
     assert (linked.column_edges(), reply["processes"]["updated"], reply["deletedAssets"]) == (edges, 0, [])
     assert codes(reply) or what == "switched off"
 

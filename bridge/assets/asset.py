@@ -1,7 +1,6 @@
 """An asset as the bridge wants it to be."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -63,12 +62,11 @@ class Marks(NamedTuple):
     """Kinds of which more may be given, by tags that could not be read. None of them is withdrawn."""
 
 
-@dataclass(frozen=True, slots=True)
-class Asset:
+class Asset(NamedTuple):
     id: AssetId
     attributes: Mapping[str, Value]
     """Only what is known. An attribute that is left out keeps its value in the catalog."""
-    links: Mapping[str, Link] = field(default_factory=dict)
+    links: Mapping[str, Link] = {}
     """Apart from the one to its parent."""
     marks: Marks | None = None
     """None for an asset that only amends an entity which Denodo does not show."""

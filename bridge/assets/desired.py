@@ -54,16 +54,21 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
     ]
     marker = Marker(rules)
     assets: dict[tuple[str, ...], Asset] = {}
-    # Lower case first, so that the same one of two colliding names wins whatever their order in Denodo.
-    for draft in sorted(
-        drafts(estate, prefix, catalog_url), key=lambda draft: any(map(str.isupper, "".join(draft.id)))
-    ):
+    for draft in drafts(estate, prefix, catalog_url):
         # The key folds only ASCII, as a catalog that ignores case would: other letters are percent-encoded.
-        key = tuple(encode(part).lower() for part in draft.id)
-        if key in assets:
+        key = (
+            encode(draft.id.database).lower(),
+            encode(draft.id.name).lower(),
+            encode(draft.id.detail).lower(),
+            draft.id.kind,
+        )
+        if twin := assets.get(key):
+            # Lower case wins, so that the same one does whatever their order in Denodo.
+            loser = twin.id if _has_capitals(twin.id) > _has_capitals(draft.id) else draft.id
             message = "Its name differs from another's only in case, and the catalog may merge them. It is left out."
-            warnings.append(SyncWarning("name_collision", draft.id.qualified(prefix), message))
-            continue
+            warnings.append(SyncWarning("name_collision", loser.qualified(prefix), message))
+            if loser is draft.id:
+                continue
         attributes = {name: value for name, value in draft.attributes.items() if value is not UNKNOWN}
         warnings += _fit(draft, attributes, prefix)
         marks = marker.marks(draft.subject, tagged=draft.id.kind in (Kind.VIEW, Kind.COLUMN))
@@ -79,10 +84,14 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
     return Desired(prefix, estate, tuple(assets.values()), flows, process_marks, tuple(warnings))
 
 
+def _has_capitals(asset_id: AssetId) -> bool:
+    return any(map(str.isupper, "".join(asset_id)))
+
+
 def _fit(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[SyncWarning]:
     """Hides credentials in `attributes`, and shortens what Purview would refuse."""
     for name, text in attributes.items():
-        if isinstance(text, str):
+        if isinstance(text, str) and (name in _FREE_TEXT or len(text) * 4 > MAX_NAME_BYTES):
             clean = redact_uris(text) if name in _FREE_TEXT else text
             attributes[name] = shorten(clean, MAX_NAME_BYTES if name == "name" else MAX_VALUE_BYTES)
             if clean != text:

@@ -81,7 +81,7 @@ def _view(database: str, view: View, catalog_url: str | None) -> Iterator[Draft]
             "expression": column.expression,
         }
         own = subject._replace(kinds=("column",), name=column.name, tags=column.tags)
-        yield Draft(view_id._replace(kind=Kind.COLUMN, detail=column.name), own, attributes)
+        yield Draft(AssetId(Kind.COLUMN, database, view.name, column.name), own, attributes)
 
 
 def _association(database: str, association: Association) -> Draft:

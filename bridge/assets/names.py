@@ -1,6 +1,7 @@
 """Qualified names. They are a stored format: a change here orphans every user's assets."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -61,15 +62,17 @@ class AssetId(NamedTuple):
 
     @property
     def parent(self) -> "AssetId | None":
-        if self.makes_column:
-            return AssetId(Kind.COLUMN, self.database, self.name, self.detail[1:])
-        if self.kind in (Kind.COLUMN, Kind.PROCESS):
+        if self.kind is Kind.COLUMN or self.kind is Kind.PROCESS:
+            if self.kind is Kind.PROCESS and self.makes_column:
+                return AssetId(Kind.COLUMN, self.database, self.name, self.detail[1:])
             return AssetId(Kind.VIEW, self.database, self.name)
         if self.kind in (Kind.VIEW, Kind.DATASOURCE, Kind.ASSOCIATION):
             return AssetId(Kind.DATABASE, self.database)
         return SERVER if self.kind is Kind.DATABASE else None
 
     def qualified(self, prefix: str) -> str:
+        if self.kind is Kind.COLUMN:  # Most assets are, and this is several times quicker.
+            return f"{prefix}/{encode(self.database)}/views/{encode(self.name)}#{encode(self.detail)}"
         if self.makes_column and self.parent:
             return f"{self.parent.qualified(prefix)}/lineage"
         parts = {"database": encode(self.database), "name": encode(self.name), "detail": encode(self.detail)}
@@ -81,8 +84,13 @@ class AssetId(NamedTuple):
 SERVER = AssetId(Kind.SERVER)
 
 
+@lru_cache(maxsize=2**15)
 def encode(name: str) -> str:
     return quote(name, safe="", errors="replace")
+
+
+_decode = lru_cache(maxsize=2**15)(unquote)
+"""Equal names then share their memory."""
 
 
 def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:
@@ -92,7 +100,7 @@ def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:
     match = (_COLUMN_PROCESS if of_column else _PATTERNS[kind]).fullmatch(rest)
     if match is None or fold(head) != fold(prefix):
         return None
-    asset_id = AssetId(kind, **{part: unquote(text) for part, text in match.groupdict().items()})
+    asset_id = AssetId(kind, **{part: _decode(text) for part, text in match.groupdict().items()})
     if of_column:
         asset_id = asset_id._replace(kind=Kind.COLUMN).process
     return asset_id if asset_id.qualified("") == rest else None

@@ -1,9 +1,11 @@
 """Fetches entities in bulk and turns them into values."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
+from sys import intern
 from urllib.parse import quote
 
+from bridge.assets.asset import Mark
 from bridge.assets.names import AssetId, parse
 from bridge.catalog.http import API_VERSION, CatalogError, Http, Json, Query
 from bridge.catalog.marks import read_marks
@@ -20,6 +22,7 @@ NAME_OVERHEAD = len("&attr_99:qualifiedName=")
 
 _PROCESS_ENDS = ("inputs", "outputs")
 _LINEAGE = ("inputToProcesses", "outputFromProcesses")
+_NO_MARKS: Mapping[Mark, str] = {}
 
 
 def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[list[str]]:
@@ -89,7 +92,10 @@ class Entities:
         return [entity for entity in found if entity.get("status") != "DELETED"]
 
     def ours(self, found: Iterable[Json]) -> Iterator[Entity]:
-        """The one place that decides ownership: one of the bridge's types, named under its prefix."""
+        """The one place that decides ownership: one of the bridge's types, named under its prefix.
+
+        Short texts repeat from column to column, so they are made to share their memory.
+        """
         for raw in found:
             kind = self.metamodel.kind_of(raw.get("typeName", ""))
             attributes = raw.get("attributes") or {}
@@ -97,17 +103,17 @@ class Entities:
             if asset_id:
                 yield Entity(
                     id=asset_id,
-                    guid=raw["guid"],
+                    guid=intern(raw["guid"]),
                     version=raw.get("lastModifiedTS"),
-                    collection=raw.get("collectionId"),
+                    collection=raw.get("collectionId") and intern(raw["collectionId"]),
                     attributes={
-                        name: value
+                        intern(name): intern(value) if isinstance(value, str) and len(value) < 40 else value
                         for name, value in attributes.items()
-                        if value not in (None, "", []) and name not in _PROCESS_ENDS
+                        if value is not None and value not in ("", []) and name not in _PROCESS_ENDS
                     },
                     links=self._links(asset_id.kind, raw),
                     contacts=raw.get("contacts") or None,
-                    marks=read_marks(raw),
+                    marks=read_marks(raw) or _NO_MARKS,
                 )
 
     def _links(self, kind: Kind, raw: Json) -> dict[str, tuple[str, ...]]:
@@ -115,6 +121,8 @@ class Entities:
         stated = {name: raw["attributes"].get(name) for name in _PROCESS_ENDS} if kind is Kind.PROCESS else {}
         links = {}
         for name, value in (stated | (raw.get("relationshipAttributes") or {})).items():
+            if not value:
+                continue
             references = live_references(value)
             if name in _LINEAGE:
                 own_type = self.metamodel.type_name(Kind.PROCESS)
@@ -122,5 +130,5 @@ class Entities:
             elif not (references and (name in stated or self.metamodel.end(kind, name))):
                 continue
             if references:
-                links[name] = tuple(dict.fromkeys(reference["guid"] for reference in references))
+                links[name] = tuple(dict.fromkeys(intern(reference["guid"]) for reference in references))
         return links

@@ -111,6 +111,7 @@ class Walk:
     def _tidy(self, entity: Entity, views: dict[str, str]) -> Entity:
         """Drops links to deleted entities, and gives a column its view in case it came without its links."""
         if entity.guid in views:
-            return replace(entity, links={"view": (views[entity.guid],)})
+            links = {"view": (views[entity.guid],)}
+            return entity if entity.links == links else replace(entity, links=links)
         alive = {name: tuple(filter(self._alive.__contains__, entity.links.get(name, ()))) for name in _OUTWARD}
         return replace(entity, links={**entity.links, **alive})

@@ -34,6 +34,8 @@ class Upserts:
         self._outcome = outcome
         self._batch_size = self._full_size = batch_size
         self._streak = 0
+        # The extra ones make the next request ready while the others wait for their replies.
+        self._workers = entities.http.concurrency * 5 // 4
         self._touched: set[str] = set()
         self._unsure: dict[AssetId, Change] = {}
         self._refusals: dict[AssetId, str] = {}
@@ -48,7 +50,7 @@ class Upserts:
         if reread:
             self._touched.update(change.entity.guid for change in changes if change.entity)
         for batches in (creations, updates):
-            dispatch(batches(changes, self._full_size), self._send_current, self._entities.http.concurrency, advance)
+            dispatch(batches(changes, self._full_size), self._send_current, self._workers, advance)
         # These are checked: a link within a cycle had to wait for its target, a removed mark must still be
         # forgotten, and whether null clears a value is unverified.
         self._blank = ""
@@ -58,7 +60,7 @@ class Upserts:
             if passes_left:
                 left = [change for change in left if not (self._outcome.failed and change.awaits)]
                 for batches in (creations, updates):
-                    dispatch(batches(left, self._full_size), self._send, self._entities.http.concurrency, advance)
+                    dispatch(batches(left, self._full_size), self._send, self._workers, advance)
             else:
                 for change in left:
                     self._fail(

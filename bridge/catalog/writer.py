@@ -34,10 +34,8 @@ class Writer:
 
     def apply(self, types: TypePlan, plan: Plan, store: Store) -> None:
         http, deletions = self._entities.http, Deletions(self._entities, store, self._outcome)
-        touched = {change.asset.id.folded for change in plan.visible_changes} | {
-            entity.id.folded for entity in plan.moves
-        }
-        self._planned = len(touched - {SERVER}) + len(plan.deletions)
+        touched = {one.entity.id if one.entity else one.asset.id for one in plan.visible_changes}
+        self._planned = len((touched | {entity.id for entity in plan.moves}) - {SERVER}) + len(plan.deletions)
         try:
             deletions.prepare(plan.deletions)
             install_types(http, self._entities.metamodel, types)

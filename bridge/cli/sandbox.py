@@ -50,7 +50,7 @@ def running_sandbox(
     config, ready = folder / "application.properties", folder.absolute() / "sandbox.json"
     if config.exists() and not config.read_bytes().startswith(_HEADING.strip().encode()):
         raise Rejected("exists", f"{config} is not the sandbox's and would be overwritten. Choose another --dir.")
-    jar = _driver_jar() if route != "postgresql" and find_java() else None
+    jar = driver_jar() if route != "postgresql" and find_java() else None
     if route == "jdbc" and not jar:
         raise Rejected("no_jdbc", "JDBC needs Java and PostgreSQL's JDBC jar. bin/test installs both, or says how to.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -114,7 +114,7 @@ def catalog_settings(catalog: PurviewSimulator) -> dict[str, str]:
     }
 
 
-def _driver_jar() -> Path | None:
+def driver_jar() -> Path | None:
     """PostgreSQL's driver stands in for Denodo's, which may not be redistributed."""
     from_maven = (Path.home() / ".m2/repository/org/postgresql/postgresql").glob("42.*/postgresql-*[0-9].jar")
     places = [

@@ -32,7 +32,7 @@ KEYS = {
     "denodo.jvm-options": _PATH,
     "denodo.connect-timeout": Key("30"),
     "denodo.query-timeout": Key("900"),
-    "denodo.connections": Key("4"),
+    "denodo.connections": Key("8"),
     "denodo.tags": Key("true"),
     "prefix.qualified.name": Key(),
     "catalog.kind": Key("purview"),

@@ -35,7 +35,7 @@ def fingerprint(
 ) -> str | None:
     """All that the answers depend on and that the bulk queries show. None where Denodo gives no date."""
     inputs = [(one, list(columns_of(one))) for one in view.inputs]
-    facts = (ref, view.kind, [column.name for column in view.columns], inputs, view.inputs_complete, view.datasource)
+    facts = (ref, view.kind, [column.name for column in view.columns], inputs, view.datasource)
     return json.dumps([_FORMAT, view.modified, facts, circumstances], default=str) if view.modified else None
 
 

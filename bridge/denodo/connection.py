@@ -1,5 +1,6 @@
 """What the two routes to Denodo have in common."""
 
+import sys
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
@@ -23,6 +24,11 @@ class Connection(Protocol):
         """Denodo's, where the route tells it."""
 
     def close(self) -> None: ...
+
+
+def as_cell(text: str | None) -> str | None:
+    """Most cells repeat, so equal ones share their memory."""
+    return sys.intern(text) if text else None
 
 
 def is_true(cell: str | None) -> bool:

@@ -15,6 +15,8 @@ NO_JAVA = (
     "no Java was found. Install Java 17 and set JAVA_HOME, add the extra `denodo-purview-bridge[java]`, "
     "or do without Java: denodo.url=postgresql://HOST:9996/admin"
 )
+_LIGHT = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms32m")
+"""A quick start and a small heap. Left out where the user tunes Java, because two collectors cannot be chosen."""
 _starting = threading.Lock()
 
 
@@ -47,10 +49,12 @@ def start_java(jars: Sequence[Path], options: Sequence[str]) -> None:
             raise DriverError(NO_JAVA)
         # Waiting for a driver's threads would hang the exit.
         jpype.config.destroy_jvm = False
+        given = (*options, *(os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")))
         try:
             # -Xrs and interrupt=False leave SIGTERM and Ctrl-C to Python.
             jpype.startJVM(
                 "-Xrs",
+                *(() if any("-X" in text for text in given) else _LIGHT),
                 *options,
                 jvmpath=str(library),
                 classpath=[str(jar) for jar in jars],

@@ -10,6 +10,7 @@ import jaydebeapi
 from bridge.config.denodo import DenodoSettings
 from bridge.denodo.connection import DriverError, Row
 from bridge.denodo.java import in_java, require_class, start_java
+from bridge.denodo.jdbc_rows import read_rows
 
 
 class JdbcConnection:
@@ -37,10 +38,7 @@ class JdbcConnection:
             columns = result.getMetaData()
             found = ((i, columns.getColumnLabel(i).lower()) for i in range(1, columns.getColumnCount() + 1))
             wanted = [(index, label) for index, label in found if labels is None or label in labels]
-            rows, cell, advance = [], result.getString, result.next
-            while advance():
-                rows.append({label: cell(index) or None for index, label in wanted})
-            return rows
+            return read_rows(result, wanted)
 
     def version(self) -> str | None:
         def ask() -> str | None:

@@ -121,7 +121,8 @@ class LineageReader:
         asked = self._pool.map(lambda session, ref: self._ask(session, ref, views[ref]), pending)
         for number, ((ref, mark), answers) in enumerate(zip(pending.items(), asked, strict=True), start=1):
             details.answers[ref] = answers
-            if answers.problem is None:
+            # What Denodo says of a view that it may be hiding part of is not worth keeping.
+            if answers.problem is None and (views[ref].inputs_complete or views[ref].kind == "base"):
                 details.caches[ref] = mark and to_text(answers, views[ref], mark)
             if time.monotonic() - reported > 10:
                 reported = time.monotonic()

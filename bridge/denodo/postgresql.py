@@ -8,7 +8,7 @@ import psycopg2
 from psycopg2 import extensions
 
 from bridge.config.denodo import DenodoSettings
-from bridge.denodo.connection import DriverError, Row, TimedOut
+from bridge.denodo.connection import DriverError, Row, TimedOut, as_cell
 
 
 class _Text:
@@ -82,4 +82,4 @@ class PostgresqlConnection:
 
 
 def _cell(value: object) -> str | None:
-    return None if value is None or value == "" else str(value)
+    return None if value is None else as_cell(str(value))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from bridge.assets.asset import Asset
@@ -40,4 +39,4 @@ def rebound(asset: Asset, server: Entity, address: Address) -> Asset:
     """On a change of server, forgets the other route too: the old server must not get back in through it."""
     if not bound_elsewhere(server.attributes, address):
         return asset
-    return replace(asset, attributes={f"{route}Address": None for route in _ROUTES} | dict(asset.attributes))
+    return asset._replace(attributes={f"{route}Address": None for route in _ROUTES} | dict(asset.attributes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bridge.assets.asset import LINEAGE_CACHE, OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Asset, Link, Target, Value
 from bridge.assets.names import AssetId
@@ -13,14 +14,15 @@ from metamodel import Kind
 CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
 """The attributes in which a process lists the ends that the bridge linked, as opposed to a steward."""
 
+_NO_CLAIMS: Mapping[str, tuple[Target, ...]] = {}
+
 
 def claim(guid: str) -> str:
     """The end of a guid is enough within one process, and lets 2,400 of them fit in one value."""
     return guid[-12:]
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     asset: Asset
     entity: Entity | None
     """None for an asset to create."""
@@ -48,8 +50,8 @@ class Change:
     @property
     def awaits(self) -> set[AssetId]:
         """The assets that must be created before this can be written."""
-        targets = (self.parent, *(target for link in self.links.values() for target in link))
-        return {target for target in targets if isinstance(target, AssetId)}
+        found = {target for link in self.links.values() for target in link if isinstance(target, AssetId)}
+        return found | {self.parent} if isinstance(self.parent, AssetId) else found
 
 
 @dataclass(frozen=True)
@@ -86,29 +88,28 @@ class Differ:
     def change(self, asset: Asset, entity: Entity | None) -> Change | None:
         """None when the entity needs no write."""
         attributes = self._attributes(asset, entity)
-        parent = self.resolve(asset.id.parent) if asset.id.parent else None
-        if parent is None and asset.id.kind is Kind.COLUMN:
+        kind, parent_id = asset.id.kind, asset.id.parent
+        parent = self.resolve(parent_id) if parent_id else None
+        if parent is None and kind is Kind.COLUMN:
             parent = next(iter(linked(entity, "view")), None)  # An obsolete column of a view that was renamed.
         links = {}
         for name, link in asset.links.items():
             after = self.after(name, link, entity)
             if set(after) != set(linked(entity, name)):
                 links[name] = after
-        if parent and asset.id.kind in PARENT_LINK and parent not in linked(entity, PARENT_LINK[asset.id.kind]):
-            links[PARENT_LINK[asset.id.kind]] = (parent,)
+        if parent and (to_parent := PARENT_LINK.get(kind)) and parent not in linked(entity, to_parent):
+            links[to_parent] = (parent,)
         steps: tuple[Step, ...] = ()
-        if asset.marks:
+        if asset.marks and (asset.marks.given or (entity and RECORD in entity.attributes)):
             steps, record, _ = mark_steps(asset.marks, entity, self.vocabulary)
             if record != (entity.attributes.get(RECORD) if entity else None):
                 attributes[RECORD] = record
         if not (attributes or links or steps):
             return None
-        claims = {
-            name: tuple(target for target in targets if not _stewards(entity, name, target))
-            for name, targets in links.items()
-            if name in CLAIMS
-        }
         collection = entity.collection if entity else self.homes.get(fold(asset.id.database))
+        claims = _claims(links, entity) if kind is Kind.PROCESS else _NO_CLAIMS
+        if not steps:
+            return Change(asset, entity, collection, attributes, parent, links, claims, (), ())
         inline = tuple(step for step in steps if is_inline(step, self.vocabulary.dialect, creating=entity is None))
         calls = tuple(step for step in steps if step not in inline)
         return Change(asset, entity, collection, attributes, parent, links, claims, inline, calls)
@@ -116,7 +117,7 @@ class Differ:
     def _attributes(self, asset: Asset, entity: Entity | None) -> dict[str, Value]:
         stored = entity.attributes if entity else {}
         wanted = {"qualifiedName": asset.id.qualified(self.prefix), **asset.attributes}
-        if asset.marks:
+        if asset.marks and entity:
             wanted = {OBSOLETE_SINCE: None, RESTORED_AT: None} | wanted
         # The Schema tab shows a column's userDescription. It is the bridge's only until a steward edits it.
         unedited = stored.get("userDescription") in (None, stored.get("description"))
@@ -138,6 +139,14 @@ class Differ:
         if guid in self.ids:
             return link.complete and self.rights.sees_all_of(self.ids[guid].database)
         return link.complete_outside and guid in self.names
+
+
+def _claims(links: Mapping[str, tuple[Target, ...]], entity: Entity | None) -> dict[str, tuple[Target, ...]]:
+    return {
+        name: tuple(target for target in targets if not _stewards(entity, name, target))
+        for name, targets in links.items()
+        if name in CLAIMS
+    }
 
 
 def linked(entity: Entity | None, name: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What becomes of each entity for which there is no asset."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from bridge.assets.asset import OBSOLETE_SINCE, RESTORED_AT, Asset, Value
@@ -85,7 +85,7 @@ class Fates:
             if self.policy.allowed and (self._is_due(entity) or not curated):
                 self.stale.append(entity)
                 return
-            asset = replace(asset, attributes={**asset.attributes, **self._stamp(entity)})
+            asset = asset._replace(attributes={**asset.attributes, **self._stamp(entity)})
         self.retained.append(entity)
         # An association with one end hidden may be hidden as a whole.
         if kind is Kind.PROCESS or not ends:

@@ -23,7 +23,9 @@ def pair(assets: Sequence[Asset], entities: Sequence[Entity], renames: Renames) 
     wanted = {asset.id for asset in assets}
     exact = {home: entity for home, entity in homes if home == entity.id}
     renamed = {home.folded: entity for home, entity in homes if home != entity.id or home not in wanted}
-    return [(asset, exact.get(asset.id) or renamed.pop(asset.id.folded, None)) for asset in assets]
+    return [
+        (asset, exact.get(asset.id) or (renamed.pop(asset.id.folded, None) if renamed else None)) for asset in assets
+    ]
 
 
 def pair_processes(

@@ -1,12 +1,13 @@
 """The plan: everything that a sync would write, as a value that can be shown or refused."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from bridge.assets.asset import OBSOLETE_SINCE, Asset
+from bridge.assets.asset import LINEAGE_CACHE, OBSOLETE_SINCE, Asset
 from bridge.assets.desired import Desired
 from bridge.assets.names import SERVER, AssetId
 from bridge.errors import SyncWarning
@@ -25,6 +26,8 @@ from bridge.plan.warnings import asset_warnings, database_warnings, dialect_warn
 from bridge.policy import DeletionPolicy
 from bridge.request import SyncRequest
 from metamodel import Kind
+
+_encode = json.JSONEncoder(check_circular=False, default=str).encode
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,7 @@ class Plan:
         """The same for a dry run and the forced sync that follows it, as long as both would write the same."""
         digest = hashlib.sha256(ascii(self.differ.prefix).encode())
         for change in sorted(self.visible_changes, key=lambda change: change.asset.id):
-            fields = (one[:1] if one.field == OBSOLETE_SINCE else one[:3] for one in differences(change, self.differ))
-            digest.update(ascii((change.asset.id, change.collection, *fields)).encode())
+            digest.update(_encode((change.asset.id, change.collection, _content(change, self.differ))).encode())
         moves = [(entity.guid, self.collection) for entity in self.moves]
         digest.update(ascii((moves, [entity.guid for entity in self.deletions])).encode())
         return digest.hexdigest()[:16]
@@ -99,7 +101,8 @@ def make_plan(
             changes.append(change)
         if entity and entity.guid not in moves and not (change and change.is_visible):
             unchanged.append(asset.id)
-        warnings += asset_warnings(asset, entity, differ, absence)
+        if asset.links or (asset.marks and asset.marks.given):
+            warnings += asset_warnings(asset, entity, differ, absence)
     warnings += (warning for flow in desired.flows for warning in misses(flow, existing, desired.prefix))
     warnings += database_warnings(desired, existing, request)
     warnings += dialect_warnings(desired, existing.vocabulary.dialect, request)
@@ -122,6 +125,15 @@ def make_plan(
         policy=policy,
         differ=differ,
     )
+
+
+def _content(change: Change, differ: Differ) -> object:
+    if change.entity:
+        return [one[:1] if one.field == OBSOLETE_SINCE else one[:3] for one in differences(change, differ)]
+    # Most changes create a column, and this is several times quicker for them.
+    attributes = {**change.attributes, LINEAGE_CACHE: None} if change.asset.id.kind is Kind.VIEW else change.attributes
+    others = {name: sorted(map(differ.name_of, targets)) for name, targets in change.links.items() if name != "view"}
+    return attributes, others, [step[:3] for step in change.inline]
 
 
 def _unpaired(existing: Existing, pairs: Pairs) -> list[Entity]:

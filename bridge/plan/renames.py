@@ -7,6 +7,7 @@ last. So the sync after one that was cut off finishes them without being told.
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 
 from bridge.assets.asset import MAX_VALUE_BYTES
 from bridge.assets.names import CONSUMERS, AssetId, parse
@@ -24,13 +25,20 @@ class Renames:
         self, prefix: str, wanted: Collection[AssetId], entities: Collection[Entity], absence: Absence
     ) -> None:
         self._prefix = prefix
-        self._wanted = {one.folded: one for one in wanted}
+        self._wanted_ids = wanted
         self._entities = entities
         self._absence = absence
         self._views = {entity.guid: entity.id for entity in entities if entity.id.kind is Kind.VIEW}
-        self._taken = {entity.id.folded for entity in entities}
         self._new: dict[AssetId, AssetId] = {}
         """By folded old id. A column's is under its view's new name."""
+
+    @cached_property
+    def _wanted(self) -> dict[AssetId, AssetId]:
+        return {one.folded: one for one in self._wanted_ids}
+
+    @cached_property
+    def _taken(self) -> set[AssetId]:
+        return {entity.id.folded for entity in self._entities}
 
     def add(self, asked: Iterable[tuple[str, str]]) -> None:
         """Raises for a request that cannot be met. A noted one is dropped if the old name is in use again."""

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bridge.sandbox.purview import Reply
-from tests.world import PREFIX, codes, derived, is_upsert, total, view_name
+from tests.world import PREFIX, codes, derived, is_upsert, once, total, view_name
 
 
 def test_a_parents_list_of_children_is_never_sent(world):
@@ -41,7 +41,7 @@ def test_a_guid_that_this_sync_wrote_is_never_deleted(synced):
     """As if the catalog had matched a new name to an old entity, by a rule that the bridge does not know."""
     old = synced.entity(view_name("sales", "rates#rate"))["guid"]
     synced.view("sales", "rates")["columns"][0]["name"] = "rate "
-    synced.purview.before_call = lambda call: Reply(200, {"guidAssignments": {"-1": old}}) if is_upsert(call) else None
+    synced.purview.before_call = once(lambda call: Reply(200, {"guidAssignments": {"-1": old}}), is_upsert)
     assert synced.sync(forceDeletion=True)["deletedAssets"] == []
     assert old in synced.guids().values()
 

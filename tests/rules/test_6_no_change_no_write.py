@@ -12,10 +12,12 @@ def test_a_second_sync_sends_only_reads(synced):
     assert (synced.entities(), reply["columns"]["unchanged"]) == (before, 26)
 
 
-def test_one_changed_column_is_one_entity_in_one_request(synced):
+def test_one_changed_column_is_one_request_for_it_and_its_views_cache(synced):
     synced.view("sales", "orders")["columns"][0]["nullable"] = False
-    assert synced.sync()["columns"] == {"created": 0, "updated": 1, "deleted": 0, "unchanged": 25}
-    assert [len(call.body["entities"]) for call in synced.purview.calls if is_upsert(call)] == [1]
+    reply = synced.sync()
+    assert reply["columns"] == {"created": 0, "updated": 1, "deleted": 0, "unchanged": 25}
+    assert reply["views"] == {"created": 0, "updated": 0, "deleted": 0, "unchanged": 13}
+    assert [len(call.body["entities"]) for call in synced.purview.calls if is_upsert(call)] == [2]
     assert synced.writes == 1
 
 

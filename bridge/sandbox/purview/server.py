@@ -5,6 +5,7 @@ import selectors
 import socket
 import ssl
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,7 +36,7 @@ class HttpsServer:
         self._listener = _bind(0)
         self.port: int = self._listener.getsockname()[1]
         self._running: tuple[threading.Thread, socket.socket] | None = None
-        self._connections: set[ssl.SSLSocket] = set()
+        self._connections: dict[ssl.SSLSocket, threading.Thread] = {}
         self._lock = threading.Lock()
 
     def start(self) -> None:
@@ -59,10 +60,15 @@ class HttpsServer:
             thread.join()
         self._listener.close()
         with self._lock:
+            threads = list(self._connections.values())
             for connection in self._connections:
                 # Below the TLS layer, which the connection's own thread may be using.
                 with suppress(OSError):
                     socket.socket.shutdown(connection, socket.SHUT_RDWR)
+        # One that is still inside OpenSSL when the interpreter exits can abort the process.
+        deadline = time.monotonic() + 1
+        for thread in set(threads) - {threading.current_thread()}:
+            thread.join(max(0, deadline - time.monotonic()))
 
     def _accept(self, bell: socket.socket) -> None:
         with bell, selectors.DefaultSelector() as selector:
@@ -74,9 +80,10 @@ class HttpsServer:
                     plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     # A client that never says hello must hold up only its own thread.
                     secure = self._context.wrap_socket(plain, server_side=True, do_handshake_on_connect=False)
+                    thread = threading.Thread(target=self._serve, args=(secure,), name="purview", daemon=True)
                     with self._lock:
-                        self._connections.add(secure)
-                    threading.Thread(target=self._serve, args=(secure,), name="purview", daemon=True).start()
+                        self._connections[secure] = thread
+                    thread.start()
 
     def _serve(self, connection: ssl.SSLSocket) -> None:
         try:
@@ -85,7 +92,7 @@ class HttpsServer:
                 _Handler(connection, self._respond)
         finally:
             with self._lock:
-                self._connections.remove(connection)
+                del self._connections[connection]
                 with suppress(OSError):
                     socket.socket.shutdown(connection, socket.SHUT_RDWR)
                 connection.close()

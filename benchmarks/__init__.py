@@ -1,0 +1,1 @@
+"""Measures the bridge and two baselines against delayed simulators. docs/speed.md has the method."""

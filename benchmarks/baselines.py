@@ -1,0 +1,119 @@
+"""Two other ways to fill an empty catalog: `python -m benchmarks.baselines A|B SETTINGS`.
+
+A is a plain pyapacheatlas script at its best: parents first, links inline, every batch full, no diff.
+B writes the entities likewise, and then makes one call for each relationship, as Denodo's manual describes.
+Neither reads sources, keys or column lineage.
+"""
+
+import itertools
+import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import javaproperties
+import psycopg2
+from azure.identity import ClientSecretCredential
+from psycopg2.extras import RealDictCursor
+from pyapacheatlas.auth.azcredential import AzCredentialWrapper
+from pyapacheatlas.core import AtlasClient
+
+from metamodel import Kind, Metamodel
+
+BATCH = 50
+
+
+def read_denodo(settings):
+    """Each asset as its kind, attributes, links and labels, by qualified name."""
+    port = urlsplit(settings["denodo.url"].removeprefix("jdbc:")).port
+    sign_in = {"user": settings["denodo.username"], "password": settings["denodo.password"]}
+    connection = psycopg2.connect(host="127.0.0.1", port=port, dbname="admin", cursor_factory=RealDictCursor, **sign_in)
+    connection.autocommit = True
+    assets, cursor = {}, connection.cursor()
+
+    def rows(procedure, database, key="input_database_name", more=""):
+        cursor.execute(f"SELECT * FROM {procedure}() WHERE {key} = %s{more}", [database])
+        return cursor.fetchall()
+
+    def add(name, kind, attributes, **links):
+        assets[name] = kind, {"qualifiedName": name, **attributes}, defaultdict(list, links), []
+
+    cursor.execute("LIST DATABASES")
+    for db in [row["name"] for row in cursor.fetchall()]:
+        add(db, Kind.DATABASE, {"name": db, "vdbname": db})
+        for row in rows("GET_ELEMENTS", db, more=" AND input_type = 'DataSources'"):
+            add(f"{db}/sources/{row['name']}", Kind.DATASOURCE, {"name": row["name"], "vdbName": db}, db=db)
+        for row in rows("GET_VIEWS", db):
+            attributes = {key: row[key] for key in ("name", "folder", "description")} | {"vdbName": db}
+            add(f"{db}/{row['name']}", Kind.VIEW, attributes, db=db)
+        for row in rows("GET_VIEW_COLUMNS", db):
+            view = f"{db}/{row['view_name']}"
+            attributes = {"name": row["column_name"], "vdbName": db, "viewName": row["view_name"]}
+            attributes |= {"data_type": row["column_vdp_type"], "description": row["column_remarks"]}
+            add(f"{view}#{row['column_name']}", Kind.COLUMN, attributes, view=view)
+        for row in rows("GET_VIEW_TAGS", db):
+            assets["#".join(filter(None, (f"{db}/{row['view_name']}", row["column_name"])))][3].append(row["tag_name"])
+        for row in rows("VIEW_DEPENDENCIES", db, "input_view_database_name", " AND depth = 1"):
+            if row["view_database_name"] == db:
+                links, other = assets[f"{db}/{row['view_name']}"][2], row["dependency_database_name"]
+                if row["dependency_type"].endswith("Datasource"):
+                    links["datasource"] = f"{other}/sources/{row['dependency_name']}"
+                elif (used := f"{other}/{row['dependency_name']}") not in links["dependencies"]:
+                    links["dependencies"].append(used)
+    for name, (_, attributes, links, _) in list(assets.items()):
+        if inputs := links.get("dependencies"):
+            add(f"{name}/lineage", Kind.PROCESS, {"name": attributes["name"]}, inputs=inputs, outputs=[name])
+    return assets
+
+
+def each(target):
+    return target if isinstance(target, list) else [target]
+
+
+def write_entities(client, metamodel, assets, inline):
+    graph = {name: [one for target in asset[2].values() for one in each(target)] for name, asset in assets.items()}
+    order, guids = iter(TopologicalSorter(graph).static_order()), {}
+    while batch := list(itertools.islice(order, BATCH)):
+        guids |= {name: f"-{number}" for number, name in enumerate(batch, start=1)}
+        bodies = []
+        for name in batch:
+            kind, attributes, links, labels = assets[name]
+            related = {
+                end: [{"guid": guids[one]} for one in target] if isinstance(target, list) else {"guid": guids[target]}
+                for end, target in links.items()
+                if inline or kind is Kind.PROCESS
+            }
+            body = {"typeName": metamodel.type_name(kind), "guid": guids[name], "attributes": attributes}
+            bodies.append(body | {"relationshipAttributes": related, "labels": labels})
+        assigned = client.upload_entities(bodies)["guidAssignments"]
+        guids |= {name: assigned[guids[name]] for name in batch}
+    return guids
+
+
+def main(method, settings_file):
+    settings = javaproperties.loads(Path(settings_file).read_text())
+    endpoint, ca_file = settings["purview.endpoint"], settings["purview.ca-file"]
+    app = (settings[f"purview.{key}"] for key in ("tenant.id", "client.id", "client.secret"))
+    credential = ClientSecretCredential(
+        *app, authority=endpoint, disable_instance_discovery=True, connection_verify=ca_file
+    )
+    client = AtlasClient(f"{endpoint}/catalog/api/atlas/v2", AzCredentialWrapper(credential), requests_verify=ca_file)
+    metamodel = Metamodel(f"baseline_{method}")
+    definitions = metamodel.definitions()
+    for one in definitions["relationshipDefs"] if method == "B" else ():
+        one["relationshipCategory"], one["endDef1"]["isContainer"] = "ASSOCIATION", False
+    client.upload_typedefs(definitions)
+
+    assets = read_denodo(settings)
+    guids = write_entities(client, metamodel, assets, inline=method == "A")
+    for name, (kind, _, links, _) in assets.items() if method == "B" else ():
+        for end, target in links.items() if kind is not Kind.PROCESS else ():
+            for one in each(target):
+                first, second = (name, one) if end == "dependencies" else (one, name)
+                ends = {"end1": {"guid": guids[first]}, "end2": {"guid": guids[second]}}
+                client.upload_relationship({"typeName": metamodel.end(kind, end).relationship, **ends})
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

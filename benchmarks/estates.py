@@ -1,0 +1,69 @@
+"""Estates of any size: 20 columns a view, 40% base views, three layers of derived ones, and some tags."""
+
+import random
+
+COLUMNS = 20
+SOURCES = {
+    "sales": ("sqlserver", "jdbc:sqlserver://shop.database.windows.net:1433;databaseName=shop"),
+    "finance": ("oracle", "jdbc:oracle:thin:@//erp.example.com:1521/erp"),
+    "people": ("postgresql", "jdbc:postgresql://hr.example.com:5432/hr"),
+    "web": ("mysql", "jdbc:mysql://web.example.com:3306/web"),
+}
+
+
+def make_estate(views):
+    """The same one for the same size. One derived view in ten also reads a view of another database."""
+    dice, names = random.Random(views), list(SOURCES)
+    databases = {
+        name: {
+            "name": name,
+            "datasources": [{"name": "source", "kind": "jdbc", "adapter": adapter, "uri": uri}],
+            "views": [],
+        }
+        for name, (adapter, uri) in SOURCES.items()
+    }
+    below = {}
+    for layer, share in enumerate((0.4, 0.2, 0.2, 0.2)):
+        made = {name: [] for name in names}
+        for number in range(round(views * share)):
+            database, name = names[number % len(names)], f"layer{layer}_view{number}"
+            if layer:
+                other = dice.choice(names) if dice.random() < 0.1 else database
+                inputs = sorted({(one, dice.choice(below[one])) for one in (database, other)})
+                view = _derived(inputs, dice)
+            else:
+                view = _base(database, name)
+            for column in view["columns"]:
+                column["description"] = f"The {column['name']} of {name}" if dice.random() < 0.3 else None
+                column["tags"] = ["pii"] if dice.random() < 0.02 else []
+            view |= {"name": name, "folder": f"/layer{layer}", "tags": ["gold"] if dice.random() < 0.1 else []}
+            databases[database]["views"].append(view)
+            made[database].append(name)
+        below = made
+    return {"tags": [{"name": "pii"}, {"name": "gold"}], "databases": list(databases.values())}
+
+
+def _base(database, name):
+    return {
+        "kind": "base",
+        "datasource": {"database": database, "name": "source", "kind": "jdbc"},
+        "source": {"schema": "dbo", "table": name},
+        "columns": [{"name": f"column{n}", "type": "text", "sourceColumn": f"COLUMN{n}"} for n in range(COLUMNS)],
+    }
+
+
+def _derived(inputs, dice):
+    columns = [
+        {"name": f"column{n}", "type": "text", "from": [[*dice.choice(inputs), f"column{n}"]]} for n in range(COLUMNS)
+    ]
+    for column in columns[-2:]:
+        column["expression"] = f"upper({column['name']})"
+    return {"kind": "derived", "dependsOn": [list(one) for one in inputs], "columns": columns}
+
+
+def add_column(estate):
+    """To a derived view that others are built on, which is the dearest change of one column."""
+    views = estate["databases"][0]["views"]
+    _, name = next(one for one in views[-1]["dependsOn"] if one[0] == estate["databases"][0]["name"])
+    view = next(one for one in views if one["name"] == name)
+    view["columns"].append({"name": "added", "type": "text", "from": [[*view["dependsOn"][0], "column0"]]})

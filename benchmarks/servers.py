@@ -1,0 +1,78 @@
+"""The two simulators in a process of their own."""
+
+import gc
+import json
+import multiprocessing
+import sys
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.load import Load
+from bridge.cli.sandbox import catalog_settings, driver_jar, sandbox_properties
+from bridge.denodo.java import find_java
+from bridge.sandbox.denodo import DenodoSimulator
+from bridge.sandbox.purview import PurviewSimulator
+
+
+def route():
+    return "jdbc" if driver_jar() and find_java() else "postgresql"
+
+
+class Servers:
+    def __init__(self, folder, pipe):
+        self.config, self._estate, self._pipe = folder / "application.properties", folder / "estate.json", pipe
+
+    def save(self, estate):
+        self._estate.write_text(json.dumps(estate))
+
+    def counts(self):
+        """Since they were last asked for."""
+        self._pipe.send("counts")
+        return self._pipe.recv()
+
+    def holdings(self):
+        """How many entities and links the catalog has."""
+        self._pipe.send("holdings")
+        return self._pipe.recv()
+
+
+@contextmanager
+def running_servers(estate, **load):
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    with TemporaryDirectory() as name:
+        servers = Servers(Path(name), ours)
+        servers.save(estate)
+        process = context.Process(target=_serve, args=(Path(name), theirs, load), daemon=True)
+        process.start()
+        theirs.close()
+        try:
+            ours.recv()
+            yield servers
+        finally:
+            process.kill()
+            process.join()
+
+
+def _serve(folder, pipe, options):
+    # A pause here, or a wait for another thread, would be taken for the client's time.
+    gc.disable()
+    sys.setswitchinterval(0.0002)
+    with DenodoSimulator(folder / "estate.json") as denodo, PurviewSimulator(folder) as purview:
+        load = Load(denodo, purview, **options)
+        jar = driver_jar() if route() == "jdbc" else None
+        (folder / "application.properties").write_text(sandbox_properties(denodo, catalog_settings(purview), jar))
+        pipe.send("ready")
+        while question := pipe.recv():
+            pipe.send(load.take_counts() if question == "counts" else _holdings(purview))
+
+
+def _holdings(purview):
+    found = Counter()
+    for entity in purview.entities():
+        if not entity["typeName"].endswith("_server"):
+            links = {name: value for name, value in entity["relationshipAttributes"].items() if name != "server"}
+            found.update(entities=1, link_ends=sum(len(one) if isinstance(one, list) else 1 for one in links.values()))
+    return dict(found)
