@@ -1,5 +1,6 @@
 """Finds Java, starts it once, and runs work inside it."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -63,6 +64,10 @@ def start_java(jars: Sequence[Path], options: Sequence[str]) -> None:
             )
         except (OSError, RuntimeError) as error:
             raise DriverError(f"Java did not start ({error}). Check denodo.jvm-options") from None
+        # This thread of JPype's runs Python's collector after Java's, which aborts the process if Python is exiting.
+        # It frees the Python objects that Java holds, and we give Java none.
+        with contextlib.suppress(TypeError, AttributeError):
+            jpype.JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop()
 
 
 def java_version() -> str:
@@ -101,8 +106,10 @@ def in_java(work: Callable[[], T], seconds: float) -> T:
         finally:
             thread.detach()
 
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        return outcome.result(seconds)
-    except TimeoutError:
-        raise TimedOut(f"no answer within {seconds} s") from None
+    worker = threading.Thread(target=run, daemon=True)
+    worker.start()
+    # Not just until it has a result: a thread that is still leaving Java when Python exits aborts the process.
+    worker.join(seconds)
+    if not outcome.done():
+        raise TimedOut(f"no answer within {seconds} s")
+    return outcome.result()
