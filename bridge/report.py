@@ -108,7 +108,7 @@ def _written(outcome: Outcome) -> str:
         text = "Only types or the server asset were written."
     else:
         text = "Nothing is known to have been written." if outcome.in_doubt else "Nothing was written."
-    return text + (" The last request may have been applied too." if outcome.in_doubt else "")
+    return text + (" A request that got no clear answer may have been applied too." if outcome.in_doubt else "")
 
 
 def _describe(

@@ -96,6 +96,8 @@ def _six_steps(run: Run, entities: Entities) -> Reply:
 
     if not refusal:
         remember_prefix(settings.state_dir, settings.prefix)
+        # The reply needs the plan's checksum, which can be worked out while the writes wait.
+        threading.Thread(target=lambda: plan.id, daemon=True).start()
         writer = Writer(entities, outcome, settings.catalog.batch_size, run.progress)
         writer.apply(run.types, plan, partial(archive.store, run.id))
         _export(run, estate)

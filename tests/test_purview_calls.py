@@ -179,3 +179,15 @@ def test_sign_in_and_calls_go_through_the_proxy(world, monkeypatch):
         world.overrides["purview.proxy"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
         world.sync()
     assert tunnels == [[b"CONNECT", world.purview.endpoint.removeprefix("https://").encode()]] * 2
+
+
+def test_a_netrc_file_does_not_replace_the_token(world, monkeypatch):
+    (world.folder / "netrc").write_text("machine 127.0.0.1 login someone password else\n")
+    monkeypatch.setenv("NETRC", str(world.folder / "netrc"))
+    assert world.sync()["status"] == "synced"
+
+
+def test_the_ca_file_may_come_from_the_environment(world, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(world.purview.ca_file))
+    world.overrides["purview.ca-file"] = ""
+    assert world.sync()["status"] == "synced"

@@ -15,8 +15,8 @@ from bridge.plan.existing import Entity
 from metamodel import Kind, Metamodel
 
 BULK = "/atlas/v2/entity/bulk"
-_MAX_QUERY = 3800
-"""Characters. Purview has been seen to fail on a URL of about 5 KB."""
+_MAX_QUERY = 4200
+"""Characters, or 100 guids. Purview has been seen to take that, and to fail on a URL of about 5 KB."""
 
 NAME_OVERHEAD = len("&attr_99:qualifiedName=")
 

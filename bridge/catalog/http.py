@@ -69,9 +69,7 @@ class Http:
         self.concurrency = settings.concurrency
         self._stop = stop
         self._abandoned = False
-        options = network_options(settings)
-        self._proxies = options.pop("proxies", None)
-        self._transport = RequestsTransport(session=_session(settings), connection_data_block_size=2**18, **options)
+        self._transport = _transport(settings)
         self._pipeline: Pipeline[Any, Any] | None = None
         self._pace = Pace(settings.concurrency, settings.max_rate)
         self._turns = threading.Condition()
@@ -184,7 +182,6 @@ class Http:
             # No redirect policy: the token goes to the endpoint and nowhere else.
             steps: list[Any] = [
                 policies.UserAgentPolicy("denodo-purview-bridge"),
-                policies.ProxyPolicy(self._proxies),
                 signing,
             ]
             pipeline = self._pipeline = Pipeline(self._transport, steps)
@@ -205,12 +202,18 @@ class Http:
         return quote_cause(cause, [*self._settings.secrets, token])
 
 
-def _session(settings: CatalogSettings) -> Session:
+def _transport(settings: CatalogSettings) -> RequestsTransport:
     """Keeps a connection open for each request in flight."""
-    session = Session()
+    session, options = Session(), network_options(settings)
     for scheme in ("https://", "http://"):
         session.mount(scheme, HTTPAdapter(pool_maxsize=settings.concurrency))
-    return session
+    # The environment is read once: for each request it is slow, and a .netrc file would replace the sign-in.
+    proxies, verify = options.pop("proxies", {}), options.pop("connection_verify", True)
+    merged = session.merge_environment_settings(settings.endpoint, proxies, None, verify, None)
+    session.proxies, session.trust_env = dict(merged["proxies"]), False
+    return RequestsTransport(
+        session=session, connection_verify=merged["verify"], connection_data_block_size=2**18, **options
+    )
 
 
 def _error_text(body: Json) -> str:

@@ -6,8 +6,8 @@ Writes then start a little under that rate and speed up. The longer the measurem
 
 from dataclasses import dataclass
 
-_UNDER = 0.9
-_MAX_PERIOD = 240.0
+_UNDER = 0.92
+_MAX_PERIOD = 300.0
 """Seconds after a 429 by which the writes have caught up with the measured rate."""
 _MEMORY = 60.0
 """A measurement of this many seconds needs no older one, which may be of another quota."""
@@ -59,7 +59,7 @@ class Pace:
         elif status == 409:
             self._writers = max(1.0, self._writers / 2)
         elif status and status < 300:
-            step = min(1.0, max(0.1, turn.operations / _BATCH)) / (8 if self._wave == 1 else 2)
+            step = min(1.0, max(0.1, turn.operations / _BATCH)) / (8 if self._wave == 1 else 1.5)
             self._writers = min(self._concurrency, self._writers + step)
 
     def pause(self, until: float) -> None:
@@ -80,5 +80,5 @@ class Pace:
         span, elapsed = self._throttled_at - self._measuring_since, now - self._throttled_at
         if not (self._measured and span):
             return float("inf")
-        rate, period = max(_MIN_RATE, self._measured / span), min(_MAX_PERIOD, 4 * span)
+        rate, period = max(_MIN_RATE, self._measured / span), min(_MAX_PERIOD, 6 * span)
         return rate * elapsed * (_UNDER + (1 - _UNDER) * (elapsed / period) ** 2)

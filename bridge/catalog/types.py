@@ -22,7 +22,9 @@ _CATEGORIES = {"entityDefs": "ENTITY", "relationshipDefs": "RELATIONSHIP"}
 class TypePlan:
     rules: Rules
     missing: tuple[str, ...]
-    """Of the metamodel. Their supertypes are settled when they are created."""
+    """Of the metamodel."""
+    lacking: tuple[str, ...]
+    """The optional supertypes that these must do without."""
     needs: tuple[Need, ...]
     """The rules' definitions, and stored ones with what they lack added. Whatever else those hold is kept."""
     lengths: Mapping[str, int]
@@ -55,7 +57,8 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
             f"Set {http.dialect.key}.type-prefix to a name that is not in use, and the bridge makes types of its own.",
         )
     needs, lengths = rule_types(partial(_stored, http), metamodel, rules)
-    return TypePlan(rules, tuple(missing), (*extended, *needs), lengths)
+    lacking = tuple(name for name in OPTIONAL_SUPERTYPES if missing and _stored(http, f"typedef/name/{name}") is None)
+    return TypePlan(rules, tuple(missing), lacking, (*extended, *needs), lengths)
 
 
 def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
@@ -80,9 +83,8 @@ def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
 def _install(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
     if plan.missing:
         log.info("Creating the types %s", ", ".join(plan.missing))
-        lacking = [name for name in OPTIONAL_SUPERTYPES if _stored(http, f"typedef/name/{name}") is None]
         # Entity types first, in a call of their own: only that order is known to work on Purview.
-        for group, definitions in metamodel.definitions(lacking).items():
+        for group, definitions in metamodel.definitions(plan.lacking).items():
             if new := [definition for definition in definitions if definition["name"] in plan.missing]:
                 http.call("POST", _TYPEDEFS, body={group: new})
     for group, definition, is_new in plan.needs:

@@ -106,7 +106,7 @@ def _progress(run: Run) -> Iterator[logging.Handler]:
 
 @contextmanager
 def stopping(stop: threading.Event) -> Iterator[None]:
-    """The first signal ends the sync after the request in hand, with a report. A second one ends it at once."""
+    """The first signal ends the sync after the requests in hand, with a report. A second one ends it at once."""
 
     def ask_to_stop(number: int, _frame: object) -> None:
         stop.set()

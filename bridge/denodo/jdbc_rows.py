@@ -10,7 +10,7 @@ import jpype
 from bridge.denodo.connection import Row, as_cell
 
 _SEPARATOR = "\x1f"
-_FEW_ROWS = 100
+_FEW_ROWS = 10
 """Up to here, building a joiner would cost more than it saves."""
 _ROWS_IN_A_TURN = 1000
 _turn = threading.Lock()
