@@ -45,6 +45,7 @@ class SettingsError(Exception):
 
     def __init__(self, source: object, problems: Sequence[str]) -> None:
         super().__init__("\n  - ".join([f"{source} cannot be used, so nothing was done:", *problems]))
+        self.source = source
         self.problems = tuple(problems)
 
 

@@ -50,6 +50,7 @@ class Outcome:
     warnings: list[SyncWarning] = field(default_factory=list)
     impact: list[Impact] = field(default_factory=list)
     types_written: bool = False
+    caches_written: bool = False
     in_doubt: bool = False
     """A write got no clear answer, so it may have been applied."""
 

@@ -9,8 +9,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
-    """The results in order. Few run ahead of the caller, so few are held, and few start after a failure."""
+def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int, lead: int = 1) -> Iterator[R]:
+    """The results in order. `lead` items for each worker run ahead of the caller, and so are held."""
     items = list(items)
     if len(items) < 2 or workers < 2:
         yield from map(work, items)
@@ -20,7 +20,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int) -> Ite
     try:
         for item in items:
             ahead.append(pool.submit(work, item))
-            if len(ahead) > workers:
+            if len(ahead) > workers * lead:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

@@ -104,8 +104,8 @@ def report_error(error: BridgeError) -> Reply:
 def _written(outcome: Outcome) -> str:
     if outcome.total:
         text = f"{counted(outcome.total, 'asset')} had been written. Send the same request again to finish."
-    elif outcome.types_written or outcome.created or outcome.updated:
-        text = "Only types or the server asset were written."
+    elif outcome.types_written or outcome.caches_written or outcome.created or outcome.updated:
+        text = "Only types, lineage caches or the server asset were written."
     else:
         text = "Nothing is known to have been written." if outcome.in_doubt else "Nothing was written."
     return text + (" A request that got no clear answer may have been applied too." if outcome.in_doubt else "")

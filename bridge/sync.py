@@ -112,13 +112,13 @@ def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
         survey = beside.submit(survey_catalog, entities, request, settings.rules)
 
         def caches() -> Mapping[ViewRef, str]:
-            found = survey.result().lineage_caches()
-            return {} if request.full else found
+            return survey.result().lineage_caches()
 
         try:
-            estate = read_estate(settings.denodo, request.asks_for, settings.rules.filters, run.stop, caches)
-        except BaseException:
-            entities.http.abandon()
+            filters = settings.rules.filters
+            estate = read_estate(settings.denodo, request.asks_for, filters, run.stop, caches, full=request.full)
+        except BaseException as error:
+            entities.http.abandon(error)
             raise
     return estate, survey.result()
 

@@ -1,10 +1,13 @@
 """What is particular to Atlas and needs the simulator's hooks. tests/contract has the rest."""
 
+import json
+
 import pytest
 
 from bridge.errors import SettingsError
 from bridge.sandbox.purview import AtlasSimulator, Reply
-from tests.world import World, is_upsert, once, view_name
+from tests.data_map import add_table, install_test_types
+from tests.world import World, derived, is_upsert, once, view_name
 
 ORDERS = view_name("sales", "orders")
 
@@ -68,3 +71,60 @@ def test_a_managed_attribute_stays_the_bridges_if_the_sync_is_cut_off_between_it
     atlas.sync()
     assert atlas.entity(ORDERS)["businessAttributes"] == {"Facts": {"Stage": "Final"}}
     atlas.assert_settled()
+
+
+@pytest.fixture
+def pair(atlas):
+    """`b.top` is made from `a.base`."""
+    top = derived("top", "a.base", columns=("x", "y"))
+    top["columns"][0]["from"], top["columns"][1]["from"] = [["a", "base", "p"]], [["a", "base", "q"]]
+    base = derived("base", columns=("p", "q"))
+    atlas.estate = {"databases": [{"name": "a", "views": [base]}, {"name": "b", "views": [top]}]}
+    return atlas
+
+
+def column_processes(world):
+    return {guid for name, guid in world.guids().items() if "#" in name and name.endswith("/lineage")}
+
+
+@pytest.mark.parametrize("twins", ["xX", "äÄ"])
+def test_columns_that_differ_only_in_case_settle(pair, twins):
+    for column, name in zip(pair.view("b", "top")["columns"], twins, strict=True):
+        column["name"] = name
+    created = pair.sync()["columns"]["created"]
+    assert len(column_processes(pair)) == created - 2
+    pair.assert_settled()
+
+
+@pytest.mark.parametrize(("old", "new"), [("b/views/top#x", "z"), ("a/views/base#p", "r"), ("a/views/base", "root")])
+def test_a_rename_while_column_lineage_is_unread_keeps_every_columns_process(pair, old, new):
+    pair.sync()
+    before, name = column_processes(pair), old.replace("#", "/").rpartition("/")[2]
+    pair.estate = json.loads(json.dumps(pair.estate).replace(f'"{name}"', f'"{new}"'))
+    pair.overrides["lineage.columns"] = "false"
+    pair.sync(old[0], renames=[{"from": old, "to": old.removesuffix(name) + new}])
+    for _ in "12":
+        pair.sync()
+    assert column_processes(pair) == before
+
+
+def test_a_kept_column_keeps_its_process_when_its_view_changes_case(pair):
+    pair.sync()
+    before, top = column_processes(pair), pair.view("b", "top")
+    top["name"], top["columns"] = "TOP", top["columns"][:1]
+    pair.sync(onObsolete="keep")
+    pair.assert_settled(onObsolete="keep")
+    assert column_processes(pair) == before
+
+
+def test_a_source_table_whose_columns_may_not_be_read_keeps_their_lineage(atlas):
+    install_test_types(atlas.purview)
+    table, column = add_table(atlas.purview, "FIN.LEDGER@erp"), atlas.view("sales", "bv_a")["columns"][0]
+    atlas.create("contract_column", "c", {"table": {"guid": table}}, name=column["sourceColumn"])
+    atlas.overrides["lineage.template.oracle"] = "contract_table {schema}.{table}@erp"
+    atlas.sync()
+    assert view_name("sales", f"bv_a#{column['name']}/lineage") in atlas.guids()
+    atlas.purview.before_call = lambda call: (
+        Reply(403, {}) if table in call.query.get("guid", ()) and not call.flag("ignoreRelationships") else None
+    )
+    assert atlas.assert_settled(forceDeletion=True)["deletedAssets"] == []

@@ -74,8 +74,10 @@ def test_edges_from_a_hidden_database_are_kept(synced, shown):
     before = synced.column_edges()
     synced.quirks(synced.denodo, hidden_foreign_dependency=shown)
     synced.denodo.grants = {"sales_eu": "admin"}
+    catalog = synced.catalog()
+    synced.sync("sales_eu", forceDeletion=True)  # It may renew a lineage cache.
+    assert (synced.column_edges(), synced.catalog()) == (before, catalog)
     synced.assert_settled("sales_eu", forceDeletion=True)
-    assert synced.column_edges() == before
 
 
 def test_names_with_commas_are_split_by_the_columns_of_a_view_outside_the_request(synced):

@@ -6,7 +6,11 @@ import threading
 
 import pytest
 
+from bridge.config.values import Values
+from bridge.doctor.checkup import checkup
 from bridge.doctor.probe import probe
+from bridge.errors import Stopped
+from bridge.request import parse_request
 from bridge.sandbox.purview import DropConnection, Reply
 from bridge.sandbox.purview.tls import server_context
 from tests.world import is_upsert, once, raises
@@ -104,7 +108,7 @@ def test_the_version_is_told_from_the_procedures(world, version):
 
 def test_missing_settings_are_a_finding(world):
     world.config.unlink()
-    assert with_status(doctor(world, code=2), "failed")[0].startswith("Settings")
+    assert with_status(doctor(world, code=2), "failed")[0].startswith(f"Settings: {world.config}: No such file")
 
 
 def probed(world, stop=None):
@@ -154,3 +158,26 @@ def test_the_probes_report_names_nothing_of_the_users(synced):
 def test_the_probe_installs_no_types(world):
     (failure,) = with_status(doctor(world, "--probe", code=1), "failed")
     assert ("Run `types` first" in failure, world.purview.stats()["writes"]) == (True, 0)
+
+
+def test_a_probe_that_may_not_delete_stops_at_its_first_asset(synced):
+    before = len(synced.entities())
+    synced.purview.before_call = lambda call: FORBIDDEN if call.method == "DELETE" else None
+    role, left = with_status(doctor(synced, "--probe", code=1), "failed")
+    assert (role.startswith("Purview role"), "denodo-probe://" in left, len(synced.entities())) == (
+        True,
+        True,
+        before + 1,
+    )
+
+
+def test_a_bad_request_file_is_a_finding_too(world):
+    (failure,) = with_status(doctor(world, world.folder / "missing.json", code=2), "failed")
+    assert "missing.json" in failure
+
+
+def test_being_stopped_is_not_taken_for_a_fault_of_the_set_up(world):
+    stop = threading.Event()
+    stop.set()
+    with pytest.raises(Stopped):
+        list(checkup(lambda: Values(world.config), parse_request({"databases": ["*"]}), stop))

@@ -2,9 +2,11 @@
 
 import heapq
 import json
+import random
 import subprocess
 import threading
 import time
+from types import SimpleNamespace
 
 import jpype
 import pytest
@@ -17,7 +19,7 @@ from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import PurviewSimulator, Reply
 from bridge.sandbox.purview.steward import upserted
 from tests.estates import name_of
-from tests.world import COMMAND, World, codes, derived, environment, is_upsert, scan, total, view_name
+from tests.world import COMMAND, World, codes, derived, environment, is_upsert, once, raises, scan, total, view_name
 
 
 def per_view_queries(world):
@@ -115,6 +117,35 @@ def test_a_query_that_failed_is_asked_again_next_time(chain):
     chain.denodo.before_query = None
     chain.sync()
     assert (name_of("one", "a"), "y", name_of("two", "b"), "id") in chain.column_edges()
+
+
+def test_a_cache_that_a_full_sync_could_not_confirm_is_not_used_again(chain):
+    chain.denodo.before_query = once(raises(VqlError("too busy")), lambda query: "input_view_name = 'b'" in query.text)
+    chain.sync(full=True)
+    per_view_queries(chain)
+    chain.sync()
+    assert asked_views(chain) == {"b"}
+
+
+def test_a_process_that_is_curated_while_denodo_is_read_is_not_tidied_away(chain):
+    name = view_name("two", "c/lineage")
+    chain.view("two", "c").update(dependsOn=[], columns=[{"name": "id"}])
+    edit = lambda query: chain.edit(name, "userDescription", "mine")  # noqa: E731
+    chain.denodo.before_query = once(edit, lambda query: "input_view_name" in query.text)
+    assert (codes(chain.sync(onObsolete="keep")), name in chain.guids()) == ({"process_kept"}, True)
+
+
+def test_after_a_fatal_error_no_other_write_is_retried(world):
+    world.estate, refused = make_estate(40), []
+
+    def refuse(call):
+        if any("#" in one["attributes"]["qualifiedName"] for one in upserted(call)):
+            refused.append(json.dumps(call.body))
+            return Reply(403, {}) if len(refused) == 2 else Reply(503, {}, {"Retry-After": "100"})
+        return None
+
+    world.purview.before_call = refuse
+    assert (world.sync(expect="partial")["code"], len(set(refused))) == ("catalog_forbidden", len(refused))
 
 
 def test_column_lineage_that_is_switched_on_later_is_read(world):
@@ -237,6 +268,14 @@ def test_an_unknown_quota_is_nearly_used_up_and_seldom_hit(rate):
     seconds, throttled = play(Pace(8, None), lambda now: quota, 1000)
     assert 40_000 / (rate * (seconds + BURST_SECONDS)) >= 0.9
     assert throttled / 1000 < 0.02
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05])
+def test_429s_that_no_quota_explains_cost_little_more_than_their_pauses(share):
+    dice = random.Random(1)
+    flaky = SimpleNamespace(refusal=lambda entities, now: int(dice.random() < share))
+    seconds, throttled = play(Pace(8, None), lambda now: flaky, 5000)
+    assert seconds < 2 * (5000 * 0.09 / 8 + throttled)
 
 
 def test_a_quota_that_grows_is_found():

@@ -159,6 +159,9 @@ def test_a_lost_reply_to_each_call_on_marks_does_no_harm(synced, waits):
 def test_tags_that_cannot_be_read_stay_with_one_warning(synced, quirk):
     synced.quirks(synced.denodo, **quirk)
     tag(synced)
+    before = synced.catalog()
+    synced.sync()  # The tagged views have new dates, and so get new lineage caches.
+    assert synced.catalog() == before
     assert [w["code"] for w in synced.assert_settled()["warnings"] if w["code"] != "source_not_found"] == [
         "tags_unread"
     ]

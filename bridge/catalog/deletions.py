@@ -4,13 +4,14 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from bridge.catalog.curation import is_curated
+from bridge.catalog.curation import is_curated, stewards_attributes
 from bridge.catalog.entities import BULK, Entities, url_sized
 from bridge.catalog.http import CatalogError
 from bridge.errors import SyncWarning
 from bridge.outcome import Outcome, Snapshot
 from bridge.parallel import in_parallel
 from bridge.plan.existing import Entity
+from bridge.plan.marks import stewards_marks
 
 
 class Store(Protocol):
@@ -36,8 +37,8 @@ class Deletions:
         for guids in url_sized(planned):
             current = {}
             for snapshot, entity in self._read(guids):
-                if entity.guid in stale and _gained_ends(planned[entity.guid], entity):
-                    message = "Someone drew lineage through it during the sync, so it is not tidied away."
+                if entity.guid in stale and self._was_edited(planned[entity.guid], entity):
+                    message = "Someone curated it or drew lineage through it during the sync, so it is not tidied away."
                     self._outcome.warnings.append(SyncWarning("process_kept", entity.qualified_name, message))
                 else:
                     current[entity.guid] = snapshot
@@ -71,6 +72,9 @@ class Deletions:
             # Some are gone already, perhaps by an attempt whose reply was lost.
             guids = [raw["guid"] for raw in self._entities.by_guid(guids, links=False)]
 
-
-def _gained_ends(planned: Entity, current: Entity) -> bool:
-    return any(set(current.links.get(end, ())) - set(planned.links.get(end, ())) for end in ("inputs", "outputs"))
+    def _was_edited(self, planned: Entity, current: Entity) -> bool:
+        before, now = (
+            (stewards_marks(one), stewards_attributes(one, self._entities.metamodel)) for one in (planned, current)
+        )
+        gained = (set(current.links.get(end, ())) - set(planned.links.get(end, ())) for end in ("inputs", "outputs"))
+        return before != now or any(gained)

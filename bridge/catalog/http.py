@@ -5,8 +5,8 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 from azure.core.exceptions import AzureError, ClientAuthenticationError
@@ -26,6 +26,7 @@ from bridge.redaction import quote_cause
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Json = dict[str, Any]
 Query = Sequence[tuple[str, str]]
 API_VERSION = ("api-version", "2023-09-01")
@@ -68,7 +69,7 @@ class Http:
         self.dialect = settings.dialect
         self.concurrency = settings.concurrency
         self._stop = stop
-        self._abandoned = False
+        self._abandoned: BridgeError | None = None
         self._transport = _transport(settings)
         self._pipeline: Pipeline[Any, Any] | None = None
         self._pace = Pace(settings.concurrency, settings.max_rate)
@@ -83,9 +84,23 @@ class Http:
     def __exit__(self, *_: object) -> None:
         self._transport.close()
 
-    def abandon(self) -> None:
-        """Ends the calls of other threads, after the requests in hand."""
-        self._abandoned = True
+    def abandon(self, cause: BaseException) -> None:
+        """Ends the calls of other threads after the requests in hand, with the same message."""
+        if isinstance(cause, CatalogError):
+            cause = BridgeError(cause.code, cause.message)  # Not one that a caller would try to recover from.
+        self._abandoned = self._abandoned or (cause if isinstance(cause, BridgeError) else Stopped())
+
+    def or_abandon(self, work: Callable[[T], None]) -> Callable[[T], None]:
+        """For work that runs beside other work, which should not go on retrying after this has failed."""
+
+        def guarded(item: T) -> None:
+            try:
+                work(item)
+            except BridgeError as error:
+                self.abandon(error)
+                raise
+
+        return guarded
 
     def call(
         self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "", operations: int = 1
@@ -131,7 +146,7 @@ class Http:
         with self._turns:
             while True:
                 if self._stop.is_set() or self._abandoned:
-                    raise Stopped
+                    raise self._abandoned or Stopped
                 now = time.monotonic()
                 if now >= not_before and (turn := self._pace.start(operations, writing, now)):
                     break
@@ -162,7 +177,7 @@ class Http:
         except (ValueError, RecursionError):
             body = None
         if not isinstance(body, dict):
-            cause = "the reply is not JSON"
+            cause = "the sign-in was refused" if response.status_code == 401 else "the reply is not JSON"
         elif response.status_code < 300:
             return _Answer(response.status_code, body, "")
         else:

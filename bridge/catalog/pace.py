@@ -2,6 +2,7 @@
 
 At each 429 the quota is spent, so what was accepted between two of them, over the time between them, is its rate.
 Writes then start a little under that rate and speed up. The longer the measurement, the slower they do so.
+If 429s keep coming under that rate, they have another cause, and for a while only their pauses are kept to.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ _MAX_PERIOD = 300.0
 """Seconds after a 429 by which the writes have caught up with the measured rate."""
 _MEMORY = 60.0
 """A measurement of this many seconds needs no older one, which may be of another quota."""
-_MIN_RATE = 5.0
+_MIN_RATE = 15.0
+_MAX_EARLY = 3
 _BATCH = 50
 
 
@@ -37,6 +39,10 @@ class Pace:
         self._throttled_at = self._measuring_since = 0.0
         self._spent = self._measured = 0
         """Operations since the last 429, and between the start of the measurement and that."""
+        self._early = 0
+        """429s in a row that came under the measured rate."""
+        self._measures_from, self._rest = 0, 16
+        """The wave at which a measurement starts, and how many the next one would wait."""
 
     def start(self, operations: int, writing: bool, now: float) -> Turn | None:
         """None if it must wait."""
@@ -59,7 +65,7 @@ class Pace:
         elif status == 409:
             self._writers = max(1.0, self._writers / 2)
         elif status and status < 300:
-            step = min(1.0, max(0.1, turn.operations / _BATCH)) / (8 if self._wave == 1 else 1.5)
+            step = min(1.0, max(0.1, turn.operations / _BATCH)) / (8 if self._wave == self._measures_from + 1 else 1.5)
             self._writers = min(self._concurrency, self._writers + step)
 
     def pause(self, until: float) -> None:
@@ -68,8 +74,15 @@ class Pace:
 
     def _throttled(self, turn: Turn, now: float) -> None:
         accepted = self._spent - turn.operations
-        if not self._wave:
-            self._measuring_since, self._writers = now, 1.0
+        span, elapsed = self._throttled_at - self._measuring_since, now - self._throttled_at
+        is_early = self._measured and self._spent * span < self._measured * elapsed
+        self._early = self._early + 1 if is_early else 0
+        if self._early == _MAX_EARLY:
+            self._measures_from, self._rest, self._early = self._wave + self._rest, 4 * self._rest, 0
+        if self._wave <= self._measures_from:
+            self._measuring_since, self._measured = now, 0
+            if self._wave == self._measures_from:
+                self._writers = 1.0
         elif now - self._throttled_at >= _MEMORY:
             self._measuring_since, self._measured = self._throttled_at, accepted
         else:
@@ -81,4 +94,5 @@ class Pace:
         if not (self._measured and span):
             return float("inf")
         rate, period = max(_MIN_RATE, self._measured / span), min(_MAX_PERIOD, 6 * span)
-        return rate * elapsed * (_UNDER + (1 - _UNDER) * (elapsed / period) ** 2)
+        periods = elapsed / period
+        return rate * elapsed * (_UNDER + (1 - _UNDER) * max(periods**2, periods**5))

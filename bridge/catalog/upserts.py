@@ -49,8 +49,7 @@ class Upserts:
     ) -> None:
         if reread:
             self._touched.update(change.entity.guid for change in changes if change.entity)
-        for batches in (creations, updates):
-            dispatch(batches(changes, self._full_size), self._send_current, self._workers, advance)
+        self._dispatch(changes, self._send_current, advance)
         # These are checked: a link within a cycle had to wait for its target, a removed mark must still be
         # forgotten, and whether null clears a value is unverified.
         self._blank = ""
@@ -59,13 +58,16 @@ class Upserts:
             left = self._refreshed(unsure, unsure)
             if passes_left:
                 left = [change for change in left if not (self._outcome.failed and change.awaits)]
-                for batches in (creations, updates):
-                    dispatch(batches(left, self._full_size), self._send, self._workers, advance)
+                self._dispatch(left, self._send, advance)
             else:
                 for change in left:
                     self._fail(
                         change, self._refusals.get(change.asset.id, "The catalog does not keep what was written.")
                     )
+
+    def _dispatch(self, changes: Sequence[Change], send: Callable[[Batch], None], advance: Callable[[], None]) -> None:
+        for batches in (creations, updates):
+            dispatch(batches(changes, self._full_size), self._entities.http.or_abandon(send), self._workers, advance)
 
     def _send_current(self, batch: Batch) -> None:
         """Reads again first what may be outdated.
@@ -187,7 +189,9 @@ class Upserts:
         self.written.add(guid)
         if change.entity is None:
             self._outcome.created[change.asset.id] = guid
-        elif change.asset.id not in self._outcome.created and change.is_visible:
+        elif not change.is_visible:
+            self._outcome.caches_written = True
+        elif change.asset.id not in self._outcome.created:
             self._outcome.updated.add(change.asset.id.folded)
 
     def _refreshed(self, changes: Sequence[Change], outdated: Sequence[Change]) -> list[Change]:

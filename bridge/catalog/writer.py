@@ -82,7 +82,7 @@ class Writer:
         for _, group in groupby(entities, key=lambda entity: entity.id.kind):
             same = list(group)
             batches = (same[start : start + self._batch_size] for start in range(0, len(same), self._batch_size))
-            for _ in in_parallel(work, batches, self._entities.http.concurrency):
+            for _ in in_parallel(self._entities.http.or_abandon(work), batches, self._entities.http.concurrency):
                 self._advance()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 import threading
 from collections import Counter
 from importlib.metadata import version
@@ -14,8 +15,9 @@ from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.values import Values
 from bridge.doctor.checkup import SETTINGS, checkup
-from bridge.doctor.findings import Finding
+from bridge.doctor.findings import STOPPED, Finding
 from bridge.doctor.probe import probe
+from bridge.errors import Rejected, Stopped
 from bridge.request import ALL, parse_request, read_json
 from bridge.text import counted
 
@@ -26,7 +28,6 @@ def run_doctor(
     config: Path, defines: list[str] | None, file: Path | None, flags: dict[str, Any], probing: bool, as_json: bool
 ) -> int:
     logging.disable()  # The findings say it all.
-    request = parse_request({"databases": [ALL]} | (read_json(read_request_file(file)) if file else {}) | flags)
     given, stop = read_defines(defines), threading.Event()
     findings: list[Finding] = []
     report: dict[str, str] = {}
@@ -38,19 +39,31 @@ def run_doctor(
             if finding.remedy:
                 say(f"{'':8}To do: {finding.remedy}")
 
+    def starting(prefix: str) -> None:
+        print(f"Probing on scratch assets under {prefix}. After Ctrl-C, wait while they are removed.", file=sys.stderr)
+
+    request = parse_request({"databases": [ALL]})
+    try:
+        request = parse_request({"databases": [ALL]} | (read_json(read_request_file(file)) if file else {}) | flags)
+    except Rejected as error:
+        note(Finding(SETTINGS, "failed", error.message, "Correct the request. All databases are checked in its place."))
     with stopping(stop):
-        for finding in checkup(lambda: Values(config, given), request, stop):
-            note(finding)
+        try:
+            for finding in checkup(lambda: Values(config, given), request, stop):
+                note(finding)
+        except Stopped:
+            note(STOPPED)
         # The role is judged once the catalog has answered.
-        if probing and any(one.step.endswith(" role") and one.status == "ok" for one in findings):
+        reached = any(one.step.endswith(" role") and one.status == "ok" for one in findings)
+        if probing and reached and not stop.is_set() and not (file and findings[0].status == "failed"):
             catalog = read_catalog_settings(Values(config, given))
-            probed = probe(catalog, request.collection_id, stop)
+            probed = probe(catalog, request.collection_id, stop, starting)
             for finding in probed.findings:
                 note(finding)
             if probed.answers:
                 report = {"Bridge": version("denodo-purview-bridge"), "Catalog": catalog.dialect.name} | probed.answers
         elif probing:
-            note(Finding("Probe", "skipped", "The catalog cannot be used yet."))
+            note(Finding("Probe", "skipped", "The failure above must be put right first."))
 
     counts = Counter(finding.status for finding in findings)
     if as_json:

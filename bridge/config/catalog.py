@@ -72,6 +72,7 @@ def read_dialect(values: Values) -> Dialect:
 def read_catalog_settings(values: Values) -> CatalogSettings:
     dialect = read_dialect(values)
     endpoint, sign_in = _atlas(values) if dialect is ATLAS else _purview(values)
+    max_rate = values.number("purview.max-rate", 1, 100_000) if values.text("purview.max-rate") else None
     return CatalogSettings(
         dialect=dialect,
         endpoint=endpoint,
@@ -79,9 +80,9 @@ def read_catalog_settings(values: Values) -> CatalogSettings:
         ca_file=_ca_file(values),
         proxy=values.url("purview.proxy", schemes=("http", "https"), credentials=True),
         type_prefix=read_type_prefix(values),
-        batch_size=values.number("purview.batch-size", 1, 1000),
+        batch_size=min(values.number("purview.batch-size", 1, 1000), max_rate or 1000),
         concurrency=values.number("purview.concurrency", 1, 64),
-        max_rate=values.number("purview.max-rate", 1, 100_000) if values.text("purview.max-rate") else None,
+        max_rate=max_rate,
         timeout=values.number("purview.timeout", 1, 3600),
         max_attempts=values.number("purview.max-attempts", 1, 20),
     )

@@ -22,6 +22,8 @@ class _Entry(NamedTuple):
     value: str
     origin: str
     in_file: bool = False
+    name: str = ""
+    """As the user spelled it."""
 
 
 class Values:
@@ -59,7 +61,7 @@ class Values:
             key = f"{member[0]}.{re.sub('[_-]', '.', member[1]).lower()}"
             self._members.setdefault(key, member)
         if key:
-            self._entries[key] = entry
+            self._entries[key] = entry._replace(name=name)
         return key is not None
 
     def _warn_unknown(self, name: str, value: str, origin: str) -> None:
@@ -74,7 +76,9 @@ class Values:
         if key not in self._faulty:
             self._faulty.add(key)
             origin = f" ({self._entries[key].origin})" if key in self._entries else ""
-            self._problems.append(f"{key}{origin} {text}.")
+            spelled = self._entries[key].name if key in self._entries else ""
+            shown = key.replace("purview.", "atlas.") if relax(spelled).startswith("atlas") else key
+            self._problems.append(f"{shown}{origin} {text}.")
 
     def file_problem(self, text: str) -> None:
         """One in a file that a setting names."""

@@ -24,6 +24,8 @@ class Details:
     endpoints: dict[DataSourceRef, Endpoint | Refused] = field(default_factory=dict)
     answers: dict[ViewRef, Answers] = field(default_factory=dict)
     caches: dict[ViewRef, str | None] = field(default_factory=dict)
+    overruled: set[ViewRef] = field(default_factory=set)
+    """Asked about in spite of a cache. That must go even if none takes its place, or the next sync would use it."""
 
     def endpoint(self, datasource: object) -> Endpoint | Unknown:
         found = self.endpoints.get(datasource) if isinstance(datasource, DataSourceRef) else None
@@ -54,7 +56,7 @@ class Details:
             view,
             columns=tuple(map(column, view.columns)) if ref in self.answers or view.kind == "base" else view.columns,
             source=None if view.datasource is None else answers.source,
-            lineage_cache=self.caches.get(ref, UNKNOWN),
+            lineage_cache=self.caches.get(ref, None if ref in self.overruled else UNKNOWN),
         )
 
     def gaps(self, database: Database) -> Iterator[Gap]:
@@ -89,7 +91,7 @@ class LineageReader:
         self._details = Details()
         self._column_names: dict[ViewRef, Collection[str]] = {}
 
-    def read(self, databases: Sequence[Database], caches: Mapping[ViewRef, str]) -> Details:
+    def read(self, databases: Sequence[Database], caches: Mapping[ViewRef, str], *, full: bool = False) -> Details:
         details = self._details
         views = {ViewRef(database.name, view.name): view for database in databases for view in database.views}
         if self._settings.sources:
@@ -112,10 +114,13 @@ class LineageReader:
                 known = None if endpoint is UNKNOWN else endpoint
                 scheme = known and known.location and known.location.scheme
                 mark = fingerprint(ref, view, self._columns_of, (self._settings.column_lineage, scheme))
-                if mark and ref in caches and (answers := from_text(caches[ref], view, mark, known)):
-                    details.answers[ref], details.caches[ref] = answers, caches[ref]
-                else:
-                    pending[ref] = mark
+                answers = from_text(caches[ref], view, mark, known) if mark and ref in caches else None
+                if answers and not full:
+                    details.answers[ref] = answers
+                    continue
+                pending[ref] = mark
+                if answers:
+                    details.overruled.add(ref)
 
         reported = time.monotonic()
         asked = self._pool.map(lambda session, ref: self._ask(session, ref, views[ref]), pending)

@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 
 from bridge.config.denodo import DenodoSettings
 from bridge.denodo.session import Session, SignInFailed
+from bridge.errors import BridgeError
 from bridge.parallel import in_parallel
 
 log = logging.getLogger(__name__)
@@ -34,14 +35,22 @@ class Pool:
             self._idle.get().close()
 
     def map(self, work: Callable[[Session, T], R], items: Iterable[T]) -> Iterator[R]:
+        failures: list[BridgeError] = []
+
         def run(item: T) -> R:
+            if failures:
+                raise failures[0]
             session = self._take()
             try:
                 return work(session, item)
+            except BridgeError as error:
+                failures.append(error)
+                raise
             finally:
                 self._idle.put(session)
 
-        return in_parallel(run, items, self._settings.connections)
+        # Far ahead, so that one view that takes seconds does not leave the other connections idle.
+        return in_parallel(run, items, self._settings.connections, lead=200)
 
     def _take(self) -> Session:
         try:

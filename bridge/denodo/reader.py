@@ -28,6 +28,8 @@ def read_estate(
     filters: Filters,
     stop: threading.Event,
     caches: Callable[[], Mapping[ViewRef, str]] = dict,
+    *,
+    full: bool = False,
 ) -> Estate:
     """`caches` gives the views' lineage caches. It is called as late as can be."""
     gaps: dict[Gap, None] = {}
@@ -52,7 +54,7 @@ def read_estate(
             return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
 
         databases = build(before)
-        details = LineageReader(pool, settings).read(databases, caches())
+        details = LineageReader(pool, settings).read(databases, caches(), full=full)
         after = current_rights()
 
     rights = before & after

@@ -11,7 +11,7 @@ from bridge.catalog.http import UNTRUSTED, CatalogError, Http
 from bridge.catalog.types import plan_types
 from bridge.config.catalog import AzureSignIn, CatalogSettings
 from bridge.doctor.findings import Finding
-from bridge.errors import BridgeError
+from bridge.errors import BridgeError, Stopped
 from bridge.estate import Address
 from bridge.plan.binding import bound_elsewhere
 from bridge.request import SyncRequest
@@ -40,6 +40,8 @@ def check_catalog(
     with Http(replace(settings, max_attempts=min(2, settings.max_attempts)), stop) as http:
         try:
             http.call("GET", "/atlas/v2/types/typedef/name/DataSet")
+        except Stopped:
+            raise
         except BridgeError as error:
             yield _refusal(error, settings)
             yield Finding("Collection and types", "skipped", "The failure above must be put right first.")
@@ -59,6 +61,8 @@ def check_catalog(
             step = "Prefix"
             if prefix and address and metamodel.type_name(Kind.SERVER) not in types.missing:
                 yield _prefix(Entities(http, metamodel, prefix), address)
+        except Stopped:
+            raise
         except BridgeError as error:
             yield _failure(step, error)
 
@@ -77,6 +81,8 @@ def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
         found = _failure("Azure sign-in", error)
         known = (remedy for code, remedy in _ENTRA_REMEDIES.items() if f"{code}:" in error.message)
         return found._replace(remedy=next(known, found.remedy))
+    if error.http_status is None and settings.endpoint.startswith("http:") and "aborted" in error.cause:
+        return Finding(f"{name} TLS", "failed", f"{settings.endpoint} broke the connection.", f"Try https:// in {key}.")
     if error.http_status is None:
         remedy = f"Check {key}, DNS, the firewall and {settings.dialect.key}.proxy."
         return Finding(f"{name} network", "failed", f"A host is unreachable: {error.cause}.", remedy)

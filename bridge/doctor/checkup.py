@@ -59,6 +59,7 @@ def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Ev
 
 
 def _settings(load: Callable[[], Values]) -> Iterator[Finding]:
+    values = None
     try:
         values = load()
         for read in (read_settings, read_server, read_log):
@@ -68,7 +69,7 @@ def _settings(load: Callable[[], Values]) -> Iterator[Finding]:
         yield Finding(SETTINGS, "ok", f"{values.file} is complete.")
     except SettingsError as error:
         for problem in error.problems:
-            cause, _, remedy = problem.partition(". ")
+            cause, _, remedy = (problem if values else f"{error.source}: {problem}").partition(". ")
             yield Finding(SETTINGS, "failed", cause.rstrip(".") + ".", remedy or "Correct it, and run this again.")
 
 

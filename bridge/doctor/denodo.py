@@ -14,7 +14,7 @@ from bridge.denodo.reader import Reading, list_databases
 from bridge.denodo.rights import read_rights
 from bridge.denodo.session import Refused, Session, SignInFailed
 from bridge.doctor.findings import Finding
-from bridge.errors import BridgeError
+from bridge.errors import BridgeError, Stopped
 from bridge.estate import UNKNOWN, DataSourceRef, Rights, fold
 from bridge.redaction import quote_cause
 from bridge.request import SyncRequest
@@ -40,6 +40,8 @@ def check_denodo(
             yield from _server(pool, settings, request, filters)
     except SignInFailed as error:
         yield Finding("Denodo sign-in", "failed", f"Denodo said: {error.cause}.", _sign_in_remedy(error.cause))
+    except Stopped:
+        raise
     except BridgeError as error:
         yield Finding("Denodo", "failed", error.message, "Put that right, and run this again.")
 

@@ -8,3 +8,6 @@ class Finding(NamedTuple):
     status: Literal["ok", "warning", "failed", "skipped"]
     message: str
     remedy: str | None = None
+
+
+STOPPED = Finding("Doctor", "failed", "It was told to stop, so the rest is unchecked.", "Run it again.")

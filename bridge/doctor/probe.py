@@ -11,9 +11,9 @@ from bridge.catalog.entities import BULK
 from bridge.catalog.http import API_VERSION, CatalogError, Http
 from bridge.catalog.types import plan_types
 from bridge.config.catalog import CatalogSettings
-from bridge.doctor.findings import Finding
+from bridge.doctor.findings import STOPPED, Finding
 from bridge.doctor.scratch import Scratch
-from bridge.errors import BridgeError
+from bridge.errors import BridgeError, Stopped
 from bridge.rules.rules import Rules
 from bridge.text import counted
 from metamodel import Kind, Metamodel
@@ -27,7 +27,13 @@ class Probed:
     findings: list[Finding] = field(default_factory=list)
 
 
-def probe(settings: CatalogSettings, collection: str | None, stop: threading.Event) -> Probed:
+def probe(
+    settings: CatalogSettings,
+    collection: str | None,
+    stop: threading.Event,
+    starting: Callable[[str], None] = lambda prefix: None,
+) -> Probed:
+    """`starting` is told the scratch assets' prefix before the first is written."""
     probed, metamodel = Probed(), Metamodel(settings.type_prefix)
     scratch = None
     try:
@@ -36,10 +42,14 @@ def probe(settings: CatalogSettings, collection: str | None, stop: threading.Eve
                 remedy = "Run `types` first. The probe does not install them, because they would stay."
                 return Probed({}, [Finding("Probe", "failed", "The types are not installed.", remedy)])
             scratch = Scratch(http, metamodel, find_collection(http, collection)[0])
-            scratch.write(scratch.body("first"))
-            probed.findings.append(Finding(f"{settings.dialect.name} role", "ok", "It may write."))
+            starting(scratch.entities.prefix)
+            # Nothing more is made unless it can be removed.
+            scratch.delete([one["guid"] for one in scratch.write(scratch.body("first"))])
+            probed.findings.append(Finding(f"{settings.dialect.name} role", "ok", "It may write and delete."))
             for question, ask in _QUESTIONS.items():
                 probed.answers[question] = _answer(ask, scratch)
+    except Stopped:
+        probed.findings.append(STOPPED)
     except BridgeError as error:
         step = f"{settings.dialect.name} role" if error.code == "catalog_forbidden" else "Probe"
         probed.findings.append(Finding(step, "failed", error.message, "Put that right, and run this again."))

@@ -1,5 +1,6 @@
 """Assets that a probe may spoil. Their prefix is new, so no sync and no steward has met them."""
 
+import itertools
 import secrets
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ class Scratch:
     def __init__(self, http: Http, metamodel: Metamodel, collection: str | None) -> None:
         self.entities = Entities(http, metamodel, f"denodo-probe://{secrets.token_hex(6)}")
         self._collection = collection
+        self._numbers = itertools.count(1)
         self._named: set[AssetId] = set()
 
     def body(self, name: str, kind: Kind = Kind.VIEW, detail: str = "", **attributes: object) -> Json:
@@ -21,7 +23,7 @@ class Scratch:
         self._named.add(asset_id)
         names = {"qualifiedName": asset_id.qualified(self.entities.prefix), "name": f"probe {detail or name}"}
         type_name = self.entities.metamodel.type_name(kind)
-        return {"typeName": type_name, "guid": f"-{secrets.randbelow(10**9) + 1}", "attributes": names | attributes}
+        return {"typeName": type_name, "guid": f"-{next(self._numbers)}", "attributes": names | attributes}
 
     def write(self, *bodies: Json) -> list[Json]:
         """The entities as they are afterwards."""

@@ -17,6 +17,7 @@ class Absence:
     | column            | its view is gone, or the view's columns are complete           |
     | process           | its view is gone, or the view's inputs are complete            |
     | further process   | its view is gone, or has no more use for it                    |
+    | column's process  | its column is gone, or has no more use for it                  |
     | anything excluded | the request prunes, and the filter could be decided            |
     """
 
@@ -55,6 +56,8 @@ class Absence:
         view = self._views.get((fold(absent.database), fold(absent.name)))
         if view and absent.kind is Kind.COLUMN:
             return view.columns_complete
+        if view and absent.makes_column:
+            return view.columns_complete or any(fold(one.name) == fold(absent.detail[1:]) for one in view.columns)
         if view and absent.kind is Kind.PROCESS:
             return view.inputs_complete or bool(absent.detail)
         return database.complete

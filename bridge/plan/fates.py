@@ -42,7 +42,8 @@ class Fates:
         for entity in sorted(absent, key=lambda entity: (entity.id.kind.rank, entity.id)):
             home = self.renames.home(entity)
             guids[home] = entity.guid
-            owners = {guids.get(home.parent), *(entity.links.get("views", ()) if home.kind is Kind.ASSOCIATION else ())}
+            holders = "views" if home.kind is Kind.ASSOCIATION else "outputs" if home.makes_column else ""
+            owners = {guids.get(home.parent), *entity.links.get(holders, ())}
             restored = RESTORED_AT in entity.attributes and not self.request.prune
             proven = self.absence.is_proven(home) and not restored
             if not owners.isdisjoint(self.obsolete):

@@ -11,21 +11,14 @@ from bridge.plan.change import Differ
 from bridge.plan.column_processes import column_processes
 from bridge.plan.existing import Entity, Existing
 from bridge.plan.processes import Process, processes_of
-from bridge.plan.renames import Renames
+from bridge.plan.renames import Renames, pair_by_name
 from metamodel import Kind
 
 Pairs = list[tuple[Asset, Entity | None]]
 
 
 def pair(assets: Sequence[Asset], entities: Sequence[Entity], renames: Renames) -> Pairs:
-    """An exact name wins over one in another case, or one that is renamed."""
-    homes = [(renames.home(entity), entity) for entity in entities]
-    wanted = {asset.id for asset in assets}
-    exact = {home: entity for home, entity in homes if home == entity.id}
-    renamed = {home.folded: entity for home, entity in homes if home != entity.id or home not in wanted}
-    return [
-        (asset, exact.get(asset.id) or (renamed.pop(asset.id.folded, None) if renamed else None)) for asset in assets
-    ]
+    return list(zip(assets, pair_by_name([asset.id for asset in assets], entities, renames), strict=True))
 
 
 def pair_processes(
@@ -36,7 +29,7 @@ def pair_processes(
     processes = [entity for entity in existing.entities if entity.id.kind is Kind.PROCESS]
     # One with exactly the view's name comes last, and so wins.
     processes.sort(key=lambda entity: entity.id._replace(kind=Kind.VIEW, detail="") in views)
-    of_columns = {renames.home(entity).folded: entity for entity in processes if entity.id.makes_column}
+    of_columns = [entity for entity in processes if entity.id.makes_column]
     for entity in processes:
         if not entity.id.makes_column:
             stored[renames.home(entity).folded.parent][entity.id.detail] = entity
@@ -49,7 +42,7 @@ def pair_processes(
     ]
     if existing.vocabulary.dialect.shows_column_mapping:
         return found
-    return [*found, *column_processes(found, of_columns, differ, existing.outside, going)]
+    return [*found, *column_processes(desired.flows, found, of_columns, renames, differ, existing.outside, going)]
 
 
 def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:

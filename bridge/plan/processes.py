@@ -123,5 +123,8 @@ def misses(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]
                 if existing.outside.unchecked.isdisjoint(wish.candidates):
                     code, problem = f"{what}_not_found", f"Its {what} is not in the catalog"
                 else:
-                    code, problem = f"{what}_unchecked", f"The app may not read its {what}, and needs Data Reader there"
+                    code, problem = (
+                        f"{what}_unchecked",
+                        f"The bridge may not read its {what}. On Purview, it needs Data Reader there",
+                    )
                 yield SyncWarning(code, flow.id.qualified(prefix), f"{problem}. Tried: {tried}")

@@ -6,7 +6,7 @@ last. So the sync after one that was cut off finishes them without being told.
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from bridge.assets.asset import MAX_VALUE_BYTES
@@ -127,6 +127,14 @@ class Renames:
         if any(len(note.encode()) > MAX_VALUE_BYTES for note in notes.values()):
             raise Rejected("invalid_rename", "These renames are too long to note in the catalog. Send half at a time.")
         return notes
+
+
+def pair_by_name(wanted: Sequence[AssetId], entities: Iterable[Entity], renames: Renames) -> list[Entity | None]:
+    """The entity for each. An exact name wins over one in another case, or one that is renamed."""
+    homes, names = [(renames.home(entity), entity) for entity in entities], set(wanted)
+    exact = {home: entity for home, entity in homes if home == entity.id}
+    renamed = {home.folded: entity for home, entity in homes if home != entity.id or home not in names}
+    return [exact.get(one) or (renamed.pop(one.folded, None) if renamed else None) for one in wanted]
 
 
 def _noted(entity: Entity) -> Iterator[tuple[AssetId, AssetId]]:
