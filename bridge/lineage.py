@@ -90,32 +90,43 @@ def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: thre
     return Lineage(root=next(iter(nodes)), nodes=list(nodes.values()), edges=edges, truncated=truncated)
 
 
-def _root(entities: Entities, query: LineageQuery) -> Node:
+def find_view(
+    catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: threading.Event
+) -> tuple[Entity, list[Entity]]:
+    """And its columns, in order."""
+    with Http(catalog, stop) as http:
+        return _view(Entities(http, Metamodel(catalog.type_prefix), prefix), query)
+
+
+def _view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[Entity]]:
     wanted = AssetId(Kind.VIEW, query.database, query.view)
     found: list[Entity] = []
     try:
         # Denodo stores a name without quotes in lower case, however it was typed.
         found = list(entities.ours(entities.by_name({wanted, wanted.folded})))
     except CatalogError as error:
-        if error.http_status not in (400, 404):  # Before the first sync, the type does not exist.
+        # Before the first sync, the type does not exist. And no view has a name too long for a URL.
+        if error.http_status not in (400, 404, 414):
             raise
     view = next((entity for entity in found if entity.id.kind is Kind.VIEW), None)
     if view is None:
         message = f"The catalog has no view {wanted.qualified(entities.prefix)}. Check the name, or sync its database."
         raise Rejected("unknown_asset", message)
+    own = set(view.links.get("columns", ()))
+    found += entities.ours(entities.by_guid(own - {entity.guid for entity in found}))
+    return view, sorted((one for one in found if one.guid in own), key=lambda one: one.attributes.get("position", 0))
+
+
+def _root(entities: Entities, query: LineageQuery) -> Node:
+    view, columns = _view(entities, query)
     if not query.column:
         return Node(view.guid)
-    missing = set(view.links.get("columns", ())) - {entity.guid for entity in found}
-    columns = [
-        one.id.detail for one in (*found, *entities.ours(entities.by_guid(missing))) if one.id.kind is Kind.COLUMN
-    ]
-    for name in columns:
+    names = [column.id.detail for column in columns]
+    for name in names:
         if fold(name) == fold(query.column):
             return Node(view.guid, name)
-    raise Rejected(
-        "unknown_asset",
-        f'{view.qualified_name} has no column "{query.column[:200]}".{suggestion(query.column, columns)}',
-    )
+    message = f'{view.qualified_name} has no column "{query.column[:200]}".{suggestion(query.column, names)}'
+    raise Rejected("unknown_asset", message)
 
 
 def _describe(graph: Graph, node: Node, prefix: str) -> LineageNode:

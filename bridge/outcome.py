@@ -45,10 +45,14 @@ class Outcome:
     """With their guids."""
     updated: set[AssetId] = field(default_factory=set)
     """Folded, so that an asset that is renamed and moved counts once."""
+    moved: set[str] = field(default_factory=set)
+    """Their guids. They are in `updated` too."""
     deleted: list[Entity] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     warnings: list[SyncWarning] = field(default_factory=list)
     impact: list[Impact] = field(default_factory=list)
+    requests: int = 0
+    throttled: int = 0
     types_written: bool = False
     caches_written: bool = False
     in_doubt: bool = False

@@ -3,10 +3,22 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+def thread_pool(workers: int) -> ThreadPoolExecutor:
+    """Its threads see the caller's context, and so log under the caller's run."""
+    context = copy_context()
+
+    def adopt() -> None:
+        for variable, value in context.items():
+            variable.set(value)
+
+    return ThreadPoolExecutor(workers, initializer=adopt)
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int, lead: int = 1) -> Iterator[R]:
@@ -15,7 +27,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int, lead: 
     if len(items) < 2 or workers < 2:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(workers)
+    pool = thread_pool(workers)
     ahead: deque[Future[R]] = deque()
     try:
         for item in items:

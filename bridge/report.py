@@ -59,9 +59,12 @@ class Reply(BaseModel):
         return {key: getattr(self, key) for key in COUNTED}
 
     @property
+    def totals(self) -> dict[str, int]:
+        return {action: sum(getattr(one, action) for one in self.counts.values()) for action in Counts.model_fields}
+
+    @property
     def summary(self) -> str:
-        totals = {action: sum(getattr(one, action) for one in self.counts.values()) for action in Counts.model_fields}
-        return ", ".join(f"{number:,} {action}" for action, number in totals.items())
+        return ", ".join(f"{number:,} {action}" for action, number in self.totals.items())
 
     def to_json(self) -> str:
         absent = (set() if self.code else {"code", "message"}) | (set() if self.estimate else {"estimate"})

@@ -11,7 +11,9 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    PlainSerializer,
     ValidationError,
+    WithJsonSchema,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
@@ -79,6 +81,12 @@ def _plan_id(value: object) -> str:
     return value.strip().lower()
 
 
+def _ticket(value: object) -> str | None:
+    if value is not None and not (isinstance(value, str) and len(value) <= 200):
+        raise ValueError("must be a text of at most 200 characters")
+    return (value or "").strip() or None
+
+
 def _renames(value: object) -> tuple[tuple[str, str], ...]:
     if not isinstance(value, list) or not all(
         isinstance(one, dict) and one.keys() == {"from", "to"} and all(isinstance(name, str) for name in one.values())
@@ -90,8 +98,30 @@ def _renames(value: object) -> tuple[tuple[str, str], ...]:
     return tuple((one["from"], one["to"]) for one in value)
 
 
-Flag = Annotated[bool, BeforeValidator(_flag)]
+_TEXT = {"type": "string"}
+_PAIR = {
+    "type": "object",
+    "properties": {"from": _TEXT, "to": _TEXT},
+    "required": ["from", "to"],
+    "additionalProperties": False,
+}
+
+Flag = Annotated[
+    bool, BeforeValidator(_flag), WithJsonSchema({"anyOf": [{"type": "boolean"}, {"enum": ["true", "false"]}]})
+]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+_Limit = Annotated[
+    Limit | None,
+    BeforeValidator(_limit),
+    PlainSerializer(lambda limit: str(limit).replace(",", "")),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 0}, {"type": "string", "pattern": "^[0-9.]+ ?%?$"}]}),
+]
+_Renames = Annotated[
+    tuple[tuple[str, str], ...],
+    BeforeValidator(_renames),
+    PlainSerializer(lambda pairs: [{"from": old, "to": new} for old, new in pairs]),
+    WithJsonSchema({"type": "array", "items": _PAIR, "maxItems": MAX_RENAMES}),
+]
 
 
 class SyncRequest(BaseModel):
@@ -108,10 +138,11 @@ class SyncRequest(BaseModel):
     full: Flag = False
     on_obsolete: Annotated[Literal["halt", "keep"], BeforeValidator(_choice)] = "halt"
     grace_days: Annotated[int | None, BeforeValidator(_days)] = None
-    max_deletions: Annotated[Limit | None, BeforeValidator(_limit)] = None
+    max_deletions: _Limit = None
     plan_id: Annotated[str | None, BeforeValidator(_plan_id)] = None
-    renames: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_renames)] = ()
+    renames: _Renames = ()
     drop_databases: Names = ()
+    ticket: Annotated[str | None, BeforeValidator(_ticket)] = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -131,6 +162,10 @@ class SyncRequest(BaseModel):
     def named(self) -> tuple[str, ...]:
         """Every database that the request names."""
         return tuple(name for name in self.databases + self.drop_databases if name != ALL)
+
+    def as_sent(self) -> dict[str, Any]:
+        """`parse_request` gives the same request back for it."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     def policy(self, settings: DeletionPolicy) -> DeletionPolicy:
         """A request can set its own grace period and limit, but cannot allow what the settings forbid."""

@@ -1,9 +1,9 @@
 """Undoes a sync's deletions."""
 
+import json
 import logging
 import threading
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from bridge.catalog.entities import Entities
@@ -13,9 +13,13 @@ from bridge.config.catalog import CatalogSettings
 from bridge.errors import BridgeError, Rejected
 from bridge.estate import fold
 from bridge.outcome import Archived
+from bridge.recording.entry import Entry, timestamp
 from bridge.request import parse_request
+from bridge.run import new_run_id
 from bridge.runs.archive import Archive
+from bridge.runs.history import History
 from bridge.runs.locks import hold_databases
+from bridge.runs.records import RunRecord
 from metamodel import Metamodel
 
 log = logging.getLogger(__name__)
@@ -23,10 +27,41 @@ log = logging.getLogger(__name__)
 _ATTEMPTS = 10
 
 
-def restore(catalog: CatalogSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = ()) -> Restored:
+def restore(
+    catalog: CatalogSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = (), caller: str = "unknown"
+) -> Restored:
     archive = Archive(state_dir, prefix)
     chosen = _chosen(archive, run, names, prefix)
-    now, done = datetime.now(UTC).isoformat(timespec="seconds"), Restored()
+    request = {"run": run, "assets": list(names)}
+    record = RunRecord(
+        id=new_run_id(), kind="restore", status="running", caller=caller, request=request, started=timestamp()
+    )
+    entry, done = Entry(History(state_dir, prefix), record), Restored(run_id=record.id)
+    try:
+        entry.step("restoring")
+        _restore(catalog, prefix, state_dir, run, archive, chosen, done)
+        record.status = "restored"
+    except BridgeError as error:
+        record.status, record.code, record.message = error.status, error.code, error.message
+        raise
+    finally:
+        if record.status == "running":
+            record.status = "interrupted"
+        record.counts = {"created": len(done.recreated), "updated": len(done.merged), "warnings": len(done.warnings)}
+        entry.end(json.dumps(done.to_json()), {})
+    return done
+
+
+def _restore(
+    catalog: CatalogSettings,
+    prefix: str,
+    state_dir: Path,
+    run: str,
+    archive: Archive,
+    chosen: list[Archived],
+    done: Restored,
+) -> None:
+    now = timestamp()
     # Its links reach into other databases.
     with (
         hold_databases(state_dir, prefix, parse_request({"databases": ["*"]})),
@@ -46,7 +81,6 @@ def restore(catalog: CatalogSettings, prefix: str, state_dir: Path, run: str, na
                     raise BridgeError(error.code, f"{error.message} {advice}.") from None
     archive.mark_restored([one.raw["guid"] for one in chosen])
     log.info("Restored run %s: %d assets made again, curation put on %d", run, len(done.recreated), len(done.merged))
-    return done
 
 
 def _chosen(archive: Archive, run: str, names: Sequence[str], prefix: str) -> list[Archived]:

@@ -2,15 +2,10 @@
 
 import gc
 import logging
-import secrets
 import shlex
-import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import partial
 
 from bridge.assets.desired import desired_assets
 from bridge.catalog.entities import Entities
@@ -18,97 +13,107 @@ from bridge.catalog.estimate import estimate
 from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.http import Http
 from bridge.catalog.impact import find_impact
-from bridge.catalog.types import TypePlan
-from bridge.catalog.writer import Progress, Writer
-from bridge.config.settings import Settings
+from bridge.catalog.writer import Writer
 from bridge.denodo.reader import read_estate
-from bridge.errors import BridgeError, Halted, SyncWarning
+from bridge.errors import BridgeError, Halted, Stopped, SyncWarning
 from bridge.estate import Estate, ViewRef, fold
-from bridge.outcome import Outcome
+from bridge.log import RUN_ID
+from bridge.parallel import thread_pool
 from bridge.plan.guards import check
 from bridge.plan.plan import Plan, make_plan
+from bridge.recording.sync import Recording
 from bridge.report import Reply, report_outcome, report_plan
-from bridge.request import SyncRequest
+from bridge.run import Run
 from bridge.runs.archive import Archive
 from bridge.runs.locks import hold_databases
 from bridge.runs.prefixes import remember_prefix, remembered_prefixes
+from bridge.webhook import notify
 from metamodel import Metamodel
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Run:
-    """One sync, and how far it got."""
-
-    settings: Settings
-    request: SyncRequest
-    stop: threading.Event = field(default_factory=threading.Event)
-    progress: Progress | None = None
-    started: datetime = field(default_factory=partial(datetime.now, UTC))
-    types: TypePlan | None = None
-    plan: Plan | None = None
-    outcome: Outcome = field(default_factory=Outcome)
-
-    @cached_property
-    def id(self) -> str:
-        return f"{self.started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-
-
 def sync(run: Run) -> Reply:
     """Never raises: whatever happens is in the reply."""
-    settings, request = run.settings, run.request
     gc.set_threshold(200_000, 20, 100)  # A sync makes millions of values and few cycles.
+    context = RUN_ID.set(run.id)
+    try:
+        recording = Recording(run)
+        reply = _attempt(run, recording)
+        reply.run_id = run.id
+        recording.finish(reply)
+        _log(reply)
+        notify(run, reply)
+        return reply
+    finally:
+        RUN_ID.reset(context)
+
+
+def _attempt(run: Run, recording: Recording) -> Reply:
+    settings, request, outcome = run.settings, run.request, run.outcome
     try:
         lock = nullcontext() if request.dry_run else hold_databases(settings.state_dir, settings.prefix, request)
         with lock, Http(settings.catalog, run.stop) as http:
-            reply = _six_steps(run, Entities(http, Metamodel(settings.catalog.type_prefix), settings.prefix))
+            try:
+                return _six_steps(
+                    run, Entities(http, Metamodel(settings.catalog.type_prefix), settings.prefix), recording
+                )
+            finally:
+                outcome.requests, outcome.throttled = http.requests, http.throttled
     except BridgeError as error:
-        reply = report_outcome(run.plan, run.outcome, error)
+        reply = report_outcome(run.plan, outcome, error)
         if request.dry_run and isinstance(error, Halted):
             reply.status = "planned"
+        return reply
     except Exception as error:
+        if run.stop.is_set() and isinstance(error, RuntimeError):  # Python starts no thread once it is exiting.
+            return report_outcome(run.plan, outcome, Stopped())
         log.exception("The sync met a fault in the bridge")
         message = f"The bridge met a fault of its own ({type(error).__name__}). Please report it, with the log."
-        reply = report_outcome(run.plan, run.outcome, BridgeError("internal_error", message))
-    reply.run_id = run.id
-    _log(reply)
-    return reply
+        return report_outcome(run.plan, outcome, BridgeError("internal_error", message))
 
 
-def _six_steps(run: Run, entities: Entities) -> Reply:
+def _six_steps(run: Run, entities: Entities, recording: Recording) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     archive = Archive(settings.state_dir, settings.prefix)
 
+    recording.step("reading")
     estate, survey = _read_both(run, entities)
+    run.estate, run.types = estate, survey.types
     desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
 
-    run.types = survey.types
     existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
 
+    recording.step("planning")
     run.plan = plan = make_plan(desired, existing, request, request.policy(settings.deletion), run.started)
     outcome.impact = find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, archive)
 
     refusal = check(plan, estate, existing, request)
+    recording.add_plan(plan)
     if request.dry_run:
         return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
 
     if not refusal:
+        recording.step("writing")
         remember_prefix(settings.state_dir, settings.prefix)
-        # The reply needs the plan's checksum, which can be worked out while the writes wait.
-        threading.Thread(target=lambda: plan.id, daemon=True).start()
-        writer = Writer(entities, outcome, settings.catalog.batch_size, run.progress)
-        writer.apply(run.types, plan, partial(archive.store, run.id))
+        writer = Writer(entities, outcome, settings.catalog.batch_size, partial(_advance, run, recording))
+        writer.apply(survey.types, plan, partial(archive.store, run.id))
         _export(run, estate)
 
     return report_outcome(plan, outcome, refusal)
 
 
+def _advance(run: Run, recording: Recording, done: int, planned: int) -> None:
+    recording.advance(done, planned)
+    if run.progress:
+        run.progress(done, planned)
+
+
 def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
     """At once, until Denodo's single views are due: the catalog says which of them need no query."""
     settings, request = run.settings, run.request
-    with ThreadPoolExecutor(1) as beside:
+    with thread_pool(1) as beside:
         survey = beside.submit(survey_catalog, entities, request, settings.rules)
 
         def caches() -> Mapping[ViewRef, str]:

@@ -1,10 +1,10 @@
 """The routes' answers. test_service.py covers the server around them."""
 
-import threading
-
 import pytest
 
+from bridge.config.schedule import ScheduleSettings
 from bridge.config.server import ServerSettings
+from bridge.service import Service
 from bridge.web.app import create_app
 from tests.world import KINDS
 
@@ -14,7 +14,7 @@ SALES = {"databases": ["sales"]}
 def client(world, token=None):
     world.save()
     server = ServerSettings("127.0.0.1", 8442, token, True, None)
-    return create_app(world.settings(), server, threading.Event()).test_client()
+    return create_app(Service(world.settings(), ScheduleSettings()), server).test_client()
 
 
 def test_the_reply_keeps_the_manuals_keys(world):

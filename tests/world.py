@@ -16,7 +16,8 @@ from bridge.config.settings import read_settings
 from bridge.config.values import Values
 from bridge.request import parse_request
 from bridge.restore import restore
-from bridge.sync import Run, sync
+from bridge.run import Run
+from bridge.sync import sync
 from tests.atlas.client import RealAtlas
 from tests.data_map import add_term
 from tests.support import ROOT, java_jar

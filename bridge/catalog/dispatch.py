@@ -1,13 +1,14 @@
 """Sends batches side by side: each after those that it links to, and never two under one parent at once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import NamedTuple
 
 from bridge.assets.asset import Target
 from bridge.assets.names import AssetId
 from bridge.catalog.batches import Batch
+from bridge.parallel import thread_pool
 
 _LOOK_AHEAD = 200
 
@@ -27,7 +28,7 @@ def dispatch(
     waiting: dict[int, _Job] = {}
     running: dict[Future[None], _Job] = {}
     done: set[int] = set()
-    with ThreadPoolExecutor(workers) as pool:
+    with thread_pool(workers) as pool:
         while True:
             waiting |= {job.number: job for job in islice(jobs, _LOOK_AHEAD - len(waiting))}
             busy = {parent for job in running.values() for parent in job.parents}

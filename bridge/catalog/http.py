@@ -59,6 +59,7 @@ class _Answer(NamedTuple):
     body: Json | None
     cause: str
     retry_after: str | None = None
+    correlation_id: str | None = None
 
 
 class Http:
@@ -77,6 +78,7 @@ class Http:
         self.in_doubt = False
         """A write failed, but one of its attempts got no clear answer and may have been applied."""
         self.types_written = False
+        self.requests = self.throttled = 0
 
     def __enter__(self) -> Self:
         return self
@@ -118,7 +120,8 @@ class Http:
         try:
             for attempt in itertools.count(1):
                 answer = self._send_in_turn(HttpRequest(method, url, json=body), operations, writing, not_before)
-                log.debug("%s: %s %s gave %s", self.dialect.name, method, path, answer.status)
+                logged = logging.LoggerAdapter(log, {"correlation_id": answer.correlation_id})
+                logged.debug("%s: %s %s gave %s", self.dialect.name, method, path, answer.status)
                 if writing and answer.status != 429 and retry.is_passing(answer.status):
                     unclear = answer.body is None
                     self.types_written = self.types_written or (not unclear and "/types/" in path)
@@ -137,7 +140,11 @@ class Http:
                     with self._turns:
                         self._pace.pause(not_before)
                 outcome = answer.status or answer.cause
-                log.warning("%s: %s %s gave %s. Trying again in %.1f s", self.dialect.name, method, path, outcome, wait)
+                logged.warning(
+                    "%s: %s %s gave %s. Trying again in %.1f s", self.dialect.name, method, path, outcome, wait
+                )
+            if answer.status != 404:
+                logged.info("%s: %s %s failed: %s", self.dialect.name, method, path, answer.cause)
             raise CatalogError(self._settings, f"{method} {path}", answer.status, answer.cause)
         finally:
             self.in_doubt = self.in_doubt or unclear
@@ -159,6 +166,8 @@ class Http:
         finally:
             with self._turns:
                 self._pace.end(turn, status, time.monotonic())
+                self.requests += 1
+                self.throttled += status == 429
                 self._turns.notify_all()
 
     def _send(self, request: HttpRequest) -> _Answer:
@@ -176,15 +185,16 @@ class Http:
             body = {} if response.status_code == 204 else json.loads(response.content)
         except (ValueError, RecursionError):
             body = None
+        correlation = self._quote(response.headers.get("x-ms-correlation-request-id", "")) or None
         if not isinstance(body, dict):
             cause = "the sign-in was refused" if response.status_code == 401 else "the reply is not JSON"
         elif response.status_code < 300:
-            return _Answer(response.status_code, body, "")
+            return _Answer(response.status_code, body, "", None, correlation)
         else:
             cause = self._quote(_error_text(body), request.headers.get("Authorization", "").partition(" ")[2])
-        if correlation := response.headers.get("x-ms-correlation-request-id"):
-            cause += f" (correlation id {self._quote(correlation)})"
-        return _Answer(response.status_code, None, cause, response.headers.get("Retry-After"))
+        if correlation:
+            cause += f" (correlation id {correlation})"
+        return _Answer(response.status_code, None, cause, response.headers.get("Retry-After"), correlation)
 
     def _signed_in(self) -> Pipeline[Any, Any]:
         with self._turns:

@@ -1,7 +1,7 @@
 """Brings archived assets back with their links. Every step can be repeated, so it can be run again."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from urllib.parse import quote
 
@@ -25,9 +25,14 @@ _CHILDREN = ("databases", "datasources", "views", "associations", "columns", "ou
 class Restored:
     """Grows over the attempts."""
 
+    run_id: str
     recreated: set[str] = field(default_factory=set)
     merged: set[str] = field(default_factory=set)
     warnings: dict[SyncWarning, None] = field(default_factory=dict)
+
+    def to_json(self) -> Json:
+        lists = {"restoredAssets": sorted(self.recreated), "mergedAssets": sorted(self.merged)}
+        return {**lists, "warnings": list(map(asdict, self.warnings)), "runId": self.run_id}
 
 
 class Restoration:

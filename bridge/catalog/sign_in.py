@@ -50,6 +50,8 @@ def make_credential(sign_in: AzureSignIn, network: dict[str, Any]) -> TokenCrede
         # Its endpoint is on the machine itself, so the proxy and the CA file do not apply.
         return identity.ManagedIdentityCredential(client_id=sign_in.client_id)
     options: dict[str, Any] = network | {"disable_instance_discovery": not sign_in.instance_discovery}
+    if sign_in.proxy:
+        options["proxies"] = {"https": sign_in.proxy}
     if sign_in.authority:
         options["authority"] = sign_in.authority
     if sign_in.method == "workload-identity":

@@ -75,6 +75,7 @@ class Writer:
         self._entities.http.call(
             "POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], body, operations=len(batch)
         )
+        self._outcome.moved.update([entity.guid for entity in batch])
         self._outcome.updated.update([entity.id.folded for entity in batch])
 
     def _by_kind(self, entities: Sequence[Entity], work: Callable[[Sequence[Entity]], None]) -> None:

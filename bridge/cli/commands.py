@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports its work late, so that --help is quick."""
 
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,6 +46,7 @@ Drop = Annotated[
     list[str] | None,
     Option("--drop-database", "--drop-databases", metavar="NAME", help="Vouch that it was dropped."),
 ]
+Ticket = Annotated[str | None, Option(metavar="TEXT", help="A change ticket, for the history.")]
 AsJson = Annotated[bool, Option("--json", help="Print only the reply, as JSON.")]
 
 
@@ -73,11 +75,14 @@ def _options(
 
 
 @app.command()
-def demo(route: RouteOption = Route.auto) -> None:
+def demo(
+    route: RouteOption = Route.auto,
+    serve: Annotated[bool, Option("--serve", help="Leave it running, with its console.")] = False,
+) -> None:
     """Watch the bridge at work on simulated servers."""
     from bridge.cli.demo import run_demo
 
-    run_demo(route)
+    run_demo(route, serve)
 
 
 @app.command()
@@ -143,6 +148,7 @@ def _add_sync_command(name: str, summary: str) -> None:
         plan_id: Annotated[str | None, Option(metavar="ID", help="Apply only if the plan is still this one.")] = None,
         new_prefix: Annotated[bool | None, Option("--new-prefix", help="Accept a second prefix for a server.")] = None,
         full: Annotated[bool | None, Option("--full", help="Read every view's lineage again.")] = None,
+        ticket: Ticket = None,
         dry_run: Annotated[bool, Option("--dry-run", help="The same as plan.", hidden=name == "plan")] = False,
         as_json: AsJson = False,
         defines: Defines = None,
@@ -160,6 +166,7 @@ def _add_sync_command(name: str, summary: str) -> None:
             "maxDeletions": max_deletions,
             "prune": prune,
             "full": full,
+            "ticket": ticket,
             "renames": [dict(zip(("from", "to"), one.split("=", 1), strict=False)) for one in renames or ()] or None,
             "planId": plan_id,
             "newPrefix": new_prefix,
@@ -188,6 +195,27 @@ def restore(
     from bridge.cli.restore import run_restore
 
     run_restore(config, defines, run, assets or [], as_json)
+
+
+class Export(StrEnum):
+    json = "json"
+    csv = "csv"
+
+
+@app.command()
+def runs(
+    run: Annotated[str | None, Argument(help="A runId. Without it, the latest runs are listed.")] = None,
+    config: Config = DEFAULT_CONFIG,
+    limit: Annotated[int, Option(min=1, max=100_000, help="How many to list.")] = 20,
+    export: Annotated[Export | None, Option(help="Print every run, or this one, with each change.")] = None,
+    since: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="Only from this day on, in UTC.")] = None,
+    as_json: AsJson = False,
+    defines: Defines = None,
+) -> None:
+    """Show the history of syncs, or export it for an audit."""
+    from bridge.cli.runs import show_runs
+
+    show_runs(config, defines, run, limit, export, since, as_json)
 
 
 class Direction(StrEnum):
@@ -242,12 +270,15 @@ def trigger(
     config: Config = DEFAULT_CONFIG,
     url: Annotated[str | None, Option(envvar="BRIDGE_URL", help="A service on another machine.")] = None,
     ca_file: Annotated[Path | None, Option(envvar="BRIDGE_CA_FILE", help="The certificate to trust at --url.")] = None,
+    client_cert: Annotated[
+        Path | None, Option(envvar="BRIDGE_CLIENT_CERT", help="A PEM file with a certificate and its key.")
+    ] = None,
     defines: Defines = None,
 ) -> None:
     """Ask the running service for a sync, and print its reply."""
     from bridge.cli.trigger import trigger_sync
 
-    raise typer.Exit(trigger_sync(config, defines, request, url, ca_file))
+    raise typer.Exit(trigger_sync(config, defines, request, url, ca_file, client_cert))
 
 
 @app.command()

@@ -35,13 +35,13 @@ _SCANNED = {
 }
 
 
-def run_demo(route: str) -> None:
+def run_demo(route: str, serve: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service is stopped too.
     with tempfile.TemporaryDirectory(prefix="bridge-demo-") as name:
         estate = copy_sample(Path(name))
         for example in ("rules.yaml", "codes.csv"):
             (Path(name) / example).write_text(templates()[example], "utf-8")
-        with running_sandbox(estate, Path(name), route) as (config, purview), _service(config) as client:
+        with running_sandbox(estate, Path(name), route) as (config, purview), _service(config, serve) as client:
             _scan(purview)
             url = Values(config, environ={}).text("denodo.url")
             say(f"A simulated Denodo is at {url}, and the bridge at {client.url}.")
@@ -63,6 +63,9 @@ def run_demo(route: str) -> None:
             _change(estate)
             story = "3. In Denodo, a view and a column are dropped and a column is added. The sync halts."
             _step(client, story, request, "halted")
+            if serve:
+                _stay(client)
+                return
             story = "4. With forceDeletion, it applies the changes, archives just those assets, and deletes them."
             reply = _step(client, story, request | {"forceDeletion": True}, "synced")
             say()
@@ -70,6 +73,16 @@ def run_demo(route: str) -> None:
             _command(config, "restore", reply.run_id or "")
     say()
     say("That was all simulated. To use your own servers, start with: denodo-purview-bridge init DIR")
+
+
+def _stay(client: Client) -> None:
+    say()
+    say(f"The console is at {client.url}/console/", "bold green")
+    say("Review the halted sync there, approve it, and undo it. Ctrl-C ends the demo.")
+    sys.stdout.flush()
+    with contextlib.suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(1)
 
 
 def _step(client: Client, story: str, request: dict[str, object], expected: str) -> Reply:
@@ -120,17 +133,21 @@ def _change(estate_file: Path) -> None:
 
 
 @contextlib.contextmanager
-def _service(config: Path) -> Iterator[Client]:
+def _service(config: Path, for_a_browser: bool) -> Iterator[Client]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = {"SERVER_PORT": str(probe.getsockname()[1])}
-    environment, command = _environment() | port, [*_BRIDGE, "serve", "--config", str(config)]
+        own = {"SERVER_PORT": str(probe.getsockname()[1])}
+    if for_a_browser:
+        # A browser would warn of a self-signed certificate. On loopback it takes a secure cookie without one.
+        own |= {"SERVER_SSL_ENABLED": "false", "SCHEDULE_CRON_nightly": "0 2 * * *"}
+        own |= {"SCHEDULE_REQUEST_nightly": '{"databases": ["*"], "onObsolete": "keep"}'}
+    environment, command = _environment() | own, [*_BRIDGE, "serve", "--config", str(config)]
     log_file = config.with_name("service.log")
     with (
         log_file.open("wb") as log,
         subprocess.Popen(command, env=environment, stdout=log, stderr=log) as service,
     ):
         try:
-            yield _when_ready(service, Values(config, environ=port), log_file)
+            yield _when_ready(service, Values(config, environ=own), log_file)
         finally:
             service.terminate()
 

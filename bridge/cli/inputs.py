@@ -1,5 +1,6 @@
 """Reads what a command is given: its settings, -D arguments and request file."""
 
+import getpass
 import os
 import sys
 from collections.abc import Iterator
@@ -36,3 +37,10 @@ def read_request_file(file: Path) -> bytes:
             return stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise Rejected("invalid_request", f"Cannot read the request {file}: {error.strerror}.") from None
+
+
+def local_caller() -> str:
+    try:
+        return one_line(f"user:{getpass.getuser()}")
+    except (KeyError, OSError, ImportError):  # A container's user may have no name.
+        return "user:unknown"

@@ -1,10 +1,9 @@
 """The `restore` command."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
-from bridge.cli.inputs import reading_settings
+from bridge.cli.inputs import local_caller, reading_settings
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.denodo import read_address
@@ -23,10 +22,9 @@ def run_restore(config: Path, defines: list[str] | None, run: str | None, names:
         _list(Archive(state_dir, prefix), as_json)
         return
     start_log(log_settings)
-    done = restore(catalog, prefix, state_dir, run, names)
+    done = restore(catalog, prefix, state_dir, run, names, local_caller())
     if as_json:
-        lists = {"restoredAssets": sorted(done.recreated), "mergedAssets": sorted(done.merged)}
-        print(json.dumps({"status": "restored", **lists, "warnings": list(map(asdict, done.warnings))}))
+        print(json.dumps({"status": "restored", **done.to_json()}))
         return
     for name in sorted(done.recreated | done.merged):
         say(f"  {name}" + ("  (curation added)" if name in done.merged else ""))

@@ -20,14 +20,15 @@ from rich.progress import (
 )
 
 from bridge.cli.diff import show_plan
-from bridge.cli.inputs import read_request_file, reading_settings
+from bridge.cli.inputs import local_caller, read_request_file, reading_settings
 from bridge.cli.show import show_reply
 from bridge.config.settings import read_log, read_settings
 from bridge.errors import EXIT_CODES, BridgeError, Rejected, SettingsError
 from bridge.log import start_log
 from bridge.report import Reply, report_error
 from bridge.request import parse_request, read_json
-from bridge.sync import Run, sync
+from bridge.run import Run
+from bridge.sync import sync
 from bridge.text import one_line
 
 
@@ -37,7 +38,9 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
             settings, log_settings = read_settings(values), read_log(values)
         if file is None and "databases" not in flags:
             raise Rejected("invalid_request", "Name a request file, or give --database NAME; '*' means all.")
-        run = Run(settings, parse_request((read_json(read_request_file(file)) if file else {}) | flags))
+        run = Run(
+            settings, parse_request((read_json(read_request_file(file)) if file else {}) | flags), caller=local_caller()
+        )
     except SettingsError as error:
         if as_json:
             print(report_error(Rejected("invalid_settings", " ".join(error.problems))).to_json())

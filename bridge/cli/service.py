@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bridge.cli.inputs import reading_settings
+from bridge.config.schedule import read_schedule
 from bridge.config.server import read_server
 from bridge.config.settings import read_log, read_settings
 from bridge.denodo.java import NO_JAVA, find_java
@@ -13,8 +14,9 @@ from bridge.web.server import serve
 def run_service(config: Path, defines: list[str] | None) -> None:
     with reading_settings(config, defines) as values:
         settings, server, log_settings = read_settings(values), read_server(values), read_log(values)
+        schedule = read_schedule(values)
         # Java starts with the first sync, which may be hours away and unattended.
         if settings.denodo.address.route == "jdbc" and not find_java():
             values.problem("denodo.url", f"asks for JDBC, but {NO_JAVA}")
     start_log(log_settings)
-    serve(settings, server, log_settings)
+    serve(settings, schedule, server, log_settings)

@@ -11,7 +11,14 @@ from bridge.errors import EXIT_CODES, Rejected
 from bridge.web.client import Client
 
 
-def trigger_sync(config: Path, defines: list[str] | None, request: Path, url: str | None, ca_file: Path | None) -> int:
+def trigger_sync(
+    config: Path,
+    defines: list[str] | None,
+    request: Path,
+    url: str | None,
+    ca_file: Path | None,
+    client_cert: Path | None,
+) -> int:
     # Only the server's settings are read, so this needs no key unless one of those is encrypted.
     with reading_settings(config, defines) as values:
         token = values.text("server.api-token")
@@ -21,7 +28,7 @@ def trigger_sync(config: Path, defines: list[str] | None, request: Path, url: st
     # The manual's command names conf/input.json. From another folder, that means the installation's.
     installed = config.absolute().parent.parent / request
     body = read_request_file(installed if installed.is_file() and not request.exists() else request)
-    client = Client.local(*local) if local else Client.remote(url or "", token, ca_file)
+    client = Client.local(*local, client_cert) if local else Client.remote(url or "", token, ca_file, client_cert)
     response = client.sync(body)
 
     headers = "".join(f"{name.title()}: {value}\n" for name, value in response.headers.items())

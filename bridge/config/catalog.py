@@ -1,7 +1,6 @@
 """The settings for reaching Purview or Atlas."""
 
 import re
-import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -25,10 +24,11 @@ class AzureSignIn:
     authority: str | None
     instance_discovery: bool
     scope: str
+    proxy: str | None = field(repr=False)
 
     @property
     def secrets(self) -> list[str | None]:
-        return [self.client_secret, self.certificate_password]
+        return [self.client_secret, self.certificate_password, _password_in(self.proxy)]
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,11 @@ class CatalogSettings:
 
     @property
     def secrets(self) -> list[str | None]:
-        return [*self.sign_in.secrets, unquote(urlsplit(self.proxy or "").password or "")]
+        return [*self.sign_in.secrets, _password_in(self.proxy)]
+
+
+def _password_in(url: str | None) -> str:
+    return unquote(urlsplit(url or "").password or "")
 
 
 def read_dialect(values: Values) -> Dialect:
@@ -77,7 +81,7 @@ def read_catalog_settings(values: Values) -> CatalogSettings:
         dialect=dialect,
         endpoint=endpoint,
         sign_in=sign_in,
-        ca_file=_ca_file(values),
+        ca_file=values.ca_file("purview.ca-file"),
         proxy=values.url("purview.proxy", schemes=("http", "https"), credentials=True),
         type_prefix=read_type_prefix(values),
         batch_size=min(values.number("purview.batch-size", 1, 1000), max_rate or 1000),
@@ -118,6 +122,7 @@ def _purview(values: Values) -> tuple[str, AzureSignIn]:
         authority=values.url("purview.authority"),
         instance_discovery=values.flag("purview.instance-discovery"),
         scope=values.required("purview.scope", "the token's scope"),
+        proxy=values.url("purview.sign-in-proxy", schemes=("http", "https"), credentials=True),
     )
 
 
@@ -138,16 +143,6 @@ def _atlas(values: Values) -> tuple[str, AtlasSignIn]:
             values.problem("atlas.username", "cannot hold a colon")
         values.required("atlas.password", "that user's password")
     return endpoint, AtlasSignIn(username, values.text("atlas.password"), token)
-
-
-def _ca_file(values: Values) -> Path | None:
-    path = values.existing_file("purview.ca-file")
-    if path:
-        try:
-            ssl.create_default_context(cafile=path)
-        except OSError:
-            values.problem("purview.ca-file", f"names {path}, which holds no PEM certificate")
-    return path
 
 
 def read_type_prefix(values: Values) -> str:

@@ -53,6 +53,7 @@ KEYS = {
     "purview.scope": Key("https://purview.azure.net/.default"),
     "purview.ca-file": _PATH,
     "purview.proxy": Key(),
+    "purview.sign-in-proxy": Key(),
     "purview.type-prefix": Key("denodo"),
     "purview.batch-size": Key("50"),
     "purview.concurrency": Key("8"),
@@ -76,14 +77,21 @@ KEYS = {
     "server.ssl.key-password": _SECRET,
     "server.ssl.certificate": _PATH,
     "server.ssl.certificate-private-key": _PATH,
+    "server.ssl.client-ca": _PATH,
     "server.ssl.enabled": Key("true"),
     "bridge.state-dir": Key("../var", Form.PATH),
     "bridge.rules": _PATH,
     "bridge.environment": Key(),
+    "schedule.time-zone": Key("UTC"),
+    "schedule.paused": Key("false"),
+    "webhook.url": _SECRET,
+    "history.retention-days": Key("400"),
+    "archive.retention-days": Key("0"),
     "deletion.allowed": Key("true"),
     "deletion.grace-days": Key("0"),
     "deletion.max-deletions": Key(),
     "logging.level": Key("info"),
+    "logging.format": Key("text"),
     "logging.file.name": _PATH,
     "logging.file.max-size": Key("10MB"),
     "logging.file.max-history": Key("7"),
@@ -111,7 +119,16 @@ _OTHER_SPELLINGS = {
     "logging.level.root": "logging.level",
 }
 
-FAMILIES = ("denodo.driver-properties", "lineage.host-alias", "lineage.template", "lineage.file-pattern")
+FAMILIES = (
+    "denodo.driver-properties",
+    "lineage.host-alias",
+    "lineage.template",
+    "lineage.file-pattern",
+    "server.token",
+    "server.role",
+    "schedule.cron",
+    "schedule.request",
+)
 """Keys that end in a name of the user's own."""
 
 _MEMBER = {family: re.compile(re.sub("[.-]", "[._-]?", family) + "[._](.+)", re.IGNORECASE) for family in FAMILIES}

@@ -2,10 +2,30 @@
 
 import ipaddress
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
 
 from bridge.config.key_store import KeyPair, read_key_pair
 from bridge.config.values import Values
+
+
+class Role(IntEnum):
+    """Each includes those before it."""
+
+    READ = 1
+    SYNC = 2
+    DELETE = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Caller(NamedTuple):
+    name: str
+    role: Role
 
 
 @dataclass(frozen=True)
@@ -16,6 +36,13 @@ class ServerSettings:
     tls: bool
     key_pair: KeyPair | None = field(repr=False)
     """None when the service is to make its own."""
+    named_tokens: Mapping[str, Caller] = field(default_factory=dict, repr=False)
+    client_ca: Path | None = None
+
+    @property
+    def callers(self) -> dict[str, Caller]:
+        """By token."""
+        return {**self.named_tokens, **({self.api_token: Caller("api-token", Role.DELETE)} if self.api_token else {})}
 
     @property
     def url(self) -> str:
@@ -35,11 +62,10 @@ def read_server(values: Values) -> ServerSettings:
     address = values.required("server.address", "the address to listen on").strip("[]")
     if not re.fullmatch(r"[A-Za-z0-9.:_-]{1,200}", address):
         values.problem("server.address", "must be an IP address or a host name")
-    token = values.text("server.api-token")
-    if token and not re.fullmatch(r"[!-~]+", token):
-        values.problem("server.api-token", "must be ASCII without spaces, because it travels in a header")
+    token = _token(values, "server.api-token")
+    named = _named_tokens(values, token)
     open_to_all = values.flag("server.allow-unauthenticated")
-    if not (token or open_to_all or is_loopback(address)):
+    if not (token or named or open_to_all or is_loopback(address)):
         values.problem(
             "server.api-token",
             "is not set, but server.address lets other machines in. "
@@ -47,4 +73,28 @@ def read_server(values: Values) -> ServerSettings:
         )
     tls = values.flag("server.ssl.enabled")
     port = values.number("server.port", 1, 65535)
-    return ServerSettings(address, port, token, tls, read_key_pair(values) if tls else None)
+    client_ca = values.ca_file("server.ssl.client-ca")
+    if client_ca and not tls:
+        values.problem("server.ssl.client-ca", "is set, but server.ssl.enabled=false. Nothing would be checked")
+    return ServerSettings(address, port, token, tls, read_key_pair(values) if tls else None, named, client_ca)
+
+
+def _token(values: Values, key: str) -> str | None:
+    token = values.text(key)
+    if token and not re.fullmatch(r"[!-~]+", token):
+        values.problem(key, "must be ASCII without spaces, because it travels in a header")
+    return token
+
+
+def _named_tokens(values: Values, api_token: str | None) -> dict[str, Caller]:
+    roles = {key.replace(".role.", ".token.", 1): key for key, _, _ in values.members("server.role")}
+    callers: dict[str, Caller] = {}
+    for key, name, _ in values.members("server.token"):
+        token, role_key = _token(values, key) or "", roles.pop(key, None)
+        role = values.choice(role_key, list(map(str, Role))) if role_key else None
+        if token in (api_token, *callers):
+            values.problem(key, "is the same as another token. Give each caller its own")
+        callers[token] = Caller(name, Role[(role or "read").upper()])
+    for token_key, key in roles.items():
+        values.problem(key, f"is set, but {token_key} is not")
+    return callers

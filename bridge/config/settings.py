@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.assets.linking import Linking
@@ -31,6 +31,7 @@ class LogSettings:
     file: Path | None
     max_bytes: int
     max_history: int
+    as_json: bool
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Settings:
     rules: Rules
     deletion: DeletionPolicy
     openlineage: OpenLineageSettings
+    history_days: int
+    archive_days: int
+    """For these two, 0 keeps everything."""
+    webhook_url: str | None = field(repr=False)
 
 
 def read_settings(values: Values) -> Settings:
@@ -58,6 +63,10 @@ def read_settings(values: Values) -> Settings:
         deletion=_deletion(values),
         linking=read_linking(values),
         openlineage=read_openlineage(values),
+        history_days=values.number("history.retention-days", 0, 36500),
+        archive_days=values.number("archive.retention-days", 0, 36500),
+        # Whole, because a webhook's secret is often in its query.
+        webhook_url=values.url("webhook.url", ("https", "http")) and values.text("webhook.url"),
     )
 
 
@@ -74,6 +83,7 @@ def read_log(values: Values) -> LogSettings:
         file=values.path("logging.file.name"),
         max_bytes=int(size[1]) * {"KB": 2**10, "MB": 2**20, "GB": 2**30}.get(size[2], 1) if size else 0,
         max_history=values.number("logging.file.max-history", 1, 1000),
+        as_json=values.choice("logging.format", ("text", "json")) == "json",
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -11,11 +12,12 @@ from bridge.config import jasypt
 from bridge.config.keys import KEYS, Form, family_member, known_key, relax
 from bridge.config.properties import read_properties
 from bridge.errors import SettingsError
-from bridge.text import suggestion
+from bridge.text import decode, suggestion
 
 _JAVA_PROPERTY = ("java.", "javax.", "jdk.", "sun.")
 _PLACEHOLDER_MARK = re.compile(r"\$\{|\{|\}")
 _MAX_NESTING = 10
+_IN_FILE = re.compile(r"FILE\((.+)\)", re.DOTALL)
 
 
 class _Entry(NamedTuple):
@@ -89,7 +91,7 @@ class Values:
             raise SettingsError(self.file, self._problems)
 
     def text(self, key: str) -> str | None:
-        """The value with placeholders filled and ENC(...) opened. An empty value counts as not set."""
+        """The value with placeholders filled, FILE(...) read and ENC(...) opened. An empty value counts as not set."""
         default, form = KEYS.get(key, (None, Form.SECRET))
         entry = self._entries.get(key)
         if entry is None:
@@ -99,8 +101,10 @@ class Values:
             bare = value.strip()
             if len(bare) > 1 and bare[0] == bare[-1] and bare[0] in "\"'" and bare[0] not in bare[1:-1]:
                 bare = bare[1:-1]
-                if form is Form.SECRET and not jasypt.ENCRYPTED.fullmatch(bare):
+                if form is Form.SECRET and not (jasypt.ENCRYPTED.fullmatch(bare) or _IN_FILE.fullmatch(bare)):
                     self.warnings.append(f"{key} ({entry.origin}) is in quotes, which count as part of it.")
+            if in_file := _IN_FILE.fullmatch(bare):
+                value = bare = self._read_secret(in_file[1])
             if encrypted := jasypt.ENCRYPTED.fullmatch(bare):
                 value = self._decrypt(key, encrypted[1])
             elif bare.startswith("ENC("):
@@ -153,6 +157,15 @@ class Values:
         host = parts.netloc if credentials else parts.netloc.rpartition("@")[2]
         return f"{parts.scheme}://{host}{parts.path}".rstrip("/")
 
+    def ca_file(self, key: str) -> Path | None:
+        path = self.existing_file(key)
+        if path:
+            try:
+                ssl.create_default_context(cafile=path)
+            except OSError:
+                self.problem(key, f"names {path}, which holds no PEM certificate")
+        return path
+
     def path(self, key: str) -> Path | None:
         value = self.text(key)
         if value is None:
@@ -175,6 +188,17 @@ class Values:
 
     def java_defines(self) -> list[str]:
         return [f"-D{name}={value}" for name, value in self._defines.items() if name.startswith(_JAVA_PROPERTY)]
+
+    def _read_secret(self, name: str) -> str:
+        path = self.file.parent / os.path.expanduser(name.strip())
+        try:
+            with path.open("rb") as stream:
+                text = decode(stream.read(2**16)).rstrip("\r\n")
+        except OSError as error:
+            raise ValueError(f"is to come from {path}, which cannot be read: {error.strerror}") from None
+        if not text:
+            raise ValueError(f"is to come from {path}, which is empty")
+        return text
 
     def _decrypt(self, key: str, encoded: str) -> str:
         if key.startswith("jasypt."):

@@ -12,6 +12,7 @@ from cryptography import x509
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.denodo import read_address, read_denodo
 from bridge.config.rules import read_rules
+from bridge.config.schedule import read_schedule
 from bridge.config.server import ServerSettings, read_server
 from bridge.config.settings import read_log, read_prefix, read_settings, read_state_dir
 from bridge.config.values import Values
@@ -62,7 +63,7 @@ def _settings(load: Callable[[], Values]) -> Iterator[Finding]:
     values = None
     try:
         values = load()
-        for read in (read_settings, read_server, read_log):
+        for read in (read_settings, read_server, read_schedule, read_log):
             read(values)
         yield from (Finding(SETTINGS, "warning", text) for text in dict.fromkeys(values.warnings))
         values.check()

@@ -3,20 +3,21 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bridge.errors import BridgeError
 from bridge.estate import fold
 from bridge.outcome import Archived, Snapshot
+from bridge.runs.database import Database
 
 FORMAT_VERSION = 1
 
 # `planned` is the entity before the sync wrote anything, with the links that the sync then took away.
 # `deleted` is the entity just before its deletion, and stays null if the sync did not get that far.
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS assets (
     run TEXT NOT NULL, prefix TEXT NOT NULL, guid TEXT NOT NULL, name TEXT NOT NULL, folded_name TEXT NOT NULL,
     planned TEXT NOT NULL, deleted TEXT, curated INTEGER NOT NULL, restored INTEGER NOT NULL DEFAULT 0,
@@ -24,8 +25,6 @@ CREATE TABLE IF NOT EXISTS assets (
 );
 CREATE INDEX IF NOT EXISTS assets_by_guid ON assets (guid);
 CREATE INDEX IF NOT EXISTS assets_to_restore ON assets (prefix) WHERE curated AND NOT restored;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
 
 
@@ -40,6 +39,7 @@ class Archive:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "archive.sqlite3"
         self._prefix = prefix
+        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "EXTRA")
 
     def store(self, run: str, snapshots: Iterable[Snapshot], *, deleting: bool) -> None:
         """On disk when this returns."""
@@ -48,7 +48,7 @@ class Archive:
             for raw, curated in snapshots
             for name, body in [(raw["attributes"]["qualifiedName"], json.dumps(raw))]
         )
-        with self._open(write=True) as database:
+        with self._explained(), self._database.writing() as database:
             database.executemany(
                 "INSERT INTO assets (run, prefix, guid, name, folded_name, planned, deleted, curated) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
@@ -97,28 +97,23 @@ class Archive:
         )
 
     def mark_restored(self, guids: Collection[str]) -> None:
-        with self._open(write=True) as database:
+        with self._explained(), self._database.writing() as database:
             database.executemany("UPDATE assets SET restored = 1 WHERE guid = ?", ((guid,) for guid in guids))
 
+    def forget_before(self, day: date) -> None:
+        """A run's id starts with its day."""
+        if self.file.exists():
+            with self._explained(), self._database.writing() as database:
+                database.execute("DELETE FROM assets WHERE prefix = ? AND run < ?", (self._prefix, f"{day:%Y%m%d}"))
+
     def _select(self, query: str, *parameters: str) -> list[Any]:
-        if not self.file.exists():
-            return []
-        with self._open(write=False) as database:
-            started = database.execute("PRAGMA user_version").fetchone()[0]
-            return database.execute(query, parameters).fetchall() if started else []
+        with self._explained():
+            return self._database.select(query, *parameters)
 
     @contextmanager
-    def _open(self, *, write: bool) -> Iterator[sqlite3.Connection]:
+    def _explained(self) -> Iterator[None]:
         try:
-            with closing(sqlite3.connect(self.file, timeout=60)) as database:
-                database.execute("PRAGMA synchronous = EXTRA")
-                version = database.execute("PRAGMA user_version").fetchone()[0]
-                if version > FORMAT_VERSION:
-                    raise sqlite3.DatabaseError("a newer release of the bridge wrote it")
-                if write and not version:
-                    database.executescript(_SCHEMA)
-                with database:
-                    yield database
+            yield
         except sqlite3.Error as error:
             advice = "Nothing is deleted without it. Check the disk and bridge.state-dir"
             raise BridgeError("archive_failed", f"The archive {self.file} cannot be used: {error}. {advice}.") from None

@@ -1,4 +1,4 @@
-"""Who may call the API."""
+"""Who is calling."""
 
 import hmac
 import socket
@@ -6,21 +6,39 @@ from urllib.parse import urlsplit
 
 from flask import Request
 
-from bridge.config.server import ServerSettings, is_loopback
+from bridge.config.server import Caller, Role, ServerSettings, is_loopback
 from bridge.errors import Rejected
 
+ANYONE = Caller("anonymous", Role.DELETE)
+"""Where the settings have no token."""
 
-def admit(request: Request, server: ServerSettings) -> None:
-    if server.api_token:
+
+def admit(request: Request, server: ServerSettings) -> Caller:
+    """To the API."""
+    caller = ANYONE
+    if server.callers:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        matches = hmac.compare_digest(token.strip().encode(errors="replace"), server.api_token.encode())
-        if scheme.lower() != "bearer" or not matches:
-            raise Rejected("unauthorized", "Send the header `Authorization: Bearer TOKEN`, with server.api-token.")
+        if scheme.lower() != "bearer" or not (known := caller_with(token, server)):
+            raise Rejected(
+                "unauthorized", "Send the header `Authorization: Bearer TOKEN`, with a token of the settings."
+            )
+        caller = known
     # Browsers add these headers and a page cannot remove them. `none` is an address typed by the user.
     if "Origin" in request.headers or request.headers.get("Sec-Fetch-Site", "none") != "none":
         raise Rejected("browser_refused", "A web page may not call the API. Call it from a script.")
-    # A page can point its own host name at 127.0.0.1, but cannot hide that name.
-    if not server.api_token and is_loopback(server.address) and not _is_this_machine(request.host):
+    check_host(request, server)
+    return caller
+
+
+def caller_with(token: str, server: ServerSettings) -> Caller | None:
+    given = token.strip().encode(errors="replace")
+    matches = [caller for known, caller in server.callers.items() if hmac.compare_digest(given, known.encode())]
+    return matches[0] if matches else None
+
+
+def check_host(request: Request, server: ServerSettings) -> None:
+    """A page can point its own host name at 127.0.0.1, but cannot hide that name."""
+    if not server.callers and is_loopback(server.address) and not _is_this_machine(request.host):
         message = "Without server.api-token, the service must be called as localhost or by a loopback address."
         raise Rejected("host_refused", message)
 

@@ -20,7 +20,7 @@ class Client:
         self._pool = pool
 
     @classmethod
-    def local(cls, server: ServerSettings, state_dir: Path) -> "Client":
+    def local(cls, server: ServerSettings, state_dir: Path, client_cert: Path | None = None) -> "Client":
         """Accepts only the very certificate that the settings give the service, whatever names it holds."""
         if not server.tls:
             return cls(server.url, server.api_token, urllib3.PoolManager())
@@ -31,11 +31,15 @@ class Client:
             message = f"Cannot read the service's certificate, {own}. Start the service first. Nothing was sent."
             raise BridgeError("service_unreachable", message) from None
         pin = certificate.fingerprint(hashes.SHA256()).hex()
-        return cls(server.url, server.api_token, urllib3.PoolManager(cert_reqs=ssl.CERT_NONE, assert_fingerprint=pin))
+        return cls(
+            server.url,
+            server.api_token,
+            urllib3.PoolManager(cert_reqs=ssl.CERT_NONE, assert_fingerprint=pin, cert_file=client_cert),
+        )
 
     @classmethod
-    def remote(cls, url: str, token: str | None, ca_file: Path | None) -> "Client":
-        return cls(url, token, urllib3.PoolManager(ca_certs=str(ca_file) if ca_file else None))
+    def remote(cls, url: str, token: str | None, ca_file: Path | None, client_cert: Path | None) -> "Client":
+        return cls(url, token, urllib3.PoolManager(ca_certs=str(ca_file) if ca_file else None, cert_file=client_cert))
 
     def sync(self, body: bytes) -> urllib3.BaseHTTPResponse:
         headers = {"Content-Type": "application/json"}
@@ -62,7 +66,9 @@ class Client:
                 redirect=False,
             )
         except urllib3.exceptions.HTTPError as error:
-            if isinstance(error, urllib3.exceptions.SSLError):
+            if "ALERT" in str(error):
+                problem = "wants a client certificate that it trusts. Name it in BRIDGE_CLIENT_CERT. Nothing was sent"
+            elif isinstance(error, urllib3.exceptions.SSLError):
                 problem = f"has an untrusted certificate ({quote_cause(error, [self._token])}). Nothing was sent"
             elif isinstance(error, urllib3.exceptions.ProtocolError):
                 problem = "broke the connection. The sync may have run in part, so run it again"

@@ -20,10 +20,12 @@ from granian.constants import HTTPModes, Interfaces, SSLProtocols
 from granian.server import MPServer
 
 from bridge.config.key_store import KeyPair
+from bridge.config.schedule import ScheduleSettings
 from bridge.config.server import ServerSettings
 from bridge.config.settings import LogSettings, Settings
 from bridge.errors import SettingsError
 from bridge.log import start_log
+from bridge.service import Service
 from bridge.web.app import create_app
 from bridge.web.certificate import own_key_pair
 
@@ -44,7 +46,7 @@ class _Server(MPServer):
         super().signal_handler_interrupt(*args, **kwargs)  # type: ignore[no-untyped-call]
 
 
-def serve(settings: Settings, server: ServerSettings, log_settings: LogSettings) -> None:
+def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings, log_settings: LogSettings) -> None:
     """Returns after SIGTERM or Ctrl-C."""
     address = _free_address(server)
     try:
@@ -65,12 +67,14 @@ def serve(settings: Settings, server: ServerSettings, log_settings: LogSettings)
             blocking_threads=_CONNECTIONS,
             workers_kill_timeout=_STOP_SECONDS,
             log_enabled=False,
+            ssl_ca=server.client_ca,
+            ssl_client_verify=server.client_ca is not None,
             **(_tls_options(pair, Path(folder)) if pair else {}),
         )
         granian.tell_worker = to_worker
         # Only the worker writes the log file: two processes cannot share its rotation.
         start_log(replace(log_settings, file=None))
-        load = partial(_load_app, settings, server, log_settings, from_parent)
+        load = partial(_load_app, settings, schedule, server, log_settings, from_parent)
         granian.serve(target_loader=load, wrap_loader=False)
     log.info("Stopped")
 
@@ -105,18 +109,25 @@ def _tls_options(pair: KeyPair, folder: Path) -> dict[str, Any]:
     }
 
 
-def _load_app(settings: Settings, server: ServerSettings, log_settings: LogSettings, parent: Connection) -> Flask:
+def _load_app(
+    settings: Settings,
+    schedule: ScheduleSettings,
+    server: ServerSettings,
+    log_settings: LogSettings,
+    parent: Connection,
+) -> Flask:
     start_log(log_settings)
-    stop = threading.Event()
-    threading.Thread(target=_follow_parent, args=(parent, stop), daemon=True).start()
-    log.info("Listening on %s", server.url)
-    return create_app(settings, server, stop)
+    service = Service(settings, schedule)
+    log.info("Listening on %s, with the console at %s/console/", server.url, server.url)
+    service.schedule.start()
+    threading.Thread(target=_follow_parent, args=(parent, service), daemon=True).start()
+    return create_app(service, server)
 
 
-def _follow_parent(messages: Connection, stop: threading.Event) -> None:
+def _follow_parent(messages: Connection, service: Service) -> None:
     parent = multiprocessing.parent_process()
     ready = wait([messages, parent.sentinel] if parent else [messages])
-    stop.set()
+    service.stop()
     if parent and parent.sentinel in ready:
         # The parent was killed. An orphan would hold the port against the next start.
         os.kill(os.getpid(), signal.SIGTERM)

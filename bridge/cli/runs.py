@@ -1,0 +1,74 @@
+"""The `runs` command."""
+
+import json
+import sys
+from datetime import datetime
+from pathlib import Path
+
+from bridge.cli.inputs import reading_settings
+from bridge.cli.show import say, show_reply
+from bridge.config.denodo import read_address
+from bridge.config.settings import read_prefix, read_state_dir
+from bridge.errors import Rejected
+from bridge.report import Reply
+from bridge.runs.export import csv_lines, json_lines
+from bridge.runs.history import History
+from bridge.runs.records import RunRecord
+
+
+def show_runs(
+    config: Path,
+    defines: list[str] | None,
+    run: str | None,
+    limit: int,
+    export: str | None,
+    since: datetime | None,
+    as_json: bool,
+) -> None:
+    with reading_settings(config, defines) as values:
+        history = History(read_state_dir(values), read_prefix(values, read_address(values).host))
+    if run is None:
+        runs = history.runs(sys.maxsize if export else limit, since=f"{since:%Y-%m-%d}" if since else "")
+    elif found := history.run(run):
+        runs = [found]
+    else:
+        raise Rejected("unknown_run", f'{history.file} has no run "{run}". Without a run, this command lists them.')
+
+    if export:
+        lines = (csv_lines if export == "csv" else json_lines)(history, reversed(runs))
+        sys.stdout.buffer.writelines(line.encode(errors="replace") for line in lines)
+    elif as_json:
+        records = [one.model_dump(by_alias=True) for one in runs]
+        print(
+            json.dumps(records[0] | {"reply": json.loads(history.reply(run) or "null")} if run else {"runs": records})
+        )
+    elif run:
+        _show(runs[0], history.reply(run))
+    else:
+        for one in runs:
+            say(_line(one))
+        say("" if runs else f"{history.file} holds no run.")
+
+
+def _line(run: RunRecord) -> str:
+    counts = " ".join(
+        f"{sign}{run.counts.get(key, 0):,}" for sign, key in zip("+~-", ("created", "updated", "deleted"), strict=True)
+    )
+    subject = ", ".join(run.request.get("databases") or [run.request["run"]])
+    return f"{run.id}  {run.kind:8}{run.status:12}{counts:20}{subject}  by {run.caller}" + (
+        f"  ({run.ticket})" if run.ticket else ""
+    )
+
+
+def _show(run: RunRecord, reply: str | None) -> None:
+    say(_line(run), "bold")
+    say(f"Request: {json.dumps(run.request, ensure_ascii=False)}")
+    say(
+        f"From {run.started} to {run.ended or '...'}: "
+        + ", ".join(f"{step} {time} s" for step, time in run.seconds.items())
+    )
+    if reply and run.kind != "restore":
+        show_reply(Reply.model_validate_json(reply))
+    elif run.message:
+        say(run.message)
+    say(f"For each change: denodo-purview-bridge runs {run.id} --export csv")

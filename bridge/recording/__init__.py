@@ -1,0 +1,1 @@
+"""Puts runs into the history."""

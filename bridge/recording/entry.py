@@ -1,0 +1,65 @@
+"""One run's entry in the history. A history that fails costs a warning, and never the run."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bridge.errors import BridgeError, SyncWarning
+from bridge.runs.history import History
+from bridge.runs.records import Progress, RunRecord
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).isoformat(timespec="seconds")
+
+
+class Entry:
+    def __init__(self, history: History, record: RunRecord) -> None:
+        self.history = history
+        self.record = record
+        self.warnings: list[SyncWarning] = []
+        self._heartbeat = history.heartbeat(record.id)
+        self._step_started = self._saved = time.monotonic()
+        with self.tolerant():
+            self._heartbeat.acquire()
+            history.save(record)
+
+    @contextlib.contextmanager
+    def tolerant(self) -> Iterator[None]:
+        try:
+            yield
+        except (BridgeError, OSError) as error:
+            self.warnings[:] = [SyncWarning("history_failed", None, f"This run is not recorded in full. {error}")]
+
+    def step(self, name: str) -> None:
+        self._end_step()
+        self.record.progress = Progress(step=name)
+        self._save()
+
+    def advance(self, done: int, planned: int) -> None:
+        self.record.progress.done, self.record.progress.planned = done, planned
+        if time.monotonic() - self._saved > 1:
+            self._save()
+
+    def end(self, reply: str, totals: Mapping[str, int]) -> None:
+        self._end_step()
+        self.record.ended, self.record.progress.step = timestamp(), "ended"
+        with self.tolerant():
+            self.history.save(self.record, reply, totals)
+        self._heartbeat.release()
+        with contextlib.suppress(OSError):
+            Path(self._heartbeat.lock_file).unlink()
+
+    def _end_step(self) -> None:
+        now = time.monotonic()
+        if self.record.progress.step != Progress().step:
+            self.record.seconds[self.record.progress.step] = round(now - self._step_started, 2)
+        self._step_started = now
+
+    def _save(self) -> None:
+        self._saved = time.monotonic()
+        if not self.warnings:
+            with self.tolerant():
+                self.history.save(self.record)

@@ -1,0 +1,40 @@
+"""One sync, and how far it has got."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+
+from bridge.catalog.types import TypePlan
+from bridge.config.settings import Settings
+from bridge.estate import Estate
+from bridge.outcome import Outcome
+from bridge.plan.plan import Plan
+from bridge.request import SyncRequest
+
+SCHEDULE = "schedule:"
+"""Starts the caller of a scheduled run."""
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+@dataclass
+class Run:
+    settings: Settings
+    request: SyncRequest
+    stop: threading.Event = field(default_factory=threading.Event)
+    caller: str = "unknown"
+    progress: Callable[[int, int], None] | None = None
+    """Told the assets written so far, and the number planned."""
+    id: str = field(default_factory=new_run_id)
+    started: datetime = field(default_factory=partial(datetime.now, UTC))
+    recorded: threading.Event = field(default_factory=threading.Event)
+    """Set once the history has it, or has failed to take it."""
+    estate: Estate | None = None
+    types: TypePlan | None = None
+    plan: Plan | None = None
+    outcome: Outcome = field(default_factory=Outcome)

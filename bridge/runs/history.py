@@ -1,0 +1,221 @@
+"""The history of runs, with each change, and what the last ones found in each database."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from bridge.errors import BridgeError
+from bridge.estate import fold
+from bridge.runs.database import Database
+from bridge.runs.records import Action, ChangeRecord, DatabaseState, FieldChange, RunRecord, ViewRecord
+
+FORMAT_VERSION = 1
+
+# `totals` outlives the runs that it counts, so that a metric never falls.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS runs (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, prefix TEXT NOT NULL, started TEXT NOT NULL,
+    record TEXT NOT NULL, reply TEXT
+);
+CREATE TABLE IF NOT EXISTS changes (
+    run TEXT NOT NULL, number INTEGER NOT NULL, asset TEXT NOT NULL, kind TEXT NOT NULL, action TEXT NOT NULL,
+    details TEXT NOT NULL, applied INTEGER, PRIMARY KEY (run, number)
+);
+CREATE TABLE IF NOT EXISTS databases (
+    prefix TEXT NOT NULL, folded TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (prefix, folded)
+);
+CREATE TABLE IF NOT EXISTS views (
+    prefix TEXT NOT NULL, folded TEXT NOT NULL, database TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
+    folder TEXT, description TEXT, words TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS totals (
+    prefix TEXT NOT NULL, name TEXT NOT NULL, value INTEGER NOT NULL, PRIMARY KEY (prefix, name)
+);
+"""
+_AT_ONCE = 2000
+"""Changes in one transaction, so that other runs are not kept waiting."""
+_CHANGE = "asset, kind, action, applied, details"
+_CHOSEN = "FROM changes WHERE run = ? AND ? IN (action, '') AND instr(lower(asset), lower(?))"
+
+
+class NewChange(NamedTuple):
+    asset: str
+    kind: str
+    action: Action
+    details: str
+    """JSON: any of `before` and `after` by field, `fields` as lists of a FieldChange's four values, and `curation`."""
+
+
+class History:
+    def __init__(self, state_dir: Path, prefix: str) -> None:
+        self.file = state_dir / "history.sqlite3"
+        self._prefix = prefix
+        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "NORMAL")
+
+    def heartbeat(self, run: str) -> FileLock:
+        """A run holds it for as long as it lives. The operating system frees a dead one's."""
+        return FileLock(self.file.with_name("running") / run, thread_local=False, blocking=False)
+
+    def save(self, record: RunRecord, reply: str | None = None, totals: Mapping[str, int] = {}) -> None:
+        with self._writing() as database:
+            database.execute(
+                "INSERT INTO runs (id, prefix, started, record, reply) VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET record = excluded.record, reply = excluded.reply",
+                (record.id, self._prefix, record.started, json.dumps(record.model_dump(by_alias=True)), reply),
+            )
+            database.executemany(
+                "INSERT INTO totals VALUES (?, ?, ?) "
+                "ON CONFLICT (prefix, name) DO UPDATE SET value = value + excluded.value",
+                ((self._prefix, *total) for total in totals.items()),
+            )
+
+    def add_changes(self, run: str, changes: Iterable[NewChange]) -> None:
+        rows = ((run, number, *change) for number, change in enumerate(changes))
+        while some := list(islice(rows, _AT_ONCE)):
+            with self._writing() as database:
+                database.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, NULL)", some)
+
+    def mark_applied(self, run: str, usual: bool, exceptions: Iterable[int]) -> None:
+        """`exceptions` are places in the order in which the changes were added."""
+        with self._writing() as database:
+            database.execute("UPDATE changes SET applied = ? WHERE run = ?", (usual, run))
+            rows = ((not usual, run, number) for number in exceptions)
+            database.executemany("UPDATE changes SET applied = ? WHERE run = ? AND number = ?", rows)
+
+    def save_database(self, state: DatabaseState, views: Iterable[ViewRecord] | None) -> None:
+        """Without `views`, those that are known stay."""
+        key = self._prefix, fold(state.name)
+        with self._writing() as database:
+            database.execute("REPLACE INTO databases VALUES (?, ?, ?)", (*key, state.model_dump_json(by_alias=True)))
+            if views is not None:
+                database.execute("DELETE FROM views WHERE prefix = ? AND folded = ?", key)
+                rows = (
+                    (
+                        *key,
+                        *one.model_dump().values(),
+                        f"{one.database}.{one.name} {one.folder} {one.description or ''}".casefold(),
+                    )
+                    for one in views
+                )
+                database.executemany("INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def forget_database(self, name: str) -> None:
+        with self._writing() as database:
+            for table in ("databases", "views"):
+                database.execute(f"DELETE FROM {table} WHERE prefix = ? AND folded = ?", (self._prefix, fold(name)))
+
+    def forget_before(self, moment: str) -> None:
+        with self._writing() as database:
+            old = "FROM runs WHERE prefix = ? AND started < ?"
+            database.execute(f"DELETE FROM changes WHERE run IN (SELECT id {old})", (self._prefix, moment))
+            database.execute(f"DELETE {old}", (self._prefix, moment))
+
+    def runs(self, limit: int, before: str | None = None, since: str = "") -> list[RunRecord]:
+        """The newest first. `before` is a run's id."""
+        rows = self._select(
+            "SELECT record FROM runs WHERE prefix = ? AND started >= ? "
+            "AND (?3 IS NULL OR number < (SELECT number FROM runs WHERE id = ?3)) ORDER BY number DESC LIMIT ?4",
+            *(self._prefix, since, before, limit),
+        )
+        return [self._current(text) for (text,) in rows]
+
+    def run(self, run: str) -> RunRecord | None:
+        rows = self._select("SELECT record FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
+        return self._current(rows[0][0]) if rows else None
+
+    def reply(self, run: str) -> str | None:
+        rows = self._select("SELECT reply FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
+        return rows[0][0] if rows else None
+
+    def changes(self, run: str, limit: int, offset: int = 0, action: str = "", text: str = "") -> list[ChangeRecord]:
+        query = f"SELECT {_CHANGE} {_CHOSEN} ORDER BY number LIMIT ? OFFSET ?"
+        return [_change(*row) for row in self._select(query, run, action, text, limit, offset)]
+
+    def all_changes(self, run: str) -> Iterator[ChangeRecord]:
+        query = f"SELECT {_CHANGE} FROM changes WHERE run = ? AND number >= ? ORDER BY number LIMIT ?"
+        start = 0
+        while rows := self._select(query, run, start, _AT_ONCE):
+            yield from (_change(*row) for row in rows)
+            start += len(rows)
+
+    def count_changes(self, run: str, text: str = "") -> dict[str, int]:
+        """By action."""
+        return dict(self._select(f"SELECT action, count(*) {_CHOSEN} GROUP BY action", run, "", text))
+
+    def databases(self) -> list[DatabaseState]:
+        rows = self._select("SELECT state FROM databases WHERE prefix = ? ORDER BY folded", self._prefix)
+        return [DatabaseState.model_validate_json(text) for (text,) in rows]
+
+    def find_views(self, text: str, database: str, limit: int, offset: int) -> tuple[list[ViewRecord], int]:
+        """Those that hold every word, and how many there are. A view of just that name comes first."""
+        words = text.casefold().split()[:10]
+        chosen = "FROM views WHERE prefix = ? AND ? IN (folded, '')" + " AND instr(words, ?)" * len(words)
+        given = (self._prefix, fold(database), *words)
+        rows = self._select(
+            f"SELECT database, name, kind, folder, description {chosen} "
+            "ORDER BY lower(name) != lower(?), folded, name LIMIT ? OFFSET ?",
+            *(*given, text.strip(), limit, offset),
+        )
+        found = [ViewRecord(**dict(zip(ViewRecord.model_fields, row, strict=True))) for row in rows]
+        return found, sum(count for (count,) in self._select(f"SELECT count(*) {chosen}", *given))
+
+    def totals(self) -> dict[str, int]:
+        return dict(self._select("SELECT name, value FROM totals WHERE prefix = ?", self._prefix))
+
+    def _current(self, text: str) -> RunRecord:
+        record = RunRecord.model_validate(json.loads(text))
+        if record.status != "running" or self._is_alive(record.id):
+            return record
+        # It may have ended since it was read.
+        ((text,),) = self._select("SELECT record FROM runs WHERE id = ?", record.id)
+        record = RunRecord.model_validate(json.loads(text))
+        if record.status == "running":
+            record.status, record.message = "interrupted", "Its process ended before it did. Run it again to finish."
+        return record
+
+    def _is_alive(self, run: str) -> bool:
+        try:
+            with self.heartbeat(run):
+                return False
+        except (Timeout, OSError):
+            return True
+
+    def _select(self, query: str, *parameters: object) -> list[Any]:
+        with self._explained():
+            return self._database.select(query, *parameters)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), self._database.writing() as database:
+            yield database
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            message = f"The history {self.file} cannot be used: {error}. Check the disk and bridge.state-dir."
+            raise BridgeError("history_failed", message) from None
+
+
+def _change(asset: str, kind: str, action: Action, applied: int | None, text: str) -> ChangeRecord:
+    details = json.loads(text)
+    before, after = details.get("before", {}), details.get("after", {})
+    fields = [FieldChange(field=name, before=before.get(name), after=after.get(name)) for name in before | after]
+    fields += (
+        FieldChange(**dict(zip(FieldChange.model_fields, one, strict=True))) for one in details.get("fields", ())
+    )
+    return ChangeRecord(
+        asset=asset,
+        kind=kind,
+        action=action,
+        applied=None if applied is None else bool(applied),
+        fields=fields,
+        curation=details.get("curation", []),
+    )

@@ -1,0 +1,87 @@
+"""What the history holds. The API gives these as they are."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from bridge.errors import Status
+
+Action = Literal["create", "update", "move", "delete", "keep"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+
+class Progress(Record):
+    step: str = "starting"
+    done: int = 0
+    planned: int = 0
+
+
+class RunRecord(Record):
+    id: str
+    kind: Literal["sync", "plan", "restore"]
+    status: Status | Literal["running", "interrupted", "restored"]
+    code: str | None = None
+    message: str | None = None
+    caller: str
+    ticket: str | None = None
+    request: dict[str, Any]
+    started: str
+    ended: str | None = None
+    progress: Progress = Progress()
+    seconds: dict[str, float] = {}
+    """By step."""
+    counts: dict[str, int] = {}
+    """Assets by what became of them, and the requests that were made and throttled."""
+
+
+class FieldChange(Record):
+    field: str
+    before: Any
+    after: Any
+    cause: str = ""
+
+
+class ChangeRecord(Record):
+    asset: str
+    kind: str
+    action: Action
+    """`keep` is for an obsolete asset that is not to be deleted yet."""
+    applied: bool | None
+    """Null while the run goes on, and for one that was interrupted."""
+    fields: list[FieldChange]
+    curation: list[str]
+    """What stewards have put on an obsolete asset."""
+
+
+class DatabaseState(Record):
+    name: str
+    last_run: str
+    last_status: str
+    last_success: str | None
+    views: int | None
+    obsolete: int
+
+
+class ViewRecord(Record):
+    database: str
+    name: str
+    kind: str
+    folder: str | None
+    description: str | None
+
+
+class JobState(Record):
+    name: str
+    cron: str
+    request: dict[str, Any]
+    next_run: str
+
+
+class ScheduleState(Record):
+    paused: bool
+    time_zone: str
+    jobs: list[JobState]

@@ -1,0 +1,150 @@
+"""The API's routes. Each is declared once, for Flask and for the OpenAPI document."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from flask import Flask, Response, request
+from pydantic import BaseModel
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from bridge.config.server import ServerSettings
+from bridge.errors import BridgeError, Rejected
+from bridge.lineage import Lineage, LineageQuery, parse_query, trace
+from bridge.report import Reply, report_error
+from bridge.request import SyncRequest, parse_request, read_json, too_large
+from bridge.runs.records import RunRecord, ScheduleState
+from bridge.service import Service
+from bridge.web.access import admit
+from bridge.web.metrics import metrics_page
+from bridge.web.models import Changes, ChangesQuery, Health, RestoreReply, RunDetails, Runs, RunsQuery, read_query
+from bridge.web.openapi import Operation, openapi_document
+from bridge.web.statuses import http_status
+
+Handler = Callable[..., Response]
+
+
+def respond(reply: Reply) -> Response:
+    status = http_status(reply.status, reply.code)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return Response(reply.to_json(), status, headers, mimetype="application/json")
+
+
+def _json(model: BaseModel, status: int = 200) -> Response:
+    return Response(json.dumps(model.model_dump(mode="json", by_alias=True)), status, mimetype="application/json")
+
+
+def _sync_request() -> SyncRequest:
+    if request.mimetype != "application/json":
+        raise Rejected("not_json", "Send the header `Content-Type: application/json`.")
+    try:
+        return parse_request(read_json(request.get_data()))
+    except RequestEntityTooLarge:
+        raise too_large() from None
+
+
+def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
+    operations: list[Operation] = []
+    settings, history = service.settings, service.history
+
+    def route(
+        method: str, path: str, answers: dict[int, type[BaseModel] | None], **more: Any
+    ) -> Callable[[Handler], None]:
+        def register(handler: Handler) -> None:
+            operations.append(Operation(method, path, handler.__name__, handler.__doc__ or "", answers, **more))
+            app.add_url_rule(path.replace("{", "<").replace("}", ">"), view_func=handler, methods=[method])
+
+        return register
+
+    @route("POST", "/api/sync", {200: Reply, 202: RunRecord}, body=SyncRequest)
+    def start_sync() -> Response:
+        """Runs one sync. With `Prefer: respond-async`, it answers at once with the run's address."""
+        caller, asked = admit(request, server), _sync_request()
+        preferences = (one.partition(";")[0].strip().lower() for one in request.headers.get("Prefer", "").split(","))
+        if "respond-async" not in preferences:
+            return respond(service.sync(asked, caller))
+        response = _json(record := service.start(asked, caller), 202)
+        response.headers.update({"Location": f"/api/runs/{record.id}", "Preference-Applied": "respond-async"})
+        return response
+
+    @route("GET", "/api/runs", {200: Runs}, query=RunsQuery)
+    def list_runs() -> Response:
+        """The runs, newest first."""
+        admit(request, server)
+        query = read_query(RunsQuery, request.args)
+        return _json(Runs(runs=history.runs(query.limit, query.before)))
+
+    @route("GET", "/api/runs/{run}", {200: RunDetails})
+    def get_run(run: str) -> Response:
+        """One run, with its progress, and its reply once it has ended."""
+        admit(request, server)
+        record = service.find(run)
+        reply = json.loads(history.reply(run) or "null") if record.ended else None
+        return _json(RunDetails.model_validate(record.model_dump() | {"reply": reply}))
+
+    @route("GET", "/api/runs/{run}/changes", {200: Changes}, query=ChangesQuery)
+    def list_changes(run: str) -> Response:
+        """A run's changes, field by field."""
+        admit(request, server)
+        query, counts = read_query(ChangesQuery, request.args), history.count_changes(service.find(run).id)
+        total = counts.get(query.action, 0) if query.action else sum(counts.values())
+        return _json(Changes(changes=history.changes(run, query.limit, query.offset, query.action or ""), total=total))
+
+    @route("POST", "/api/runs/{run}/cancel", {202: RunRecord})
+    def cancel_run(run: str) -> Response:
+        """Ends a run after the requests in hand."""
+        return _json(service.cancel(run, admit(request, server)), 202)
+
+    @route("POST", "/api/runs/{run}/restore", {200: RestoreReply})
+    def restore_run(run: str) -> Response:
+        """Brings back all that a run deleted."""
+        return _json(RestoreReply.model_validate(service.restore(run, (), admit(request, server)).to_json()))
+
+    @route("GET", "/api/schedule", {200: ScheduleState})
+    def get_schedule() -> Response:
+        """The scheduled syncs, and when each is due."""
+        admit(request, server)
+        return _json(service.schedule.state())
+
+    @route("POST", "/api/schedule/pause", {200: ScheduleState})
+    def pause_schedule() -> Response:
+        """Skips scheduled syncs until it is resumed, across restarts."""
+        service.set_paused(True, admit(request, server))
+        return _json(service.schedule.state())
+
+    @route("POST", "/api/schedule/resume", {200: ScheduleState})
+    def resume_schedule() -> Response:
+        """Ends a pause."""
+        service.set_paused(False, admit(request, server))
+        return _json(service.schedule.state())
+
+    @route("GET", "/api/lineage", {200: Lineage}, query=LineageQuery)
+    def lineage() -> Response:
+        """Follows a view or a column through the catalog."""
+        admit(request, server)
+        return _json(trace(settings.catalog, settings.prefix, parse_query(request.args.to_dict()), service.stopping))
+
+    @route("GET", "/metrics", {200: None})
+    def metrics() -> Response:
+        """For Prometheus."""
+        admit(request, server)
+        return metrics_page(service)
+
+    @route("GET", "/health", {200: Health}, public=True)
+    def health() -> Response:
+        """Liveness: it answers while the process does."""
+        return _json(Health())
+
+    @route("GET", "/ready", {200: Health}, public=True)
+    def ready() -> Response:
+        """Readiness: 503 while it stops, or cannot use its state folder."""
+        try:
+            service.check_ready()
+        except BridgeError as error:
+            # The cause names paths, and this route has no token.
+            return _json(report_error(BridgeError(error.code, "The service is not ready.")), 503)
+        return _json(Health())
+
+    @app.get("/openapi.json")
+    def openapi() -> Response:
+        return Response(json.dumps(openapi_document(operations)), mimetype="application/json")

@@ -1,0 +1,87 @@
+"""Lays a lineage graph out from left to right."""
+
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from grandalf.graphs import Edge, Graph, Vertex
+from grandalf.layouts import SugiyamaLayout
+
+from bridge.lineage import Lineage, LineageNode
+
+WIDTH, HEIGHT = 196, 52
+_MARGIN = 16
+_MOST = 80
+"""Nodes. More cannot be read, and take long to lay out."""
+
+Point = tuple[float, float]
+
+
+class Box(NamedTuple):
+    node: LineageNode
+    x: float
+    y: float
+
+
+class Drawing(NamedTuple):
+    boxes: list[Box]
+    paths: list[str]
+    width: int
+    height: int
+    left_out: int
+
+
+def draw(lineage: Lineage) -> Drawing:
+    nodes = _nearest(lineage)
+    vertices = {node.id: Vertex(node) for node in nodes}
+    for vertex in vertices.values():
+        vertex.view = SimpleNamespace(w=HEIGHT, h=WIDTH)  # The library draws downwards, so x and y are swapped.
+    pairs = dict.fromkeys((edge.source, edge.target) for edge in lineage.edges if edge.source != edge.target)
+    edges = [
+        Edge(vertices[source], vertices[target]) for source, target in pairs if {source, target} <= vertices.keys()
+    ]
+    routes: list[list[Point]] = []
+    for edge in edges:
+        edge.view = SimpleNamespace(setpath=lambda points: routes.append([(y, x) for x, y in points]))
+
+    layout = SugiyamaLayout(Graph(list(vertices.values()), edges).C[0])
+    layout.xspace, layout.yspace = 14, 56
+    layout.init_all()
+    layout.draw()
+
+    centres = [(vertex.data, vertex.view.xy[1], vertex.view.xy[0]) for vertex in vertices.values()]
+    points = [*(centre[1:] for centre in centres), *(point for route in routes for point in route)]
+    left, top = min(x for x, _ in points) - WIDTH / 2 - _MARGIN, min(y for _, y in points) - HEIGHT / 2 - _MARGIN
+    boxes = [Box(node, round(x - WIDTH / 2 - left), round(y - HEIGHT / 2 - top)) for node, x, y in centres]
+    return Drawing(
+        boxes=sorted(boxes, key=lambda box: (box.x, box.y)),
+        paths=[" ".join(_path([(x - left, y - top) for x, y in route])) for route in routes],
+        width=round(max(x for x, _ in points) + WIDTH / 2 + _MARGIN - left),
+        height=round(max(y for _, y in points) + HEIGHT / 2 + _MARGIN - top),
+        left_out=len(lineage.nodes) - len(nodes),
+    )
+
+
+def _nearest(lineage: Lineage) -> list[LineageNode]:
+    """Nearest first, so that those which are kept stay connected."""
+    neighbours: dict[str, list[str]] = {node.id: [] for node in lineage.nodes}
+    for edge in lineage.edges:
+        neighbours[edge.source].append(edge.target)
+        neighbours[edge.target].append(edge.source)
+    kept = [lineage.root]
+    for name in kept:
+        kept += [other for other in dict.fromkeys(neighbours[name]) if other not in kept][: _MOST - len(kept)]
+    by_id = {node.id: node for node in lineage.nodes}
+    return [by_id[name] for name in kept]
+
+
+def _path(centres: list[Point]) -> Iterator[str]:
+    """From the right side of each to the left side of the next, and straight through the layers that it skips."""
+    x, y = centres[0][0] + WIDTH / 2, centres[0][1]
+    yield f"M{x:.0f},{y:.0f}"
+    for number, (centre, to_y) in enumerate(centres[1:], start=2):
+        to_x = centre - WIDTH / 2
+        yield f"C{(x + to_x) / 2:.0f},{y:.0f} {(x + to_x) / 2:.0f},{to_y:.0f} {to_x:.0f},{to_y:.0f}"
+        x, y = to_x + WIDTH, to_y
+        if number < len(centres):
+            yield f"H{x:.0f}"

@@ -1,0 +1,42 @@
+"""Values as the pages show them. Jinja escapes whatever these give."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from bridge.assets.names import AssetId, parse
+from bridge.runs.records import FieldChange
+from metamodel import Kind
+
+_LONGEST = 400
+
+
+def filters(prefix: str) -> dict[str, Callable[..., Any]]:
+    def asset_id(name: str) -> AssetId | None:
+        return next(filter(None, (parse(prefix, kind, name) for kind in Kind)), None)
+
+    def title(name: str) -> str:
+        """In Denodo's spelling, if it is the bridge's."""
+        found = asset_id(name)
+        return (found and ".".join(part.removeprefix("#") for part in found[1:] if part)) or name
+
+    return {"asset_id": asset_id, "asset": title, "moment": _moment, "number": "{:,}".format, "sides": _sides}
+
+
+def _moment(text: str) -> str:
+    return f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %Z}"
+
+
+def _sides(change: FieldChange) -> tuple[list[str], list[str]]:
+    """What goes, and what comes."""
+    if isinstance(change.before, list) and isinstance(change.after, list):
+        before, after = set(change.before), set(change.after)
+        return _lines(sorted(before - after)), _lines(sorted(after - before))
+    return _lines([change.before]), _lines([change.after])
+
+
+def _lines(values: list[Any]) -> list[str]:
+    texts = [value if isinstance(value, str) else json.dumps(value) for value in values if value is not None]
+    shown = [text if len(text) <= _LONGEST else text[:_LONGEST] + "…" for text in texts[:20]]
+    return shown + [f"and {len(texts) - 20:,} more"] * (len(texts) > 20)

@@ -1,0 +1,217 @@
+"""The console's routes."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Blueprint, Flask, Response, g, make_response, redirect, render_template, request, url_for
+from werkzeug import Response as Answer
+
+from bridge.assets.names import encode
+from bridge.config.server import Role, ServerSettings
+from bridge.errors import BridgeError, Rejected
+from bridge.lineage import find_view, parse_query, trace
+from bridge.report import Reply
+from bridge.request import ALL, parse_request
+from bridge.runs.archive import Archive
+from bridge.runs.export import csv_lines
+from bridge.service import Service
+from bridge.web.access import ANYONE, caller_with, check_host
+from bridge.web.console import drawing
+from bridge.web.console.formats import filters
+from bridge.web.console.sessions import Sessions, check_form, set_cookie
+from bridge.web.statuses import http_status
+
+_PAGE = 50
+_APPROVABLE = (None, "obsolete_assets")
+"""Any other refusal has an override of its own, which is for a request to give."""
+
+
+def error_page(error: BridgeError) -> Response:
+    return make_response(render_template("error.html", error=error), http_status(error.status, error.code))
+
+
+def add_console(app: Flask, service: Service, server: ServerSettings) -> None:
+    console = Blueprint("console", __name__, "static", template_folder="templates", url_prefix="/console")
+    _add_sign_in(console, server)
+    _add_runs(console, service)
+    _add_views(console, service)
+    app.jinja_env.filters |= filters(service.settings.prefix)
+    app.jinja_env.globals |= {
+        "Role": Role,
+        "settings": service.settings,
+        "has_tokens": bool(server.callers),
+        "here": _here,
+    }
+    app.register_blueprint(console)
+    app.add_url_rule("/", "home", lambda: redirect(url_for("console.overview")))
+
+
+def _here(**changes: object) -> str:
+    """This page's address, with some of its parameters changed."""
+    pairs = {**request.args.to_dict(), **changes}
+    return f"{request.path}?{urlencode({name: value for name, value in pairs.items() if value})}"
+
+
+def _page_number() -> int:
+    return min(max(request.args.get("page", 1, type=int), 1), 10**6)
+
+
+def _go(endpoint: str, **values: Any) -> Answer:
+    return redirect(url_for(f"console.{endpoint}", **values), 303)
+
+
+def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
+    sessions = Sessions()
+
+    @console.before_request
+    def admit() -> Answer | None:
+        check_host(request, server)
+        if request.endpoint == "console.static":
+            return None
+        g.session = sessions.of(request)
+        signing_in = request.endpoint == "console.sign_in"
+        if not (g.session or server.callers):
+            g.session = g.new_session = sessions.open(ANYONE)
+        if not (g.session or signing_in):
+            return _go("sign_in", next=request.full_path.rstrip("?") if request.method == "GET" else None)
+        if request.method == "POST":
+            check_form(request, None if signing_in else g.session)
+        return None
+
+    @console.after_request
+    def keep_session(response: Response) -> Response:
+        if "new_session" in g:
+            set_cookie(response, g.new_session)
+        return response
+
+    @console.route("/sign-in", methods=["GET", "POST"])
+    def sign_in() -> Answer:
+        if request.method == "POST" and (caller := caller_with(request.form.get("token", ""), server)):
+            g.new_session = sessions.open(caller)
+        elif server.callers:
+            refused = request.method == "POST"
+            return make_response(render_template("sign_in.html", refused=refused), 403 if refused else 200)
+        wanted = request.args.get("next", "")
+        return redirect(wanted, 303) if re.fullmatch(r"/console/[!-~]*", wanted) else _go("overview")
+
+    @console.post("/sign-out")
+    def sign_out() -> Answer:
+        sessions.close(g.session)
+        g.new_session = None
+        return _go("sign_in")
+
+
+def _add_runs(console: Blueprint, service: Service) -> None:
+    history, settings = service.history, service.settings
+
+    @console.get("/")
+    def overview() -> str:
+        state = {"databases": history.databases(), "runs": history.runs(6), "schedule": service.schedule.state()}
+        return render_template("overview.html", **state)
+
+    @console.post("/schedule")
+    def schedule() -> Answer:
+        service.set_paused(request.form.get("paused") == "true", g.session.caller)
+        return _go("overview")
+
+    @console.route("/preview", methods=["GET", "POST"])
+    def preview() -> Answer | str:
+        form = request.form
+        if request.method == "GET":
+            return render_template("preview.html", databases=history.databases())
+        names = [*form.getlist("database"), *filter(None, map(str.strip, form.get("others", "").split(",")))]
+        asked = {
+            "databases": names or [ALL],
+            "dryRun": True,
+            "collectionId": form.get("collection"),
+            "full": "full" in form,
+        }
+        asked["onObsolete"] = "keep" if "keep" in form else "halt"
+        return _go("run", run=service.start(parse_request(asked), g.session.caller).id)
+
+    @console.get("/runs")
+    def runs() -> str:
+        found = history.runs(_PAGE + 1, request.args.get("before"))
+        return render_template("runs.html", runs=found[:_PAGE], more=len(found) > _PAGE)
+
+    @console.get("/runs/<run>")
+    def run(run: str) -> str:
+        record, page = service.find(run), _page_number()
+        stored = json.loads(history.reply(run) or "null")
+        if record.status == "running" or record.kind == "restore":
+            return render_template(
+                "running.html" if record.status == "running" else "restore.html", run=record, reply=stored
+            )
+        reply = stored and Reply.model_validate(stored)
+        action, text = request.args.get("action", ""), request.args.get("q", "")
+        counts = history.count_changes(run, encode(text))
+        archived = Archive(settings.state_dir, settings.prefix).runs() if record.kind == "sync" else []
+        return render_template(
+            "run.html",
+            run=record,
+            reply=reply,
+            all_counts=history.count_changes(run),
+            counts=counts,
+            changes=history.changes(run, _PAGE, (page - 1) * _PAGE, action, encode(text)),
+            page=page,
+            pages=-(-(counts.get(action, 0) if action else sum(counts.values())) // _PAGE),
+            impact={one.asset: one for one in (reply.impact if reply else ())},
+            approvable=reply
+            and reply.plan_id
+            and record.status in ("planned", "halted")
+            and record.code in _APPROVABLE,
+            archived=next((one for one in archived if one.run == run), None),
+        )
+
+    @console.get("/runs/<run>/progress")
+    def progress(run: str) -> dict[str, object]:
+        record = service.find(run)
+        return {"status": record.status, **record.progress.model_dump()}
+
+    @console.get("/runs/<run>/changes.csv")
+    def export(run: str) -> Response:
+        record = service.find(run)
+        lines = (line.encode(errors="replace") for line in csv_lines(history, [record]))
+        return Response(
+            lines, mimetype="text/csv", headers={"Content-Disposition": f"attachment; filename={record.id}.csv"}
+        )
+
+    @console.post("/runs/<run>/approve")
+    def approve(run: str) -> Answer:
+        record, plan_id = service.find(run), json.loads(history.reply(run) or "{}").get("planId")
+        if not plan_id:
+            raise Rejected("invalid_request", "That run has no plan to approve. Preview a sync first.")
+        asked = record.request | {"dryRun": False, "planId": plan_id, "forceDeletion": "delete" in request.form}
+        asked["ticket"] = request.form.get("ticket") or record.ticket
+        return _go("run", run=service.start(parse_request(asked), g.session.caller).id)
+
+    @console.post("/runs/<run>/cancel")
+    def cancel(run: str) -> Answer:
+        if service.find(run).status == "running":
+            service.cancel(run, g.session.caller)
+        return _go("run", run=run)
+
+    @console.post("/runs/<run>/restore")
+    def restore(run: str) -> Answer:
+        return _go("run", run=service.restore(run, request.form.getlist("asset"), g.session.caller).run_id)
+
+
+def _add_views(console: Blueprint, service: Service) -> None:
+    settings = service.settings
+
+    @console.get("/views")
+    def views() -> str:
+        text, database, page = request.args.get("q", ""), request.args.get("database", ""), _page_number()
+        found, total = service.history.find_views(text, database, _PAGE, (page - 1) * _PAGE)
+        state = {"views": found, "total": total, "page": page, "pages": -(-total // _PAGE)}
+        return render_template("views.html", databases=service.history.databases(), **state)
+
+    @console.get("/view")
+    def view() -> str:
+        query = parse_query({"direction": "both", "depth": 4} | request.args.to_dict())
+        entity, columns = find_view(settings.catalog, settings.prefix, query, service.stopping)
+        lineage = trace(settings.catalog, settings.prefix, query, service.stopping)
+        state = {"view": entity, "columns": columns, "query": query, "lineage": lineage}
+        return render_template("view.html", drawing=drawing.draw(lineage), box=(drawing.WIDTH, drawing.HEIGHT), **state)

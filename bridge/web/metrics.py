@@ -1,0 +1,50 @@
+"""Prometheus metrics. They come from the history, so they outlast a restart and count the command line's syncs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from flask import Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from bridge.service import Service
+
+
+def metrics_page(service: Service) -> Response:
+    return Response(generate_latest(_Metrics(service)), content_type=CONTENT_TYPE_LATEST)
+
+
+class _Metrics(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[Metric]:
+        history = self._service.history
+        success = GaugeMetricFamily(
+            "bridge_last_success_timestamp_seconds", "When it was last synced", labels=["database"]
+        )
+        obsolete = GaugeMetricFamily(
+            "bridge_obsolete_assets", "Gone from Denodo, still in the catalog", labels=["database"]
+        )
+        for one in history.databases():
+            success.add_metric(
+                [one.name], datetime.fromisoformat(one.last_success).timestamp() if one.last_success else 0
+            )
+            obsolete.add_metric([one.name], one.obsolete)
+        yield from (success, obsolete)
+
+        totals = history.totals()
+        for name, label, values, meaning in (
+            ("runs", "status", ("synced", "halted", "busy", "rejected", "failed", "partial"), "Syncs, not dry runs"),
+            ("changes", "action", ("created", "updated", "deleted"), "Assets written"),
+        ):
+            counter = CounterMetricFamily(f"bridge_{name}", meaning, labels=[label])
+            for value in values:
+                counter.add_metric([value], totals.get(f"{name}/{value}", 0))
+            yield counter
+        yield CounterMetricFamily(
+            "bridge_catalog_requests", "Requests of syncs and dry runs", totals.get("requests", 0)
+        )
+        yield CounterMetricFamily("bridge_catalog_throttled", "Those answered with 429", totals.get("throttled", 0))
+        yield GaugeMetricFamily("bridge_schedule_paused", "1 while it is", self._service.schedule.state().paused)

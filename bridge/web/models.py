@@ -1,0 +1,59 @@
+"""The API's queries and answers, apart from the sync's own."""
+
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from werkzeug.datastructures import MultiDict
+
+from bridge.errors import Rejected, SyncWarning
+from bridge.report import Reply
+from bridge.runs.records import Action, ChangeRecord, Record, RunRecord
+
+Q = TypeVar("Q", bound=BaseModel)
+
+
+class RunsQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    limit: int = Field(default=50, ge=1, le=1000)
+    before: str | None = Field(default=None, description="The id of the last run of the page before.")
+
+
+class ChangesQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    limit: int = Field(default=1000, ge=1, le=10_000)
+    offset: int = Field(default=0, ge=0, le=10**9)
+    action: Action | None = None
+
+
+class Runs(Record):
+    runs: list[RunRecord]
+
+
+class RestoreReply(Record):
+    restored_assets: list[str]
+    merged_assets: list[str]
+    warnings: list[SyncWarning]
+    run_id: str
+
+
+class RunDetails(RunRecord):
+    reply: Reply | RestoreReply | None = None
+
+
+class Changes(Record):
+    changes: list[ChangeRecord]
+    total: int
+
+
+class Health(Record):
+    status: Literal["ok"] = "ok"
+
+
+def read_query(model: type[Q], arguments: "MultiDict[str, str]") -> Q:
+    try:
+        return model.model_validate(arguments.to_dict())
+    except ValidationError as error:
+        problems = (f'"{str(one["loc"][0])[:80]}": {one["msg"]}.' for one in error.errors()[:10])
+        raise Rejected("invalid_request", " ".join(problems)) from None
