@@ -9,7 +9,7 @@ from grandalf.layouts import SugiyamaLayout
 
 from bridge.lineage import Lineage, LineageNode
 
-WIDTH, HEIGHT = 196, 52
+WIDTH, HEIGHT = 180, 52
 _MARGIN = 16
 _MOST = 80
 """Nodes. More cannot be read, and take long to lay out."""
@@ -45,7 +45,7 @@ def draw(lineage: Lineage) -> Drawing:
         edge.view = SimpleNamespace(setpath=lambda points: routes.append([(y, x) for x, y in points]))
 
     layout = SugiyamaLayout(Graph(list(vertices.values()), edges).C[0])
-    layout.xspace, layout.yspace = 14, 56
+    layout.xspace, layout.yspace = 14, 46
     layout.init_all()
     layout.draw()
 
