@@ -12,7 +12,7 @@ from bridge.config.server import ServerSettings
 from bridge.errors import BridgeError, Rejected
 from bridge.lineage import Lineage, LineageQuery, parse_query, trace
 from bridge.report import Reply, report_error
-from bridge.request import SyncRequest, parse_request, read_json, too_large
+from bridge.request import MAX_BYTES, SyncRequest, parse_request, read_json, too_large
 from bridge.runs.records import RunRecord, ScheduleState
 from bridge.service import Service
 from bridge.web.access import admit
@@ -38,9 +38,14 @@ def _sync_request() -> SyncRequest:
     if request.mimetype != "application/json":
         raise Rejected("not_json", "Send the header `Content-Type: application/json`.")
     try:
-        return parse_request(read_json(request.get_data()))
+        body = request.get_data()
     except RequestEntityTooLarge:
-        raise too_large() from None
+        body = None
+    if body is None or len(body) > MAX_BYTES:
+        # A client that is still sending would see a broken connection, and not the answer.
+        request.environ["wsgi.input"].read(8 * MAX_BYTES)
+        raise too_large()
+    return parse_request(read_json(body))
 
 
 def add_api(app: Flask, service: Service, server: ServerSettings) -> None:

@@ -1,6 +1,7 @@
 """Lays a lineage graph out from left to right."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -48,6 +49,13 @@ def draw(lineage: Lineage) -> Drawing:
     layout.xspace, layout.yspace = 14, 46
     layout.init_all()
     layout.draw()
+    # In a tangled graph it can put two in one place.
+    for layer in layout.layers:
+        views = sorted((vertex.view for vertex in layer), key=lambda view: view.xy[0])
+        for above, below in pairwise(views):
+            below.xy = max(below.xy[0], above.xy[0] + (above.w + below.w) / 2 + layout.xspace), below.xy[1]
+    routes.clear()
+    layout.draw_edges()
 
     centres = [(vertex.data, vertex.view.xy[1], vertex.view.xy[0]) for vertex in vertices.values()]
     points = [*(centre[1:] for centre in centres), *(point for route in routes for point in route)]
