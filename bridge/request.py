@@ -214,6 +214,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse_request(body: Mapping[str, Any]) -> SyncRequest:
+    if re.search("[\ud800-\udfff]", json.dumps(body, ensure_ascii=False)):
+        raise Rejected("invalid_request", "The request holds text that is not UTF-8. Check the terminal's encoding.")
     try:
         return SyncRequest.model_validate(body)
     except ValidationError as error:

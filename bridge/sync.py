@@ -90,6 +90,9 @@ def _six_steps(run: Run, entities: Entities, recording: Recording) -> Reply:
     outcome.warnings += _archived_curation(plan, archive)
 
     refusal = check(plan, estate, existing, request)
+    if refusal and refusal.code == "obsolete_assets":
+        forced = check(plan, estate, existing, request.model_copy(update={"force_deletion": True}))
+        recording.record.obstacle = forced.message if forced else None
     recording.add_plan(plan)
     if request.dry_run:
         return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))

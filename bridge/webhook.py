@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter, Retry
+from urllib3.exceptions import HTTPError
 
 from bridge.report import Reply
 from bridge.run import SCHEDULE, Run
@@ -45,7 +46,7 @@ def notify(run: Run, reply: Reply) -> None:
             session.mount(f"{urlsplit(url).scheme}://", HTTPAdapter(max_retries=_RETRY))
             status = session.post(url.strip(), json=body, timeout=5, allow_redirects=False).status_code
         problem = f"answered {status}" if status >= 300 else None
-    except requests.RequestException as error:
+    except (requests.RequestException, HTTPError, OSError, ValueError) as error:
         problem = f"failed with {type(error).__name__}"  # Its own text holds the address, which is a secret.
     if problem:
         log.warning("The webhook %s. Check webhook.url and the network", problem)

@@ -163,3 +163,11 @@ def install_test_types(catalog):
     ):
         if catalog.call("GET", f"/atlas/v2/types/typedef/name/{definition['name']}")[0] == 404:
             ok(catalog, "POST", TYPEDEFS, {group: [definition]})
+
+
+def table_with_facts(catalog):
+    """The path of the table `t`, in a catalog with the business metadata group `facts`."""
+    options = {"applicableEntityTypes": '["DataSet"]', "maxStrLength": "5"}
+    group = {"name": "facts", "attributeDefs": [attribute(name, options=options) for name in "ab"]}
+    ok(catalog, "POST", TYPEDEFS, {"businessMetadataDefs": [group]})
+    return f"/atlas/v2/entity/guid/{add_table(catalog, 't', 'a')}"

@@ -20,6 +20,7 @@ from bridge.config.schedule import ScheduleSettings, read_schedule
 from bridge.config.server import read_server
 from bridge.config.values import Values
 from bridge.errors import SettingsError
+from bridge.runs.history import History
 from bridge.runs.schedule import _Cron
 from bridge.sandbox.purview import Reply
 from bridge.service import Service
@@ -199,13 +200,14 @@ def test_scheduled_syncs_never_overlap_and_can_be_paused_across_a_restart(world)
 @pytest.mark.parametrize(
     ("cron", "now", "due"),
     [
-        ("0 2 * * 0", "2026-03-02T12:00", "2026-03-08T02:00+01:00"),  # 0 is Sunday.
-        ("30 2 * * *", "2026-03-28T12:00", "2026-03-29T03:00+02:00"),  # The clocks skip 02:30.
+        ("0 2 * * 0", "2026-03-02T12:00+01:00", "2026-03-08T02:00+01:00"),  # 0 is Sunday.
+        ("30 2 * * *", "2026-03-28T12:00+01:00", "2026-03-29T03:00+02:00"),  # The clocks skip 02:30.
+        ("30 2 * * *", "2026-10-25T02:10+01:00", "2026-10-26T02:30+01:00"),  # 02:30 has come once already.
     ],
 )
 def test_a_cron_expression_means_what_it_does_in_a_crontab(cron, now, due):
     zone = ZoneInfo("Europe/Madrid")
-    found = _Cron(cron, zone).get_next_fire_time(None, datetime.fromisoformat(now).replace(tzinfo=zone))
+    found = _Cron(cron, zone).get_next_fire_time(None, datetime.fromisoformat(now))
     assert found.isoformat(timespec="minutes") == due
 
 
@@ -273,3 +275,40 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch_with_the_document(sy
         words += ["--seed", "1", "--max-examples", "15", "--phases", "examples,coverage,fuzzing", "--no-color"]
         done = subprocess.run(words, cwd=synced.folder, env=environment(), capture_output=True, text=True)
     assert (done.returncode, "Tested: 13" in done.stdout) == (0, True), done.stdout[-6000:] + done.stderr
+
+
+def console_page(world, reply, query=""):
+    client = app_client(world)
+    client.post("/console/sign-in", data={"token": TOKENS["delete"]})
+    return client.get(f"/console/runs/{reply['runId']}{query}").text
+
+
+def test_an_approval_shows_the_overrides_that_it_carries_and_no_credential(synced):
+    synced.edit(view_name("sales", "snapshot"), "userDescription", "See postgresql://bob:canary@db/x")
+    synced.drop_view("sales", "snapshot")
+    reply = synced.sync(dryRun=True, rebind=True, maxDeletions=999, expect="planned")
+    page = console_page(synced, reply, "?q=sales.snapshot")
+    assert all(text in page for text in ("rebind: true", "maxDeletions", "Approve and sync", "bob:***@db"))
+    assert b"canary" not in (synced.folder / "var/history.sqlite3").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"), [({"deletion.allowed": "false"}, "forbids"), ({"deletion.max": "1"}, "limit")]
+)
+def test_a_plan_that_another_guard_would_halt_is_not_offered(synced, setting, words):
+    synced.overrides |= setting
+    synced.drop_view("sales", "snapshot")
+    page = console_page(synced, synced.sync(expect="halted"))
+    assert (words in page, "Approve and sync" in page) == (True, False)
+
+
+def test_a_plan_that_the_history_holds_only_in_part_is_not_offered(synced, monkeypatch):
+    add = History.add_changes
+
+    def add_one(history, run, changes):
+        add(history, run, [next(changes)])
+        raise OSError("The disk is full")
+
+    monkeypatch.setattr(History, "add_changes", add_one)
+    synced.drop_view("sales", "snapshot")
+    assert "Approve and sync" not in console_page(synced, synced.sync(expect="halted"))

@@ -127,3 +127,20 @@ def test_the_webhook_is_told_of_halted_partial_and_failed_runs_alone(synced, cap
     synced.sync(expect="halted")
     logged = " ".join(one.getMessage() for one in caplog.records if one.name.startswith("bridge."))
     assert ("The webhook failed" in logged, "canary" in logged) == (True, False)
+
+
+def test_a_dropped_database_that_is_kept_shows_its_obsolete_assets(synced):
+    synced.drop_database("sales_eu")
+    obsolete = synced.sync(onObsolete="keep")["obsoleteAssets"]
+    assert {one.name: one.obsolete for one in history(synced).databases()}["sales_eu"] == len(obsolete) > 0
+
+
+def test_a_webhook_address_that_cannot_be_sent_to_does_not_lose_the_reply(synced):
+    synced.overrides["webhook.url"] = f"http://user:€@127.0.0.1:{synced.denodo.port}/"
+    synced.drop_view("sales", "snapshot")
+    assert synced.sync(expect="halted")["obsoleteAssets"]
+
+
+def test_a_ticket_that_is_not_text_is_refused(world):
+    done = world.command("sync", "-d", "*", "--ticket", "caf\udce9")
+    assert (done.returncode, "not UTF-8" in done.stdout) == (2, True)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from bridge.assets.asset import LINEAGE_CACHE, MarkKind
 from bridge.catalog.curation import stewards_attributes
@@ -11,6 +12,7 @@ from bridge.plan.differences import differences, mark_differences
 from bridge.plan.existing import Entity
 from bridge.plan.marks import RECORD, stewards_marks
 from bridge.plan.plan import Plan
+from bridge.redaction import redact_uris
 from bridge.runs.history import NewChange
 from bridge.runs.records import Action
 from metamodel import Kind, Metamodel
@@ -52,7 +54,17 @@ def new_changes(plan: Plan, metamodel: Metamodel) -> Iterator[NewChange]:
             asset_id, details = subject.id, {"curation": list(_curation(subject, metamodel))}
             if action == "delete":
                 details["before"] = {key: one for key, one in subject.attributes.items() if key not in _LEFT_OUT}
+        if not (isinstance(subject, Change) and action == "create"):
+            details = _redacted(details)  # What the catalog holds may be a steward's text.
         yield NewChange(asset_id.qualified(differ.prefix), asset_id.kind.noun, action, _encode(details))
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_redacted, value))
+    return redact_uris(value) if isinstance(value, str) else value
 
 
 def applied(plan: Plan, outcome: Outcome) -> Iterator[bool]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -22,16 +22,17 @@ class Entry:
         self.warnings: list[SyncWarning] = []
         self._heartbeat = history.heartbeat(record.id)
         self._step_started = self._saved = time.monotonic()
-        with self.tolerant():
-            self._heartbeat.acquire()
-            history.save(record)
+        self.attempt(self._heartbeat.acquire)
+        self._save()
 
-    @contextlib.contextmanager
-    def tolerant(self) -> Iterator[None]:
+    def attempt(self, write: Callable[[], object], *, always: bool = False) -> None:
+        """After one failure the others are skipped: on a locked file each would wait out its own time."""
         try:
-            yield
+            if always or not self.warnings:
+                write()
         except (BridgeError, OSError) as error:
-            self.warnings[:] = [SyncWarning("history_failed", None, f"This run is not recorded in full. {error}")]
+            message = f"This run is not recorded in full. {error}"
+            self.warnings = self.warnings or [SyncWarning("history_failed", None, message)]
 
     def step(self, name: str) -> None:
         self._end_step()
@@ -46,8 +47,7 @@ class Entry:
     def end(self, reply: str, totals: Mapping[str, int]) -> None:
         self._end_step()
         self.record.ended, self.record.progress.step = timestamp(), "ended"
-        with self.tolerant():
-            self.history.save(self.record, reply, totals)
+        self.attempt(lambda: self.history.save(self.record, reply, totals), always=True)
         self._heartbeat.release()
         with contextlib.suppress(OSError):
             Path(self._heartbeat.lock_file).unlink()
@@ -60,6 +60,4 @@ class Entry:
 
     def _save(self) -> None:
         self._saved = time.monotonic()
-        if not self.warnings:
-            with self.tolerant():
-                self.history.save(self.record)
+        self.attempt(lambda: self.history.save(self.record))

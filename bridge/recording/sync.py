@@ -37,10 +37,8 @@ class Recording(Entry):
         """Beside the writes, which mostly wait."""
 
         def add() -> None:
-            with self.tolerant():
-                self.history.add_changes(
-                    self._run.id, new_changes(plan, Metamodel(self._run.settings.catalog.type_prefix))
-                )
+            changes = new_changes(plan, Metamodel(self._run.settings.catalog.type_prefix))
+            self.attempt(lambda: self.history.add_changes(self._run.id, changes))
             _ = plan.id  # The reply needs it too.
 
         self._adding = threading.Thread(target=add)
@@ -52,8 +50,8 @@ class Recording(Entry):
             self._adding.join()
             flags = list(applied(run.plan, run.outcome))
             usual = 2 * sum(flags) > len(flags)
-            with self.tolerant():
-                self.history.mark_applied(run.id, usual, (n for n, flag in enumerate(flags) if flag != usual))
+            exceptions = (number for number, flag in enumerate(flags) if flag != usual)
+            self.attempt(lambda: self.history.mark_applied(run.id, usual, exceptions))
         record.status, record.code, record.message = reply.status, reply.code, reply.message
         costs = {"requests": run.outcome.requests, "throttled": run.outcome.throttled}
         record.counts = reply.totals | {"obsolete": len(reply.obsolete_assets), "warnings": len(reply.warnings)} | costs
@@ -61,11 +59,11 @@ class Recording(Entry):
         if record.kind == "sync":
             totals[f"runs/{reply.status}"] = 1
             totals |= {f"changes/{action}": reply.totals[action] for action in ("created", "updated", "deleted")}
-            with self.tolerant():
-                self._note_databases(reply)
-                self._forget_the_old()
+            self.attempt(lambda: self._note_databases(reply))
+            self.attempt(self._forget_the_old)
         reply.warnings += self.warnings
         self.end(reply.to_json(), totals)
+        reply.warnings += [one for one in self.warnings if one not in reply.warnings]
 
     def _note_databases(self, reply: Reply) -> None:
         if reply.status in ("busy", "rejected"):
@@ -80,12 +78,12 @@ class Recording(Entry):
         for key, database in (known | read).items():
             old, found = known.get(key), read.get(key)
             # One that a good run did not read is hidden or filtered out, and its last success is ageing.
-            if found or (run.request.asks_for(key) and not synced):
+            if found or obsolete[key] or (run.request.asks_for(key) and not synced):
                 state = DatabaseState(
                     name=database.name,
                     last_run=run.id,
                     last_status=reply.status,
-                    last_success=timestamp() if synced else old.last_success if old else None,
+                    last_success=timestamp() if synced and found else old.last_success if old else None,
                     views=len(found.views) if found else old.views if old else None,
                     obsolete=obsolete[key] if run.plan else old.obsolete if old else 0,
                 )
@@ -99,7 +97,7 @@ class Recording(Entry):
                     )
                     for one in (found.views if found else ())
                 )
-                self.history.save_database(state, views if synced else None)
+                self.history.save_database(state, views if synced and found else None)
         for entity in run.outcome.deleted:
             if entity.id.kind is Kind.DATABASE:
                 self.history.forget_database(entity.id.database)

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -41,7 +41,8 @@ CREATE TABLE IF NOT EXISTS totals (
 _AT_ONCE = 2000
 """Changes in one transaction, so that other runs are not kept waiting."""
 _CHANGE = "asset, kind, action, applied, details"
-_CHOSEN = "FROM changes WHERE run = ? AND ? IN (action, '') AND instr(lower(asset), lower(?))"
+_CHOSEN = "FROM changes WHERE run = ? AND ? IN (action, '')"
+_HOLDS = " AND instr(lower(asset), lower(?))"
 
 
 class NewChange(NamedTuple):
@@ -133,9 +134,12 @@ class History:
         rows = self._select("SELECT reply FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
         return rows[0][0] if rows else None
 
-    def changes(self, run: str, limit: int, offset: int = 0, action: str = "", text: str = "") -> list[ChangeRecord]:
-        query = f"SELECT {_CHANGE} {_CHOSEN} ORDER BY number LIMIT ? OFFSET ?"
-        return [_change(*row) for row in self._select(query, run, action, text, limit, offset)]
+    def changes(
+        self, run: str, limit: int, offset: int = 0, action: str = "", parts: Sequence[str] = ()
+    ) -> list[ChangeRecord]:
+        """Of the assets whose names hold all `parts`."""
+        query = f"SELECT {_CHANGE} {_CHOSEN}{_HOLDS * len(parts)} ORDER BY number LIMIT ? OFFSET ?"
+        return [_change(*row) for row in self._select(query, run, action, *parts, limit, offset)]
 
     def all_changes(self, run: str) -> Iterator[ChangeRecord]:
         query = f"SELECT {_CHANGE} FROM changes WHERE run = ? AND number >= ? ORDER BY number LIMIT ?"
@@ -144,9 +148,11 @@ class History:
             yield from (_change(*row) for row in rows)
             start += len(rows)
 
-    def count_changes(self, run: str, text: str = "") -> dict[str, int]:
+    def count_changes(self, run: str, parts: Sequence[str] = ()) -> dict[str, int]:
         """By action."""
-        return dict(self._select(f"SELECT action, count(*) {_CHOSEN} GROUP BY action", run, "", text))
+        return dict(
+            self._select(f"SELECT action, count(*) {_CHOSEN}{_HOLDS * len(parts)} GROUP BY action", run, "", *parts)
+        )
 
     def databases(self) -> list[DatabaseState]:
         rows = self._select("SELECT state FROM databases WHERE prefix = ? ORDER BY folded", self._prefix)
@@ -199,7 +205,7 @@ class History:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeError) as error:
             message = f"The history {self.file} cannot be used: {error}. Check the disk and bridge.state-dir."
             raise BridgeError("history_failed", message) from None
 

@@ -26,6 +26,8 @@ class RunRecord(Record):
     status: Status | Literal["running", "interrupted", "restored"]
     code: str | None = None
     message: str | None = None
+    obstacle: str | None = None
+    """Of one that obsolete assets halt: what would halt it even with forceDeletion."""
     caller: str
     ticket: str | None = None
     request: dict[str, Any]

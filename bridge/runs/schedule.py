@@ -17,6 +17,11 @@ from bridge.runs.records import JobState, ScheduleState
 log = logging.getLogger(__name__)
 
 
+def _next_due(expression: str, now: datetime) -> datetime | None:
+    """In the hour that autumn repeats, the first that CronSim gives can be past."""
+    return next((due for due in CronSim(expression, now) if due.timestamp() > now.timestamp()), None)
+
+
 class _Cron(BaseTrigger):  # type: ignore[misc]
     """APScheduler's own cron counts weekdays from Monday, and so would run a crontab's line a day late."""
 
@@ -25,7 +30,7 @@ class _Cron(BaseTrigger):  # type: ignore[misc]
         self._zone = zone
 
     def get_next_fire_time(self, previous: datetime | None, now: datetime) -> datetime | None:
-        return next(CronSim(self._expression, now.astimezone(self._zone)), None)
+        return _next_due(self._expression, now.astimezone(self._zone))
 
 
 class Schedule:
@@ -57,7 +62,7 @@ class Schedule:
         jobs = [
             JobState(name=job.name, cron=job.cron, request=job.request.as_sent(), next_run=due.isoformat())
             for job in self._settings.jobs
-            if (due := next(CronSim(job.cron, datetime.now(zone)), None))
+            if (due := _next_due(job.cron, datetime.now(zone)))
         ]
         return ScheduleState(paused=self._is_paused(), time_zone=str(zone), jobs=jobs)
 

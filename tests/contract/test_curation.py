@@ -5,7 +5,6 @@ import pytest
 from tests.data_map import (
     BULK,
     TYPEDEFS,
-    add_table,
     add_term,
     attribute,
     by_name,
@@ -13,6 +12,7 @@ from tests.data_map import (
     read,
     refused,
     table,
+    table_with_facts,
     upsert,
 )
 
@@ -22,11 +22,7 @@ EMAIL = {"typeName": "MICROSOFT.PERSONAL.EMAIL"}
 
 @pytest.fixture
 def path(catalog):
-    """The path of the table `t`, in an account with the business metadata group `facts`."""
-    options = {"applicableEntityTypes": '["DataSet"]', "maxStrLength": "5"}
-    group = {"name": "facts", "attributeDefs": [attribute(name, options=options) for name in "ab"]}
-    ok(catalog, "POST", TYPEDEFS, {"businessMetadataDefs": [group]})
-    return f"/atlas/v2/entity/guid/{add_table(catalog, 't', 'a')}"
+    return table_with_facts(catalog)
 
 
 def test_put_adds_labels_post_replaces_them_and_delete_removes_them(catalog, path):
@@ -108,13 +104,7 @@ def test_a_term_is_assigned_once_and_shows_only_if_it_is_the_first_end(catalog, 
 
 
 def test_atlas_takes_business_attributes_on_create_but_in_no_update(atlas):
-    options = {"applicableEntityTypes": '["DataSet"]', "maxStrLength": "5"}
-    ok(
-        atlas,
-        "POST",
-        TYPEDEFS,
-        {"businessMetadataDefs": [{"name": "facts", "attributeDefs": [attribute("a", options=options)]}]},
-    )
+    table_with_facts(atlas)
     for value in "12":
         sent = table("u", {"owner": value}, businessAttributes={"facts": {"a": value}})
         upsert(atlas, sent, query="businessAttributeUpdateBehavior=merge")

@@ -3,9 +3,7 @@
 import pytest
 
 from tests.data_map import (
-    TYPEDEFS,
     add_table,
-    attribute,
     by_name,
     entity,
     ok,
@@ -14,6 +12,7 @@ from tests.data_map import (
     signed_in,
     switch,
     table,
+    table_with_facts,
     upsert,
 )
 
@@ -24,11 +23,7 @@ EMAIL = {"typeName": "MICROSOFT.PERSONAL.EMAIL"}
 
 @pytest.fixture
 def path(sim):
-    """The path of the table `t`, in an account with the business metadata group `facts`."""
-    options = {"applicableEntityTypes": '["DataSet"]', "maxStrLength": "5"}
-    group = {"name": "facts", "attributeDefs": [attribute(name, options=options) for name in "ab"]}
-    ok(sim, "POST", TYPEDEFS, {"businessMetadataDefs": [group]})
-    return f"/atlas/v2/entity/guid/{add_table(sim, 't', 'a')}"
+    return table_with_facts(sim)
 
 
 def hits(sim, **query):

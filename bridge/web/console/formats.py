@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from bridge.assets.names import AssetId, parse
+from bridge.redaction import redact_uris
 from bridge.runs.records import FieldChange
 from metamodel import Kind
 
@@ -21,7 +22,14 @@ def filters(prefix: str) -> dict[str, Callable[..., Any]]:
         found = asset_id(name)
         return (found and ".".join(part.removeprefix("#") for part in found[1:] if part)) or name
 
-    return {"asset_id": asset_id, "asset": title, "moment": _moment, "number": "{:,}".format, "sides": _sides}
+    return {
+        "asset_id": asset_id,
+        "asset": title,
+        "moment": _moment,
+        "number": "{:,}".format,
+        "sides": _sides,
+        "redacted": redact_uris,
+    }
 
 
 def _moment(text: str) -> str:

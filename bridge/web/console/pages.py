@@ -19,13 +19,12 @@ from bridge.runs.export import csv_lines
 from bridge.service import Service
 from bridge.web.access import ANYONE, caller_with, check_host
 from bridge.web.console import drawing
+from bridge.web.console.approval import approval_of
 from bridge.web.console.formats import filters
 from bridge.web.console.sessions import Sessions, check_form, set_cookie
 from bridge.web.statuses import http_status
 
 _PAGE = 50
-_APPROVABLE = (None, "obsolete_assets")
-"""Any other refusal has an override of its own, which is for a request to give."""
 
 
 def error_page(error: BridgeError) -> Response:
@@ -145,8 +144,9 @@ def _add_runs(console: Blueprint, service: Service) -> None:
                 "running.html" if record.status == "running" else "restore.html", run=record, reply=stored
             )
         reply = stored and Reply.model_validate(stored)
-        action, text = request.args.get("action", ""), request.args.get("q", "")
-        counts = history.count_changes(run, encode(text))
+        # The page writes a name with dots, and the history has it qualified.
+        action, parts = request.args.get("action", ""), list(map(encode, request.args.get("q", "").split(".")[:10]))
+        counts = history.count_changes(run, parts)
         archived = Archive(settings.state_dir, settings.prefix).runs() if record.kind == "sync" else []
         return render_template(
             "run.html",
@@ -154,14 +154,11 @@ def _add_runs(console: Blueprint, service: Service) -> None:
             reply=reply,
             all_counts=history.count_changes(run),
             counts=counts,
-            changes=history.changes(run, _PAGE, (page - 1) * _PAGE, action, encode(text)),
+            changes=history.changes(run, _PAGE, (page - 1) * _PAGE, action, parts),
             page=page,
             pages=-(-(counts.get(action, 0) if action else sum(counts.values())) // _PAGE),
             impact={one.asset: one for one in (reply.impact if reply else ())},
-            approvable=reply
-            and reply.plan_id
-            and record.status in ("planned", "halted")
-            and record.code in _APPROVABLE,
+            approval=approval_of(record, reply),
             archived=next((one for one in archived if one.run == run), None),
         )
 
@@ -180,11 +177,14 @@ def _add_runs(console: Blueprint, service: Service) -> None:
 
     @console.post("/runs/<run>/approve")
     def approve(run: str) -> Answer:
-        record, plan_id = service.find(run), json.loads(history.reply(run) or "{}").get("planId")
-        if not plan_id:
+        record, stored = service.find(run), history.reply(run)
+        approval = approval_of(
+            record, Reply.model_validate_json(stored) if stored and record.kind != "restore" else None
+        )
+        if not approval:
             raise Rejected("invalid_request", "That run has no plan to approve. Preview a sync first.")
-        asked = record.request | {"dryRun": False, "planId": plan_id, "forceDeletion": "delete" in request.form}
-        asked["ticket"] = request.form.get("ticket") or record.ticket
+        ticket = request.form.get("ticket") or record.ticket
+        asked = approval.request | {"forceDeletion": approval.deletes and "delete" in request.form, "ticket": ticket}
         return _go("run", run=service.start(parse_request(asked), g.session.caller).id)
 
     @console.post("/runs/<run>/cancel")

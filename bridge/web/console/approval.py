@@ -1,0 +1,32 @@
+"""Which plans the console offers for approval, and what approving one sends."""
+
+from typing import Any, NamedTuple
+
+from bridge.config.server import Role
+from bridge.report import Reply
+from bridge.request import parse_request
+from bridge.runs.records import RunRecord
+from bridge.service import role_for
+
+_SAID_ELSEWHERE = ("databases", "dryRun", "forceDeletion", "planId", "ticket", "full")
+
+
+class Approval(NamedTuple):
+    request: dict[str, Any]
+    deletes: bool
+    role: Role
+    extras: dict[str, Any]
+    """The request's other keys. Some lift a guard, and whoever made the preview chose them."""
+
+
+def approval_of(run: RunRecord, reply: Reply | None) -> Approval | None:
+    """None where another guard stands in the way, or the history does not hold the whole plan to show."""
+    if not (reply and reply.plan_id and run.status in ("planned", "halted")):
+        return None
+    unrecorded = any(warning.code == "history_failed" for warning in reply.warnings)
+    if unrecorded or run.obstacle or run.code not in (None, "obsolete_assets"):
+        return None
+    deletes = bool(run.code or run.request.get("forceDeletion"))
+    request = run.request | {"dryRun": False, "planId": reply.plan_id, "forceDeletion": deletes}
+    extras = {key: value for key, value in request.items() if key not in _SAID_ELSEWHERE}
+    return Approval(request, deletes, role_for(parse_request(request)), extras)
