@@ -114,18 +114,18 @@ def test_a_plan_that_has_changed_since_its_preview_is_not_applied(synced, page):
 
 def test_progress_is_live_and_a_run_can_be_cancelled(world, page):
     world.estate = make_estate(40)
-    with serving(world) as served:
+    with serving(world, **{"purview.concurrency": 1}) as served:
         sign_in(page, served, path="/console/preview")
         page.get_by_role("button", name="Preview").click()
         heading(page, "Preview planned")
         expect(page.get_by_text("Page 1 of 18")).to_be_visible()
         world.purview.before_call = pause = Pause(lambda call: is_upsert(call) and world.purview.stats()["writes"] > 6)
         page.get_by_role("button", name="Approve and sync").click()
-        expect(page.get_by_role("status")).to_have_text(re.compile(r"Writing(: \d+ of 872 assets)?"))
+        expect(page.get_by_role("status")).to_have_text(re.compile(r"Writing: \d+ of 872 assets"))
         assert pause.reached.wait(60)
         page.get_by_role("button", name="Cancel").click()
         pause.release()
-        heading(page, re.compile("Sync (partial|synced)"))
+        heading(page, "Sync partial")
 
 
 def test_a_columns_lineage_is_drawn_and_awkward_names_stay_text(world, page):

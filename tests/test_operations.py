@@ -260,7 +260,8 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch_with_the_document(sy
     synced.drop_view("sales", "snapshot")
     run = synced.sync(forceDeletion=True)["runId"]
     (synced.folder / "schemathesis.toml").write_text(
-        f'[dictionaries.runs]\nvalues = ["{run}"]\n[parameters]\n"path.run" = {{ dictionary = "runs", probability = 0.5 }}\n'
+        f'[dictionaries.runs]\nvalues = ["{run}"]\n'
+        '[parameters]\n"path.run" = { dictionary = "runs", probability = 0.5 }\n'
     )
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     with serving(synced) as served:

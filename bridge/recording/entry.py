@@ -40,8 +40,9 @@ class Entry:
         self._save()
 
     def advance(self, done: int, planned: int) -> None:
+        is_first = not self.record.progress.planned
         self.record.progress.done, self.record.progress.planned = done, planned
-        if time.monotonic() - self._saved > 1:
+        if is_first or time.monotonic() - self._saved > 1:
             self._save()
 
     def end(self, reply: str, totals: Mapping[str, int]) -> None:
