@@ -5,8 +5,10 @@ import threading
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from types import SimpleNamespace
 
 import pytest
+from azure.core.credentials import AccessToken
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -191,3 +193,13 @@ def test_the_ca_file_may_come_from_the_environment(world, monkeypatch):
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(world.purview.ca_file))
     world.overrides["purview.ca-file"] = ""
     assert world.sync()["status"] == "synced"
+
+
+def test_a_token_is_kept_until_it_nears_its_end():
+    ends = iter([time.time() + 100, time.time() + 3600])
+    credential = SimpleNamespace(get_token=lambda scope: AccessToken(f"until {(end := next(ends))}", end))
+    policy, sent = sign_in._TokenPolicy(credential, "scope"), []
+    for _ in range(3):
+        policy.on_request(SimpleNamespace(http_request=(request := SimpleNamespace(headers={}))))
+        sent.append(request.headers["Authorization"])
+    assert sent[0] != sent[1] == sent[2]

@@ -2,25 +2,35 @@
 
 import base64
 import threading
+import time
 from typing import Any
 
 from azure import identity
-from azure.core.credentials import TokenCredential
+from azure.core.credentials import AccessToken, TokenCredential
 from azure.core.pipeline import policies
 
 from bridge.config.catalog import AtlasSignIn, AzureSignIn, CatalogSettings
 
+_RENEWAL_SECONDS = 300
 
-class _TokenPolicy(policies.BearerTokenCredentialPolicy[Any, Any]):
-    """One thread fetches a token, and the others use it."""
+
+class _TokenPolicy(policies.SansIOHTTPPolicy[Any, Any]):
+    """One thread fetches a token, and the others use it.
+
+    Not azure-core's own policy: at a 401, that clears the token while another thread is reading it.
+    """
 
     def __init__(self, credential: TokenCredential, scope: str) -> None:
-        super().__init__(credential, scope)
+        self._credential = credential
+        self._scope = scope
+        self._token: AccessToken | None = None
         self._fetching = threading.Lock()
 
     def on_request(self, request: Any) -> None:
         with self._fetching:
-            super().on_request(request)
+            if self._token is None or self._token.expires_on - time.time() < _RENEWAL_SECONDS:
+                self._token = self._credential.get_token(self._scope)
+            request.http_request.headers["Authorization"] = f"Bearer {self._token.token}"
 
 
 def network_options(settings: CatalogSettings) -> dict[str, Any]:

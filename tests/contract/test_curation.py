@@ -90,13 +90,10 @@ def test_a_custom_classification_can_be_used_once_it_is_defined(catalog, path):
     assert [found["typeName"] for found in read(catalog, "t")["classifications"]] == ["denodo_pii"]
 
 
-def test_a_term_is_assigned_once_and_shows_only_if_it_is_the_first_end(catalog, path):
+def test_a_term_is_assigned_once(catalog, path):
     term, asset = {"guid": add_term(catalog, "Revenue@Contract")}, {"guid": read(catalog, "t")["guid"]}
     assert refused(catalog, "GET", by_name("Revenue@Contract")) == "404-009"  # A term is no Referenceable.
     link = {"typeName": "AtlasGlossarySemanticAssignment", "end1": term, "end2": asset}
-    swapped = ok(catalog, "POST", RELATIONSHIP, link | {"end1": asset, "end2": term})
-    assert read(catalog, "t")["relationshipAttributes"]["meanings"] == []
-    ok(catalog, "DELETE", f"{RELATIONSHIP}/guid/{swapped['guid']}")
     guid = ok(catalog, "POST", RELATIONSHIP, link)["guid"]
     [meaning] = read(catalog, "t")["relationshipAttributes"]["meanings"]
     assert (meaning["guid"], meaning["relationshipGuid"]) == (term["guid"], guid)

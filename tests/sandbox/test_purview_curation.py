@@ -4,6 +4,7 @@ import pytest
 
 from tests.data_map import (
     add_table,
+    add_term,
     by_name,
     entity,
     ok,
@@ -94,3 +95,10 @@ def test_references_at_both_ends_show_the_relationships_own_attributes(sim):
     for name, end in (("a", "sinks"), ("b", "sources")):
         [reference] = read(sim, name)["relationshipAttributes"][end]
         assert reference["relationshipAttributes"] == details
+
+
+def test_a_term_at_the_wrong_end_is_accepted_and_never_shown(sim):
+    """As Atlas 2.1.0 does. It is no contract test, because Atlas may then fail to delete the entity."""
+    ends = {"end1": {"guid": add_table(sim, "t")}, "end2": {"guid": add_term(sim, "Revenue@Glossary")}}
+    ok(sim, "POST", RELATIONSHIP, {"typeName": "AtlasGlossarySemanticAssignment", **ends})
+    assert read(sim, "t")["relationshipAttributes"]["meanings"] == []
