@@ -128,3 +128,9 @@ def test_a_source_table_whose_columns_may_not_be_read_keeps_their_lineage(atlas)
         Reply(403, {}) if table in call.query.get("guid", ()) and not call.flag("ignoreRelationships") else None
     )
     assert atlas.assert_settled(forceDeletion=True)["deletedAssets"] == []
+
+
+def test_atlas_gets_one_request_at_a_time_unless_told_otherwise(atlas):
+    assert atlas.settings().catalog.concurrency == 1
+    atlas.overrides["atlas.concurrency"] = "4"
+    assert atlas.settings().catalog.concurrency == 4

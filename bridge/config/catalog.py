@@ -85,11 +85,17 @@ def read_catalog_settings(values: Values) -> CatalogSettings:
         proxy=values.url("purview.proxy", schemes=("http", "https"), credentials=True),
         type_prefix=read_type_prefix(values),
         batch_size=min(values.number("purview.batch-size", 1, 1000), max_rate or 1000),
-        concurrency=values.number("purview.concurrency", 1, 64),
+        concurrency=_concurrency(values, dialect),
         max_rate=max_rate,
         timeout=values.number("purview.timeout", 1, 3600),
         max_attempts=values.number("purview.max-attempts", 1, 20),
     )
+
+
+def _concurrency(values: Values, dialect: Dialect) -> int:
+    if values.text("purview.concurrency"):
+        return values.number("purview.concurrency", 1, 64)
+    return 1 if dialect is ATLAS else 8  # Atlas on BerkeleyDB deadlocks when writes run side by side.
 
 
 def _purview(values: Values) -> tuple[str, AzureSignIn]:

@@ -56,7 +56,7 @@ KEYS = {
     "purview.sign-in-proxy": Key(),
     "purview.type-prefix": Key("denodo"),
     "purview.batch-size": Key("50"),
-    "purview.concurrency": Key("8"),
+    "purview.concurrency": Key(),
     "purview.max-rate": Key(),
     "purview.timeout": Key("120"),
     "purview.max-attempts": Key("7"),
