@@ -98,7 +98,7 @@ def test_references_at_both_ends_show_the_relationships_own_attributes(sim):
 
 
 def test_a_term_at_the_wrong_end_is_accepted_and_never_shown(sim):
-    """As Atlas 2.1.0 does. It is no contract test, because Atlas may then fail to delete the entity."""
+    """As Atlas 2.1.0 does."""
     ends = {"end1": {"guid": add_table(sim, "t")}, "end2": {"guid": add_term(sim, "Revenue@Glossary")}}
     ok(sim, "POST", RELATIONSHIP, {"typeName": "AtlasGlossarySemanticAssignment", **ends})
     assert read(sim, "t")["relationshipAttributes"]["meanings"] == []
