@@ -55,7 +55,7 @@ class Column(NamedTuple):
     type: str | Unknown
     position: int
     nullable: bool | Unknown
-    description: str | None
+    description: str | Unknown | None
     origins: tuple[ColumnRef, ...] | Unknown = UNKNOWN
     """The columns of the view's direct inputs that it is made from."""
     expression: str | Unknown | None = UNKNOWN
@@ -63,6 +63,13 @@ class Column(NamedTuple):
     """In a base view, its name in the source's table or query."""
     primary_key: bool | Unknown = UNKNOWN
     tags: tuple[str, ...] = ()
+    inferred: frozenset[str] = frozenset()
+    """The fields above that an export only implies."""
+
+    @property
+    def is_unmentioned(self) -> bool:
+        """A server's lineage has no row for a constant, and perhaps none for a column that it cannot trace."""
+        return self.origins == () and self.expression is None and not self.inferred
 
 
 class Endpoint(NamedTuple):
@@ -187,6 +194,11 @@ class Address(NamedTuple):
     machine: str | None = None
     """The bridge's own name, when the host is a loopback address: that is the same on every server."""
 
+    @property
+    def is_export(self) -> bool:
+        """An export does not say which server it is from, so it has no host."""
+        return self.route == "file"
+
     def __str__(self) -> str:
         return f"{self.host}:{self.port}" + (f" on {self.machine}" if self.machine else "")
 
@@ -208,3 +220,5 @@ class Estate:
     databases: tuple[Database, ...]
     """The requested ones among them, less those that a filter left out."""
     gaps: tuple[Gap, ...] = ()
+    partial: bool = False
+    """An export that nobody has declared complete. Nothing is gone for being absent from it."""

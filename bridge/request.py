@@ -136,6 +136,7 @@ class SyncRequest(BaseModel):
     new_prefix: Flag = False
     prune: Flag = False
     full: Flag = False
+    export_complete: Flag = False
     on_obsolete: Annotated[Literal["halt", "keep"], BeforeValidator(_choice)] = "halt"
     grace_days: Annotated[int | None, BeforeValidator(_days)] = None
     max_deletions: _Limit = None

@@ -14,13 +14,13 @@ from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.http import Http
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer import Writer
-from bridge.denodo.reader import read_estate
 from bridge.errors import BridgeError, Halted, Stopped, SyncWarning
 from bridge.estate import Estate, ViewRef, fold
 from bridge.log import RUN_ID
 from bridge.parallel import thread_pool
 from bridge.plan.guards import check
 from bridge.plan.plan import Plan, make_plan
+from bridge.reading import read_estate
 from bridge.recording.sync import Recording
 from bridge.report import Reply, report_outcome, report_plan
 from bridge.run import Run
@@ -123,8 +123,7 @@ def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
             return survey.result().lineage_caches()
 
         try:
-            filters = settings.rules.filters
-            estate = read_estate(settings.denodo, request.asks_for, filters, run.stop, caches, full=request.full)
+            estate = read_estate(settings.denodo, request, settings.rules.filters, run.stop, caches)
         except BaseException as error:
             entities.http.abandon(error)
             raise

@@ -16,7 +16,7 @@ MAX_VALUE_BYTES = 32_000
 """Purview refuses a value over 32 KB."""
 
 OBSOLETE_SINCE, RESTORED_AT = "obsoleteSince", "restoredAt"
-LINEAGE_CACHE = "lineageCache"
+LINEAGE_CACHE, EXPORTED = "lineageCache", "exportDigests"
 
 PARENT_LINK = {
     Kind.DATABASE: "server",
@@ -70,3 +70,7 @@ class Asset(NamedTuple):
     """Apart from the one to its parent."""
     marks: Marks | None = None
     """None for an asset that only amends an entity which Denodo does not show."""
+    inferred: frozenset[str] | None = None
+    """The attributes that an export only implies. None where a server could not differ from it."""
+    unconfirmed: tuple[str, ...] = ()
+    """Those for which a server has no value, though an export may have had one."""

@@ -72,7 +72,7 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
         attributes = {name: value for name, value in draft.attributes.items() if value is not UNKNOWN}
         warnings += _fit(draft, attributes, prefix)
         marks = marker.marks(draft.subject, tagged=draft.id.kind in (Kind.VIEW, Kind.COLUMN))
-        assets[key] = Asset(draft.id, attributes, draft.links, marks)
+        assets[key] = Asset(draft.id, attributes, draft.links, marks, draft.inferred, draft.unconfirmed)
 
     all_flows, unlinkable = find_flows(estate, prefix, linking)
     views = {asset.id for asset in assets.values() if asset.id.kind is Kind.VIEW}

@@ -1,17 +1,20 @@
 """Which attributes and links each Denodo element gives its asset."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from bridge.assets.asset import LINEAGE_CACHE, Link, Value
 from bridge.assets.flows import view_inputs
 from bridge.assets.names import SERVER, AssetId, encode
-from bridge.estate import UNKNOWN, Association, Database, Estate, Unknown, View, ViewRef, fold
+from bridge.estate import UNKNOWN, Association, Column, Database, Estate, Unknown, View, ViewRef, fold
 from bridge.rules.filters import view_subject
 from bridge.rules.match import Subject
 from metamodel import FORMAT_VERSION, Kind
 
 _Attributes = dict[str, Value | Unknown]
+_IN_DENODOS_WORDS = frozenset(("columnPairs", "leftMultiplicity", "rightMultiplicity", "address"))
+"""How a server spells these is not documented. That goes for a file's address, but not for a JDBC one."""
 
 
 class Draft(NamedTuple):
@@ -19,14 +22,17 @@ class Draft(NamedTuple):
     subject: Subject
     attributes: Mapping[str, Value | Unknown]
     links: Mapping[str, Link] = {}
+    inferred: frozenset[str] | None = None
+    unconfirmed: tuple[str, ...] = ()
 
 
 def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Draft]:
     attributes: _Attributes = {
         "name": prefix.partition("://")[2] or prefix,
         "formatVersion": FORMAT_VERSION,
-        f"{estate.address.route}Address": str(estate.address),
     }
+    if not estate.address.is_export:
+        attributes[f"{estate.address.route}Address"] = str(estate.address)
     yield Draft(SERVER, Subject((), "", ""), attributes)
     for database in estate.databases:
         name = database.name
@@ -44,10 +50,14 @@ def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Dra
                 location = source.endpoint.location
                 attributes |= {"adapter": source.endpoint.adapter, "address": str(location) if location else None}
             subject = Subject(("datasource",), name, source.name, source.folder or "/")
-            yield Draft(AssetId(Kind.DATASOURCE, name, source.name, source.kind), subject, attributes)
+            inferred = _IN_DENODOS_WORDS if estate.address.is_export and source.kind != "jdbc" else None
+            yield Draft(AssetId(Kind.DATASOURCE, name, source.name, source.kind), subject, attributes, {}, inferred)
         for view in database.views:
             yield from _view(name, view, catalog_url)
-        yield from (_association(name, one) for one in database.associations if not is_left_out(database, one))
+        inferred = _IN_DENODOS_WORDS if estate.address.is_export else None
+        for association in database.associations:
+            if not is_left_out(database, association):
+                yield _association(name, association)._replace(inferred=inferred)
 
 
 def is_left_out(database: Database, association: Association) -> bool:
@@ -81,7 +91,20 @@ def _view(database: str, view: View, catalog_url: str | None) -> Iterator[Draft]
             "expression": column.expression,
         }
         own = subject._replace(kinds=("column",), name=column.name, tags=column.tags)
-        yield Draft(AssetId(Kind.COLUMN, database, view.name, column.name), own, attributes)
+        unconfirmed = ("expression",) if _may_lack_expression(view, column) else ()
+        column_id = AssetId(Kind.COLUMN, database, view.name, column.name)
+        yield Draft(column_id, own, attributes, {}, _attribute_names(column.inferred), unconfirmed)
+
+
+def _may_lack_expression(view: View, column: Column) -> bool:
+    if view.kind == "interface":
+        return column.expression is None and not column.inferred
+    return view.kind != "base" and column.is_unmentioned
+
+
+@cache
+def _attribute_names(fields: frozenset[str]) -> frozenset[str] | None:
+    return frozenset({"type": "data_type", "primary_key": "isPrimaryKey"}.get(name, name) for name in fields) or None
 
 
 def _association(database: str, association: Association) -> Draft:

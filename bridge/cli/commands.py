@@ -76,13 +76,17 @@ def _options(
 
 @app.command()
 def demo(
+    export: Annotated[Path | None, Argument(metavar="EXPORT.vql", help="Your own export, or a folder of them.")] = None,
     route: RouteOption = Route.auto,
     serve: Annotated[bool, Option("--serve", help="Leave it running, with its console.")] = False,
 ) -> None:
     """Watch the bridge at work on simulated servers."""
-    from bridge.cli.demo import run_demo
+    from bridge.cli.demo import run_demo, run_export_demo
 
-    run_demo(route, serve)
+    if export:
+        run_export_demo(export, serve)
+    else:
+        run_demo(route, serve)
 
 
 @app.command()
@@ -148,6 +152,9 @@ def _add_sync_command(name: str, summary: str) -> None:
         plan_id: Annotated[str | None, Option(metavar="ID", help="Apply only if the plan is still this one.")] = None,
         new_prefix: Annotated[bool | None, Option("--new-prefix", help="Accept a second prefix for a server.")] = None,
         full: Annotated[bool | None, Option("--full", help="Read every view's lineage again.")] = None,
+        export_complete: Annotated[
+            bool | None, Option("--export-complete", help="Vouch that the VQL export lacks nothing of its databases.")
+        ] = None,
         ticket: Ticket = None,
         dry_run: Annotated[bool, Option("--dry-run", help="The same as plan.", hidden=name == "plan")] = False,
         as_json: AsJson = False,
@@ -166,6 +173,7 @@ def _add_sync_command(name: str, summary: str) -> None:
             "maxDeletions": max_deletions,
             "prune": prune,
             "full": full,
+            "exportComplete": export_complete,
             "ticket": ticket,
             "renames": [dict(zip(("from", "to"), one.split("=", 1), strict=False)) for one in renames or ()] or None,
             "planId": plan_id,
@@ -240,6 +248,37 @@ def lineage(
 
     query = {"database": database, "view": view, "column": column, "direction": direction.value, "depth": depth}
     print_lineage(config, defines, query, as_json)
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+
+
+class FailOn(StrEnum):
+    breaks = "breaks"
+    removals = "removals"
+    changes = "changes"
+
+
+@app.command()
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="A VQL export, or a folder of them.")],
+    new: Annotated[Path, Argument(metavar="NEW")],
+    form: Annotated[Format, Option("--format", help="How to print it.")] = Format.text,
+    as_json: Annotated[bool, Option("--json", help="The same as --format json.")] = False,
+    fail_on: Annotated[FailOn, Option(help="What else gives exit code 3.")] = FailOn.breaks,
+    database: Annotated[str | None, Option(metavar="NAME", help="For exports that do not name theirs.")] = None,
+) -> None:
+    """Show what changed between two exports, and what breaks.
+
+    It needs no server and no settings. Exit codes: 0 nothing breaks, 3 something does, 1 a changed statement was not
+    understood, 2 an export cannot be read.
+    """
+    from bridge.cli.diff import run_diff
+
+    raise typer.Exit(run_diff(old, new, database, Format.json if as_json else form, fail_on))
 
 
 @app.command()

@@ -19,7 +19,7 @@ from bridge.config.keys import family_member, known_key
 from bridge.config.server import read_server
 from bridge.config.settings import read_state_dir
 from bridge.config.values import Values
-from bridge.errors import BridgeError
+from bridge.errors import BridgeError, Rejected
 from bridge.report import Reply
 from bridge.sandbox.purview import PurviewSimulator
 from bridge.web.client import Client
@@ -36,12 +36,14 @@ _SCANNED = {
 
 
 def run_demo(route: str, serve: bool) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service is stopped too.
-    with tempfile.TemporaryDirectory(prefix="bridge-demo-") as name:
-        estate = copy_sample(Path(name))
+    with _scratch() as folder:
+        estate = copy_sample(folder)
         for example in ("rules.yaml", "codes.csv"):
-            (Path(name) / example).write_text(templates()[example], "utf-8")
-        with running_sandbox(estate, Path(name), route) as (config, purview), _service(config, serve) as client:
+            (folder / example).write_text(templates()[example], "utf-8")
+        with (
+            running_sandbox(estate, folder, route) as (config, purview),
+            _service(config, serve, {"BRIDGE_RULES": "rules.yaml"}) as client,
+        ):
             _scan(purview)
             url = Values(config, environ={}).text("denodo.url")
             say(f"A simulated Denodo is at {url}, and the bridge at {client.url}.")
@@ -64,7 +66,7 @@ def run_demo(route: str, serve: bool) -> None:
             story = "3. In Denodo, a view and a column are dropped and a column is added. The sync halts."
             _step(client, story, request, "halted")
             if serve:
-                _stay(client)
+                _stay(client, "Review the halted sync there, approve it, and undo it.")
                 return
             story = "4. With forceDeletion, it applies the changes, archives just those assets, and deletes them."
             reply = _step(client, story, request | {"forceDeletion": True}, "synced")
@@ -75,10 +77,39 @@ def run_demo(route: str, serve: bool) -> None:
     say("That was all simulated. To use your own servers, start with: denodo-purview-bridge init DIR")
 
 
-def _stay(client: Client) -> None:
+def run_export_demo(export: Path, serve: bool) -> None:
+    if not export.exists():
+        raise Rejected("export_unreadable", f"There is no {export}. Name a .vql file, or a folder of them.")
+    with (
+        _scratch() as folder,
+        running_sandbox(copy_sample(folder), folder, "postgresql") as (config, _),
+        _service(config, serve, {"DENODO_URL": export.absolute().as_uri()}) as client,
+    ):
+        say(f"Syncing {export} into a simulated Purview. Nothing leaves this machine.", "bold")
+        reply = Reply.model_validate_json(client.sync(b'{"databases": ["*"]}').data)
+        # Nothing has been scanned into this catalog.
+        reply.warnings = [warning for warning in reply.warnings if not warning.code.startswith("source_not")]
+        if reply.status != "synced":
+            raise BridgeError(reply.code or "demo_failed", reply.message or "The sync failed.")
+        show_reply(reply)
+        if serve:
+            _stay(client, "Browse your views and their lineage there.")
+            return
+    say()
+    say("Add --serve to browse it. To sync it into your own catalog, set denodo.url=file:EXPORT.vql after `init DIR`.")
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service is stopped too.
+    with tempfile.TemporaryDirectory(prefix="bridge-demo-") as name:
+        yield Path(name)
+
+
+def _stay(client: Client, advice: str) -> None:
     say()
     say(f"The console is at {client.url}/console/", "bold green")
-    say("Review the halted sync there, approve it, and undo it. Ctrl-C ends the demo.")
+    say(f"{advice} Ctrl-C ends the demo.")
     sys.stdout.flush()
     with contextlib.suppress(KeyboardInterrupt):
         while True:
@@ -118,7 +149,7 @@ def _environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if not (known_key(name) or family_member(name) or name.upper().startswith(("AZURE_", "MSAL_", "PG")))
     }
-    return inherited | {"BRIDGE_RULES": "rules.yaml", "LOGGING_LEVEL": "warn", "NO_PROXY": "*", "no_proxy": "*"}
+    return inherited | {"LOGGING_LEVEL": "warn", "NO_PROXY": "*", "no_proxy": "*"}
 
 
 def _change(estate_file: Path) -> None:
@@ -133,9 +164,9 @@ def _change(estate_file: Path) -> None:
 
 
 @contextlib.contextmanager
-def _service(config: Path, for_a_browser: bool) -> Iterator[Client]:
+def _service(config: Path, for_a_browser: bool, settings: dict[str, str]) -> Iterator[Client]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        own = {"SERVER_PORT": str(probe.getsockname()[1])}
+        own = settings | {"SERVER_PORT": str(probe.getsockname()[1])}
     if for_a_browser:
         # A browser would warn of a self-signed certificate. On loopback it takes a secure cookie without one.
         own |= {"SERVER_SSL_ENABLED": "false", "SCHEDULE_CRON_nightly": "0 2 * * *"}

@@ -9,7 +9,6 @@ from typing import Any
 from bridge.cli.inputs import reading_settings
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
-from bridge.config.denodo import read_address
 from bridge.config.settings import read_log, read_prefix
 from bridge.lineage import Lineage, LineageNode, parse_query, trace
 from bridge.log import start_log
@@ -18,7 +17,7 @@ from bridge.log import start_log
 def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, Any], as_json: bool) -> None:
     with reading_settings(config, defines) as values:
         catalog, log_settings = read_catalog_settings(values), read_log(values)
-        prefix = read_prefix(values, read_address(values).host)
+        prefix = read_prefix(values)
     start_log(log_settings)
     query = parse_query(arguments)
     lineage = trace(catalog, prefix, query, threading.Event())

@@ -9,12 +9,12 @@ from bridge.config.denodo import read_denodo
 from bridge.config.lineage import read_linking, read_openlineage
 from bridge.config.rules import read_rules
 from bridge.config.settings import read_log, read_prefix
-from bridge.denodo.reader import read_estate
 from bridge.errors import Rejected
 from bridge.estate import fold
 from bridge.log import start_log
 from bridge.openlineage.delivery import deliver
 from bridge.openlineage.events import events_of
+from bridge.reading import read_estate
 from bridge.request import parse_request
 from bridge.text import counted, one_line, suggestion
 
@@ -30,13 +30,13 @@ def export_events(
         ]
     with reading_settings(config, defines) as values:
         denodo, linking, target = read_denodo(values), read_linking(values), read_openlineage(values)
-        prefix, log_settings = read_prefix(values, denodo.address.host), read_log(values)
+        prefix, log_settings = read_prefix(values), read_log(values)
         filters = read_rules(values).filters
     if not (target.file or target.url):
         raise Rejected("invalid_request", "Say where the events go, with --output FILE or --url URL.")
     start_log(log_settings)
     request, stop = parse_request({"databases": databases}), threading.Event()
-    estate = read_estate(denodo, request.asks_for, filters, stop)
+    estate = read_estate(denodo, request, filters, stop)
     for name in request.named:
         if fold(name) not in map(fold, estate.visible):
             message = f'Denodo shows no database "{name}". Nothing was written.{suggestion(name, estate.visible)}'

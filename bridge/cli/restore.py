@@ -6,7 +6,6 @@ from pathlib import Path
 from bridge.cli.inputs import local_caller, reading_settings
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
-from bridge.config.denodo import read_address
 from bridge.config.settings import read_log, read_prefix, read_state_dir
 from bridge.log import start_log
 from bridge.restore import restore
@@ -17,7 +16,7 @@ from bridge.text import counted
 def run_restore(config: Path, defines: list[str] | None, run: str | None, names: list[str], as_json: bool) -> None:
     with reading_settings(config, defines) as values:
         catalog, log_settings, state_dir = read_catalog_settings(values), read_log(values), read_state_dir(values)
-        prefix = read_prefix(values, read_address(values).host)
+        prefix = read_prefix(values)
     if run is None:
         _list(Archive(state_dir, prefix), as_json)
         return

@@ -19,8 +19,8 @@ from rich.progress import (
     TimeElapsedColumn,
 )
 
-from bridge.cli.diff import show_plan
 from bridge.cli.inputs import local_caller, read_request_file, reading_settings
+from bridge.cli.plan import show_plan
 from bridge.cli.show import show_reply
 from bridge.config.settings import read_log, read_settings
 from bridge.errors import EXIT_CODES, BridgeError, Rejected, SettingsError

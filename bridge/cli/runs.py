@@ -7,7 +7,6 @@ from pathlib import Path
 
 from bridge.cli.inputs import reading_settings
 from bridge.cli.show import say, show_reply
-from bridge.config.denodo import read_address
 from bridge.config.settings import read_prefix, read_state_dir
 from bridge.errors import Rejected
 from bridge.report import Reply
@@ -26,7 +25,7 @@ def show_runs(
     as_json: bool,
 ) -> None:
     with reading_settings(config, defines) as values:
-        history = History(read_state_dir(values), read_prefix(values, read_address(values).host))
+        history = History(read_state_dir(values), read_prefix(values))
     if run is None:
         runs = history.runs(sys.maxsize if export else limit, since=f"{since:%Y-%m-%d}" if since else "")
     elif found := history.run(run):

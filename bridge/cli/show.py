@@ -1,5 +1,6 @@
 """Prints replies for people. Names and descriptions are never read as markup."""
 
+import json
 import shlex
 from collections import Counter
 
@@ -17,6 +18,18 @@ _OF_A_KIND = 5
 
 def say(text: str = "", style: str = "") -> None:
     Console(soft_wrap=True).print(Text(one_line(text), style))
+
+
+def field_lines(field: str, before: object, after: object, cause: str = "") -> list[str]:
+    if isinstance(before, list) and isinstance(after, list):
+        added, removed = [one for one in after if one not in before], [one for one in before if one not in after]
+        return [f"{field}: + {one}" for one in added] + [f"{field}: - {one}" for one in removed]
+    return [f"{field}: {_value(before)} -> {_value(after)}" + (f"  ({cause})" if cause else "")]
+
+
+def _value(value: object) -> str:
+    text = "(none)" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 200 else text[:197] + "..."
 
 
 def show_reply(reply: Reply) -> None:

@@ -15,6 +15,14 @@ from bridge.estate import Address
 
 _URL = re.compile(r"(?:jdbc:([\w-]+)|postgres(?:ql)?):(//.*)", re.IGNORECASE)
 _SECRET_NAME = re.compile("password|secret|token", re.IGNORECASE)
+_FORMS = "jdbc:denodo://HOST:9999/admin, postgresql://HOST:9996/admin or file:EXPORT.vql"
+
+
+@dataclass(frozen=True)
+class ExportSettings:
+    path: Path
+    properties: Path | None
+    database: str | None
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class DenodoSettings:
     column_lineage: bool
     sources: bool
     tags: bool
+    export: ExportSettings | None
 
     @property
     def secrets(self) -> list[str | None]:
@@ -60,11 +69,29 @@ def read_denodo(values: Values) -> DenodoSettings:
         column_lineage=values.flag("lineage.columns"),
         tags=values.flag("denodo.tags"),
         sources=values.flag("lineage.sources"),
+        export=_export(values) if address.is_export else None,
+    )
+
+
+def _export(values: Values) -> ExportSettings:
+    """The path as people write it, or else as a browser would. Whether it is there, each sync finds out anew."""
+    text = re.sub(
+        r"(?i)^file:(//(localhost)?(?=/)|//(?=[a-z]:|[.~]))?(/(?=[a-z]:))?", "", values.text("denodo.url") or ""
+    )
+    if not text:
+        values.problem("denodo.url", "must name the export, as in file:EXPORT.vql")
+    written, decoded = (values.file.parent / os.path.expanduser(one) for one in (text, unquote(text).replace("\0", "")))
+    return ExportSettings(
+        Path(os.path.normpath(written if os.path.exists(written) else decoded)),
+        values.existing_file("denodo.export.properties"),
+        values.text("denodo.export.database"),
     )
 
 
 def read_address(values: Values) -> Address:
-    url = values.required("denodo.url", "jdbc:denodo://HOST:9999/admin or postgresql://HOST:9996/admin")
+    url = values.required("denodo.url", _FORMS)
+    if url.lower().startswith("file:"):
+        return Address("file", "", 0)
     match = _URL.fullmatch(url)
     try:
         parts = urlsplit(match[2] if match else "")
@@ -79,7 +106,7 @@ def read_address(values: Values) -> Address:
             )
     except ValueError:
         pass
-    values.problem("denodo.url", "must look like jdbc:denodo://HOST:9999/admin or postgresql://HOST:9996/admin")
+    values.problem("denodo.url", f"must look like {_FORMS}")
     return Address("", "", 0)
 
 

@@ -22,7 +22,7 @@ _SECRET = Key(form=Form.SECRET)
 _PATH = Key(form=Form.PATH)
 
 KEYS = {
-    "denodo.url": Key(),
+    "denodo.url": _PATH,
     "denodo.host": Key(),
     "denodo.username": Key(),
     "denodo.password": _SECRET,
@@ -34,6 +34,8 @@ KEYS = {
     "denodo.query-timeout": Key("900"),
     "denodo.connections": Key("8"),
     "denodo.tags": Key("true"),
+    "denodo.export.database": Key(),
+    "denodo.export.properties": _PATH,
     "prefix.qualified.name": Key(),
     "catalog.kind": Key("purview"),
     "atlas.url": Key(),

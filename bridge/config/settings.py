@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.assets.linking import Linking
 from bridge.config.catalog import CatalogSettings, read_catalog_settings
-from bridge.config.denodo import DenodoSettings, read_denodo
+from bridge.config.denodo import DenodoSettings, read_address, read_denodo
 from bridge.config.lineage import OpenLineageSettings, read_linking, read_openlineage
 from bridge.config.rules import read_rules
 from bridge.config.values import Values
@@ -52,11 +52,10 @@ class Settings:
 
 
 def read_settings(values: Values) -> Settings:
-    denodo = read_denodo(values)
     return Settings(
-        denodo=denodo,
+        denodo=read_denodo(values),
         catalog=read_catalog_settings(values),
-        prefix=read_prefix(values, denodo.address.host),
+        prefix=read_prefix(values),
         catalog_url=values.url("denodo.catalog.url", ("http", "https")),
         state_dir=read_state_dir(values),
         rules=read_rules(values),
@@ -87,10 +86,13 @@ def read_log(values: Values) -> LogSettings:
     )
 
 
-def read_prefix(values: Values, url_host: str) -> str:
+def read_prefix(values: Values) -> str:
     explicit = values.text("prefix.qualified.name")
     key = "prefix.qualified.name" if explicit else "denodo.host"
-    prefix = (explicit or f"denodo://{values.text('denodo.host') or url_host}").rstrip("/")
+    host = "" if explicit else values.text("denodo.host") or read_address(values).host
+    if not (explicit or host) and read_address(values).is_export:
+        values.problem("prefix.qualified.name", "is not set, and an export names no host. Give one, as denodo://HOST")
+    prefix = (explicit or f"denodo://{host}").rstrip("/")
     if not prefix or len(prefix) > 200 or not prefix.isprintable() or re.search("[{}]", prefix):
         # Purview rewrites braces, so the bridge would never find its assets again.
         values.problem(key, "must be 1 to 200 printable characters, without { or }")

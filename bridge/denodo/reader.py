@@ -17,19 +17,18 @@ from bridge.denodo.tags import Tags, read_tags
 from bridge.errors import BridgeError
 from bridge.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef
 from bridge.rules.filters import Filters
-from bridge.text import some_of
 
 log = logging.getLogger(__name__)
 
 
-def read_estate(
+def read_served_estate(
     settings: DenodoSettings,
     wanted: Callable[[str], bool],
     filters: Filters,
     stop: threading.Event,
-    caches: Callable[[], Mapping[ViewRef, str]] = dict,
+    caches: Callable[[], Mapping[ViewRef, str]],
     *,
-    full: bool = False,
+    full: bool,
 ) -> Estate:
     """`caches` gives the views' lineage caches. It is called as late as can be."""
     gaps: dict[Gap, None] = {}
@@ -63,10 +62,7 @@ def read_estate(
     databases = list(map(details.added_to, databases))
     for reading, database in zip(readings, databases, strict=True):
         gaps |= dict.fromkeys([*reading.gaps(database, rights), *details.gaps(database)])
-    if filters.includes_none_of(visible):
-        gaps[Gap(None, "filter_unmatched", "An include in the rules file matches no database that Denodo shows.")] = (
-            None
-        )
+    gaps |= dict.fromkeys(filters.gaps(databases, visible))
     if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
         message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
         gaps[Gap(None, "tags_unread", f"{message} If this Denodo has none, set denodo.tags=false.")] = None
@@ -99,9 +95,6 @@ class Reading:
         if cause := self._associations.refusal:
             message = f'The associations of "{self.name}" could not all be read ({cause}), so they stay as they are.'
             yield Gap(self.name, "associations_unread", message)
-        if undecided := [name for name, decided in database.excluded.items() if not decided]:
-            message = f"A filter needs the tags of {some_of(undecided)}, which could not be read."
-            yield Gap(self.name, "filter_undecided", f"{message} They are left as they are.")
 
 
 def list_databases(session: Session) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from bridge.catalog.entities import Entities
 from bridge.catalog.http import UNTRUSTED, CatalogError, Http
 from bridge.catalog.types import plan_types
 from bridge.config.catalog import AzureSignIn, CatalogSettings
-from bridge.doctor.findings import Finding
+from bridge.doctor.findings import Finding, split_remedy
 from bridge.errors import BridgeError, Stopped
 from bridge.estate import Address
 from bridge.plan.binding import bound_elsewhere
@@ -68,9 +68,7 @@ def check_catalog(
 
 
 def _failure(step: str, error: BridgeError) -> Finding:
-    """Each of the bridge's messages ends in what to do."""
-    cause, _, remedy = error.message.rpartition(". ")
-    return Finding(step, "failed", f"{cause}." if cause else remedy, remedy if cause else "Put that right.")
+    return Finding(step, "failed", *split_remedy(error.message))
 
 
 def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
@@ -121,10 +119,11 @@ def _collection(http: Http, wanted: str | None) -> Finding:
 
 
 def _prefix(entities: Entities, address: Address) -> Finding:
+    feeder = "export" if address.is_export else "Denodo"
     for server in entities.ours(entities.by_name([SERVER], links=False)):
         if recorded := bound_elsewhere(server.attributes, address):
             message = f"{entities.prefix} is fed by Denodo at {recorded}, not {address}."
             remedy = 'If the server has moved, sync with "rebind": true. Else set another prefix.qualified.name.'
             return Finding("Prefix", "failed", message, remedy)
-        return Finding("Prefix", "ok", f"The catalog has {entities.prefix}, fed by this Denodo.")
+        return Finding("Prefix", "ok", f"The catalog has {entities.prefix}, and this {feeder} may feed it.")
     return Finding("Prefix", "ok", f"{entities.prefix} is new to the catalog.")

@@ -18,6 +18,7 @@ from bridge.config.settings import read_log, read_prefix, read_settings, read_st
 from bridge.config.values import Values
 from bridge.doctor.catalog import check_catalog
 from bridge.doctor.denodo import check_denodo
+from bridge.doctor.export import check_export
 from bridge.doctor.findings import Finding
 from bridge.errors import SettingsError
 from bridge.request import SyncRequest
@@ -48,13 +49,11 @@ def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Ev
 
     rules = part(read_rules) or Rules()
     if denodo := part(read_denodo):
-        yield from check_denodo(denodo, request, rules.filters, stop)
+        yield from (check_export if denodo.export else check_denodo)(denodo, request, rules.filters, stop)
     else:
         yield Finding("Denodo", "skipped", "Its settings must be put right first.")
     if catalog := part(read_catalog_settings):
-        address = part(read_address)
-        prefix = part(lambda values: read_prefix(values, address.host)) if address else None
-        yield from check_catalog(catalog, rules, request, prefix, address, stop)
+        yield from check_catalog(catalog, rules, request, part(read_prefix), part(read_address), stop)
     else:
         yield Finding("Catalog", "skipped", "Its settings must be put right first.")
 

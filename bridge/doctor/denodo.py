@@ -157,7 +157,7 @@ def _procedures(pool: Pool, settings: DenodoSettings, name: str, rights: Rights,
     details = LineageReader(pool, settings).read([replace(database, views=sample)], {})
     gaps = [
         gap
-        for gap in (*reading.gaps(database, rights), *details.gaps(database))
+        for gap in (*reading.gaps(database, rights), *details.gaps(database), *filters.undecided(database))
         if gap.code not in _SAID_WITH_THE_RIGHTS
     ]
     for gap in gaps:

@@ -11,3 +11,9 @@ class Finding(NamedTuple):
 
 
 STOPPED = Finding("Doctor", "failed", "It was told to stop, so the rest is unchecked.", "Run it again.")
+
+
+def split_remedy(message: str) -> tuple[str, str]:
+    """Each of the bridge's messages ends in what to do."""
+    cause, _, remedy = message.rpartition(". ")
+    return (f"{cause}.", remedy) if cause else (remedy, "Put that right.")

@@ -64,7 +64,7 @@ def _facets(view: View, inputs: _Inputs) -> dict[str, Any]:
             schema_dataset.SchemaDatasetFacetFields(
                 column.name,
                 type=None if column.type is UNKNOWN else column.type,
-                description=column.description and redact_uris(column.description),
+                description=redact_uris(column.description) if isinstance(column.description, str) else None,
                 ordinal_position=column.position,
             )
             for column in view.columns

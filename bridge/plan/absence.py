@@ -19,10 +19,14 @@ class Absence:
     | further process   | its view is gone, or has no more use for it                    |
     | column's process  | its column is gone, or has no more use for it                  |
     | anything excluded | the request prunes, and the filter could be decided            |
+
+    Nothing is gone from an export unless the request says that it is complete, and even then a database only if the
+    request drops it: most exports are of one database.
     """
 
     def __init__(self, estate: Estate, request: SyncRequest) -> None:
-        self._server_admin = estate.rights.server_admin
+        self.from_export, self.partial = estate.address.is_export, estate.partial
+        self._server_admin = estate.rights.server_admin and not self.from_export
         self._request = request
         self._visible = set(map(fold, estate.visible))
         self._databases = {fold(database.name): database for database in estate.databases}
@@ -44,6 +48,8 @@ class Absence:
         return kind is not Kind.DATASOURCE and own_name in database.excluded
 
     def is_proven(self, absent: AssetId) -> bool:
+        if self.partial:
+            return False
         database = self._databases.get(fold(absent.database))
         if self.is_excluded(absent):
             # An excluded view's associations go when the view does.

@@ -20,16 +20,17 @@ def _host(address: str) -> str:
 
 
 def is_bound(server: Entity | None, address: Address) -> bool:
-    return server is not None and _recorded(server.attributes).get(address.route) == str(address)
+    """For an export, the request vouches when it says that it is complete."""
+    return address.is_export or (server is not None and _recorded(server.attributes).get(address.route) == str(address))
 
 
 def feeds(server: Mapping[str, Any], address: Address) -> bool:
-    return bool(_recorded(server)) and not bound_elsewhere(server, address)
+    return bool(_recorded(server)) and not address.is_export and not bound_elsewhere(server, address)
 
 
 def bound_elsewhere(server: Mapping[str, Any], address: Address) -> str | None:
     """The recorded address, if this is another server. Routes use different ports, so a new one compares hosts."""
-    recorded = _recorded(server)
+    recorded = {} if address.is_export else _recorded(server)
     if address.route in recorded:
         return recorded[address.route] if recorded[address.route] != str(address) else None
     return next((text for text in recorded.values() if _host(text) != _host(str(address))), None)

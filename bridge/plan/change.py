@@ -8,6 +8,7 @@ from bridge.assets.asset import LINEAGE_CACHE, OBSOLETE_SINCE, PARENT_LINK, REST
 from bridge.assets.names import AssetId
 from bridge.estate import Rights, fold
 from bridge.plan.existing import Entity, Vocabulary
+from bridge.plan.exported import reconciled
 from bridge.plan.marks import RECORD, Step, is_inline, mark_steps
 from metamodel import Kind
 
@@ -69,6 +70,7 @@ class Differ:
     vocabulary: Vocabulary
     renamed: Callable[[str], str]
     """The qualified name that a view has now, given one that it may have had."""
+    from_export: bool
     created: Mapping[AssetId, str] = field(default_factory=dict)
 
     def knowing(self, created: Mapping[AssetId, str]) -> "Differ":
@@ -116,7 +118,8 @@ class Differ:
 
     def _attributes(self, asset: Asset, entity: Entity | None) -> dict[str, Value]:
         stored = entity.attributes if entity else {}
-        wanted = {"qualifiedName": asset.id.qualified(self.prefix), **asset.attributes}
+        own = reconciled(asset, stored) if asset.inferred is not None or asset.unconfirmed else asset.attributes
+        wanted = {"qualifiedName": asset.id.qualified(self.prefix), **own}
         if asset.marks and entity:
             wanted = {OBSOLETE_SINCE: None, RESTORED_AT: None} | wanted
         # The Schema tab shows a column's userDescription. It is the bridge's only until a steward edits it.

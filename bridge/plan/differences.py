@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bridge.assets.asset import LINEAGE_CACHE, MarkKind
+from bridge.assets.asset import EXPORTED, LINEAGE_CACHE, MarkKind
 from bridge.plan.change import Change, Differ, linked
 from bridge.plan.mapping import MAPPING, read_mapping
 from bridge.plan.marks import RECORD
@@ -21,7 +21,7 @@ def differences(change: Change, differ: Differ) -> Iterator[Difference]:
     for name, value in change.attributes.items():
         if name == MAPPING:
             yield Difference("column lineage", _edge_lines(stored.get(name)), _edge_lines(value))
-        elif name != LINEAGE_CACHE and (name != RECORD or not (change.inline or change.calls)):
+        elif name not in (LINEAGE_CACHE, EXPORTED) and (name != RECORD or not (change.inline or change.calls)):
             yield Difference(name, stored.get(name), value)
     for name, targets in change.links.items():
         before, after = (sorted(map(differ.name_of, one)) for one in (linked(change.entity, name), targets))

@@ -66,4 +66,5 @@ def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Ren
         homes=homes,
         vocabulary=existing.vocabulary,
         renamed=renames.apply_to_name,
+        from_export=desired.estate.address.is_export,
     )

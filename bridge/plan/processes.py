@@ -3,12 +3,12 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from bridge.assets.asset import Asset, Link, Marks, Target, Value
+from bridge.assets.asset import EXPORTED, Asset, Link, Marks, Target, Value
 from bridge.assets.desired import MAX_NAME_BYTES, shorten
 from bridge.assets.flows import Flow, Wish
 from bridge.assets.names import CONSUMERS
 from bridge.errors import SyncWarning
-from bridge.estate import UNKNOWN, fold
+from bridge.estate import UNKNOWN, Source, fold
 from bridge.plan.change import Differ
 from bridge.plan.existing import Entity, Existing
 from bridge.plan.mapping import MAPPING, NO_EDGES, Edge, read_mapping, spread, write_mapping
@@ -43,14 +43,19 @@ def processes_of(
             attributes,
             {"inputs": inputs, "outputs": outputs},
             marks,
+            frozenset() if differ.from_export else None,
         )
         if needed or detail in stored:
             yield Process(asset, stored.get(detail), needed)
 
     sources, all_checked = _granted(flow.sources, existing)
-    inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, flow.sources_known and all_checked)
+    # An export can trace more than a server: a column of which that says nothing, or the file in a folder.
+    exported = not differ.from_export and any(EXPORTED in entity.attributes for entity in stored.values())
+    sources_complete = flow.sources_known and all_checked and not (exported and _reads_folder(flow))
+    inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
-    kept = (edge for edge in _edges(flow, sources, linked, stored, differ) if linked.get(edge.source, "") not in going)
+    every = _edges(flow, sources, linked, stored, differ, exported)
+    kept = (edge for edge in every if linked.get(edge.source, "") not in going)
     groups = list(spread(kept))
     yield from process("", inputs, itself, groups[0] if groups else (), bool(inputs.targets))
 
@@ -67,6 +72,11 @@ def processes_of(
     )
 
 
+def _reads_folder(flow: Flow) -> bool:
+    location = flow.view.source.endpoint.location if isinstance(flow.view.source, Source) else None
+    return location is not None and location.path is not None and f"/{location.path}".endswith("/")
+
+
 def _without_edges(flow: Flow, process: Entity | None) -> str | None:
     """An empty mapping says that no column comes from an input. No mapping says that this is not known."""
     known = flow.view.kind != "base" and flow.view.columns_complete and all(c.origins == () for c in flow.view.columns)
@@ -80,7 +90,12 @@ def _granted(wishes: Sequence[Wish], existing: Existing) -> tuple[dict[Wish, str
 
 
 def _edges(
-    flow: Flow, sources: Mapping[Wish, str], linked: Mapping[str, Target], stored: Mapping[str, Entity], differ: Differ
+    flow: Flow,
+    sources: Mapping[Wish, str],
+    linked: Mapping[str, Target],
+    stored: Mapping[str, Entity],
+    differ: Differ,
+    exported: bool,
 ) -> set[Edge]:
     sink = flow.id.qualified(differ.prefix)
     views = {
@@ -92,7 +107,8 @@ def _edges(
     edges = {Edge(differ.name_of(guid), sink, *pair) for wish, guid in sources.items() for pair in wish.columns}
     unknown = set()
     for column in flow.view.columns:
-        if column.origins is UNKNOWN or (flow.view.kind == "base" and column.source_column is UNKNOWN):
+        unread = column.source_column is UNKNOWN if flow.view.kind == "base" else exported and column.is_unmentioned
+        if column.origins is UNKNOWN or unread:
             unknown.add(column.name)
         else:
             edges |= {Edge(names[one.view], sink, one.name, column.name) for one in column.origins if one.view in names}

@@ -77,15 +77,18 @@ def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str
             f'A filter excludes {counted(number, "asset")} that the catalog has. To remove them, send "prune": true.'
         )
         yield SyncWarning("excluded", AssetId(Kind.DATABASE, database).qualified(prefix), message)
-    for entity in retained:
-        if (
-            entity.id.kind is Kind.DATABASE
-            and entity.id.database not in excluded
-            and RESTORED_AT not in entity.attributes
-        ):
+    absent = [one for one in retained if not absence.is_excluded(one.id) and RESTORED_AT not in one.attributes]
+    if absence.partial:
+        if lacking := sum(one.id.kind is not Kind.PROCESS for one in absent):
+            message = f"The catalog has {counted(lacking, 'asset')} that the export lacks. They stay, as an export may"
             yield SyncWarning(
-                "database_hidden",
-                entity.qualified_name,
-                f'Denodo does not list "{entity.id.database}": it was dropped, or the account lost CONNECT. '
-                'It stays in the catalog. If it was dropped, name it in "dropDatabases".',
+                "export_partial", None, f'{message} be partial. If it is not, send "exportComplete": true.'
             )
+        return
+    for entity in absent:
+        if entity.id.kind is Kind.DATABASE:
+            name = entity.id.database
+            cause = f'Denodo does not list "{name}": it was dropped, or the account lost CONNECT'
+            cause = f'The export does not hold "{name}"' if absence.from_export else cause
+            advice = 'It stays in the catalog. If it was dropped, name it in "dropDatabases"'
+            yield SyncWarning("database_hidden", entity.qualified_name, f"{cause}. {advice}.")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from bridge.assets.asset import LINEAGE_CACHE, MarkKind
+from bridge.assets.asset import EXPORTED, LINEAGE_CACHE, MarkKind
 from bridge.catalog.curation import stewards_attributes
 from bridge.outcome import Outcome
 from bridge.plan.change import CLAIMS, Change
@@ -17,7 +17,7 @@ from bridge.runs.history import NewChange
 from bridge.runs.records import Action
 from metamodel import Kind, Metamodel
 
-_LEFT_OUT = frozenset(("qualifiedName", "vdbName", "viewName", LINEAGE_CACHE, RECORD, *CLAIMS.values()))
+_LEFT_OUT = frozenset(("qualifiedName", "vdbName", "viewName", LINEAGE_CACHE, EXPORTED, RECORD, *CLAIMS.values()))
 """Of a whole asset: what its name says, and the bridge's bookkeeping."""
 _encode = json.JSONEncoder(check_circular=False, default=str, separators=(",", ":")).encode
 

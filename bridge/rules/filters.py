@@ -1,10 +1,11 @@
 """Leaves databases and views out of a sync."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from bridge.estate import UNKNOWN, Database, Unknown, View, fold
+from bridge.estate import UNKNOWN, Database, Gap, Unknown, View, fold
 from bridge.rules.match import Match, Subject
+from bridge.text import some_of
 
 
 def view_subject(database: str, view: View) -> Subject:
@@ -26,10 +27,17 @@ class Filters:
             return False
         return not self.include or any(map(named_by, self.include))
 
-    def includes_none_of(self, databases: Collection[str]) -> bool:
-        """Whether an include names no database that there is, which is most likely a slip."""
+    def undecided(self, database: Database) -> Iterator[Gap]:
+        if names := [name for name, decided in database.excluded.items() if not decided]:
+            message = f"A filter needs the tags of {some_of(names)}, which could not be read."
+            yield Gap(database.name, "filter_undecided", f"{message} They are left as they are.")
+
+    def gaps(self, databases: Iterable[Database], visible: Collection[str]) -> Iterator[Gap]:
+        yield from (gap for database in databases for gap in self.undecided(database))
+        # Most likely a slip.
         patterns = (match.patterns["database"] for match in self.include if "database" in match.patterns)
-        return any(not any(one.fullmatch(name) for one in some for name in databases) for some in patterns)
+        if any(not any(one.fullmatch(name) for one in some for name in visible) for some in patterns):
+            yield Gap(None, "filter_unmatched", "An include in the rules file matches no database that Denodo shows.")
 
     def keeps_view(self, database: str, view: View) -> bool | Unknown:
         subject = view_subject(database, view)

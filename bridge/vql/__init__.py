@@ -1,0 +1,1 @@
+"""Reads a VQL export into an Estate, and compares two exports."""

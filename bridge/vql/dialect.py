@@ -1,0 +1,224 @@
+"""VQL's SELECT as a sqlglot dialect.
+
+Denodo reserves few words, so columns called `order`, `values` or `date` are common. The dialect therefore knows only
+the keywords below, and takes every function as one that it has never heard of.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.parser import Parser
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
+
+from bridge.vql.tokens import Unreadable, is_literal, is_name, is_word, value_of
+from bridge.vql.types import sql_type
+
+SPAN, FLATTENED, MATCHED, TYPE = "span", "flattened", "matched", "type"
+"""Keys of a node's `meta`: a projection's tokens, a FLATTEN's paths, how a union pairs columns, a stated type."""
+
+_WORDS = (
+    "ALL AND ANY AS ASC BETWEEN CASE CROSS DESC DISTINCT ELSE END ESCAPE EXCEPT EXISTS FALSE FETCH FILTER FIRST FROM "
+    "FULL HAVING ILIKE IN INNER INTERSECT IS JOIN LEFT LIKE LIMIT NATURAL NEXT NOT NULL OFFSET ON OR OUTER OVER RANGE "
+    "RIGHT ROW ROWS SELECT THEN TRUE UNION USING WHEN WHERE WITH"
+)
+KEYWORDS = {word: Tokenizer.KEYWORDS[word] for word in _WORDS.split()} | {"MINUS": TokenType.EXCEPT}
+_BEFORE_BY = {word: Tokenizer.KEYWORDS[f"{word} BY"] for word in ("GROUP", "ORDER", "PARTITION")}
+_SYMBOLS = {
+    **{one: Tokenizer.SINGLE_TOKENS[one] for one in "()[],.+-*/%=<>^&|"},
+    **{one: Tokenizer.KEYWORDS[one] for one in ("<>", "!=", "<=", ">=", "||")},
+    "{": TokenType.L_PAREN,
+    "}": TokenType.R_PAREN,
+    "~": TokenType.RLIKE,
+}
+_OPERATORS = ("CONTAINS", "CONTAINSAND", "CONTAINSOR", "ISCONTAINED", "REGEXP_LIKE", "REGEXP_ILIKE")
+_JOIN_METHODS = ("HASH", "NESTED", "PARALLEL", "MERGE", "ORDERED", "REVERSEORDER")
+_JOIN_KINDS = ("NATURAL", "INNER", "LEFT", "RIGHT", "FULL", "OUTER")
+_UNRESERVED = ("BETWEEN", "ELSE", "EXCEPT", "ILIKE", "IN", "LIKE", "OUTER", "THEN")
+_VALUE_ENDS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.STRING, TokenType.R_PAREN, TokenType.NOT)
+_TYPED_LITERALS = ("DATE", "TIME", "TIMESTAMP", "INTERVAL", "D", "T", "TS", "N")
+_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO")
+_ARGUMENT_WORDS = ("FROM", "FOR", "IN", "PLACING", "SEPARATOR")
+
+
+def _tokens(texts: Sequence[str]) -> Iterator[Token]:
+    """Each token's `start` is its place in `texts`. A UNION's text includes the word before it."""
+    words = [*(text.upper() if is_word(text) else text for text in texts), "", ""]
+    previous = TokenType.L_PAREN
+    for index, text in enumerate(texts):
+        word, before, after = words[index], words[index - 1], words[index + 1]
+        if _says_nothing(words, index):
+            continue
+        if is_literal(text):
+            kind, text = TokenType.STRING, value_of(text)
+        elif not is_name(text):
+            kind = TokenType.NUMBER if text[0].isdigit() or text[1:2].isdigit() else _SYMBOLS.get(text, TokenType.BREAK)
+            if kind is TokenType.BREAK:
+                raise Unreadable("its query holds a sign or a placeholder that is no VQL")
+        elif text[0] == '"' or before == "." or (word in _UNRESERVED and (before == "AS" or after in (",", "AS"))):
+            kind, text = TokenType.IDENTIFIER, value_of(text)
+        elif after == "BY" and word in _BEFORE_BY:
+            kind = _BEFORE_BY[word]
+        elif word in _OPERATORS and previous in _VALUE_ENDS and after not in (",", "FROM", ")", ""):
+            kind = TokenType.RLIKE if previous is not TokenType.NOT or after != "(" else TokenType.VAR
+        else:
+            kind, text = KEYWORDS.get(word, TokenType.VAR), text.lower()
+        previous = kind
+        text = f"{before} UNION" if kind is TokenType.UNION else text
+        yield Token(kind, text, start=index, end=index)
+
+
+def _says_nothing(words: Sequence[str], index: int) -> bool:
+    """Words that tell Denodo how to run the query, and those that a neighbouring token stands for."""
+    word, before, after = words[index], words[index - 1], words[index + 1]
+    if word in _JOIN_METHODS and before not in (".", "AS"):
+        return next(one for one in (*words[index : index + 8], "") if one not in _JOIN_METHODS + _JOIN_KINDS) == "JOIN"
+    return (
+        (word == "BY" and before in _BEFORE_BY)
+        or (word in ("SQL", "EXTENDED") and after == "UNION" and before not in (".", "FROM"))
+        or (before == "JOIN" and word.isdigit())
+        or (before == "{" and word == "FN")
+    )
+
+
+class _Parser(Parser):
+    FUNCTIONS: ClassVar[dict[str, Callable[..., Any]]] = {}
+    NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {
+        "CASE": Parser.NO_PAREN_FUNCTION_PARSERS["CASE"]
+    }
+    FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {
+        "CAST": lambda self: self._cast(),
+        **dict.fromkeys(
+            ("EXTRACT", "GROUP_CONCAT", "OVERLAY", "POSITION", "SUBSTR", "SUBSTRING", "TRIM"),
+            lambda self: self._wordy_call(),
+        ),
+    }
+
+    def __init__(self, patience: int) -> None:
+        super().__init__(dialect=Vql)
+        self._patience = patience
+
+    def _sees(self, kind: TokenType) -> bool:
+        return self._curr.token_type is kind
+
+    def _retreat(self, index: int) -> None:
+        # Some damaged joins would have sqlglot try every way of nesting them.
+        self._patience -= max(0, self._index - index)
+        if self._patience < 0:
+            raise Unreadable("its query can be read in too many ways")
+        super()._retreat(index)
+
+    def _parse_projections(self) -> tuple[list[exp.Expr], None]:
+        def projection() -> exp.Expr | None:
+            first, value = self._curr.start, self._parse_disjunction()
+            if value is None:
+                raise Unreadable("its query lacks a column after SELECT or a comma")
+            value.meta[SPAN] = first, self._prev.start + 1
+            return self._parse_alias(value)
+
+        return self._parse_csv(projection), None
+
+    def _parse_type(self, parse_interval: bool = True, fallback_to_identifier: bool = False) -> exp.Expr | None:
+        start, word = self._index, self._curr.text.upper()
+        if self._sees(TokenType.VAR) and word in _TYPED_LITERALS:
+            self._advance()
+            zoned = self._match_text_seq("WITH", "TIME", "ZONE")
+            self._match_text_seq("WITHOUT", "TIME", "ZONE")
+            if word == "INTERVAL":
+                self._match_set((TokenType.DASH, TokenType.PLUS))
+            if self._match(TokenType.STRING) or (word == "INTERVAL" and self._match(TokenType.NUMBER)):
+                while word == "INTERVAL" and self._match_texts(_UNITS):
+                    if self._sees(TokenType.L_PAREN):
+                        self._parse_wrapped_csv(self._parse_number)
+                return _typed(exp.Null(), "timestamptz" if zoned else sql_type([word]))
+            self._retreat(start)
+        return super()._parse_type(False, fallback_to_identifier)
+
+    def _cast(self) -> exp.Expr:
+        if self._sees(TokenType.STRING) and self._next.token_type is TokenType.COMMA:
+            name = self._curr.text
+            self._advance(2)
+            return _typed(exp.Paren(this=self._parse_disjunction()), name)
+        value, words = self._parse_disjunction(), []
+        if not self._match(TokenType.ALIAS):
+            self.raise_error("")
+        while self._curr and not self._sees(TokenType.R_PAREN):
+            if self._sees(TokenType.L_PAREN):
+                self._parse_wrapped_csv(self._parse_primary_or_var)
+            else:
+                words.append(self._curr.text.upper())
+                self._advance()
+        return _typed(exp.Paren(this=value), sql_type(words))
+
+    def _wordy_call(self) -> exp.Expr:
+        """One whose arguments may be parted by words, as in `trim(LEADING '0' FROM code)`."""
+        name, arguments = self._tokens[self._index - 2].text, list[exp.Expr | None]()
+        if name == "extract" and self._next.token_type is TokenType.FROM:
+            self._advance()
+        self._match_texts(("BOTH", "LEADING", "TRAILING", "DISTINCT", "ALL"))
+        while self._curr and not self._sees(TokenType.R_PAREN):
+            if not (self._match(TokenType.COMMA) or (arguments and self._match_texts(_ARGUMENT_WORDS))):
+                self._match(TokenType.FROM)
+            before = self._index
+            arguments.append(
+                self._parse_order(self._parse_bitwise() if name == "position" else self._parse_disjunction())
+            )
+            if self._index == before:
+                self.raise_error("")
+        return exp.Anonymous(this=name, expressions=list(filter(None, arguments)))
+
+    def _parse_table(self, *arguments: Any, **options: Any) -> exp.Expr | None:
+        if not (self._sees(TokenType.VAR) and self._match_text_seq("FLATTEN")):
+            return super()._parse_table(*arguments, **options)
+        inner = self._parse_wrapped(self._parse_select) if self._sees(TokenType.L_PAREN) else None
+        table: exp.Expr = exp.Subquery(this=inner) if inner else exp.Table(this=self._name())
+        if not inner and self._match(TokenType.DOT):
+            table = exp.Table(db=table.this, this=self._name())
+        if self._match(TokenType.ALIAS) or not self._sees(TokenType.L_PAREN):
+            table.set("alias", exp.TableAlias(this=self._name()))
+        table.meta[FLATTENED] = paths = []
+        while self._match(TokenType.L_PAREN):
+            paths.append(tuple(part.name for part in self._parse_csv(self._name, sep=TokenType.DOT)))
+            self._match_r_paren()
+        if not paths:
+            self.raise_error("")
+        if options.get("joins"):
+            table.set("joins", list(self._parse_joins()))
+        return table
+
+    def _name(self) -> exp.Expr:
+        name = self._parse_id_var(any_token=False)
+        if name is None:
+            raise Unreadable("a FLATTEN lacks a name")
+        return name
+
+    def parse_set_operation(self, this: exp.Expr | None, *arguments: Any, **options: Any) -> exp.SetOperation | None:
+        kind = self._curr.text if self._sees(TokenType.UNION) else "SQL UNION"
+        operation = super().parse_set_operation(this, *arguments, **options)
+        if operation:
+            operation.meta[MATCHED] = {"SQL UNION": "position", "EXTENDED UNION": "name"}.get(kind)
+        return operation
+
+
+def _typed(node: exp.Expr, type_name: str | None) -> exp.Expr:
+    node.meta[TYPE] = type_name
+    return node
+
+
+class Vql(Dialect):
+    Parser = _Parser
+
+
+def parse_query(texts: Sequence[str]) -> exp.Query:
+    tokens = list(_tokens(texts))
+    try:
+        trees = _Parser(patience=1000 + 20 * len(tokens)).parse(tokens, "")
+    except (SqlglotError, AttributeError, IndexError, KeyError, TypeError, ValueError, AssertionError):
+        # The others are how sqlglot can trip over a damaged query. Its own message quotes the text.
+        raise Unreadable("its query is no SELECT that the bridge knows") from None
+    if len(trees) != 1 or not isinstance(trees[0], exp.Query):
+        raise Unreadable("its query is no SELECT")
+    return trees[0]

@@ -1,0 +1,274 @@
+"""Goes through statements as Denodo would, keeping what they define."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+from bridge.estate import DataSourceRef, ViewRef, fold
+from bridge.vql import views
+from bridge.vql.associations import read_association
+from bridge.vql.connections import Options, read_datasource, read_wrapper
+from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
+from bridge.vql.queries import digest
+from bridge.vql.statements import Statement, split
+from bridge.vql.tokens import Cursor, Unreadable, cause_of, first_words, is_literal
+from bridge.vql.types import Compound
+
+_VIEW_KINDS = {
+    ("TABLE",): "base",
+    ("VIEW",): "derived",
+    ("INTERFACE", "VIEW"): "interface",
+    ("MATERIALIZED", "TABLE"): "materialized",
+    ("SUMMARY", "VIEW"): "summary",
+    ("METRIC", "VIEW"): "metric",
+}
+_NOUNS = ("DATABASE", "DATASOURCE", "WRAPPER", "TYPE", "ASSOCIATION", "TAG", "TAGS")
+_IDLE_VERBS = (
+    "BEGIN CALL CHOWN CHOWNS COMMIT DELETE DEPLOY DESC DESCRIBE DISABLE ENABLE ENTER EXIT EXPORT GRANT HELP INSERT "
+    "LIST MERGE QUERY REDEPLOY REFRESH REVOKE ROLLBACK SELECT SET SHOW START TRUNCATE UNDEPLOY UPDATE UPSERT VCS "
+    "WEBCONTAINER WITH"
+)
+_VERSION = re.compile(r"^# Generated with Denodo Platform (\d{1,3})", re.MULTILINE)
+_SELECT_INTO = re.compile(r"\bINTO\b", re.IGNORECASE)
+_AS_SELECT = re.compile(r"\bAS\s+SELECT\b", re.IGNORECASE)
+
+
+class Script:
+    """One file. `database` is where it starts, and `assumed` says that this is a guess."""
+
+    def __init__(
+        self, definitions: Definitions, file: str, properties: Mapping[str, str], database: str, *, assumed: bool
+    ) -> None:
+        self._all, self._properties = definitions, properties
+        self._start = self.database = database, assumed
+        self._connected = True
+        self._place = Place(file, 0)
+        self._unions_by_name = False
+        self._element = ""
+        self._harm: Callable[[], object] = bool
+        """What to do if the statement in hand turns out to be unreadable."""
+
+    def run(self, text: str, check_stop: Callable[[], None]) -> None:
+        self._unions_by_name = bool((version := _VERSION.search(text, 0, 2000)) and int(version[1]) < 8)
+        for statement, words in _outside_procedures(split(text)):
+            check_stop()
+            self._place, self._element, self._harm = (
+                self._place._replace(line=statement.line),
+                "a statement",
+                self._doubt,
+            )
+            try:
+                if statement.damage:
+                    self._harm = lambda: self._all.doubted.add(None)
+                    self._connected &= words[:1] != ["CONNECT"]
+                    raise Unreadable(statement.damage)
+                self._apply(statement.text, words)
+            except (Unreadable, RecursionError) as error:
+                self._harm()
+                cause = cause_of(error)
+                database = self.database[0] if self._connected and None not in self._all.doubted else None
+                self._all.problems.append(
+                    Problem(self._place, database, self._element, cause, digest(statement.text.split()))
+                )
+
+    def _doubt(self) -> None:
+        self._all.doubted.add(fold(self.database[0]))
+
+    def _apply(self, text: str, words: list[str]) -> None:
+        verb, noun = words[0], words[3:] if words[1:3] == ["OR", "REPLACE"] else words[1:]
+        kind = next((key for key in _VIEW_KINDS if tuple(noun[: len(key)]) == key), None)
+        if verb == "CONNECT":
+            self._connected, self._harm = False, lambda: self._all.doubted.add(None)
+            if (cursor := Cursor.over(text)).seek("DATABASE"):
+                self.database = cursor.name(), False
+            self._connected = True
+        elif verb == "CLOSE":
+            self.database, self._connected = self._start, True
+        elif verb == "SELECT" and _SELECT_INTO.search(text) and self._connected:
+            self._select_into(Cursor.over(text))
+        elif verb in _IDLE_VERBS.split():
+            return
+        elif verb not in ("CREATE", "ALTER", "DROP") or not noun:
+            self._harm = lambda: self._all.doubted.add(None)
+            raise Unreadable("it starts with no word that VQL has")
+        elif kind or noun[0] in _NOUNS:
+            if self._connected or noun[0] == "DATABASE":
+                self._element = f"a {verb} {' '.join(kind or noun[:1])}"
+                cursor = Cursor.over(text)
+                cursor.seek(*(kind or noun[:1]))
+                cursor.take("IF", "EXISTS")
+                cursor.take("IF", "NOT", "EXISTS")
+                if kind:
+                    self._view(cursor, verb, _VIEW_KINDS[kind])
+                else:
+                    self._other(cursor, verb, noun[0])
+        elif (
+            verb == "CREATE" and noun[1:2] != ["TABLE"] and (noun[1:2] == ["VIEW"] or _AS_SELECT.search(text, 0, 2000))
+        ):
+            raise Unreadable("it creates a kind of view that the bridge does not know")
+
+    def _ref(self, cursor: Cursor, noun: str) -> ViewRef:
+        ref = views.read_ref(cursor, self.database[0])
+        self._element = f'the {noun} "{ref.name[:200]}"'
+        self._harm = lambda: self._all.doubted.add(fold(ref.database))
+        return ref
+
+    def _defines_in(self, database: str) -> None:
+        self._all.note_database(database)
+        if self.database == (database, True):
+            self._all.assumed.setdefault(fold(database), self._place)
+
+    def _view(self, cursor: Cursor, verb: str, kind: str) -> None:
+        ref, known = self._ref(cursor, "view"), self._all.views
+        # Until it has been read, so that a damaged definition does not leave an outdated one standing.
+        view = known.pop(ref.folded, None)
+        if verb == "DROP":
+            self._all.assignments.pop(ref.folded, None)
+            if view and cursor.take("CASCADE"):
+                self._all.cascaded.add(ref.folded)
+            return
+        if verb == "CREATE":
+            self._defines_in(ref.database)
+            view = ViewDefinition(ref, kind, self._place, self._unions_by_name)
+            implementation = views.read_header(cursor, view)
+        elif view is None:
+            return
+        elif cursor.take("RENAME"):
+            view.ref, implementation = view.ref._replace(name=cursor.name()), None
+            self._all.renamed[ref.folded] = view.ref.folded
+            self._all.assignments[view.ref.folded] = self._all.assignments.pop(ref.folded, set())
+        else:
+            implementation = views.read_options(cursor, view)
+        known[view.ref.folded], self._harm = view, bool
+        if verb == "CREATE" or implementation or cursor.sees("AS"):
+            views.read_body(cursor, implementation, view)
+
+    def _select_into(self, cursor: Cursor) -> None:
+        head: list[str] = []
+        while cursor and not cursor.take("INTO"):
+            head += cursor.skip()
+        if cursor:
+            name = [cursor.skip()[0], *(cursor.skip() + cursor.skip() if cursor.sees(".") else ())]
+            self._view(Cursor.over(" ".join([*name, "AS", *head, *cursor.rest()])), "CREATE", "materialized")
+
+    def _other(self, cursor: Cursor, verb: str, noun: str) -> None:
+        if noun == "DATABASE":
+            self._database(cursor, verb)
+        elif noun in ("DATASOURCE", "WRAPPER"):
+            self._connection(cursor, verb, noun)
+        elif noun == "ASSOCIATION":
+            self._association(cursor, verb)
+        elif noun == "TYPE":
+            self._type(cursor, verb)
+        else:
+            self._harm = lambda: self._all.doubted.add(None)
+            for item in cursor.items() if noun == "TAGS" else [cursor]:
+                self._tag(item, verb)
+
+    def _database(self, cursor: Cursor, verb: str) -> None:
+        name, everything = cursor.name(), self._all
+        if verb == "DROP":
+            everything.drop_database(name)
+        elif verb == "CREATE" or (is_literal(cursor.peek()) and fold(name) in everything.databases):
+            everything.databases[fold(name)] = (
+                name,
+                views.read_description(cursor) if is_literal(cursor.peek()) else None,
+            )
+            if verb == "CREATE" and self.database[1]:
+                self._start = self.database = name, True
+
+    def _connection(self, cursor: Cursor, verb: str, noun: str) -> None:
+        kind = cursor.name()
+        cursor.take("IF", "EXISTS")
+        database, name = self._ref(cursor, "wrapper" if noun == "WRAPPER" else "data source")
+        ref = DataSourceRef(database, kind, name)
+        key, options = source_key(ref), Options(cursor.copy(), self._properties)
+        if noun == "WRAPPER":
+            self._harm = bool
+            before = self._all.wrappers.pop(key, None)
+            if verb == "CREATE" or (before and verb == "ALTER" and "DATASOURCENAME" in options):
+                self._all.wrappers[key] = read_wrapper(ref, options)
+            return
+        source = self._all.datasources.pop(key, None)
+        if verb == "CREATE":
+            self._defines_in(database)
+            self._all.datasources[key] = read_datasource(ref, options)
+        elif source and verb == "ALTER" and cursor.take("RENAME"):
+            ref = ref._replace(name=cursor.name())
+            self._all.datasources[source_key(ref)] = replace(source, name=ref.name)
+            for other, wrapper in self._all.wrappers.items():
+                if wrapper.datasource and source_key(wrapper.datasource) == key:
+                    self._all.wrappers[other] = wrapper._replace(datasource=ref)
+        elif source and verb == "ALTER":
+            self._all.datasources[key] = read_datasource(ref, options, source)
+
+    def _association(self, cursor: Cursor, verb: str) -> None:
+        ref = self._ref(cursor, "association")
+        association = self._all.associations.pop(ref.folded, None)
+        if verb == "CREATE":
+            self._defines_in(ref.database)
+            self._all.associations[ref.folded] = read_association(cursor, ref)
+        elif association and verb == "ALTER":
+            if cursor.take("RENAME"):
+                association = replace(association, name=cursor.name())
+            if cursor.take("DESCRIPTION"):
+                association = replace(association, description=views.read_description(cursor))
+            self._all.associations[ref._replace(name=association.name).folded] = association
+
+    def _type(self, cursor: Cursor, verb: str) -> None:
+        database, name = self._ref(cursor, "type").folded
+        self._harm = bool
+        self._all.compounds.pop((database, name), None)
+        if verb == "CREATE" and cursor.copy().seek("ARRAY", "OF"):
+            cursor.seek("ARRAY", "OF")
+            self._all.compounds[database, name] = Compound({}, cursor.path()[-1])
+        elif verb == "CREATE" and cursor.seek("REGISTER", "OF"):
+            members = {column.name: column.type for column in views.read_columns(cursor)}
+            self._all.compounds[database, name] = Compound(members, None)
+
+    def _tag(self, cursor: Cursor, verb: str) -> None:
+        tag = cursor.name()
+        if verb == "DROP":
+            for key in {*self._all.views, *self._all.assignments} if cursor.sees("CASCADE") else ():
+                self._withdraw(key, tag, lambda _: True)
+        for clause in ("ADD_TO", "REMOVE_FROM"):
+            for key, column in _targets(cursor.copy(), clause, self.database[0]):
+                if clause == "ADD_TO":
+                    self._all.assignments.setdefault(key, set()).add((column, tag))
+                else:
+                    self._withdraw(key, tag, lambda one, column=column: one == column)
+
+    def _withdraw(self, key: ViewRef, tag: str, applies: Callable[..., bool]) -> None:
+        assigned = self._all.assignments.get(key, set())
+        assigned -= {(column, name) for column, name in assigned if name == tag and applies(column)}
+        if view := self._all.views.get(key):
+            for column, tags in ((None, view.tags), *((name, one.tags) for name, one in view.columns.items())):
+                if applies(column):
+                    tags.discard(tag)
+
+
+def _targets(cursor: Cursor, clause: str, database: str) -> Iterator[tuple[ViewRef, str | None]]:
+    lists = cursor.group() if cursor.seek(clause) else None
+    while lists:
+        of_columns = lists.name() == "columns"
+        for item in lists.items():
+            path = [database, *item.path()]
+            column = fold(path.pop()) if of_columns else None
+            if len(path) < 2:
+                raise Unreadable("it names a column without its view")
+            yield ViewRef(*path[-2:]).folded, column
+
+
+def _outside_procedures(statements: Iterator[Statement]) -> Iterator[tuple[Statement, list[str]]]:
+    """Each with its first words. The body of a VQL procedure has semicolons of its own."""
+    inside = False
+    for statement in statements:
+        words = first_words(statement.text) or [""]
+        if words[0] == "CREATE":
+            inside = "PROCEDURE" in words[2:5] and "VQL" in words[1:4]
+        elif words[0] == "CONNECT":
+            inside = False
+        if not inside or statement.damage:
+            yield statement, words
+        elif words[0] == "END" and words[1:2] not in (["IF"], ["LOOP"], ["CASE"], ["WHILE"]):
+            inside = False
