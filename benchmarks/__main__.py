@@ -42,6 +42,9 @@ def rows(figures):
         text = ", ".join(f"{step} {ratio}x" for step, ratio in ratios.items())
         yield "1,000 to 10,000 views", text, max(ratios.values()) <= 12
         yield "  peak memory", f"{peak} MiB", peak * 2**20 < 10**9
+    if found := figures.get("exports"):
+        text = f"{found['1000']['seconds']} s to {found['10000']['seconds']} s: {found['times_longer']}x"
+        yield "Reading an export of 1,000 and of 10,000 views", text, found["times_longer"] <= 12
     for rate, found in figures.get("quota", {}).items():
         text = f"{found['used']:.1%} used, {found['share_throttled']:.1%} throttled"
         yield f"A quota of {rate} a second", text, found["used"] >= 0.9 and found["share_throttled"] < 0.02

@@ -13,6 +13,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from benchmarks.estates import add_column, make_estate
+from benchmarks.exports import measure_exports
 from benchmarks.load import BURST_SECONDS
 from benchmarks.servers import running_servers
 from bridge.config.keys import known_key
@@ -144,6 +145,7 @@ def quotas():
 
 
 MEASURES = {
+    "exports": measure_exports,
     "help": lambda: middle([timed([*BRIDGE, "--help"]) for _ in range(5)]),
     "a": lambda: against("A", 1000),
     "b": lambda: against("B", 100),

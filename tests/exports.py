@@ -26,6 +26,100 @@ CREATE OR REPLACE TABLE a I18N us_pst (id:int (notnull, description = 'The key')
 CREATE OR REPLACE TABLE b I18N us_pst (id:int, z:long, items:lines, detail:detail);
 """
 
+QUERIES = {
+    "SELECT * FROM a": {"id": "a.id", "x": "a.x", "y": "a.y"},
+    'select distinct A.X, "y" AS "Why", id other from SHOP.A': {"x": "a.x", "Why": "a.y", "other": "a.id"},
+    "SELECT shop.a.x, q.* FROM shop.a, (SELECT z FROM b) q": {"x": "a.x", "z": "b.z"},
+    "SELECT x, z FROM a NESTED PARALLEL REVERSEORDER LEFT OUTER JOIN 4 b ON a.id = b.id": {"x": "a.x", "z": "b.z"},
+    "SELECT z FROM (a AS l HASH ORDERED INNER JOIN b AS r ON l.id = r.id) MERGE FULL JOIN a ON 1 = 1": {"z": "b.z"},
+    "SELECT id, z FROM a HASH NATURAL JOIN b": {"id": "a.id b.id", "z": "b.z"},
+    "SELECT * FROM (SELECT x, id FROM a) JOIN (SELECT id FROM b) USING (id)": {"id": "a.id b.id", "x": "a.x"},
+    "SELECT a.x FROM a CROSS JOIN (b INNER JOIN (a q) ON b.id = q.id)": {"x": "a.x"},
+    "SELECT x, y FROM a SQL UNION ALL SELECT y, x FROM a": {"x": "a.x a.y", "y": "a.x a.y"},
+    "SELECT x, id FROM a EXTENDED UNION ALL SELECT id, z FROM b": {"x": "a.x", "id": "a.id b.id", "z": "b.z"},
+    "(SELECT id FROM a) UNION (SELECT z FROM b) ORDER BY id": {"id": "a.id b.z"},
+    "SELECT id FROM a MINUS SELECT z FROM b INTERSECT SELECT id FROM b": {"id": "a.id b.id b.z"},
+    "WITH c (k) AS (SELECT id FROM a), d AS (SELECT k FROM c) SELECT k FROM d": {"k": "a.id"},
+    "WITH a AS (SELECT x AS id FROM a) SELECT id FROM a": {"id": "a.x"},
+    "SELECT id, items_id, sku FROM FLATTEN b AS v (v.items)": {"id": "b.id", "items_id": "b.items", "sku": "b.items"},
+    "SELECT * FROM FLATTEN shop.b AS v (v.detail.items)": {
+        **{name: f"b.{name}" for name in ("id", "z", "items")},
+        **dict.fromkeys(("note", "detail_items_id", "sku"), "b.detail"),
+    },
+    "SELECT v.sku, x FROM (FLATTEN b AS v (v.items) INNER JOIN a ON a.id = v.id)": {"sku": "b.items", "x": "a.x"},
+    "WITH n AS (SELECT id, nest(x, y) AS r FROM a GROUP BY id) SELECT y FROM FLATTEN n AS v (v.r)": {"y": "a.x a.y"},
+    "SELECT nest(*) AS n, register(x, a.y) AS r FROM a": {"n": "a.id a.x a.y", "r": "a.x a.y"},
+    "SELECT (detail).note, (b.detail).items[0].sku AS s, items[1].id AS i FROM b": {
+        "note": "b.detail",
+        "s": "b.detail",
+        "i": "b.items",
+    },
+    "SELECT cast('int', x) AS c, CAST(y AS DECIMAL(10, 2)) d, cast(x AS timestamp with time zone) e FROM a": {
+        "c": "a.x",
+        "d": "a.y",
+        "e": "a.x",
+    },
+    "SELECT CASE WHEN x IS NOT NULL THEN y ELSE '' END AS c, case id when 1 then true end AS d FROM a": {
+        "c": "a.x a.y",
+        "d": "a.id",
+    },
+    "SELECT extract(YEAR FROM x) c, trim(LEADING '0' FROM y) d, substring(x FROM 1 FOR id) e, "
+    "position(x IN y) f FROM a": {
+        "c": "a.x",
+        "d": "a.y",
+        "e": "a.id a.x",
+        "f": "a.x a.y",
+    },
+    "SELECT sum(id) OVER (PARTITION BY x ORDER BY y DESC NULLS LAST "
+    "ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) s FROM a": {"s": "a.id a.x a.y"},
+    "SELECT count(*) n, count(DISTINCT x) m, group_concat(DISTINCT ',', y) g, first(x) f FROM a HAVING n > 1": {
+        "n": "",
+        "m": "a.x",
+        "g": "a.y",
+        "f": "a.x",
+    },
+    "SELECT listagg(x, ',') WITHIN GROUP (ORDER BY y) l, left(x, 2) k, hash(y) h FROM a": {
+        "l": "a.x a.y",
+        "k": "a.x",
+        "h": "a.y",
+    },
+    "SELECT DATE '2020-01-01' c, TIMESTAMP WITH TIME ZONE '1' + INTERVAL '1-2' YEAR(2) TO MONTH d, current_date e,"
+    " {ROW('a', 1), ROW(x, 2)} f, -1.5e3 % 2 g, x || y h, null i, x = y AS j FROM a": {
+        **dict.fromkeys("cde", ""),
+        "f": "a.x",
+        "g": "",
+        "h": "a.x a.y",
+        "i": "",
+        "j": "a.x a.y",
+    },
+    "SELECT x FROM a WHERE x regexp_like '^a' AND y NOT LIKE 'a$%' ESCAPE '$' OR x containsor ('a', 'b') "
+    "AND id NOT BETWEEN 1 AND 2 AND id IN (1, 2) AND x IS TRUE AND id <> ALL (SELECT id FROM b)": {"x": "a.x"},
+    "SELECT (SELECT max(z) FROM b WHERE b.id = a.id) AS m FROM a WHERE EXISTS (SELECT 1 FROM b WHERE z = x)": {
+        "m": "b.z"
+    },
+    "SELECT x, p FROM a WHERE id > p USING PARAMETERS (p : int 5) ORDER BY x DESC WITH CHECK OPTION "
+    f"CONTEXT ('password' = '{CANARY}', DATAMOVEMENTPLAN = a : JDBC ds)": {"x": "a.x", "p": ""},
+    "SELECT x FROM a ORDER BY 1 OFFSET 5 ROWS FETCH FIRST 10 ROWS ONLY": {"x": "a.x"},
+    "SELECT x -- don't; stop\n, /* it's; */ y # too\n FROM a // here\n LIMIT 5": {"x": "a.x", "y": "a.y"},
+    "SELECT name, v.kind AS k FROM admin.get_views('a') AS v WHERE input_name = 'x'": {"name": "", "k": ""},
+    "SELECT o.k, j FROM other.thing AS o": {"k": "thing.k", "j": "thing.j"},
+    "SELECT k FROM other.one, other.two": {"k": "?"},
+    "SELECT a.x FROM (SELECT x FROM a)": {"x": "a.x"},
+}
+STATEMENTS = (
+    "CREATE INTERFACE VIEW i (k:int TAGS (t), x:text) SET IMPLEMENTATION a (k = len(y)) DESCRIPTION = 'd';",
+    "CREATE MATERIALIZED TABLE m (k INTEGER NOT NULL, PRIMARY KEY ('k')); SELECT x INTO shop.n FROM a;",
+    "CREATE SUMMARY VIEW s (m:text) ADD SEARCHMETHOD s (WRAPPER (jdbc shop.a)) AS SELECT max(x) FROM a;",
+    "CREATE METRIC VIEW q SOURCES (f AS b) DIMENSIONS (g (k AS f.id)) METRICS (total AS sum(f.z));",
+    "ALTER TABLE a (ALTER COLUMN x RENAME e ALTER TAGS (VIEW (t) COLUMNS (y (t)))); ALTER TABLE b RENAME c;",
+    "CREATE TAGS (t ADD_TO (VIEWS (shop.a) COLUMNS (shop.a.x)) REMOVE_FROM (VIEWS () COLUMNS ())); DROP TAG t CASCADE;",
+    "CREATE ASSOCIATION r REFERENTIAL CONSTRAINT ENDPOINT p a PRINCIPAL (1) ENDPOINT q b (0,*) ADD MAPPING id = id;",
+    "CREATE DATASOURCE DF f ROUTE S3 'c' 's3://b:1/' FILENAMEPATTERN = 'a'; ALTER DATASOURCE JDBC ds RENAME d;",
+    "CREATE WRAPPER JDBC a DATASOURCENAME = ds SQLSENTENCE = 'SELECT t.X FROM s.t' OUTPUTSCHEMA (x = 'X');",
+    "CREATE DATABASE d 'x'; CONNECT DATABASE d; CREATE VIEW shop.w AS SELECT * FROM shop.a; CLOSE; DROP DATABASE d;",
+)
+"""With the queries, the seeds for fuzzing."""
+
 
 def twin(name):
     return json.loads(shared_file(f"estates/{name}.json").read_bytes())

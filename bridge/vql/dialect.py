@@ -216,7 +216,9 @@ def parse_query(texts: Sequence[str]) -> exp.Query:
     tokens = list(_tokens(texts))
     try:
         trees = _Parser(patience=1000 + 20 * len(tokens)).parse(tokens, "")
-    except (SqlglotError, AttributeError, IndexError, KeyError, TypeError, ValueError, AssertionError):
+    except (SqlglotError, AttributeError, IndexError, KeyError, TypeError, ValueError, AssertionError) as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise RecursionError from None
         # The others are how sqlglot can trip over a damaged query. Its own message quotes the text.
         raise Unreadable("its query is no SELECT that the bridge knows") from None
     if len(trees) != 1 or not isinstance(trees[0], exp.Query):

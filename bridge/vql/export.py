@@ -1,5 +1,6 @@
 """An export, read whole."""
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Set
@@ -49,7 +50,7 @@ def read_export(
             raise Stopped
 
     definitions = Definitions()
-    with _room_for_nesting():
+    with _tuned_interpreter():
         for file in read_files(path, properties):
             known = file.database if path.is_dir() and file.database else database or file.database
             script = Script(definitions, file.name, file.properties, known or guess, assumed=not known)
@@ -69,15 +70,18 @@ def read_export(
 
 
 @contextmanager
-def _room_for_nesting() -> Iterator[None]:
-    """sqlglot needs some thirty frames for each bracket, and Denodo writes one for each join or AND."""
+def _tuned_interpreter() -> Iterator[None]:
     with _ONE_READER:
-        limit = sys.getrecursionlimit()
+        limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+        # sqlglot needs some thirty frames for each bracket, and Denodo writes one for each join or AND.
         sys.setrecursionlimit(limit + 40 * MAX_NESTING)
+        # Its trees die young. All else stays, and going through that again would make a large export slow.
+        gc.set_threshold(50_000, 10, 10**6)
         try:
             yield
         finally:
             sys.setrecursionlimit(limit)
+            gc.set_threshold(*thresholds)
 
 
 def _databases(

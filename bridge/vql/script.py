@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from bridge.estate import DataSourceRef, ViewRef, fold
@@ -11,6 +12,7 @@ from bridge.vql.connections import Options, read_datasource, read_wrapper
 from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
 from bridge.vql.queries import digest
 from bridge.vql.statements import Statement, split
+from bridge.vql.tags import read_tag
 from bridge.vql.tokens import Cursor, Unreadable, cause_of, first_words, is_literal
 from bridge.vql.types import Compound
 
@@ -28,7 +30,9 @@ _IDLE_VERBS = (
     "LIST MERGE QUERY REDEPLOY REFRESH REVOKE ROLLBACK SELECT SET SHOW START TRUNCATE UNDEPLOY UPDATE UPSERT VCS "
     "WEBCONTAINER WITH"
 )
+_UNNAMED = "a statement"
 _VERSION = re.compile(r"^# Generated with Denodo Platform (\d{1,3})", re.MULTILINE)
+_ENTERED, _EXITED = (re.compile(f"{verb} SINGLE USER MODE;") for verb in ("ENTER", "EXIT"))
 _SELECT_INTO = re.compile(r"\bINTO\b", re.IGNORECASE)
 _AS_SELECT = re.compile(r"\bAS\s+SELECT\b", re.IGNORECASE)
 
@@ -54,15 +58,11 @@ class Script:
             check_stop()
             self._place, self._element, self._harm = (
                 self._place._replace(line=statement.line),
-                "a statement",
+                _UNNAMED,
                 self._doubt,
             )
             try:
-                if statement.damage:
-                    self._harm = lambda: self._all.doubted.add(None)
-                    self._connected &= words[:1] != ["CONNECT"]
-                    raise Unreadable(statement.damage)
-                self._apply(statement.text, words)
+                self._apply(statement, words)
             except (Unreadable, RecursionError) as error:
                 self._harm()
                 cause = cause_of(error)
@@ -71,12 +71,27 @@ class Script:
                     Problem(self._place, database, self._element, cause, digest(statement.text.split()))
                 )
 
+        if _ENTERED.search(text, 0, 2000) and not _EXITED.search(text) and None not in self._all.doubted:
+            self._all.doubted.add(None)
+            cause = "the file stops before its EXIT SINGLE USER MODE"
+            self._all.problems.append(Problem(self._place, None, "the end of the export", cause, digest([cause])))
+
     def _doubt(self) -> None:
         self._all.doubted.add(fold(self.database[0]))
 
-    def _apply(self, text: str, words: list[str]) -> None:
+    def _apply(self, statement: Statement, words: list[str]) -> None:
+        text = statement.text
         verb, noun = words[0], words[3:] if words[1:3] == ["OR", "REPLACE"] else words[1:]
         kind = next((key for key in _VIEW_KINDS if tuple(noun[: len(key)]) == key), None)
+        if verb == "CREATE" and kind and self._connected:
+            # First of all, so that a damaged definition does not leave an outdated one standing.
+            with suppress(Unreadable):
+                (head := Cursor.over_head(text)).seek(*kind)
+                self._all.views.pop(self._ref(head, "view").folded, None)
+        if statement.damage:
+            self._harm = lambda: self._all.doubted.add(None)
+            self._connected &= verb != "CONNECT"
+            raise Unreadable(statement.damage)
         if verb == "CONNECT":
             self._connected, self._harm = False, lambda: self._all.doubted.add(None)
             if (cursor := Cursor.over(text)).seek("DATABASE"):
@@ -93,11 +108,11 @@ class Script:
             raise Unreadable("it starts with no word that VQL has")
         elif kind or noun[0] in _NOUNS:
             if self._connected or noun[0] == "DATABASE":
-                self._element = f"a {verb} {' '.join(kind or noun[:1])}"
+                if self._element == _UNNAMED:
+                    self._element = f"{verb} {' '.join(kind or noun[:1])}"
                 cursor = Cursor.over(text)
                 cursor.seek(*(kind or noun[:1]))
                 cursor.take("IF", "EXISTS")
-                cursor.take("IF", "NOT", "EXISTS")
                 if kind:
                     self._view(cursor, verb, _VIEW_KINDS[kind])
                 else:
@@ -120,8 +135,7 @@ class Script:
 
     def _view(self, cursor: Cursor, verb: str, kind: str) -> None:
         ref, known = self._ref(cursor, "view"), self._all.views
-        # Until it has been read, so that a damaged definition does not leave an outdated one standing.
-        view = known.pop(ref.folded, None)
+        view = known.pop(ref.folded, None)  # Until the statement has been understood.
         if verb == "DROP":
             self._all.assignments.pop(ref.folded, None)
             if view and cursor.take("CASCADE"):
@@ -163,7 +177,7 @@ class Script:
         else:
             self._harm = lambda: self._all.doubted.add(None)
             for item in cursor.items() if noun == "TAGS" else [cursor]:
-                self._tag(item, verb)
+                read_tag(item, verb, self.database[0], self._all)
 
     def _database(self, cursor: Cursor, verb: str) -> None:
         name, everything = cursor.name(), self._all
@@ -225,38 +239,6 @@ class Script:
         elif verb == "CREATE" and cursor.seek("REGISTER", "OF"):
             members = {column.name: column.type for column in views.read_columns(cursor)}
             self._all.compounds[database, name] = Compound(members, None)
-
-    def _tag(self, cursor: Cursor, verb: str) -> None:
-        tag = cursor.name()
-        if verb == "DROP":
-            for key in {*self._all.views, *self._all.assignments} if cursor.sees("CASCADE") else ():
-                self._withdraw(key, tag, lambda _: True)
-        for clause in ("ADD_TO", "REMOVE_FROM"):
-            for key, column in _targets(cursor.copy(), clause, self.database[0]):
-                if clause == "ADD_TO":
-                    self._all.assignments.setdefault(key, set()).add((column, tag))
-                else:
-                    self._withdraw(key, tag, lambda one, column=column: one == column)
-
-    def _withdraw(self, key: ViewRef, tag: str, applies: Callable[..., bool]) -> None:
-        assigned = self._all.assignments.get(key, set())
-        assigned -= {(column, name) for column, name in assigned if name == tag and applies(column)}
-        if view := self._all.views.get(key):
-            for column, tags in ((None, view.tags), *((name, one.tags) for name, one in view.columns.items())):
-                if applies(column):
-                    tags.discard(tag)
-
-
-def _targets(cursor: Cursor, clause: str, database: str) -> Iterator[tuple[ViewRef, str | None]]:
-    lists = cursor.group() if cursor.seek(clause) else None
-    while lists:
-        of_columns = lists.name() == "columns"
-        for item in lists.items():
-            path = [database, *item.path()]
-            column = fold(path.pop()) if of_columns else None
-            if len(path) < 2:
-                raise Unreadable("it names a column without its view")
-            yield ViewRef(*path[-2:]).folded, column
 
 
 def _outside_procedures(statements: Iterator[Statement]) -> Iterator[tuple[Statement, list[str]]]:

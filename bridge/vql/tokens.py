@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 MAX_NESTING = 100
 MAX_STATEMENT = 4_000_000
@@ -26,9 +26,12 @@ def cause_of(error: Unreadable | RecursionError) -> str:
     return str(error) if isinstance(error, Unreadable) else "it is nested too deeply"
 
 
+def _head(text: str) -> Iterator[str]:
+    return islice(filter(None, (match[1] for match in _TOKEN.finditer(text, 0, 10_000))), 10)
+
+
 def first_words(text: str) -> list[str]:
-    found = filter(None, (match[1] for match in _TOKEN.finditer(text, 0, 2000)))
-    return [token.upper() for token in islice(found, 8)]
+    return [token.upper() for token in _head(text)]
 
 
 def is_word(token: str) -> bool:
@@ -75,6 +78,12 @@ class Cursor:
         if opened:
             raise Unreadable("a bracket is never closed")
         return cls(tokens, closers, 0, len(tokens))
+
+    @classmethod
+    def over_head(cls, text: str) -> "Cursor":
+        """The first words and names, which can be read even where the rest cannot."""
+        tokens = list(takewhile(lambda token: is_name(token) or token == ".", _head(text)))
+        return cls(tokens, {}, 0, len(tokens))
 
     def __bool__(self) -> bool:
         return self._at < self._end

@@ -119,13 +119,16 @@ def _add_runs(console: Blueprint, service: Service) -> None:
     def preview() -> Answer | str:
         form = request.form
         if request.method == "GET":
-            return render_template("preview.html", databases=history.databases())
+            return render_template(
+                "preview.html", databases=history.databases(), is_export=bool(settings.denodo.export)
+            )
         names = [*form.getlist("database"), *filter(None, map(str.strip, form.get("others", "").split(",")))]
         asked = {
             "databases": names or [ALL],
             "dryRun": True,
             "collectionId": form.get("collection"),
             "full": "full" in form,
+            "exportComplete": "complete" in form,
         }
         asked["onObsolete"] = "keep" if "keep" in form else "halt"
         return _go("run", run=service.start(parse_request(asked), g.session.caller).id)

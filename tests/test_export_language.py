@@ -1,0 +1,175 @@
+"""The language of Denodo's VQL guide, a construct at a time."""
+
+import pytest
+
+from bridge.estate import UNKNOWN
+from tests.exports import CANARY, QUERIES, SHOP, lineage, read_text, views_of
+
+UNRESERVED = (
+    "order group date time timestamp values index end key set update window rows range partition interval "
+    "first next filter over comment format sql text year contains parallel top qualify pivot array map struct "
+    "percent prior connect_by level lateral unnest apply row_id escape description folder tags in like then"
+)
+
+
+def view(tmp_path, statements, name="v"):
+    export = read_text(tmp_path, SHOP + statements)
+    assert export.problems == ()
+    return views_of(export)[name]
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_a_query_gives_its_columns_in_order_with_their_origins(tmp_path, query):
+    export = read_text(tmp_path, f"{SHOP}CREATE VIEW v AS {query};")
+    assert (export.problems, export.details["shop", "v"][1].missing) == ((), {})
+    assert list(lineage(views_of(export)["v"]).items()) == list(QUERIES[query].items())
+
+
+@pytest.mark.parametrize("word", UNRESERVED.split())
+def test_a_word_that_denodo_does_not_reserve_is_a_name(tmp_path, word):
+    found = view(
+        tmp_path,
+        f"CREATE TABLE t I18N us_pst ({word}:text, n:int);"
+        f"CREATE VIEW u AS SELECT {word}, t.{word} AS m, n FROM t WHERE t.{word} = 'a' ORDER BY t.{word};"
+        f"CREATE VIEW v AS SELECT concat({word}, m) AS {word} FROM u;",
+    )
+    assert lineage(found) == {word: " ".join(sorted([f"u.{word}", "u.m"]))}
+
+
+def test_a_view_that_is_used_only_in_a_condition_is_an_input(tmp_path):
+    found = view(tmp_path, 'CREATE VIEW v AS SELECT x FROM a WHERE id IN (SELECT id FROM "Other DB"."B");')
+    assert found.inputs == (("Other DB", "B"), ("shop", "a"))
+
+
+def test_a_plain_union_goes_by_name_in_an_export_of_denodo_7(tmp_path):
+    text = f"{SHOP}CREATE VIEW v AS SELECT x, y FROM a UNION SELECT y, x FROM a;"
+    for version, origins in (("7.0 update 20190903", "a.x"), ("8.0", "a.x a.y")):
+        export = read_text(tmp_path, f"# Generated with Denodo Platform {version}.\n{text}")
+        assert lineage(views_of(export)["v"])["x"] == origins
+
+
+def test_a_later_definition_replaces_an_earlier_one_and_an_implementation_may_come_later(tmp_path):
+    found = view(
+        tmp_path,
+        "CREATE INTERFACE VIEW v (k:int, x:text, ) SET IMPLEMENTATION w (k = len(y)) FOLDER = '/I' TAGS (\"Gold\");"
+        "CREATE VIEW w AS SELECT id FROM b; CREATE OR REPLACE VIEW W AS SELECT x, y FROM a;",
+    )
+    assert (lineage(found), found.folder, found.tags) == ({"k": "w.y", "x": "w.x"}, "/i", ("Gold",))
+
+
+def test_an_interface_can_gain_and_lose_its_implementation(tmp_path):
+    text = "CREATE INTERFACE VIEW v (x:text); ALTER INTERFACE VIEW v SET IMPLEMENTATION a;"
+    assert lineage(view(tmp_path, text)) == {"x": "a.x"}
+    found = view(tmp_path, f"{text} ALTER INTERFACE VIEW v DROP IMPLEMENTATION;")
+    assert (found.inputs, found.inputs_complete) == ((), True)
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind", "expected"),
+    [
+        ("CREATE MATERIALIZED TABLE v (k:int, m:text) FOLDER = '/m'", "materialized", {"k": "?", "m": "?"}),
+        ("CREATE MATERIALIZED TABLE v (k INTEGER NOT NULL, m VARCHAR(9))", "materialized", {"k": "?", "m": "?"}),
+        ("CREATE OR REPLACE MATERIALIZED TABLE shop.v AS SELECT x FROM a", "materialized", {"x": "a.x"}),
+        ("SELECT x INTO v FROM a", "materialized", {"x": "a.x"}),
+        ("CREATE SUMMARY VIEW v INTO ds RELATIONNAME = 's' AS SELECT max(x) AS m FROM a", "summary", {"m": "a.x"}),
+        (
+            "CREATE METRIC VIEW v SOURCES (f AS b, d AS shop.a) ASSOCIATIONS (f d ab LEFT) "
+            "DIMENSIONS (who (name AS d.x), k AS f.id) METRICS (total AS sum(f.z))",
+            "metric",
+            {"name": "a.x", "k": "b.id", "total": "b.z"},
+        ),
+    ],
+)
+def test_every_kind_of_view_is_read(tmp_path, statement, kind, expected):
+    found = view(tmp_path, statement)
+    assert (found.kind, lineage(found), found.inputs_complete) == (kind, expected, "?" not in expected.values())
+
+
+def test_a_type_is_stated_inferred_or_unknown(tmp_path):
+    query = "SELECT id, cast('long', x) AS c, id + 1 AS s, (detail).note, p FROM a, (SELECT detail FROM b)"
+    found = view(tmp_path, f"CREATE VIEW v AS {query} USING PARAMETERS (p:timestamp);")
+    assert [(one.type, "type" in one.inferred) for one in found.columns] == [
+        ("int", True),
+        ("long", True),
+        (UNKNOWN, True),
+        ("text", True),
+        ("timestamp", False),
+    ]
+
+
+def test_a_description_is_inherited_by_a_plain_reference_only_and_a_tag_never(tmp_path):
+    found = view(tmp_path, "CREATE VIEW v (m (description = 'Own')) AS SELECT id AS k, id + 0 AS l, id AS m FROM a;")
+    assert [(one.description, one.tags) for one in found.columns] == [("The key", ()), (None, ()), ("Own", ())]
+
+
+def test_alter_and_drop_take_effect(tmp_path):
+    export = read_text(
+        tmp_path,
+        f"{SHOP}CREATE VIEW v AS SELECT y FROM a; CREATE VIEW w AS SELECT z FROM b; CREATE VIEW u AS SELECT z FROM w;"
+        "ALTER TABLE a (ALTER COLUMN x RENAME ex ALTER COLUMN y MODIFY int FALSE "
+        "ALTER COLUMN y ADD (DESCRIPTION = 'Y'));"
+        "ALTER TABLE a DROP PRIMARY KEY DESCRIPTION = 'New'; ALTER TABLE a RENAME first; ALTER VIEW v CACHE FULL;"
+        "ALTER DATASOURCE JDBC ds RENAME main; DROP VIEW IF EXISTS b CASCADE; DROP VIEW IF EXISTS never;"
+        "CREATE DATABASE gone; CREATE VIEW gone.g AS SELECT 1 AS n FROM dual(); DROP DATABASE IF EXISTS gone;",
+    )
+    views = views_of(export)
+    assert (export.problems, sorted(views), lineage(views["v"])) == ((), ["first", "v"], {"y": "first.y"})
+    assert (views["first"].description, views["first"].datasource) == ("New", ("shop", "jdbc", "main"))
+    assert [
+        (c.name, c.type, c.nullable, c.description, c.source_column, c.primary_key) for c in views["first"].columns
+    ] == [
+        ("id", "int", False, "The key", "ID", False),
+        ("ex", "text", True, None, "X", False),
+        ("y", "int", False, "Y", "Y", False),
+    ]
+
+
+def test_tags_are_assigned_and_withdrawn_by_their_own_statements(tmp_path):
+    nothing = "(VIEWS () COLUMNS ())"
+    found = view(
+        tmp_path,
+        f"CREATE TAGS (\"Hot\" DESCRIPTION = 'x' ADD_TO (VIEWS (shop.a) COLUMNS (shop.a.x, shop.a.y)) "
+        f"REMOVE_FROM {nothing}, t);"
+        f'ALTER TAG "Hot" ADD_TO {nothing} REMOVE_FROM (VIEWS () COLUMNS (shop.a.y)); DROP TAG pii CASCADE;',
+        "a",
+    )
+    assert (found.tags, [one.tags for one in found.columns]) == (("Hot",), [(), ("Hot",), ()])
+
+
+def test_statements_that_do_not_matter_are_skipped_without_a_word(tmp_path):
+    idle = (
+        f"CREATE USER u '{CANARY}' GRANT CONNECT,\nCREATE ON shop; CREATE OR REPLACE MAP I18N m ('a' = 'b');"
+        "CREATE OR REPLACE VQL PROCEDURE p (n IN INTEGER) AS (m INTEGER;) BEGIN IF n > 0 THEN m := 1; END IF;"
+        "EXECUTE 'DROP VIEW a'; RETURN ROW (m) VALUES (n); END; CREATE REMOTE TABLE r INTO ds AS SELECT * FROM a;"
+        f"CREATE OR REPLACE JAR j '{'A' * 5_000_000}'; INSERT INTO m VALUES (';'); SET 'k' = 'v';;"
+        "CREATE VIEW v AS SELECT x FROM a"
+    )
+    assert lineage(view(tmp_path, idle)) == {"x": "a.x"}
+
+
+def test_a_base_view_over_a_query_names_its_tables_and_not_its_text(tmp_path):
+    found = view(
+        tmp_path,
+        f"CREATE WRAPPER JDBC q DATASOURCENAME = shop.ds SQLSENTENCE = 'SELECT t.k FROM s.t WHERE p = ''{CANARY}'''"
+        "OUTPUTSCHEMA (key = 'k'); CREATE TABLE v I18N x (key:int) ADD SEARCHMETHOD q (WRAPPER (jdbc q));",
+    )
+    assert found.source.queried == ((None, "s", "t", (("k", "k"),)),)
+
+
+def test_no_credential_leaves_the_reader_wherever_it_stands(tmp_path):
+    text = f"""{SHOP}
+    CREATE DATASOURCE DF f ROUTE FTP 'ftp.Class' 'ftp://u:{CANARY}@h/a.csv' 'login' '{CANARY}'
+        DESCRIPTION = 'See https://u:{CANARY}@wiki/x';
+    CREATE DATASOURCE JSON j ROUTE HTTP 'http.Class' GET 'https://h/{CANARY}?key={CANARY}' HEADERS ('A' = '{CANARY}');
+    CREATE DATASOURCE XML x ROUTE LOCAL 'LocalConnection' VARIABLE path FILTER (DECRYPT PASSWORD = '{CANARY}');
+    CREATE DATASOURCE JDBC o DATABASEURI = 'jdbc:oracle:thin:u/{CANARY}@h:1521:XE' PROPERTIES ('p' = '{CANARY}');
+    CREATE VIEW v AS SELECT decrypt('{CANARY}', x) AS d, concat('https://h/?token={CANARY}', y) AS u FROM a
+        WHERE x = '{CANARY}' CONTEXT ('password' = '{CANARY}');
+    CREATE VIEW bad AS SELECT '{CANARY}' '{CANARY}' ( FROM;
+    CREATE DATASOURCE JDBC lost DESCRIPTION = 'no end USERPASSWORD = '{CANARY}';
+CREATE VIEW worse AS SELECT x FROM '{CANARY}' WHERE {CANARY} ?;
+    {CANARY};
+    """
+    export = read_text(tmp_path, text)
+    assert len(export.problems) == 4
+    assert CANARY not in repr(export)
