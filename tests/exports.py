@@ -105,6 +105,23 @@ QUERIES = {
     "SELECT o.k, j FROM other.thing AS o": {"k": "thing.k", "j": "thing.j"},
     "SELECT k FROM other.one, other.two": {"k": "?"},
     "SELECT a.x FROM (SELECT x FROM a)": {"x": "a.x"},
+    "SELECT a.id AS i, b.id AS j FROM (SELECT id FROM a), (SELECT id FROM b)": {"i": "a.id", "j": "b.id"},
+    "SELECT thing.k FROM (SELECT * FROM other.thing)": {"k": "thing.k"},
+    "SELECT q.trace AS trace FROM (SELECT x AS trace FROM a) q TRACE": {"trace": "a.x"},
+    "SELECT sum(count(id)) OVER ( ) AS s FROM a": {"s": "a.id"},
+    "SELECT b.id, b.sku FROM FLATTEN b AS v (v.items)": {"id": "b.id", "sku": "b.items"},
+    "SELECT z, v.sku FROM FLATTEN (shop.b AS v, v.items)": {"z": "b.z", "sku": "b.items"},
+    "SELECT * FROM FLATTEN (b.detail.items)": {"id": "b.detail", "sku": "b.detail"},
+    "WITH n AS (SELECT nest(z, items) AS r FROM b) SELECT sku FROM FLATTEN (n AS v, v.r AS w, w.items)": {
+        "sku": "b.items b.z"
+    },
+    "SELECT (SELECT max(z) FROM b CONTEXT ('k' = 'v')) AS m FROM a "
+    "WHERE id IN (SELECT id FROM b WHERE z > 1 CONTEXT (SUBQUERYPLAN = (HASH ANY) ((ANY ANY))))": {"m": "b.z"},
+    "SELECT x, p FROM a WHERE id IN (p) USING PARAMETERS (p MULTIVALUED : int (1, 2))": {"x": "a.x", "p": ""},
+    "SELECT f(x, vector<float,2>[1, -2]) AS d, VECTOR<int, 1>[3] AS e FROM a": {"d": "a.x", "e": ""},
+    "SELECT x FROM a GROUP BY GROUPING SETS ((x, y), (x), ())": {"x": "a.x"},
+    "SELECT interval - 1 AS k, INTERVAL -1 DAY AS m FROM (SELECT id AS interval FROM a)": {"k": "a.id", "m": ""},
+    "SELECT k, 1 AS one FROM Dual(), other.thing": {"k": "thing.k", "one": ""},
 }
 STATEMENTS = (
     "CREATE INTERFACE VIEW i (k:int TAGS (t), x:text) SET IMPLEMENTATION a (k = len(y)) DESCRIPTION = 'd';",
@@ -117,6 +134,7 @@ STATEMENTS = (
     "CREATE DATASOURCE DF f ROUTE S3 'c' 's3://b:1/' FILENAMEPATTERN = 'a'; ALTER DATASOURCE JDBC ds RENAME d;",
     "CREATE WRAPPER JDBC a DATASOURCENAME = ds SQLSENTENCE = 'SELECT t.X FROM s.t' OUTPUTSCHEMA (x = 'X');",
     "CREATE DATABASE d 'x'; CONNECT DATABASE d; CREATE VIEW shop.w AS SELECT * FROM shop.a; CLOSE; DROP DATABASE d;",
+    "ALTER FOLDER '/base' RENAME '/b'; ALTER FOLDER '/b' MOVE VIEW b; ALTER FOLDER '/b' MOVE DATASOURCE JDBC ds;",
 )
 """With the queries, the seeds for fuzzing."""
 

@@ -84,6 +84,32 @@ def test_what_cannot_be_understood_is_not_taken_as_removed_and_only_counts_when_
     assert compared(tmp_path, f"\n{damaged}", damaged).status == "same"
 
 
+def test_an_old_unread_statement_hides_no_removal(tmp_path):
+    old = f"{OLD}CREATE VIEW bad AS SELECT (x FROM a;"
+    assert breaks(compared(tmp_path, f"{old}DROP VIEW b;", old)).keys() == {"apart"}
+    assert "a" in breaks(compared(tmp_path, f"{old}DROP WRAPPER JDBC a;", old))
+    old = f"{OLD}WHATEVER;"
+    assert [compared(tmp_path, old + more, old).status for more in ("", "DROP VIEW b;")] == ["same", "unsure"]
+
+
+@pytest.mark.parametrize(
+    ("query", "gone", "cause"),
+    [
+        ("SELECT (detail).note FROM b", "note:text, ", "it uses detail.note, which its inputs lack"),
+        ("SELECT x FROM a, dual()", " x:text,", "it uses shop.a.x, which is removed"),
+    ],
+)
+def test_what_a_query_misses_is_found(tmp_path, query, gone, cause):
+    old = f"{SHOP}CREATE VIEW v AS {query};"
+    assert [one.causes for one in compared(tmp_path, old.replace(gone, ""), old).breaks] == [(cause,)]
+
+
+def test_a_changed_parameter_is_a_changed_query(tmp_path):
+    old = f"{SHOP}CREATE VIEW v AS SELECT x FROM a WHERE id = p USING PARAMETERS (p:int);"
+    [change] = compared(tmp_path, old.replace("p:int", "p:long"), old).changes
+    assert change.fields == {"query": (None, None)}
+
+
 def test_an_old_break_does_not_fail_a_later_check(tmp_path):
     assert compared(tmp_path, f"{WITHOUT_X}DROP VIEW apart;", WITHOUT_X).status == "changed"
 

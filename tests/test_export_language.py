@@ -48,6 +48,24 @@ def test_a_plain_union_goes_by_name_in_an_export_of_denodo_7(tmp_path):
         assert lineage(views_of(export)["v"])["x"] == origins
 
 
+@pytest.mark.parametrize(("context", "origins"), [("", "a.x"), ("CONTEXT ('formatted' = 'yes')", "a.x a.y")])
+def test_a_plain_union_that_denodo_wrote_goes_by_name_where_no_version_is_given(tmp_path, context, origins):
+    statement = f"CREATE VIEW v AS SELECT x, y FROM a UNION SELECT y, x FROM a {context};"
+    export = read_text(tmp_path, f"ENTER SINGLE USER MODE;{SHOP}{statement}EXIT SINGLE USER MODE;")
+    assert lineage(views_of(export)["v"])["x"] == origins
+
+
+def test_a_vector_is_a_type(tmp_path):
+    found = view(
+        tmp_path, "CREATE TABLE v I18N x (e:vector<float,8> (description = 'E'), f:vector<int, 2>, g:vector<long>);"
+    )
+    assert [(one.type, one.description) for one in found.columns] == [
+        ("vector<float,8>", "E"),
+        ("vector<int,2>", None),
+        ("vector<long>", None),
+    ]
+
+
 def test_a_later_definition_replaces_an_earlier_one_and_an_implementation_may_come_later(tmp_path):
     found = view(
         tmp_path,
@@ -124,6 +142,44 @@ def test_alter_and_drop_take_effect(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "ALTER VIEW v QUERYPLAN = (HASH ORDERED) (ANY ANY)",
+        "ALTER TABLE a CACHE INVALIDATE WHERE description = 'old' AND folder = 3",
+        "ALTER TABLE a DECLARE VIEW INDEX description ON (x)",
+        "ALTER WRAPPER JDBC a DATASOURCENAME = ds",
+        "ALTER WRAPPER JDBC a SOURCECONFIGURATION (allowdelete = false)",
+        "CREATE FOLDER '/f' DESCRIPTION 'Such as select products'",
+        "CREATE ROLE view",
+    ],
+)
+def test_a_statement_that_says_nothing_to_a_catalog_changes_nothing(tmp_path, statement):
+    text = f"{SHOP}CREATE VIEW v (x (description = 'Own') TAGS (t)) AS SELECT x FROM a;"
+    assert read_text(tmp_path, f"{text}{statement};").databases == read_text(tmp_path, text).databases
+
+
+def test_the_alter_and_drop_forms_of_denodo_9(tmp_path):
+    found = view(tmp_path, "ALTER TABLE a (ALTER COLUMN id DROP DESCRIPTION); DROP TAGS (t, pii) CASCADE;", "a")
+    assert (found.columns[0].description, found.columns[0].tags) == (None, ())
+    assert view(tmp_path, "CREATE SUMMARY VIEW s AS SELECT x FROM a; ALTER SUMMARY VIEW s RENAME TO v;").inputs
+
+
+def test_alter_folder_moves_what_is_in_it(tmp_path):
+    text = (
+        f"{SHOP}CREATE VIEW v FOLDER = '/basement' AS SELECT x FROM a; ALTER FOLDER '/base/sub' MOVE TABLE b;"
+        "ALTER FOLDER '/base' MOVE DATASOURCE JDBC ds; ALTER FOLDER '/Base' RENAME '/top/new' DESCRIPTION 'd';"
+    )
+    [shop] = read_text(tmp_path, text).databases
+    assert [one.folder for one in (*shop.datasources, *shop.views)] == [
+        "/top/new",
+        "/top/new",
+        "/top/new/sub",
+        "/basement",
+    ]
+    assert not read_text(tmp_path, f"{text}ALTER FOLDER '/top' COPY VIEW v AS w;").databases[0].complete
+
+
 def test_tags_are_assigned_and_withdrawn_by_their_own_statements(tmp_path):
     nothing = "(VIEWS () COLUMNS ())"
     found = view(
@@ -165,6 +221,7 @@ def test_no_credential_leaves_the_reader_wherever_it_stands(tmp_path):
     CREATE DATASOURCE JDBC o DATABASEURI = 'jdbc:oracle:thin:u/{CANARY}@h:1521:XE' PROPERTIES ('p' = '{CANARY}');
     CREATE VIEW v AS SELECT decrypt('{CANARY}', x) AS d, concat('https://h/?token={CANARY}', y) AS u FROM a
         WHERE x = '{CANARY}' CONTEXT ('password' = '{CANARY}');
+    CREATE VIEW inside AS SELECT (SELECT max(z) FROM b CONTEXT ('password' = '{CANARY}')) AS m FROM a;
     CREATE VIEW bad AS SELECT '{CANARY}' '{CANARY}' ( FROM;
     CREATE DATASOURCE JDBC lost DESCRIPTION = 'no end USERPASSWORD = '{CANARY}';
 CREATE VIEW worse AS SELECT x FROM '{CANARY}' WHERE {CANARY} ?;

@@ -22,6 +22,7 @@ def find_breaks(old: Export, new: Export, changes: Sequence[Change]) -> list[Bre
     removed = {(one.element.kind, *map(fold, one.element.path)) for one in changes if one.action == "removed"}
     before, after = _views(old), _views(new)
     breaks: dict[ViewRef, Break] = {}
+    all_read = None not in new.doubted and not new.has_problems_beyond(old)
     lost_columns = {key[1:] for key in removed if key[0] == "column"}
 
     def is_lost(origin: ColumnRef) -> bool:
@@ -34,7 +35,7 @@ def find_breaks(old: Export, new: Export, changes: Sequence[Change]) -> list[Bre
         causes = list(_lost_inputs(view, removed, breaks))
         causes += (_lost_column(name, columns.missing[name], removed) for name in columns.missing if name not in known)
         if view.kind == "base" and key in before and before[key][1].datasource is not UNKNOWN is view.datasource:
-            causes += ["its wrapper is gone"] * (definition.wrapper is not None and not new.problems)
+            causes += ["its wrapper is gone"] * (definition.wrapper is not None and all_read)
         if causes:
             was = {fold(one.name): one.origins for one in before[key][1].columns} if key in before else {}
             names = []

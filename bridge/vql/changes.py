@@ -25,16 +25,16 @@ class Change(NamedTuple):
 def find_changes(old: Export, new: Export) -> list[Change]:
     """The columns of a view that is added or removed are not listed. Nor is what one side could not show."""
     before, after = ({_key(element): (element, facts) for element, facts in _elements(one)} for one in (old, new))
-    changes = []
+    changes, old_is_alike, new_is_alike = [], _hides_no_more(old, new), _hides_no_more(new, old)
     for key in sorted(before.keys() | after.keys()):
         if key in before and key in after:
             (_, was), (element, now) = before[key], after[key]
             fields = {name: (was[name], now[name]) for name in now if UNKNOWN not in (was[name], now[name])}
             if fields := {name: pair for name, pair in fields.items() if pair[0] != pair[1]}:
                 changes.append(Change("changed", element, fields | ({QUERY: (None, None)} if QUERY in fields else {})))
-        elif key in after and _surely_lacks(old, after[key][0]):
+        elif key in after and _surely_lacks(old, after[key][0], old_is_alike):
             changes.append(Change("added", after[key][0]))
-        elif key in before and _surely_lacks(new, before[key][0]):
+        elif key in before and _surely_lacks(new, before[key][0], new_is_alike):
             changes.append(Change("removed", before[key][0]))
     return changes
 
@@ -44,9 +44,14 @@ def _key(element: Element) -> tuple[object, ...]:
     return fold(element.path[0]), rank, tuple(map(fold, element.path[1:]))
 
 
-def _surely_lacks(export: Export, element: Element) -> bool:
+def _hides_no_more(export: Export, other: Export) -> bool:
+    """A statement that is unread in both hides nothing that either shows, as long as its end is known."""
+    return None not in export.doubted and not export.has_problems_beyond(other)
+
+
+def _surely_lacks(export: Export, element: Element, hides_no_more: bool) -> bool:
     if element.kind != "column":
-        return export.understood(element.path[0])
+        return hides_no_more or export.understood(element.path[0])
     detail = export.details.get(ViewRef(*element.path[:2]).folded)
     return detail is not None and detail[1].all_shown
 

@@ -16,7 +16,7 @@ class Comparison:
     problems: dict[str, tuple[Problem, ...]]
     """Of the `old` and the `new` export."""
     is_unsure: bool
-    """Whether the newer one has a problem that the older one does not. An old problem must not fail every check."""
+    """Whether the newer one has a new problem, or lacks a view and cannot tell why. No other fails a check."""
 
     @property
     def status(self) -> str:
@@ -51,5 +51,6 @@ class Comparison:
 
 def compare(old: Export, new: Export) -> Comparison:
     changes = find_changes(old, new)
-    is_unsure = not {one.digest for one in new.problems} <= {one.digest for one in old.problems}
+    may_be_removed = None in new.doubted and not old.details.keys() <= new.details.keys()
+    is_unsure = may_be_removed or new.has_problems_beyond(old)
     return Comparison(changes, find_breaks(old, new, changes), {"old": old.problems, "new": new.problems}, is_unsure)

@@ -75,15 +75,18 @@ def _route(options: Options) -> Endpoint | Unknown:
     return UNKNOWN if text is UNKNOWN else Endpoint(None, locate(text))
 
 
-def read_wrapper(ref: DataSourceRef, options: Options) -> Wrapper:
-    datasource = None
+def read_wrapper(ref: DataSourceRef, options: Options, before: Wrapper | None = None) -> Wrapper:
+    """`before` is the one that an ALTER changes."""
+    datasource = before.datasource if before else None
     if "DATASOURCENAME" in options:
         database, name = read_ref(options.after("DATASOURCENAME"), ref.database)
         datasource = DataSourceRef(database, ref.kind, name)
-    columns = {}
+    columns = dict(before.columns) if before and "OUTPUTSCHEMA" not in options else {}
     for item in options.after("OUTPUTSCHEMA").items() if ref.kind == "jdbc" and "OUTPUTSCHEMA" in options else ():
         name = item.name()
         columns[fold(name)] = item.literal() if item.sees("=") else name
+    if before and not any(word in options for word in ("RELATIONNAME", "SQLSENTENCE", "PROCEDURENAME")):
+        return before._replace(datasource=datasource, columns=columns)
     catalog, schema, table, sql = map(options.text, ("CATALOGNAME", "SCHEMANAME", "RELATIONNAME", "SQLSENTENCE"))
     if catalog is UNKNOWN or schema is UNKNOWN or table is UNKNOWN or sql is UNKNOWN:
         return Wrapper(datasource, UNKNOWN, None, False, columns)

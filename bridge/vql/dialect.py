@@ -19,6 +19,8 @@ from bridge.vql.types import sql_type
 
 SPAN, FLATTENED, MATCHED, TYPE = "span", "flattened", "matched", "type"
 """Keys of a node's `meta`: a projection's tokens, a FLATTEN's paths, how a union pairs columns, a stated type."""
+ELEMENTS_ONLY = "elements only"
+"""Another, for the FLATTEN that gives nothing but an array's elements."""
 
 _WORDS = (
     "ALL AND ANY AS ASC BETWEEN CASE CROSS DESC DISTINCT ELSE END ESCAPE EXCEPT EXISTS FALSE FETCH FILTER FIRST FROM "
@@ -81,6 +83,7 @@ def _says_nothing(words: Sequence[str], index: int) -> bool:
         or (word in ("SQL", "EXTENDED") and after == "UNION" and before not in (".", "FROM"))
         or (before == "JOIN" and word.isdigit())
         or (before == "{" and word == "FN")
+        or (word == "GROUPING" and after == "SETS")
     )
 
 
@@ -111,6 +114,9 @@ class _Parser(Parser):
             raise Unreadable("its query can be read in too many ways")
         super()._retreat(index)
 
+    def _warn_unsupported(self) -> None:
+        raise Unreadable("its query is no SELECT")  # In place of a line in sqlglot's own log.
+
     def _parse_projections(self) -> tuple[list[exp.Expr], None]:
         def projection() -> exp.Expr | None:
             first, value = self._curr.start, self._parse_disjunction()
@@ -129,7 +135,9 @@ class _Parser(Parser):
             self._match_text_seq("WITHOUT", "TIME", "ZONE")
             if word == "INTERVAL":
                 self._match_set((TokenType.DASH, TokenType.PLUS))
-            if self._match(TokenType.STRING) or (word == "INTERVAL" and self._match(TokenType.NUMBER)):
+            # Without a unit, `interval - 1` is a column and a number.
+            has_unit = word == "INTERVAL" and self._next.text.upper() in _UNITS
+            if self._match(TokenType.STRING) or (has_unit and self._match(TokenType.NUMBER)):
                 while word == "INTERVAL" and self._match_texts(_UNITS):
                     if self._sees(TokenType.L_PAREN):
                         self._parse_wrapped_csv(self._parse_number)
@@ -173,6 +181,14 @@ class _Parser(Parser):
     def _parse_table(self, *arguments: Any, **options: Any) -> exp.Expr | None:
         if not (self._sees(TokenType.VAR) and self._match_text_seq("FLATTEN")):
             return super()._parse_table(*arguments, **options)
+        bracketed = self._sees(TokenType.L_PAREN) and self._next.token_type in (TokenType.VAR, TokenType.IDENTIFIER)
+        table = self._parse_wrapped(self._flatten_in_brackets) if bracketed else self._flatten()
+        if options.get("joins"):
+            table.set("joins", list(self._parse_joins()))
+        return table
+
+    def _flatten(self) -> exp.Expr:
+        """`view AS v (v.array)`, as exports have it."""
         inner = self._parse_wrapped(self._parse_select) if self._sees(TokenType.L_PAREN) else None
         table: exp.Expr = exp.Subquery(this=inner) if inner else exp.Table(this=self._name())
         if not inner and self._match(TokenType.DOT):
@@ -181,13 +197,32 @@ class _Parser(Parser):
             table.set("alias", exp.TableAlias(this=self._name()))
         table.meta[FLATTENED] = paths = []
         while self._match(TokenType.L_PAREN):
-            paths.append(tuple(part.name for part in self._parse_csv(self._name, sep=TokenType.DOT)))
+            paths.append(self._names())
             self._match_r_paren()
         if not paths:
             self.raise_error("")
-        if options.get("joins"):
-            table.set("joins", list(self._parse_joins()))
         return table
+
+    def _flatten_in_brackets(self) -> exp.Expr:
+        """`view.array`, or `view AS v, v.array AS w, w.inner`, as the guide has them."""
+        names = self._names()
+        if not self._match(TokenType.ALIAS):
+            table = exp.Table(this=exp.to_identifier(names[0]))
+            table.meta.update({FLATTENED: [names], ELEMENTS_ONLY: True})
+            return table
+        alias = self._name()
+        table = exp.table_(names[-1], names[-2] if names[1:] else None, alias=alias.name)
+        table.meta[FLATTENED] = paths = []
+        while self._match(TokenType.COMMA):
+            paths.append((alias.name, *self._names()[1:]))
+            if self._match(TokenType.ALIAS):
+                self._name()  # Once flattened, its members are the view's.
+        if not paths:
+            self.raise_error("")
+        return table
+
+    def _names(self) -> tuple[str, ...]:
+        return tuple(part.name for part in self._parse_csv(self._name, sep=TokenType.DOT))
 
     def _name(self) -> exp.Expr:
         name = self._parse_id_var(any_token=False)

@@ -34,6 +34,9 @@ class Export:
         """Whether the export surely has no more in it, which is so too for one that it does not hold."""
         return self.doubted.isdisjoint((None, fold(database)))
 
+    def has_problems_beyond(self, other: "Export") -> bool:
+        return not {one.digest for one in self.problems} <= {one.digest for one in other.problems}
+
 
 def read_export(
     path: Path,

@@ -10,11 +10,11 @@ from sqlglot import exp
 
 from bridge.estate import ViewRef
 from bridge.redaction import HIDDEN, redact_uris
-from bridge.vql.dialect import FLATTENED, KEYWORDS, MATCHED, SPAN, TYPE, parse_query
-from bridge.vql.tokens import Unreadable, is_literal, is_name
+from bridge.vql.dialect import ELEMENTS_ONLY, FLATTENED, KEYWORDS, MATCHED, SPAN, TYPE, parse_query
+from bridge.vql.tokens import VECTOR, Unreadable, is_literal, is_name
 from bridge.vql.types import RESULT_TYPES
 
-_CONSTANT = re.compile("current_(date|time|timestamp|user)|localtime(stamp)?|(session_)?user")
+_CONSTANT = re.compile(f"current_(date|time|timestamp|user)|localtime(stamp)?|(session_)?user|{VECTOR}")
 
 Path = tuple[str, ...]
 """The parts of `view.column` or `(view.column).member`, which only the views in reach can tell apart."""
@@ -45,6 +45,8 @@ class Input(NamedTuple):
     """None for a stored procedure."""
     flattened: tuple[Path, ...] = ()
     renames: tuple[str, ...] = ()
+    elements_only: bool = False
+    """Whether the FLATTEN leaves out the view's other columns."""
 
 
 class Select(NamedTuple):
@@ -65,6 +67,8 @@ class Union(NamedTuple):
 
 
 Query = Select | Union
+_DUAL = Select((), ())
+"""Unlike other procedures, it cannot hold a column that the views beside it lack."""
 
 
 def spell(tokens: Sequence[str]) -> str:
@@ -143,19 +147,20 @@ class QueryReader:
         if not isinstance(node, exp.Table | exp.Subquery):
             raise Unreadable("its query reads something that is no view")
         flattened, renames = tuple(node.meta.get(FLATTENED, ())), tuple(node.alias_column_names)
+        elements_only = ELEMENTS_ONLY in node.meta
         if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Table | exp.Subquery):
             inner = list(self._inputs(node.this, joins))
             yield from (one._replace(alias=node.alias or one.alias) for one in inner)
         elif isinstance(node, exp.Subquery):
             yield Input(node.alias, self._query(node.this), flattened, renames)
         elif not isinstance(node.this, exp.Identifier):
-            yield Input(node.alias or node.this.name, None)
+            yield Input(node.alias or node.this.name, _DUAL if node.this.name == "dual" else None)
         elif not node.db and (named := self._named.get(node.name.lower())):
-            yield named._replace(alias=node.alias or node.name, flattened=flattened)
+            yield named._replace(alias=node.alias or node.name, flattened=flattened, elements_only=elements_only)
         else:
             view = ViewRef(node.db or self._database, node.name)
             self.views[view] = None
-            yield Input(node.alias or node.name, view, flattened, renames)
+            yield Input(node.alias or node.name, view, flattened, renames, elements_only)
         for join in node.args.get("joins") or ():
             joins.append(join)
             yield from self._inputs(join.this, joins)

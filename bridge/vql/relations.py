@@ -121,7 +121,7 @@ class Resolver:
         scope = _Scope([(one.alias, self._input(one, outer)) for one in query.inputs], query.shared, outer)
         fields: list[Field] = []
         unseen: tuple[Callable[[str], Origins], ...] = ()
-        exact = all(one.named for one in query.projections)
+        exact = bool(query.projections) and all(one.named for one in query.projections)
         for projection in query.projections:
             if projection.name != "*":
                 fields.append(self._projected(projection, scope))
@@ -155,14 +155,15 @@ class Resolver:
                 renamed = [Field(name, UNKNOWN) for name in source.renames]
             relation = replace(relation, fields=[*renamed, *relation.fields[len(renamed) :]], unseen=())
         for path in source.flattened:
-            relation = self._flatten(
-                relation, path[1:] if len(path) > 1 and fold(path[0]) == fold(source.alias) else path
-            )
+            inside = path[1:] if len(path) > 1 and fold(path[0]) == fold(source.alias) else path
+            relation = self._flatten(relation, inside, source.elements_only)
         return relation
 
-    def _flatten(self, relation: Relation, path: Path) -> Relation:
+    def _flatten(self, relation: Relation, path: Path, elements_only: bool) -> Relation:
         """The array gives way to its elements' members, and each register on the way to it to its other members."""
         array = next(iter(self._look(path[0], [relation])), None) or self._miss(path[0], [relation])
+        if elements_only:
+            relation = Relation((), views=relation.views)
         fields = [one for one in relation.fields if fold(one.name) != fold(path[0])]
         taken, hidden, held = {fold(one.name) for one in fields}, list(relation.hidden), array.type
         for depth in range(1, len(path) + 1):
@@ -174,6 +175,8 @@ class Resolver:
                 long = Field("_".join([*path[:depth], name]), array.origins, member)
                 if depth < len(path) and fold(name) == fold(path[depth]):
                     held = member
+                elif depth < len(path) and elements_only:
+                    continue
                 elif fold(name) in taken:
                     fields.append(long)
                 else:
@@ -208,6 +211,9 @@ class Resolver:
         found, members = self._column(path, scope)
         for name in members:
             held = {fold(key): one for key, one in (members_of(found.type, self._compounds) or {}).items()}
+            # Only CREATE TYPE surely names all members.
+            if held and found.type.members is None and fold(name) not in held:
+                return self._miss(f"{found.name}.{name}", ())
             found = Field(name, found.origins, held.get(fold(name), Type()))
         return found
 
@@ -226,16 +232,23 @@ class Resolver:
         name = path[0]
         if parameter := self._parameters.find(name):
             return parameter, path[1:]
+        inputs = [relation for _, relation in innermost.inputs]
+        # Over a subquery without an alias, Denodo writes a column with the name of the view inside.
+        around = [one for one in inputs if path[1:] and any(fold(view.name) == fold(name) for view in one.views)]
+        if around and not any(one.find(name) for one in inputs):
+            return self._only(path[1], around), path[2:]
         for scope in scopes:
             if found := self._look(name, [relation for _, relation in scope.inputs]):
                 return _merged(found) if len(found) == 1 or scope.shares(name) else Field(name, UNKNOWN), path[1:]
             if fold(name) in scope.own:
                 return Field(name, UNKNOWN), ()
-        inputs = [relation for _, relation in innermost.inputs]
-        # Over a subquery without an alias, Denodo writes a column with the name of the view inside.
-        if len(path) > 1 and (found := self._look(path[1], innermost.by_alias.get("", ()))):
-            return found[0], path[2:]
-        return self._miss(path[len(path) > 1 and "" in innermost.by_alias], inputs), ()
+        if len(path) > 1 and "" in innermost.by_alias:
+            return self._only(path[1], innermost.by_alias[""]), path[2:]
+        return self._miss(name, inputs), ()
+
+    def _only(self, name: str, relations: Sequence[Relation]) -> Field:
+        found = self._look(name, relations) or [self._miss(name, relations)]
+        return found[0] if len(found) == 1 else Field(name, UNKNOWN)
 
     def _look(self, name: str, relations: Sequence[Relation], *, each: bool = False) -> list[Field]:
         """Those that surely have the name, else the one that may. With `each`, also all that may."""

@@ -10,10 +10,11 @@ from bridge.vql import views
 from bridge.vql.associations import read_association
 from bridge.vql.connections import Options, read_datasource, read_wrapper
 from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
+from bridge.vql.folders import alter_folder
 from bridge.vql.queries import digest
 from bridge.vql.statements import Statement, split
 from bridge.vql.tags import read_tag
-from bridge.vql.tokens import Cursor, Unreadable, cause_of, first_words, is_literal
+from bridge.vql.tokens import COMMENT, LITERAL, Cursor, Unreadable, cause_of, first_words, is_literal
 from bridge.vql.types import Compound
 
 _VIEW_KINDS = {
@@ -35,6 +36,8 @@ _VERSION = re.compile(r"^# Generated with Denodo Platform (\d{1,3})", re.MULTILI
 _ENTERED, _EXITED = (re.compile(f"{verb} SINGLE USER MODE;") for verb in ("ENTER", "EXIT"))
 _SELECT_INTO = re.compile(r"\bINTO\b", re.IGNORECASE)
 _AS_SELECT = re.compile(r"\bAS\s+SELECT\b", re.IGNORECASE)
+_NO_CODE = re.compile(rf"{LITERAL}|'.*|{COMMENT}", re.DOTALL)
+_FORMATTED = re.compile(r"'formatted'\s*=\s*'yes'", re.IGNORECASE)
 
 
 class Script:
@@ -53,9 +56,13 @@ class Script:
         """What to do if the statement in hand turns out to be unreadable."""
 
     def run(self, text: str, check_stop: Callable[[], None]) -> None:
-        self._unions_by_name = bool((version := _VERSION.search(text, 0, 2000)) and int(version[1]) < 8)
+        version, is_generated = _VERSION.search(text, 0, 2000), bool(_ENTERED.search(text, 0, 2000))
         for statement, words in _outside_procedures(split(text)):
             check_stop()
+            # Not every export names its version. From 8 on, one says SQL or EXTENDED, unless it keeps a user's text.
+            self._unions_by_name = (
+                int(version[1]) < 8 if version else is_generated and not _FORMATTED.search(statement.text)
+            )
             self._place, self._element, self._harm = (
                 self._place._replace(line=statement.line),
                 _UNNAMED,
@@ -71,7 +78,7 @@ class Script:
                     Problem(self._place, database, self._element, cause, digest(statement.text.split()))
                 )
 
-        if _ENTERED.search(text, 0, 2000) and not _EXITED.search(text) and None not in self._all.doubted:
+        if is_generated and not _EXITED.search(text) and None not in self._all.doubted:
             self._all.doubted.add(None)
             cause = "the file stops before its EXIT SINGLE USER MODE"
             self._all.problems.append(Problem(self._place, None, "the end of the export", cause, digest([cause])))
@@ -117,9 +124,10 @@ class Script:
                     self._view(cursor, verb, _VIEW_KINDS[kind])
                 else:
                     self._other(cursor, verb, noun[0])
-        elif (
-            verb == "CREATE" and noun[1:2] != ["TABLE"] and (noun[1:2] == ["VIEW"] or _AS_SELECT.search(text, 0, 2000))
-        ):
+        elif verb == "ALTER" and noun[0] == "FOLDER" and self._connected:
+            self._element = "ALTER FOLDER"
+            alter_folder(Cursor.over(text), self.database[0], self._all)
+        elif verb == "CREATE" and _is_like_a_view(noun, text):
             raise Unreadable("it creates a kind of view that the bridge does not know")
 
     def _ref(self, cursor: Cursor, noun: str) -> ViewRef:
@@ -147,7 +155,7 @@ class Script:
             implementation = views.read_header(cursor, view)
         elif view is None:
             return
-        elif cursor.take("RENAME"):
+        elif (cursor.peek(2) and cursor.take("RENAME", "TO")) or cursor.take("RENAME"):
             view.ref, implementation = view.ref._replace(name=cursor.name()), None
             self._all.renamed[ref.folded] = view.ref.folded
             self._all.assignments[view.ref.folded] = self._all.assignments.pop(ref.folded, set())
@@ -176,8 +184,9 @@ class Script:
             self._type(cursor, verb)
         else:
             self._harm = lambda: self._all.doubted.add(None)
+            cascades = verb == "DROP" and cursor.copy().seek("CASCADE")
             for item in cursor.items() if noun == "TAGS" else [cursor]:
-                read_tag(item, verb, self.database[0], self._all)
+                read_tag(item, cascades, self.database[0], self._all)
 
     def _database(self, cursor: Cursor, verb: str) -> None:
         name, everything = cursor.name(), self._all
@@ -200,8 +209,8 @@ class Script:
         if noun == "WRAPPER":
             self._harm = bool
             before = self._all.wrappers.pop(key, None)
-            if verb == "CREATE" or (before and verb == "ALTER" and "DATASOURCENAME" in options):
-                self._all.wrappers[key] = read_wrapper(ref, options)
+            if verb == "CREATE" or (before and verb == "ALTER"):
+                self._all.wrappers[key] = read_wrapper(ref, options, before if verb == "ALTER" else None)
             return
         source = self._all.datasources.pop(key, None)
         if verb == "CREATE":
@@ -239,6 +248,12 @@ class Script:
         elif verb == "CREATE" and cursor.seek("REGISTER", "OF"):
             members = {column.name: column.type for column in views.read_columns(cursor)}
             self._all.compounds[database, name] = Compound(members, None)
+
+
+def _is_like_a_view(noun: list[str], text: str) -> bool:
+    if noun[0] in ("USER", "ROLE") or noun[1:2] == ["TABLE"]:
+        return False
+    return noun[1:2] == ["VIEW"] or bool(_AS_SELECT.search(_NO_CODE.sub(" ", text[:2000])))
 
 
 def _outside_procedures(statements: Iterator[Statement]) -> Iterator[tuple[Statement, list[str]]]:

@@ -7,9 +7,9 @@ from bridge.vql.definitions import Definitions
 from bridge.vql.tokens import Cursor, Unreadable
 
 
-def read_tag(cursor: Cursor, verb: str, database: str, definitions: Definitions) -> None:
+def read_tag(cursor: Cursor, cascades: bool, database: str, definitions: Definitions) -> None:
     tag = cursor.name()
-    if verb == "DROP" and cursor.sees("CASCADE"):
+    if cascades:
         for key in {*definitions.views, *definitions.assignments}:
             columns = definitions.views[key].columns if key in definitions.views else ()
             for column in {None, *columns, *(column for column, _ in definitions.assignments.get(key, ()))}:

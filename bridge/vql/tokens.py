@@ -13,8 +13,11 @@ QUOTED_NAME = r'"[^"\n]*+(?:""[^"\n]*+)*+"'
 PLACEHOLDER = r"\$\{[^{}\n]*+\}"
 COMMENT = r"(?:\#|--|//)[^\n]*+|/\*.*?\*/"
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+VECTOR = r"(?i:vector *+< *+(?:float|double|int|long) *+(?:, *+[0-9]++ *+)?>)"
+"""A type's name, taken as one word because its comma parts no list."""
 _TOKEN = re.compile(
-    rf"{COMMENT}|([^\W\d][\w$]*+|{LITERAL}|{QUOTED_NAME}|{PLACEHOLDER}|{_NUMBER}|<>|[<>!]=|\|\||\S)", re.DOTALL
+    rf"{COMMENT}|({VECTOR}|[^\W\d][\w$]*+|{LITERAL}|{QUOTED_NAME}|{PLACEHOLDER}|{_NUMBER}|<>|[<>!]=|\|\||\S)",
+    re.DOTALL,
 )
 
 
@@ -49,7 +52,7 @@ def is_name(token: str) -> bool:
 def value_of(token: str) -> str:
     """Of a literal or a name. Denodo keeps an unquoted name in lower case."""
     quote = token[0]
-    return token[1:-1].replace(quote * 2, quote) if quote in "'\"" else token.lower()
+    return token[1:-1].replace(quote * 2, quote) if quote in "'\"" else token.lower().replace(" ", "")
 
 
 class Cursor:

@@ -1,6 +1,7 @@
 """Reads the statements that create and alter views."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from bridge.estate import UNKNOWN, DataSourceRef, ViewRef, fold
 from bridge.redaction import redact_uris
@@ -15,7 +16,6 @@ _CLOSING_WORDS = (
     ("WITH", "LOCAL", "CHECK", "OPTION"),
     ("CHECK_INDIRECT_ACCESS", "ON"),
     ("CHECK_INDIRECT_ACCESS", "OFF"),
-    ("TRACE",),
 )
 _QUERY_FOLLOWS = ("AS", "SOURCES")
 
@@ -77,10 +77,10 @@ def read_header(cursor: Cursor, view: ViewDefinition) -> Cursor | None:
         view.lists_columns = True
     if view.kind in ("base", "interface") and not view.columns:
         raise Unreadable("it lists no columns")
-    return read_options(cursor, view)
+    return read_options(cursor, view, creating=True)
 
 
-def read_options(cursor: Cursor, view: ViewDefinition) -> Cursor | None:
+def read_options(cursor: Cursor, view: ViewDefinition, *, creating: bool = False) -> Cursor | None:
     """Those of CREATE and ALTER alike. Options that say nothing to a catalog are passed over."""
     implementation = None
     while cursor and cursor.peek().upper() not in _QUERY_FOLLOWS:
@@ -107,21 +107,20 @@ def read_options(cursor: Cursor, view: ViewDefinition) -> Cursor | None:
                 wrapper = method.group()
                 kind, (database, name) = wrapper.name(), read_ref(wrapper, view.ref.database)
                 view.wrapper = DataSourceRef(database, kind, name)
-        elif cursor.peek() == "(":
-            _column_changes(cursor, view)
+        elif cursor.take("INDEX"):
+            cursor.skip()  # Its name, like a condition's columns, may be that of an option.
+        elif not creating and cursor.take("WHERE"):
+            cursor.rest()
+        elif cursor.peek() == "(" and creating and not view.lists_columns:
+            view.columns = {fold(column.name): column for column in read_columns(cursor)}
+        elif cursor.peek() == "(" and cursor.peek(1).upper() in ("ALTER", "ADD", "DROP"):
+            _column_changes(cursor.group(), view)
         elif is_name(cursor.skip()[0]) and cursor.peek() == "(":
             cursor.skip()  # The brackets belong to the word before them.
     return implementation
 
 
-def _column_changes(cursor: Cursor, view: ViewDefinition) -> None:
-    if cursor.peek(1).upper() not in ("ALTER", "ADD", "DROP"):
-        if not view.lists_columns:
-            view.columns = {fold(column.name): column for column in read_columns(cursor)}
-        else:
-            cursor.skip()
-        return
-    clauses = cursor.group()
+def _column_changes(clauses: Cursor, view: ViewDefinition) -> None:
     while clauses:
         if clauses.take("ALTER", "COLUMN"):
             _alter_column(clauses, view)
@@ -147,6 +146,8 @@ def _alter_column(cursor: Cursor, view: ViewDefinition) -> None:
         column.type = cursor.name()
         column.nullable = cursor.take("TRUE") or (column.nullable and not cursor.take("FALSE"))
         cursor.take("FALSE")
+    elif cursor.take("DROP", "DESCRIPTION"):
+        column.description = None
     else:
         cursor.expect("ADD")
         _properties(cursor, column)
@@ -177,27 +178,40 @@ def read_body(cursor: Cursor, implementation: Cursor | None, view: ViewDefinitio
     else:
         cursor.expect("AS")
         tokens = _query_tokens(cursor, view)
-        view.digest, view.query = digest(tokens), reader.query(tokens)
+        parameters = (f"{one.name}:{one.type}" for one in view.parameters)
+        view.digest, view.query = digest([*tokens, *parameters]), reader.query(tokens)
     view.inputs = tuple(reader.views)
 
 
 def _query_tokens(cursor: Cursor, view: ViewDefinition) -> list[str]:
-    """Without the closing clauses, which may stand on either side of ORDER BY. CONTEXT can hold a password."""
+    """Without the closing clauses, which may stand on either side of ORDER BY."""
     tokens: list[str] = []
     while cursor:
         word = cursor.peek().upper()
         if word == "USING" and cursor.take("USING", "PARAMETERS"):
             view.parameters = tuple(map(_parameter, cursor.items()))
-        elif word == "CONTEXT" and cursor.peek(1) == "(":
-            cursor.skip()
-            cursor.skip()
+        elif word == "TRACE" and not cursor.peek(1) and tokens[-1:] != ["."]:
+            cursor.skip()  # Anywhere else it is a name.
         elif not any(word == words[0] and cursor.take(*words) for words in _CLOSING_WORDS):
             tokens += cursor.skip()
-    return tokens
+    return list(_without_contexts(tokens))
+
+
+def _without_contexts(tokens: list[str]) -> Iterator[str]:
+    """A subquery may have a CONTEXT of its own, and any can hold a password."""
+    depth = 0
+    for token, after in pairwise([*tokens, ""]):
+        if depth:
+            depth += (after in ("(", "{", "[")) - (token in (")", "}", "]"))
+        elif after == "(" and token.upper() == "CONTEXT":
+            depth = 1
+        else:
+            yield token
 
 
 def _parameter(item: Cursor) -> StatedColumn:
     name = item.name()
+    item.take("MULTIVALUED")
     item.expect(":")
     return StatedColumn(name, item.name())
 
