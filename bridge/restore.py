@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Http
+from bridge.catalog.reinstatement import reinstate
 from bridge.catalog.restoration import Restoration, Restored
 from bridge.config.catalog import CatalogSettings
 from bridge.errors import BridgeError, Rejected
@@ -18,6 +19,7 @@ from bridge.request import parse_request
 from bridge.run import new_run_id
 from bridge.runs.archive import Archive
 from bridge.runs.history import History
+from bridge.runs.journal import Journal
 from bridge.runs.locks import hold_databases
 from bridge.runs.records import RunRecord
 from metamodel import Metamodel
@@ -68,11 +70,15 @@ def _restore(
         Http(catalog, threading.Event()) as http,
     ):
         entities = Entities(http, Metamodel(catalog.type_prefix), prefix)
-        if not any(entities.ours(one.raw for one in chosen)):
+        is_retirement = run in Journal(state_dir, prefix).retirements()
+        if not (is_retirement or any(entities.ours(one.raw for one in chosen))):
             raise Rejected("unknown_run", f"Run {run} was under another type prefix. Nothing was written.")
         for attempts_left in range(_ATTEMPTS, -1, -1):
             try:
-                Restoration(entities, archive.names(), now, done).run(chosen)
+                if is_retirement:
+                    reinstate(entities, chosen, done)
+                else:
+                    Restoration(entities, archive.names(), now, done).run(chosen)
                 break
             except CatalogError as error:
                 # Someone wrote in between, or we did and the reply was lost. The next attempt reads again.

@@ -34,7 +34,10 @@ class Run:
     started: datetime = field(default_factory=partial(datetime.now, UTC))
     recorded: threading.Event = field(default_factory=threading.Event)
     """Set once the history has it, or has failed to take it."""
+    is_locked: bool = False
+    """Whether the caller holds the databases already."""
     estate: Estate | None = None
+    """If the caller gives one, Denodo is not read."""
     types: TypePlan | None = None
     plan: Plan | None = None
     outcome: Outcome = field(default_factory=Outcome)

@@ -52,7 +52,8 @@ def sync(run: Run) -> Reply:
 def _attempt(run: Run, recording: Recording) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     try:
-        lock = nullcontext() if request.dry_run else hold_databases(settings.state_dir, settings.prefix, request)
+        needs_none = request.dry_run or run.is_locked
+        lock = nullcontext() if needs_none else hold_databases(settings.state_dir, settings.prefix, request)
         with lock, Http(settings.catalog, run.stop) as http:
             try:
                 return _six_steps(
@@ -123,7 +124,7 @@ def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
             return survey.result().lineage_caches()
 
         try:
-            estate = read_estate(settings.denodo, request, settings.rules.filters, run.stop, caches)
+            estate = run.estate or read_estate(settings.denodo, request, settings.rules.filters, run.stop, caches)
         except BaseException as error:
             entities.http.abandon(error)
             raise

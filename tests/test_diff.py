@@ -52,6 +52,9 @@ def test_a_dropped_column_breaks_all_that_names_it_and_all_above(tmp_path):
         ("DROP DATASOURCE JDBC ds", {"a", "shown", "filtered", "starred", "report", "later"}),
         ("DROP WRAPPER JDBC a", {"a", "shown", "filtered", "starred", "report", "later"}),
         ("CREATE VIEW fresh AS SELECT typo FROM a", {"fresh"}),
+        ("CREATE VIEW fresh AS SELECT k FROM typo", {"fresh"}),
+        ("CREATE VIEW fresh AS SELECT y AS k FROM a WHERE k = 1", {"fresh"}),
+        ("CREATE VIEW fresh AS SELECT * FROM a SQL UNION SELECT * FROM b", {"fresh"}),
         ("DROP VIEW report", set()),
         ("CREATE VIEW fresh AS SELECT k FROM elsewhere.thing", set()),
     ],
@@ -148,3 +151,9 @@ def test_names_stay_text_in_markdown_and_the_comment_fits_a_pull_request(tmp_pat
     page = MarkdownIt("commonmark").enable("table").render(text)
     assert r"<td><code>shop.`|&lt;img src=x&gt; @all [a](b) \x1b[2J</code></td>" in page
     assert (len(text) < 65_536, "more, which the other formats list" in text) == (True, True)
+
+
+def test_a_changed_condition_in_a_wrappers_query_is_listed(tmp_path):
+    old = OLD.replace("RELATIONNAME='A'", "SQLSENTENCE='SELECT * FROM a WHERE id = 1'")
+    [change] = compared(tmp_path, old.replace("id = 1", "id = 2"), old).changes
+    assert (change.element.path, list(change.fields)) == (("shop", "a"), ["query"])

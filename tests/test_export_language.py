@@ -222,6 +222,7 @@ def test_no_credential_leaves_the_reader_wherever_it_stands(tmp_path):
     CREATE VIEW v AS SELECT decrypt('{CANARY}', x) AS d, concat('https://h/?token={CANARY}', y) AS u FROM a
         WHERE x = '{CANARY}' CONTEXT ('password' = '{CANARY}');
     CREATE VIEW inside AS SELECT (SELECT max(z) FROM b CONTEXT ('password' = '{CANARY}')) AS m FROM a;
+    CREATE VIEW w AS SELECT concat('https://h/?password=', '{CANARY}') AS u FROM a;
     CREATE VIEW bad AS SELECT '{CANARY}' '{CANARY}' ( FROM;
     CREATE DATASOURCE JDBC lost DESCRIPTION = 'no end USERPASSWORD = '{CANARY}';
 CREATE VIEW worse AS SELECT x FROM '{CANARY}' WHERE {CANARY} ?;

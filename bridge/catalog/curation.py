@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from bridge.catalog.http import Json
 from bridge.catalog.references import live_references
+from bridge.outcome import Archived
 from bridge.plan.change import CLAIMS, claim
 from bridge.plan.existing import Entity
 from bridge.plan.marks import stewards_marks
 from metamodel import Kind, Metamodel
 
-_PROCESS_ENDS = {"inputs": "dataset_process_inputs", "outputs": "process_dataset_outputs"}
+PROCESS_ENDS = {"inputs": "dataset_process_inputs", "outputs": "process_dataset_outputs"}
 
 
 class Relation(NamedTuple):
@@ -18,13 +19,23 @@ class Relation(NamedTuple):
     type_name: str
     reference: Json
 
+    @property
+    def attributes(self) -> Json:
+        """The relationship's own, such as a hand-drawn column mapping."""
+        return dict((self.reference.get("relationshipAttributes") or {}).get("attributes") or {})
+
 
 def relations(raw: Json) -> Iterator[Relation]:
-    stated = {name: raw["attributes"].get(name) for name in _PROCESS_ENDS} | (raw.get("relationshipAttributes") or {})
+    stated = {name: raw["attributes"].get(name) for name in PROCESS_ENDS} | (raw.get("relationshipAttributes") or {})
     for name, value in stated.items():
         for reference in live_references(value):
-            if type_name := reference.get("relationshipType") or _PROCESS_ENDS.get(name):
+            if type_name := reference.get("relationshipType") or PROCESS_ENDS.get(name):
                 yield Relation(name, type_name, reference)
+
+
+def all_relations(archived: Archived) -> list[Relation]:
+    found = (one for raw in archived.history for one in relations(raw))
+    return list({(one.attribute, one.reference["guid"]): one for one in found}.values())
 
 
 def stewards_attributes(entity: Entity, metamodel: Metamodel) -> dict[str, Any]:
@@ -46,7 +57,7 @@ def is_curated(raw: Json, entity: Entity, metamodel: Metamodel) -> bool:
             and claim(one.reference["guid"]) not in entity.attributes.get(CLAIMS[one.attribute], "")
         )
         or (
-            one.attribute not in ("meanings", *_PROCESS_ENDS)
+            one.attribute not in ("meanings", *PROCESS_ENDS)
             and not metamodel.kind_of(one.reference.get("typeName", ""))
         )
     )

@@ -1,12 +1,13 @@
 """Deletes entities, each only after it has been read again and archived."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from bridge.catalog.curation import is_curated, stewards_attributes
+from bridge.catalog.curation import is_curated, relations, stewards_attributes
 from bridge.catalog.entities import BULK, Entities, url_sized
 from bridge.catalog.http import CatalogError
+from bridge.catalog.relationships import Relationships
 from bridge.errors import SyncWarning
 from bridge.outcome import Outcome, Snapshot
 from bridge.parallel import in_parallel
@@ -17,6 +18,20 @@ from bridge.plan.marks import stewards_marks
 class Store(Protocol):
     def __call__(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
         """Archives them durably, or raises."""
+
+
+def delete_entities(entities: Entities, guids: list[str]) -> None:
+    """One call, so `guids` must fit in a URL."""
+    for attempts_left in range(3, -1, -1):
+        try:
+            if guids:
+                entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids], operations=len(guids))
+            return
+        except CatalogError as error:
+            if error.http_status != 404 or not attempts_left:
+                raise
+        # Some are gone already, perhaps by an attempt whose reply was lost.
+        guids = [raw["guid"] for raw in entities.by_guid(guids, links=False)]
 
 
 class Deletions:
@@ -46,7 +61,8 @@ class Deletions:
                 self._store(list(current.values()), deleting=True)
             # One that could not be read again is gone already, or could not be archived.
             archived = [guid for guid in guids if guid in current]
-            self._delete(archived)
+            self._spare_strangers(current.values())
+            delete_entities(self._entities, archived)
             self._outcome.deleted += [planned[guid] for guid in archived]
 
     def _read(self, guids: Sequence[str]) -> Iterator[tuple[Snapshot, Entity]]:
@@ -60,17 +76,17 @@ class Deletions:
             raw = found[entity.guid]
             yield Snapshot(raw, is_curated(raw, entity, entities.metamodel)), entity
 
-    def _delete(self, guids: list[str]) -> None:
-        for attempts_left in range(3, -1, -1):
-            try:
-                if guids:
-                    self._entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids], operations=len(guids))
-                return
-            except CatalogError as error:
-                if error.http_status != 404 or not attempts_left:
-                    raise
-            # Some are gone already, perhaps by an attempt whose reply was lost.
-            guids = [raw["guid"] for raw in self._entities.by_guid(guids, links=False)]
+    def _spare_strangers(self, snapshots: Iterable[Snapshot]) -> None:
+        """A view that was taken over may hold old columns with no twin, which would be deleted along with it."""
+        entities = self._entities
+        columns = [
+            (raw["guid"], link) for raw, _ in snapshots for link in relations(raw) if link.attribute == "columns"
+        ]
+        found = list(entities.by_guid((link.reference["guid"] for _, link in columns), links=False))
+        strangers = {raw["guid"] for raw in found} - {entity.guid for entity in entities.ours(found)}
+        for guid, link in columns:
+            if link.reference["guid"] in strangers:
+                Relationships(entities.http).remove(guid, link)
 
     def _was_edited(self, planned: Entity, current: Entity) -> bool:
         before, now = (

@@ -92,29 +92,29 @@ class Entities:
         return [entity for entity in found if entity.get("status") != "DELETED"]
 
     def ours(self, found: Iterable[Json]) -> Iterator[Entity]:
-        """The one place that decides ownership: one of the bridge's types, named under its prefix.
-
-        Short texts repeat from column to column, so they are made to share their memory.
-        """
+        """The one place that decides ownership: one of the bridge's types, named under its prefix."""
         for raw in found:
             kind = self.metamodel.kind_of(raw.get("typeName", ""))
-            attributes = raw.get("attributes") or {}
-            asset_id = parse(self.prefix, kind, attributes.get("qualifiedName", "")) if kind else None
-            if asset_id:
-                yield Entity(
-                    id=asset_id,
-                    guid=intern(raw["guid"]),
-                    version=raw.get("lastModifiedTS"),
-                    collection=raw.get("collectionId") and intern(raw["collectionId"]),
-                    attributes={
-                        intern(name): intern(value) if isinstance(value, str) and len(value) < 40 else value
-                        for name, value in attributes.items()
-                        if value is not None and value not in ("", []) and name not in _PROCESS_ENDS
-                    },
-                    links=self._links(asset_id.kind, raw),
-                    contacts=raw.get("contacts") or None,
-                    marks=read_marks(raw) or _NO_MARKS,
-                )
+            name = (raw.get("attributes") or {}).get("qualifiedName", "")
+            if asset_id := parse(self.prefix, kind, name) if kind else None:
+                yield self.as_entity(raw, asset_id)
+
+    def as_entity(self, raw: Json, asset_id: AssetId) -> Entity:
+        """Short texts repeat from column to column, so they are made to share their memory."""
+        return Entity(
+            id=asset_id,
+            guid=intern(raw["guid"]),
+            version=raw.get("lastModifiedTS"),
+            collection=raw.get("collectionId") and intern(raw["collectionId"]),
+            attributes={
+                intern(name): intern(value) if isinstance(value, str) and len(value) < 40 else value
+                for name, value in raw["attributes"].items()
+                if value is not None and value not in ("", []) and name not in _PROCESS_ENDS
+            },
+            links=self._links(asset_id.kind, raw),
+            contacts=raw.get("contacts") or None,
+            marks=read_marks(raw) or _NO_MARKS,
+        )
 
     def _links(self, kind: Kind, raw: Json) -> dict[str, tuple[str, ...]]:
         # Purview may show a process's ends only among its attributes.

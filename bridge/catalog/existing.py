@@ -14,6 +14,7 @@ from bridge.assets.names import SERVER, AssetId
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.marks import TERM_TYPE
+from bridge.catalog.other_bridge import ADVICE, find_traces
 from bridge.catalog.outside import find_columns, find_outside
 from bridge.catalog.prefixes import find_prefixes
 from bridge.catalog.reader import Walk
@@ -88,6 +89,8 @@ def read_catalog(
     is_new = all(entity.id != SERVER for entity in found.entities)
     has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
     others = find_prefixes(entities, desired.estate.address, remembered) if is_new and has_servers else ()
+    if is_new and (traces := find_traces(entities, types_count=True)):
+        warnings += (SyncWarning("other_bridge", None, f"{traces}. A sync makes new ones beside them. {ADVICE}."),)
     return Existing(
         found.entities,
         found.neighbours,

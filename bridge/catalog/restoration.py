@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
 from urllib.parse import quote
 
 from bridge.assets.asset import PARENT_LINK, RESTORED_AT, Mark, MarkKind
 from bridge.assets.names import CONSUMERS, AssetId, parse
-from bridge.catalog.curation import Relation, is_curated, relations
+from bridge.catalog.curation import Relation, all_relations, is_curated, relations
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Json
+from bridge.catalog.relationships import Relationships
 from bridge.catalog.revival import amend, merge, recreate
 from bridge.errors import Rejected, SyncWarning
 from bridge.outcome import Archived
@@ -30,6 +30,11 @@ class Restored:
     merged: set[str] = field(default_factory=set)
     warnings: dict[SyncWarning, None] = field(default_factory=dict)
 
+    def note_lost_link(self, asset: str, link: Relation) -> None:
+        name = link.reference.get("displayText") or link.reference["guid"]
+        message = f"Its link to {name} is not restored, because that is gone from the catalog too."
+        self.warnings[SyncWarning("link_not_restored", asset, message)] = None
+
     def to_json(self) -> Json:
         lists = {"restoredAssets": sorted(self.recreated), "mergedAssets": sorted(self.merged)}
         return {**lists, "warnings": list(map(asdict, self.warnings)), "runId": self.run_id}
@@ -45,11 +50,11 @@ class Restoration:
         """The guid in the catalog for each one in the archive."""
         self._raw: dict[str, Json] = {}
         self._live: dict[str, Entity] = {}
-        self._first_end = cache(self._read_first_end)
+        self._relationships = Relationships(entities.http)
 
     def run(self, archived: Sequence[Archived]) -> None:
         history = {one.raw["guid"]: one for one in archived}
-        links = {guid: _all_relations(one) for guid, one in history.items()}
+        links = {guid: all_relations(one) for guid, one in history.items()}
         mentioned = {*history, *(one.reference["guid"] for some in links.values() for one in some)}
         self._keep(self._entities.by_guid(sorted(mentioned), forbidden=set()))
         self._guids |= {guid: guid for guid in self._raw}
@@ -71,7 +76,9 @@ class Restoration:
             if merge(self._entities, history[old.guid].raw, old, self._raw[guid], self._live[guid]):
                 self._done.merged.add(self._live[guid].qualified_name)
         drawn = {
-            self._ends(guid, one, one.reference["guid"]) for guid, raw in self._raw.items() for one in relations(raw)
+            self._relationships.ends(guid, one, one.reference["guid"])
+            for guid, raw in self._raw.items()
+            for one in relations(raw)
         }
         for old in lost:
             self._relink(old, links[old.guid], drawn)
@@ -146,16 +153,14 @@ class Restoration:
             if own and RESTORED_AT not in entity.attributes:
                 continue
             if target is None:
-                name = link.reference.get("displayText") or link.reference["guid"]
-                message = f"Its link to {name} is not restored, because that is gone from the catalog too."
-                self._done.warnings[SyncWarning("link_not_restored", old.qualified_name, message)] = None
+                self._done.note_lost_link(old.qualified_name, link)
                 continue
-            key, other = self._ends(entity.guid, link, target), self._live.get(target)
+            key, other = self._relationships.ends(entity.guid, link, target), self._live.get(target)
             if key in drawn or (old.id.kind is Kind.DATASOURCE and other and other.links.get("datasource")):
                 continue
             if own and other and link.attribute == "inputToProcesses":
                 self._claim(other.guid, entity.guid)
-            self._relate(*key[1:], link)
+            self._relationships.make(entity.guid, link, target)
             drawn.add(key)
             if RESTORED_AT not in entity.attributes:
                 self._done.merged.add(entity.qualified_name)
@@ -183,28 +188,6 @@ class Restoration:
             claims = process.attributes.get(CLAIMS["inputs"], "")
             if claim(input_guid) not in claims:
                 amend(self._entities, process, {CLAIMS["inputs"]: f"{claims} {claim(input_guid)}".strip()}, {})
-
-    def _ends(self, guid: str, link: Relation, target: str) -> tuple[str, str, str]:
-        """The same from either end."""
-        is_first = self._first_end(link.type_name) == link.attribute
-        return (link.type_name, guid, target) if is_first else (link.type_name, target, guid)
-
-    def _relate(self, first: str, second: str, link: Relation) -> None:
-        attributes = (link.reference.get("relationshipAttributes") or {}).get("attributes") or {}
-        body = {"typeName": link.type_name, "end1": {"guid": first}, "end2": {"guid": second}, "attributes": attributes}
-        try:
-            self._entities.http.call("POST", "/atlas/v2/relationship", body=body)
-        except CatalogError as error:
-            if "409-00-004" not in error.cause:  # It is there already.
-                raise
-
-    def _read_first_end(self, type_name: str) -> str:
-        return str(self._entities.http.call("GET", f"/atlas/v2/types/typedef/name/{type_name}")["endDef1"]["name"])
-
-
-def _all_relations(archived: Archived) -> list[Relation]:
-    found = (one for raw in archived.history for one in relations(raw))
-    return list({(one.attribute, one.reference["guid"]): one for one in found}.values())
 
 
 def _under(child: AssetId, parent: AssetId) -> AssetId:

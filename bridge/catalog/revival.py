@@ -15,8 +15,8 @@ from bridge.plan.existing import Entity
 from bridge.plan.marks import stewards_marks
 from metamodel import Kind
 
-_WHOLE = ("contacts", "labels", "businessAttributes", "customAttributes")
-_BATCH = 50
+WHOLE = ("contacts", "labels", "businessAttributes", "customAttributes")
+BATCH = 50
 
 
 def recreate(
@@ -32,12 +32,12 @@ def recreate(
             attributes = {name: value for name, value in entity.attributes.items() if name != OBSOLETE_SINCE}
             for record in set(CLAIMS.values()) & attributes.keys():
                 attributes[record] = " ".join(tails.get(tail, tail) for tail in attributes[record].split())
-            body = {key: raw[key] for key in ("typeName", *_WHOLE) if raw.get(key)}
+            body = {key: raw[key] for key in ("typeName", *WHOLE) if raw.get(key)}
             body |= {"guid": f"-{number}", "lastModifiedTS": "0", "attributes": attributes | {RESTORED_AT: now}}
-            body |= {"classifications": _classifications(raw, entity.marks)} | _parent(entity.id.kind, parent)
+            body |= {"classifications": classifications_of(raw, entity.marks)} | _parent(entity.id.kind, parent)
             bodies.append(body)
-        for start in range(0, len(bodies), _BATCH):
-            entities.upsert(bodies[start : start + _BATCH], collection)
+        for start in range(0, len(bodies), BATCH):
+            entities.upsert(bodies[start : start + BATCH], collection)
 
 
 def merge(entities: Entities, old_raw: Json, old: Entity, raw: Json, entity: Entity) -> bool:
@@ -67,20 +67,24 @@ def merge(entities: Entities, old_raw: Json, old: Entity, raw: Json, entity: Ent
     path = f"/atlas/v2/entity/guid/{entity.guid}"
     if labels := [value for mark, value in marks.items() if mark.kind is MarkKind.LABEL]:
         entities.http.call("PUT", f"{path}/labels", body=labels)
-    if classifications := _classifications(old_raw, marks):
+    if classifications := classifications_of(old_raw, marks):
         entities.http.call("POST", f"{path}/classifications", body=classifications)
     return changed or bool(labels or classifications)
 
 
-def amend(entities: Entities, entity: Entity, attributes: Mapping[str, Any], extras: Json) -> None:
+def amendment(entities: Entities, entity: Entity, attributes: Mapping[str, Any], extras: Json) -> Json:
+    """The upsert that changes just these."""
     kind = entity.id.kind
     body: Json = {"typeName": entities.metamodel.type_name(kind), "guid": entity.guid, "lastModifiedTS": entity.version}
     parent = next(iter(entity.links.get(PARENT_LINK.get(kind, ""), ())), None)
     kept = {"contacts": entity.contacts} if entity.contacts else {}
-    dialect = entities.http.dialect
-    body |= {"attributes": resent_attributes(entity, dialect) | dict(attributes)} | kept | _parent(kind, parent)
-    entities.upsert([body | extras], entity.collection)
-    if "businessAttributes" in extras and not dialect.updates_managed_attributes:
+    body |= {"attributes": resent_attributes(entity, entities.http.dialect) | dict(attributes)}
+    return body | kept | _parent(kind, parent) | extras
+
+
+def amend(entities: Entities, entity: Entity, attributes: Mapping[str, Any], extras: Json) -> None:
+    entities.upsert([amendment(entities, entity, attributes, extras)], entity.collection)
+    if "businessAttributes" in extras and not entities.http.dialect.updates_managed_attributes:
         path = f"/atlas/v2/entity/guid/{entity.guid}/businessmetadata"
         entities.http.call("POST", path, body=extras["businessAttributes"])
 
@@ -89,7 +93,7 @@ def _parent(kind: Kind, guid: str | None) -> Json:
     return {"relationshipAttributes": {PARENT_LINK[kind]: {"guid": guid}}} if guid and kind in PARENT_LINK else {}
 
 
-def _classifications(raw: Json, marks: Mapping[Mark, str]) -> list[Json]:
+def classifications_of(raw: Json, marks: Mapping[Mark, str]) -> list[Json]:
     return [
         {key: value for key, value in one.items() if key not in ("entityGuid", "entityStatus", "lastModifiedTS")}
         for one in raw.get("classifications") or ()

@@ -67,6 +67,11 @@ def _attribute(group: str, name: str, stored: Json | None, types: list[str]) -> 
         raise Halted(
             "type_clash", f"The group {group} has {found}, not {name} (string). Use another name in the rules file."
         )
+    return opened_to(stored, types)
+
+
+def opened_to(stored: Json, types: list[str]) -> Json:
+    """A managed attribute's definition, applying to these types too."""
     options = stored.get("options") or {}
     applicable = json.loads(options.get(_APPLICABLE) or "[]")
     if set(types) <= set(applicable) or {"Referenceable", "Asset"} & set(applicable):

@@ -40,13 +40,15 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
     groups = metamodel.definitions()
     paths = [f"typedef/name/{wanted['name']}" for definitions in groups.values() for wanted in definitions]
     # One call goes alone, so that a sign-in that fails is tried once.
-    replies = iter([_stored(http, paths[0]), *in_parallel(partial(_stored, http), paths[1:], http.concurrency)])
+    replies = iter(
+        [stored_definition(http, paths[0]), *in_parallel(partial(stored_definition, http), paths[1:], http.concurrency)]
+    )
     for group, definitions in groups.items():
         for wanted in definitions:
             stored = next(replies)
             if stored is None:
                 missing.append(wanted["name"])
-            elif found := list(_clashes(_CATEGORIES[group], wanted, stored)):
+            elif found := [*_clashes(_CATEGORIES[group], wanted, stored), *_link_clashes(stored, metamodel)]:
                 clashes += [f"{wanted['name']} {clash}" for clash in found]
             elif (completed := _completed(wanted, stored)) is not None:
                 extended.append(Need(group, completed, new=False))
@@ -54,10 +56,13 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
         raise Halted(
             "type_clash",
             f"The catalog holds someone else's types under the bridge's names: {'; '.join(clashes)}. "
-            f"Set {http.dialect.key}.type-prefix to a name that is not in use, and the bridge makes types of its own.",
+            f"Set {http.dialect.key}.type-prefix to a name that is not in use, and the bridge makes types of its own. "
+            "If these are from Denodo's own bridge, then run `denodo-purview-bridge adopt` to keep their curation.",
         )
-    needs, lengths = rule_types(partial(_stored, http), metamodel, rules)
-    lacking = tuple(name for name in OPTIONAL_SUPERTYPES if missing and _stored(http, f"typedef/name/{name}") is None)
+    needs, lengths = rule_types(partial(stored_definition, http), metamodel, rules)
+    lacking = tuple(
+        name for name in OPTIONAL_SUPERTYPES if missing and stored_definition(http, f"typedef/name/{name}") is None
+    )
     return TypePlan(rules, tuple(missing), lacking, (*extended, *needs), lengths)
 
 
@@ -92,7 +97,7 @@ def _install(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
         http.call("POST" if is_new else "PUT", _TYPEDEFS, body={group: [definition]})
 
 
-def _stored(http: Http, path: str) -> Json | None:
+def stored_definition(http: Http, path: str) -> Json | None:
     try:
         return http.call("GET", f"/atlas/v2/types/{path}")
     except CatalogError as error:
@@ -131,6 +136,20 @@ def _clashes(category: str, wanted: Json, stored: Json) -> Iterator[str]:
             )
         if not attribute.get("isOptional"):
             yield f"has the mandatory attribute {name}"
+
+
+def _link_clashes(stored: Json, metamodel: Metamodel) -> Iterator[str]:
+    """Relationships under other names can still stand in the way of the bridge's."""
+    kind = metamodel.kind_of(stored.get("name", ""))
+    for link in stored.get("relationshipAttributeDefs") or ():
+        name, relationship = link["name"], link.get("relationshipTypeName") or ""
+        end = metamodel.end(kind, name) if kind else None
+        # One that is inherited, or that a steward has defined, leads to some other type.
+        is_among_ours = metamodel.kind_of(link.get("typeName", "").removeprefix("array<").removesuffix(">"))
+        if end and end.relationship != relationship and is_among_ours:
+            yield f"has its {name} from {relationship}, not {end.relationship}"
+        elif not end and is_among_ours and link.get("isOptional") is False:
+            yield f"must have a {name}, by {relationship}"
 
 
 def _essential(supertypes: list[str]) -> set[str]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from bridge.assets.names import SERVER
 from bridge.catalog.deletions import Deletions, Store
 from bridge.catalog.entities import Entities
-from bridge.catalog.http import API_VERSION
+from bridge.catalog.http import API_VERSION, Http
 from bridge.catalog.types import TypePlan, install_types
 from bridge.catalog.upserts import Upserts
 from bridge.errors import BridgeError
@@ -71,10 +71,7 @@ class Writer:
             self._progress(min(self._outcome.total, self._planned), self._planned)
 
     def _move(self, batch: Sequence[Entity], collection: str) -> None:
-        body = {"entityGuids": [entity.guid for entity in batch]}
-        self._entities.http.call(
-            "POST", "/entity/moveTo", [API_VERSION, ("collectionId", collection)], body, operations=len(batch)
-        )
+        move(self._entities.http, [entity.guid for entity in batch], collection)
         self._outcome.moved.update([entity.guid for entity in batch])
         self._outcome.updated.update([entity.id.folded for entity in batch])
 
@@ -85,6 +82,11 @@ class Writer:
             batches = (same[start : start + self._batch_size] for start in range(0, len(same), self._batch_size))
             for _ in in_parallel(self._entities.http.or_abandon(work), batches, self._entities.http.concurrency):
                 self._advance()
+
+
+def move(http: Http, guids: Sequence[str], collection: str) -> None:
+    query = [API_VERSION, ("collectionId", collection)]
+    http.call("POST", "/entity/moveTo", query, {"entityGuids": guids}, operations=len(guids))
 
 
 def _require_all_written(outcome: Outcome) -> None:

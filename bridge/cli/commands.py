@@ -205,6 +205,30 @@ def restore(
     run_restore(config, defines, run, assets or [], as_json)
 
 
+@app.command()
+def adopt(
+    config: Config = DEFAULT_CONFIG,
+    databases: Databases = None,
+    old_prefix: Annotated[str | None, Option(metavar="TEXT", help="Only old assets whose names start so.")] = None,
+    old_collection: Annotated[str | None, Option(metavar="ID", help="Only old assets in this collection.")] = None,
+    apply: Annotated[bool, Option("--apply", help="Do it. Without this, nothing is written.")] = False,
+    retire: Annotated[
+        bool, Option("--retire", help="Then archive and delete the old assets that were copied.")
+    ] = False,
+    undo: Annotated[bool, Option("--undo", help="Put the old assets back as they were.")] = False,
+    force: Annotated[bool, Option("--force-deletion", help="With --undo: also delete twins curated since.")] = False,
+    as_json: AsJson = False,
+    defines: Defines = None,
+) -> None:
+    """Take over from Denodo's own bridge, with its assets' curation."""
+    from bridge.adoption.job import Options
+    from bridge.cli.adopt import run_adopt
+    from bridge.cli.inputs import local_caller
+
+    options = Options(apply, retire, force, tuple(databases or ()), old_prefix, old_collection, local_caller())
+    raise typer.Exit(run_adopt(config, defines, options, undo, as_json))
+
+
 class Export(StrEnum):
     json = "json"
     csv = "csv"

@@ -64,7 +64,7 @@ def _finish(reply: Reply, as_json: bool) -> int:
     return EXIT_CODES[reply.status]
 
 
-class _Steps(logging.Handler):
+class StepLog(logging.Handler):
     """Shows the steps as they pass. The outcome is left to the report, which would repeat it."""
 
     def __init__(self, bar: Progress | None) -> None:
@@ -72,7 +72,7 @@ class _Steps(logging.Handler):
         self._bar = bar
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name == "bridge.sync" and not record.exc_info:
+        if record.name in ("bridge.sync", "bridge.adoption.job") and not record.exc_info:
             return
         if self._bar and record.levelno == logging.INFO:
             self._bar.update(self._bar.task_ids[0], description=one_line(record.getMessage()))
@@ -93,7 +93,7 @@ def _progress(run: Run) -> Iterator[logging.Handler]:
                 logging.getLogger(__name__).info("Written %d of %d", done, planned)
 
         run.progress = log_tenth
-        yield _Steps(None)
+        yield StepLog(None)
         return
     columns = (
         SpinnerColumn(),
@@ -104,7 +104,7 @@ def _progress(run: Run) -> Iterator[logging.Handler]:
     with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
         task = bar.add_task("Signing in to Denodo", total=None)
         run.progress = lambda done, planned: bar.update(task, completed=done, total=planned)
-        yield _Steps(bar)
+        yield StepLog(bar)
 
 
 @contextmanager

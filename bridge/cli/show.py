@@ -3,11 +3,13 @@
 import json
 import shlex
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from bridge.errors import SyncWarning
 from bridge.report import Counts, Reply
 from bridge.text import counted, one_line
 
@@ -32,6 +34,26 @@ def _value(value: object) -> str:
     return text if len(text) <= 200 else text[:197] + "..."
 
 
+def show_list(heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        say(f"{heading}:", "bold")
+    for line in lines[:_LISTED]:
+        say(f"  {line}")
+    if len(lines) > _LISTED:
+        say(f"  and {len(lines) - _LISTED:,} more, which --json lists")
+
+
+def show_warnings(warnings: Iterable[SyncWarning]) -> None:
+    shown: Counter[str] = Counter()
+    for warning in warnings:
+        shown[warning.code] += 1
+        if shown[warning.code] <= _OF_A_KIND:
+            say(f"Warning: {warning.asset + ': ' if warning.asset else ''}{warning.message}", "yellow")
+    for code, number in shown.items():
+        if number > _OF_A_KIND:
+            say(f"And {number - _OF_A_KIND:,} more {code} warnings, which --json lists.", "yellow")
+
+
 def show_reply(reply: Reply) -> None:
     if any(counts != Counts() for counts in reply.counts.values()) and reply.status != "halted":
         table = Table("", box=None, pad_edge=False)
@@ -50,12 +72,7 @@ def show_reply(reply: Reply) -> None:
     }
     # A plan has already listed them.
     for heading, names in lists.items() if reply.status != "planned" else ():
-        if names:
-            say(f"{heading}:", "bold")
-            for name in names[:_LISTED]:
-                say(f"  {name}")
-            if len(names) > _LISTED:
-                say(f"  and {len(names) - _LISTED:,} more, which --json lists")
+        show_list(heading, names)
     for impact in reply.impact[:_LISTED]:
         say(f"Downstream of {impact.asset}:", "bold")
         for name in impact.downstream[:_LISTED]:
@@ -64,14 +81,7 @@ def show_reply(reply: Reply) -> None:
             say("  and more")
     for pair in reply.rename_suggestions[:_LISTED]:
         say(f"Perhaps renamed. If so, add: --rename {shlex.quote(pair['from'] + '=' + pair['to'])}", "cyan")
-    shown: Counter[str] = Counter()
-    for warning in reply.warnings:
-        shown[warning.code] += 1
-        if shown[warning.code] <= _OF_A_KIND:
-            say(f"Warning: {warning.asset + ': ' if warning.asset else ''}{warning.message}", "yellow")
-    for code, number in shown.items():
-        if number > _OF_A_KIND:
-            say(f"And {number - _OF_A_KIND:,} more {code} warnings, which --json lists.", "yellow")
+    show_warnings(reply.warnings)
     if reply.deleted_assets:
         say(f"To undo the deletions: denodo-purview-bridge restore {reply.run_id}")
     if (cost := reply.estimate) and cost.requests:

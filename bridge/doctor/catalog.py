@@ -8,7 +8,8 @@ from bridge.assets.names import SERVER
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import UNTRUSTED, CatalogError, Http
-from bridge.catalog.types import plan_types
+from bridge.catalog.other_bridge import ADVICE, find_traces
+from bridge.catalog.types import plan_types, stored_definition
 from bridge.config.catalog import AzureSignIn, CatalogSettings
 from bridge.doctor.findings import Finding, split_remedy
 from bridge.errors import BridgeError, Stopped
@@ -51,6 +52,9 @@ def check_catalog(
         step = "Collection"
         try:
             yield _collection(http, request.collection_id)
+            step = "Denodo's bridge"
+            if traces := _other_bridge(Entities(http, metamodel, prefix or "")):
+                yield Finding(step, "warning", f"{traces}.", f"{ADVICE}.")
             step = "Types"
             types = plan_types(http, metamodel, rules)
             if types.names:
@@ -116,6 +120,12 @@ def _collection(http: Http, wanted: str | None) -> Finding:
         remedy = "Copy the id from the collection's address in the portal, or give the app Collection Admin."
         return Finding(step, "warning", warnings[0].message, remedy)
     return Finding(step, "ok", f'"{wanted}" is there, with the id {found}.')
+
+
+def _other_bridge(entities: Entities) -> str | None:
+    server_type = stored_definition(entities.http, f"typedef/name/{entities.metamodel.type_name(Kind.SERVER)}")
+    is_synced = server_type and entities.prefix and any(entities.by_name([SERVER], links=False))
+    return find_traces(entities, types_count=not is_synced)
 
 
 def _prefix(entities: Entities, address: Address) -> Finding:

@@ -15,7 +15,7 @@ and comes off after it is removed, so a sync that is cut off in between loses tr
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from bridge.assets.asset import Mark, MarkKind, Marks
@@ -90,6 +90,11 @@ def is_inline(step: Step, dialect: Dialect, *, creating: bool) -> bool:
 def stewards_marks(entity: Entity) -> dict[Mark, str]:
     record = read_record(entity)
     return {mark: value for mark, value in entity.marks.items() if not _is_recorded(mark, value, record)}
+
+
+def record_without(entity: Entity, marks: Container[Mark]) -> str | None:
+    """The record that makes these a steward's."""
+    return _write_record({mark: seal for mark, seal in read_record(entity).items() if mark not in marks})
 
 
 def read_record(entity: Entity | None) -> dict[Mark, str]:

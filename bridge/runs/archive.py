@@ -96,6 +96,11 @@ class Archive:
             self._select("SELECT guid, name FROM assets WHERE prefix = ? AND deleted IS NOT NULL", self._prefix)
         )
 
+    def unrestored(self) -> set[str]:
+        return {
+            guid for (guid,) in self._select("SELECT guid FROM assets WHERE prefix = ? AND NOT restored", self._prefix)
+        }
+
     def mark_restored(self, guids: Collection[str]) -> None:
         with self._explained(), self._database.writing() as database:
             database.executemany("UPDATE assets SET restored = 1 WHERE guid = ?", ((guid,) for guid in guids))

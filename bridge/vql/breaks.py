@@ -23,6 +23,9 @@ def find_breaks(old: Export, new: Export, changes: Sequence[Change]) -> list[Bre
     before, after = _views(old), _views(new)
     breaks: dict[ViewRef, Break] = {}
     all_read = None not in new.doubted and not new.has_problems_beyond(old)
+    # Where the older export held every view that was read, the newer one should too.
+    lacking = {fold(one.database) for _, view in before.values() for one in view.inputs if one.folded not in before}
+    whole = {fold(one.name) for one in old.databases if all_read and new.understood(one.name)} - lacking
     lost_columns = {key[1:] for key in removed if key[0] == "column"}
 
     def is_lost(origin: ColumnRef) -> bool:
@@ -34,6 +37,10 @@ def find_breaks(old: Export, new: Export, changes: Sequence[Change]) -> list[Bre
         known = old.details[key][1].missing if key in old.details else {}
         causes = list(_lost_inputs(view, removed, breaks))
         causes += (_lost_column(name, columns.missing[name], removed) for name in columns.missing if name not in known)
+        if columns.is_uneven and not (key in old.details and old.details[key][1].is_uneven):
+            causes.append("the branches of its union differ in width")
+        unknown = (one for one in view.inputs if one.folded not in before and one.folded not in after)
+        causes += (f"it reads {'.'.join(one)}, which is not there" for one in unknown if fold(one.database) in whole)
         if view.kind == "base" and key in before and before[key][1].datasource is not UNKNOWN is view.datasource:
             causes += ["its wrapper is gone"] * (definition.wrapper is not None and all_read)
         if causes:

@@ -20,6 +20,7 @@ class Columns:
     """False if Denodo may know some by other names, or list its parameters too."""
     missing: Mapping[str, frozenset[ViewRef]] = field(default_factory=dict)
     """Those of its inputs that it names, and that are not there."""
+    is_uneven: bool = False
 
 
 def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, Columns]]:
@@ -47,7 +48,7 @@ def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, 
         own = _listed(view, made) if view.lists_columns else _queried(view, made, parameters)
         relations[ref.folded] = _as_input(ref, own)
         columns = _columns(view, own, definitions.assignments.get(ref.folded, set()))
-        yield view, Columns(tuple(columns), not own.unseen, own.exact, resolver.missing)
+        yield view, Columns(tuple(columns), not own.unseen, own.exact, resolver.missing, resolver.is_uneven)
 
 
 def _inputs_first(definitions: Definitions) -> Iterator[ViewDefinition]:

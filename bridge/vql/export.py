@@ -14,6 +14,7 @@ from bridge.estate import UNKNOWN, Association, Database, DataSource, DataSource
 from bridge.vql.columns import Columns, resolve_columns
 from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
 from bridge.vql.files import ExportError, read_files
+from bridge.vql.queries import digest
 from bridge.vql.script import Script
 from bridge.vql.tokens import MAX_NESTING
 
@@ -135,6 +136,7 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
     wrapper = definition.wrapper and definitions.wrappers.get(source_key(definition.wrapper))
     if not (wrapper and wrapper.datasource):
         return view
+    definition.digest = digest((wrapper.sql or "").split())
     named, found = wrapper.datasource, definitions.datasources.get(source_key(wrapper.datasource))
     database = definitions.databases.get(fold(named.database), named)[0]
     view = replace(view, datasource=DataSourceRef(database, named.kind, found.name if found else named.name))

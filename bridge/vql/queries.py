@@ -14,6 +14,7 @@ from bridge.vql.dialect import ELEMENTS_ONLY, FLATTENED, KEYWORDS, MATCHED, SPAN
 from bridge.vql.tokens import VECTOR, Unreadable, is_literal, is_name
 from bridge.vql.types import RESULT_TYPES
 
+_LEADS_TO_SECRET = re.compile(r"(?is)(en|de)crypt|'.*((password|pwd|secret|token|key) ?[=:]|bearer|basic) ?'")
 _CONSTANT = re.compile(f"current_(date|time|timestamp|user)|localtime(stamp)?|(session_)?user|{VECTOR}")
 
 Path = tuple[str, ...]
@@ -56,6 +57,8 @@ class Select(NamedTuple):
     shared: frozenset[str] = frozenset()
     """The columns in a USING. `*` for a natural join."""
     outer: bool = False
+    groupings: Uses = Uses()
+    """GROUP BY, HAVING and ORDER BY."""
 
 
 class Union(NamedTuple):
@@ -73,7 +76,7 @@ _DUAL = Select((), ())
 
 def spell(tokens: Sequence[str]) -> str:
     """One spelling, whatever the layout and comments, and with no key or credential in it."""
-    if any(token.lower() in ("encrypt", "decrypt") for token in tokens):
+    if any(map(_LEADS_TO_SECRET.fullmatch, tokens)):
         tokens = [f"'{HIDDEN}'" if is_literal(token) else token for token in tokens]
     parts = list(tokens[:1])
     for before, token in pairwise(tokens):
@@ -132,14 +135,14 @@ class QueryReader:
         joins = list(node.args.get("joins") or ())
         tables = [*([node.args["from_"].this] if node.args.get("from_") else ()), *(join.this for join in joins)]
         inputs = tuple(one for table in tables for one in self._inputs(table, joins))
-        clauses = [node.args.get(key) for key in ("where", "group", "having", "order")]
         shared = {name.name.lower() for join in joins for name in join.args.get("using") or ()}
         return Select(
             tuple(self._projection(one, place) for place, one in enumerate(node.expressions, start=1)),
             inputs,
-            self._uses(filter(None, [*clauses, *(join.args.get("on") for join in joins)])),
+            self._uses(filter(None, [node.args.get("where"), *(join.args.get("on") for join in joins)])),
             frozenset(shared | {"*" for join in joins if join.method}),
             any(join.side for join in joins),
+            self._uses(filter(None, map(node.args.get, ("group", "having", "order")))),
         )
 
     def _inputs(self, node: exp.Expr, joins: list[exp.Join]) -> Iterator[Input]:

@@ -50,7 +50,7 @@ class _Scope:
     shared: frozenset[str]
     outer: "_Scope | None"
     own: frozenset[str] = frozenset()
-    """The query's own columns, which its conditions may name."""
+    """The query's own columns, which it may group or sort by."""
     by_alias: dict[str, list[Relation]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -92,6 +92,8 @@ class Resolver:
         self._done: dict[int, Relation] = {}
         self.missing: dict[str, frozenset[ViewRef]] = {}
         """Columns that the query names and that are not there, with the views in which they were looked for."""
+        self.is_uneven = False
+        """Whether a union by position has branches of different widths, which Denodo refuses."""
 
     def resolve(self, query: Query, outer: _Scope | None = None) -> Relation:
         if id(query) not in self._done:  # One in a WITH can be named many times.
@@ -111,6 +113,7 @@ class Resolver:
             names = {fold(one.name): one.name for one in (*left.fields, *right.fields)}.values()
             fields = [_merged([*self._look(name, [left]), *self._look(name, [right])]) for name in names]
         elif is_open or uneven:
+            self.is_uneven |= uneven and left.exact and right.exact
             fields = [Field(one.name, UNKNOWN) for one in left.fields]
         else:
             fields = [_merged(pair) for pair in zip(left.fields, right.fields, strict=True)]
@@ -134,8 +137,9 @@ class Resolver:
             fields = _limited([*fields, *_star(relations, scope)])
             unseen = (*unseen, *(one for relation in relations for one in relation.unseen))[:2]
             exact = exact and all(relation.exact for relation in relations)
-        scope.own = frozenset(fold(one.name) for one in fields)
         self._origins(query.conditions, scope)
+        scope.own = frozenset(fold(one.name) for one in fields)
+        self._origins(query.groupings, scope)
         for name in query.shared - {"*"}:
             if len(self._look(name, [relation for _, relation in scope.inputs], each=True)) < 2:
                 self._miss(name, [relation for _, relation in scope.inputs])

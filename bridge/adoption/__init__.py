@@ -1,0 +1,1 @@
+"""Takes over from Denodo's own bridge, keeping what stewards have put on its assets."""
