@@ -80,7 +80,7 @@ def demo(
     route: RouteOption = Route.auto,
     serve: Annotated[bool, Option("--serve", help="Leave it running, with its console.")] = False,
 ) -> None:
-    """Watch the bridge at work on simulated servers."""
+    """Watch it work on simulated servers, or on your export."""
     from bridge.cli.demo import run_demo, run_export_demo
 
     if export:
@@ -92,7 +92,9 @@ def demo(
 @app.command()
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where conf/ and lib/ are made.")],
-    prefix: Annotated[str | None, Option(help="Starts every asset's qualified name. Choose it once.")] = None,
+    prefix: Annotated[
+        str | None, Option(metavar="TEXT", help="Starts every asset's qualified name. Choose it once.")
+    ] = None,
 ) -> None:
     """Write a starting conf/ folder."""
     from bridge.cli.starter import write_starter
@@ -102,7 +104,9 @@ def init(
 
 @app.command()
 def encrypt(
-    value: Annotated[str | None, Argument(help="Better left out: it is then asked for, or read from a pipe.")] = None,
+    value: Annotated[
+        str | None, Argument(metavar="VALUE", help="Better left out: it is then asked for, or read from a pipe.")
+    ] = None,
     defines: Defines = None,
 ) -> None:
     """Make an ENC(...) value for the settings.
@@ -148,7 +152,9 @@ def _add_sync_command(name: str, summary: str) -> None:
         grace_days: Annotated[int | None, Option(metavar="N", help="Keep an obsolete asset for so many days.")] = None,
         max_deletions: Annotated[str | None, Option(metavar="N|N%", help="Halt a larger deletion.")] = None,
         prune: Annotated[bool | None, Option("--prune", help="Take excluded and restored assets as obsolete.")] = None,
-        renames: Annotated[list[str] | None, Option("--rename", metavar="FROM=TO", help="By qualified name.")] = None,
+        renames: Annotated[
+            list[str] | None, Option("--rename", metavar="FROM=TO", help="Keep a renamed asset.")
+        ] = None,
         plan_id: Annotated[str | None, Option(metavar="ID", help="Apply only if the plan is still this one.")] = None,
         new_prefix: Annotated[bool | None, Option("--new-prefix", help="Accept a second prefix for a server.")] = None,
         full: Annotated[bool | None, Option("--full", help="Read every view's lineage again.")] = None,
@@ -191,7 +197,7 @@ _add_sync_command("sync", "Run one sync, without the service.")
 
 @app.command()
 def restore(
-    run: Annotated[str | None, Argument(help="The sync's runId. Without it, the archive is listed.")] = None,
+    run: Annotated[str | None, Argument(metavar="RUN", help="A runId. Without it, the archive is listed.")] = None,
     config: Config = DEFAULT_CONFIG,
     assets: Annotated[
         list[str] | None, Option("--asset", metavar="NAME", help="Only this one, and its children.")
@@ -199,7 +205,7 @@ def restore(
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
-    """Bring back what a sync deleted, with its curation."""
+    """Bring back what a run deleted, with its curation."""
     from bridge.cli.restore import run_restore
 
     run_restore(config, defines, run, assets or [], as_json)
@@ -220,7 +226,11 @@ def adopt(
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
-    """Take over from Denodo's own bridge, with its assets' curation."""
+    """Take over from Denodo's own bridge, curation and all.
+
+    Run it before a first sync. It lists the old assets that match, and with --apply syncs their databases and carries
+    the curation over. See docs/moving.md.
+    """
     from bridge.adoption.job import Options
     from bridge.cli.adopt import run_adopt
     from bridge.cli.inputs import local_caller
@@ -236,11 +246,13 @@ class Export(StrEnum):
 
 @app.command()
 def runs(
-    run: Annotated[str | None, Argument(help="A runId. Without it, the latest runs are listed.")] = None,
+    run: Annotated[str | None, Argument(metavar="RUN", help="A runId. Without it, the latest runs are listed.")] = None,
     config: Config = DEFAULT_CONFIG,
-    limit: Annotated[int, Option(min=1, max=100_000, help="How many to list.")] = 20,
+    limit: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many to list.")] = 20,
     export: Annotated[Export | None, Option(help="Print every run, or this one, with each change.")] = None,
-    since: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="Only from this day on, in UTC.")] = None,
+    since: Annotated[
+        datetime | None, Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help="Only from this day on, in UTC.")
+    ] = None,
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
@@ -258,12 +270,12 @@ class Direction(StrEnum):
 
 @app.command()
 def lineage(
-    database: str,
-    view: str,
-    column: Annotated[str | None, Argument()] = None,
+    database: Annotated[str, Argument(metavar="DATABASE", help="As Denodo names it.")],
+    view: Annotated[str, Argument(metavar="VIEW", help="One that has been synced.")],
+    column: Annotated[str | None, Argument(metavar="COLUMN", help="Without it, whole views are followed.")] = None,
     config: Config = DEFAULT_CONFIG,
-    direction: Direction = Direction.upstream,
-    depth: Annotated[int, Option(help="How many steps to follow.")] = 10,
+    direction: Annotated[Direction, Option(help="Which way to follow.")] = Direction.upstream,
+    depth: Annotated[int, Option(metavar="N", help="How many steps to follow.")] = 10,
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
@@ -289,10 +301,10 @@ class FailOn(StrEnum):
 @app.command()
 def diff(
     old: Annotated[Path, Argument(metavar="OLD", help="A VQL export, or a folder of them.")],
-    new: Annotated[Path, Argument(metavar="NEW")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The same after a change.")],
     form: Annotated[Format, Option("--format", help="How to print it.")] = Format.text,
     as_json: Annotated[bool, Option("--json", help="The same as --format json.")] = False,
-    fail_on: Annotated[FailOn, Option(help="What else gives exit code 3.")] = FailOn.breaks,
+    fail_on: Annotated[FailOn, Option(help="The least that gives exit code 3.")] = FailOn.breaks,
     database: Annotated[str | None, Option(metavar="NAME", help="For exports that do not name theirs.")] = None,
 ) -> None:
     """Show what changed between two exports, and what breaks.
@@ -310,7 +322,7 @@ def openlineage(
     config: Config = DEFAULT_CONFIG,
     databases: Databases = None,
     output: Annotated[Path | None, Option(metavar="FILE", help="Write one event on each line.")] = None,
-    url: Annotated[str | None, Option(help="Post the events to this server.")] = None,
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Post the events to this server.")] = None,
     defines: Defines = None,
 ) -> None:
     """Write Denodo's lineage as OpenLineage events."""
@@ -331,10 +343,15 @@ def serve(config: Config = DEFAULT_CONFIG, defines: Defines = None) -> None:
 def trigger(
     request: Annotated[Path, Argument(metavar="REQUEST.json", help="The request, or - for standard input.")],
     config: Config = DEFAULT_CONFIG,
-    url: Annotated[str | None, Option(envvar="BRIDGE_URL", help="A service on another machine.")] = None,
-    ca_file: Annotated[Path | None, Option(envvar="BRIDGE_CA_FILE", help="The certificate to trust at --url.")] = None,
+    url: Annotated[
+        str | None, Option("--url", metavar="URL", envvar="BRIDGE_URL", help="A service on another machine.")
+    ] = None,
+    ca_file: Annotated[
+        Path | None, Option(metavar="FILE", envvar="BRIDGE_CA_FILE", help="The certificate to trust at --url.")
+    ] = None,
     client_cert: Annotated[
-        Path | None, Option(envvar="BRIDGE_CLIENT_CERT", help="A PEM file with a certificate and its key.")
+        Path | None,
+        Option(metavar="FILE", envvar="BRIDGE_CLIENT_CERT", help="A PEM file with a certificate and its key."),
     ] = None,
     defines: Defines = None,
 ) -> None:
@@ -365,7 +382,7 @@ def sandbox(
     estate: Annotated[Path | None, Option(metavar="FILE", help="What Denodo holds. Default: a sample in DIR.")] = None,
     route: RouteOption = Route.auto,
     faults: Annotated[str, Option(metavar="NAME=RATE,...", help="Faults to inject, such as purview=0.2.")] = "",
-    seed: Annotated[int, Option(help="The same seed gives the same faults.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same faults.")] = 0,
     atlas: Annotated[bool, Option("--atlas", help="Simulate Apache Atlas in place of Purview.")] = False,
 ) -> None:
     """Run a simulated Denodo and Purview until stopped."""

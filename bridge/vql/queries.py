@@ -10,7 +10,8 @@ from sqlglot import exp
 
 from bridge.estate import ViewRef
 from bridge.redaction import HIDDEN, redact_uris
-from bridge.vql.dialect import ELEMENTS_ONLY, FLATTENED, KEYWORDS, MATCHED, SPAN, TYPE, parse_query
+from bridge.vql.dialect import ELEMENTS_ONLY, FLATTENED, MATCHED, SPAN, TYPE, parse_query
+from bridge.vql.keywords import KEYWORDS
 from bridge.vql.tokens import VECTOR, Unreadable, is_literal, is_name
 from bridge.vql.types import RESULT_TYPES
 

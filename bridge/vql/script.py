@@ -8,6 +8,7 @@ from dataclasses import replace
 from bridge.estate import DataSourceRef, ViewRef, fold
 from bridge.vql import views
 from bridge.vql.associations import read_association
+from bridge.vql.bodies import read_body
 from bridge.vql.connections import Options, read_datasource, read_wrapper
 from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
 from bridge.vql.folders import alter_folder
@@ -163,7 +164,7 @@ class Script:
             implementation = views.read_options(cursor, view)
         known[view.ref.folded], self._harm = view, bool
         if verb == "CREATE" or implementation or cursor.sees("AS"):
-            views.read_body(cursor, implementation, view)
+            read_body(cursor, implementation, view)
 
     def _select_into(self, cursor: Cursor) -> None:
         head: list[str] = []
