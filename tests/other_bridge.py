@@ -143,6 +143,9 @@ class OldCatalog:
             self.world.create("Process", f"powerbi://refresh/{number}", inputs=[{"guid": guid}])
         return curation(self.read(guid))
 
+    def define_link(self, *definition):
+        self.world.api("POST", TYPEDEFS, {"relationshipDefs": [_relationship(*definition)]})
+
     def relate(self, type_name, first, second, **attributes):
         body = {"typeName": type_name, "end1": {"guid": first}, "end2": {"guid": second}, "attributes": attributes}
         self.world.api("POST", "/atlas/v2/relationship", body)

@@ -1,10 +1,17 @@
 """`adopt` takes over from Denodo's own bridge without losing curation."""
 
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
-from bridge.sandbox.purview import AtlasSimulator
+from bridge.adoption.matching import Match, Matching
+from bridge.adoption.retirement import Retirement
+from bridge.adoption.survey import Old
+from bridge.assets.names import AssetId
+from bridge.sandbox.purview import AtlasSimulator, Reply
+from metamodel import Kind
 from tests.data_map import TYPEDEFS, entity_def
 from tests.other_bridge import (
     FORMATS,
@@ -18,7 +25,7 @@ from tests.other_bridge import (
     run_adopt,
     twins,
 )
-from tests.world import PREFIX, World, codes, is_upsert, once, view_name
+from tests.world import PREFIX, World, codes, derived, is_upsert, once, view_name
 
 
 @pytest.fixture(params=["capital", "serving"])
@@ -259,6 +266,159 @@ def test_a_clash_of_types_points_to_adopt_which_lists_the_matches_and_writes_not
     assert "denodo-purview-bridge adopt" in world.sync(expect="halted")["message"]
     report = run_adopt(world, apply=True, expect="halted")
     assert (report["code"], len(report["matched"]), world.writes) == ("type_clash", len(old.guids), 0)
+
+
+def test_a_stewards_own_link_between_old_assets_is_not_retired_in_silence(world, copied):
+    copied.define_link("same_as", "ASSOCIATION", ("Denodo_view", "same", "SET"), ("Denodo_view", "sameOf", "SET"))
+    ends = [copied.guids["view", "sales", name] for name in ("orders", "rates")]
+    copied.relate("same_as", *ends)
+    assert codes(run_adopt(world, apply=True, retire=True, expect="partial")) == {"curation_refused"}
+    assert set(ends) <= set(world.guids().values())
+
+
+def test_the_manuals_other_relationships_are_no_curation_and_come_back(world, copied):
+    view, source = "Denodo_view", "Denodo_Datasource"
+    copied.define_link("denodo_view_dependency", "AGGREGATION", (view, "dependencies", "SET"), (view, "used_by", "SET"))
+    copied.define_link("source_view", "AGGREGATION", (source, "views", "SET"), (view, "datasource", "SINGLE"))
+    guids = copied.guids
+    copied.relate("denodo_view_dependency", guids["view", "sales_eu", "orders"], guids["view", "sales", "orders"])
+    copied.relate("source_view", guids["datasource", "sales", "erp"], guids["view", "sales_eu", "ledger"])
+    before = everything(world)
+    assert len(run_adopt(world, apply=True, retire=True)["deletedAssets"]) == len(guids)
+    run_adopt(world, undoing=True, apply=True)
+    assert everything(world) == before
+
+
+@pytest.mark.parametrize("is_atlas", [False, True])
+def test_a_process_gathers_the_curation_of_all_its_old_ones_and_loses_it_again(world, is_atlas):
+    with AtlasSimulator(world.folder / "atlas") as atlas:
+        world = World(world.folder, world.denodo, atlas) if is_atlas else world
+        old = OldCatalog(world).fill()
+        for name in ("bv_a", "orders", "rates"):
+            guid = old.guids["process", "sales", "three_way", f"sales.{name}"]
+            old.edit(guid, {"customAttributes": {name: "x"}}, userDescription=f"From {name}")
+        world.sync()
+        before = everything(world)
+        assert run_adopt(world, apply=True)["warnings"] == []
+        twin = twins(world)[f"{view_name('sales', 'three_way')}/lineage"]
+        assert twin["attributes"]["userDescription"] == "From bv_a\n\nFrom orders\n\nFrom rates"
+        assert twin["customAttributes"].keys() == {"bv_a", "orders", "rates"}
+        run_adopt(world, undoing=True, apply=True)
+        assert everything(world) == before
+
+
+def test_an_asset_that_the_catalog_rejects_does_not_hold_up_the_others(world, copied):
+    expected = copied.curate("view", "sales", "orders")
+    world.purview.before_call = lambda call: Reply(400) if is_upsert(call) and "weblogs#" in str(call.body) else None
+    report = run_adopt(world, apply=True, retire=True, expect="partial")
+    assert (codes(report), curation(twins(world)[ORDERS])) == ({"assets_rejected", "twin_missing"}, expected)
+    assert copied.guids["column", "sales", "weblogs", "url"] in world.guids().values()
+
+
+def test_a_conflict_on_a_managed_attributes_definition_is_tried_again(world, copied):
+    expected = curate_some(copied)
+    world.purview.before_call = once(lambda _: Reply(409), lambda call: (call.method, call.path) == ("PUT", TYPEDEFS))
+    run_adopt(world, apply=True)
+    assert world.purview.before_call.ran
+    assert_adopted(world, expected)
+
+
+def test_an_old_asset_that_the_app_may_not_read_is_reported_and_breaks_no_sync(world):
+    closed = OldCatalog(world, "serving").fill().guids["view", "sales", "snapshot"]
+    world.purview.before_call = lambda call: Reply(403) if closed in f"{call.path}{call.query}" else None
+    assert codes(run_adopt(world, apply=True, retire=True)) == {"asset_forbidden"}
+    assert closed in world.guids().values()
+    world.assert_settled()
+
+
+def test_a_run_that_may_not_write_types_leaves_nothing_to_undo(world, old):
+    world.quirks(world.purview, types_forbidden=True)
+    assert run_adopt(world, apply=True, expect="failed")["code"] == "types_forbidden"
+    assert run_adopt(world, undoing=True, expect="rejected")["code"] == "nothing_adopted"
+
+
+def test_an_asset_without_the_manuals_attributes_says_which_it_lacks(world, copied):
+    copied.add("column", "sales", "rates", "x", related={"view": {"guid": copied.guids["view", "sales", "rates"]}})
+    assert [one["reason"] for one in run_adopt(world)["unmatched"]] == ["it has no viewName"]
+
+
+def test_old_names_in_the_bridges_format_outlive_a_limited_retirement_and_its_undoing(world):
+    OldCatalog(world, "serving", "like ours").fill().curate("column", "sales", "orders", "id")
+    before = everything(world)
+    assert run_adopt(world, apply=True, retire=True, prefix=f"{ORDERS}#")["deletedAssets"] == []
+    run_adopt(world, undoing=True, apply=True)
+    assert everything(world) == before
+
+
+def test_an_asset_that_was_renamed_since_is_not_taken_over_again(world):
+    OldCatalog(world, "serving").fill()
+    run_adopt(world, apply=True)
+    world.view("sales", "bvxa")["name"] = "moved"
+    world.sync(renames=[{"from": "sales/views/bvxa", "to": "sales/views/moved"}])
+    world.database("sales")["views"].append(derived("bvxa"))
+    world.sync()
+    run_adopt(world, apply=True)
+    assert world.writes == 0
+
+
+def test_old_processes_still_match_when_the_journal_of_a_takeover_is_lost(world):
+    expected = curate_some(OldCatalog(world, "serving").fill())
+    run_adopt(world, apply=True)
+    for file in world.settings().state_dir.glob("adoption.*"):
+        file.unlink()
+    report = run_adopt(world, apply=True, retire=True)
+    assert (report["unmatched"], len(report["deletedAssets"])) == ([], 3)
+    assert_adopted(world, expected)
+
+
+@pytest.mark.parametrize("order", [("sales", "sales_eu"), ("sales_eu", "sales")])
+def test_databases_can_be_retired_and_undone_one_by_one(world, copied, order):
+    ends = [copied.guids["view", "sales", "rates"], copied.guids["view", "sales_eu", "public_orders"]]
+    copied.relate("direct_lineage_dataset_dataset", *ends)
+    before = everything(world)
+    for options in ({"retire": True}, {"undoing": True}):
+        for name in order:
+            run_adopt(world, apply=True, databases=(name,), **options)
+    assert everything(world) == before
+
+
+@pytest.mark.parametrize("name", ["vdp://prod/db/sales", "vdp://prod/view/sales/orders"])
+def test_undoing_brings_all_back_after_one_asset_was_restored(world, copied, name):
+    before = everything(world)
+    world.restore(run_adopt(world, apply=True, retire=True)["runId"], name)
+    run_adopt(world, undoing=True, apply=True)
+    assert everything(world) == before
+
+
+def test_undoing_halts_when_the_archive_has_lost_the_old_assets(world, copied):
+    expected = curate_some(copied)
+    run_adopt(world, apply=True, retire=True)
+    for file in world.settings().state_dir.glob("archive.*"):
+        file.unlink()
+    assert (run_adopt(world, undoing=True, apply=True, expect="halted")["code"], world.writes) == ("old_assets_gone", 0)
+    run_adopt(world, undoing=True, apply=True, force_deletion=True)
+    assert {one["asset"] for one in world.sync()["warnings"] if one["code"] == "curation_archived"} == expected.keys()
+
+
+def test_undoing_does_not_claim_to_give_back_what_a_sync_has_deleted(world):
+    OldCatalog(world, "serving").fill()
+    run_adopt(world, apply=True)
+    world.drop_view("sales", "bvxa")
+    world.sync(forceDeletion=True)
+    report = run_adopt(world, undoing=True, apply=True)
+    assert (codes(report), "vdp://prod/view/sales/bvxa" in report["restoredAssets"]) == ({"not_given_back"}, False)
+
+
+def test_retiring_takes_time_in_proportion_to_the_catalog():
+    raws = {str(number): {"guid": str(number), "attributes": {}} for number in range(40_000)}
+    olds = [Old(AssetId(Kind.COLUMN, "db", "view", guid), guid, raw) for guid, raw in raws.items()]
+    entities = SimpleNamespace(
+        by_guid=lambda guids: map(raws.get, guids), http=SimpleNamespace(call=lambda *_, **__: {})
+    )
+    retirement = Retirement(entities, None, Matching([Match(old, old.id, False, None) for old in olds]))
+    started = time.process_time()
+    retirement.run(lambda *_, **__: None, lambda _: True)
+    assert (len(retirement.retired), time.process_time() - started < 5) == (len(olds), True)
 
 
 def test_the_commands_lead_from_doctor_to_a_finished_move(world, copied):

@@ -11,7 +11,7 @@ from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.faults import Faults, parse_faults
 from bridge.sandbox.purview import PurviewSimulator, Reply
 from tests.other_bridge import OldCatalog, assert_adopted, curate_some, everything, run_adopt
-from tests.world import COMMAND, World, derived, environment
+from tests.world import COMMAND, World, derived, environment, is_upsert
 
 TOP = derived("top", "db.base", "db.other", columns=["a"], tags=["t"])
 ESTATE = {"databases": [{"name": "db", "datasources": [], "views": [derived("base"), derived("other"), TOP]}]}
@@ -65,7 +65,8 @@ def test_an_adoption_cut_off_at_each_write_can_be_finished_or_undone(tmp_path, m
             assert everything(world) == expected
             world.assert_settled()
         else:
-            run_adopt(world, undoing=True, apply=True)
+            undone = run_adopt(world, undoing=True, apply=True, expect="any")
+            assert undone["status"] == "done" or undone["code"] == "nothing_adopted"  # It had only written types.
             assert everything(world) == before
         if not was_cut:
             break
@@ -83,6 +84,20 @@ def test_an_undoing_cut_off_at_each_write_can_be_finished(tmp_path, monkeypatch,
         if not was_cut:
             break
     assert number > 5
+
+
+def test_a_takeover_that_a_sync_overtook_is_finished_by_copy_and_can_be_undone(world):
+    expected, upserts = curate_some(OldCatalog(world, "serving").fill()), itertools.count()
+    before = everything(world)
+    world.overrides |= {"purview.max-attempts": "1", "purview.batch-size": "8"}
+    world.purview.before_call = lambda call: Reply(503) if is_upsert(call) and next(upserts) else None
+    run_adopt(world, apply=True, expect="partial")
+    world.purview.before_call = None
+    world.sync()
+    assert {one["inPlace"] for one in run_adopt(world, apply=True, retire=True)["matched"]} == {True, False}
+    assert_adopted(world, expected)
+    run_adopt(world, undoing=True, apply=True)
+    assert everything(world) == before
 
 
 @pytest.mark.parametrize(("spelling", "number"), [("capital", 16), ("serving", 8)])

@@ -17,13 +17,15 @@ from bridge.adoption.takeover import take_over
 from bridge.assets.desired import desired_assets
 from bridge.assets.names import AssetId, parse
 from bridge.catalog.collections import find_collection
+from bridge.catalog.curation import relations
 from bridge.catalog.http import Json
 from bridge.catalog.types import TypePlan, install_types, plan_types
-from bridge.errors import Halted
+from bridge.errors import BridgeError, Halted, SyncWarning
 from bridge.estate import Estate, fold
 from bridge.reading import read_estate
 from bridge.request import parse_request
 from bridge.runs.journal import Adopted
+from bridge.text import some_of
 from metamodel import Kind
 
 
@@ -45,16 +47,19 @@ def adopt(job: Job) -> None:
         found = entities.ours(entities.by_name([AssetId(Kind.DATABASE, database)]))
         return any("server" in entity.links for entity in found)
 
-    every = find_old_assets(entities, journal, lambda database: fold(database) in begun or is_synced(database))
+    closed: set[str] = set()
+    every = find_old_assets(entities, journal, lambda database: fold(database) in begun or is_synced(database), closed)
     olds = _chosen(job, every)
+    report.warnings += (unread := list(_unread(olds, closed)))
     databases = {fold(old.id.database) for old in olds if old.id.database}
     estate = _read_denodo(job, sorted(databases)) if databases else None
     matching = Matching(unmatched=list(olds))
     if estate:
         settings, serving = job.settings, None if isinstance(types, Halted) else entities.metamodel
         desired = desired_assets(estate, settings.prefix, None, settings.linking, settings.rules)
-        new = {fold(one.name): not is_synced(one.name) for one in estate.databases}
-        matching = match_twins(olds, desired, journal, serving, new)
+        # Every sync would fail on a closed asset under one that was taken over.
+        can_take = {fold(one.name): not (unread or is_synced(one.name)) for one in estate.databases}
+        matching = match_twins(olds, desired, journal, serving, can_take)
     _describe(job, matching)
     if isinstance(types, Halted):
         raise types
@@ -68,9 +73,9 @@ def adopt(job: Job) -> None:
     matches = matching.matched
     homes = _homes(matches, is_synced)
     sync_twins(job, estate, dict.fromkeys(homes), dry_run=True)  # So that a guard halts it before any write.
-    job.journal.begin({name: not is_synced(name) for name in homes}, _entries(job, matching, set(map(fold, homes))))
-    report.has_written = True
-    install_types(entities.http, entities.metamodel, types)
+    _install_types(job, types)  # Before the journal, which must not claim what a later, ordinary sync makes.
+    new = {name: not is_synced(name) for name in homes}
+    job.journal.begin(new, _entries(job, matches, every, set(map(fold, homes))))
     take_over(entities, [match for match in matches if match.in_place], is_synced, job.settings.catalog.batch_size)
     sync_twins(job, estate, homes)
     move_twins(job, matches)
@@ -99,6 +104,28 @@ def _chosen(job: Job, olds: Sequence[Old]) -> list[Old]:
     ]
 
 
+def _unread(olds: Sequence[Old], closed: set[str]) -> Iterator[SyncWarning]:
+    for old in olds if closed else ():
+        names = {
+            link.reference["guid"]: link.reference.get("displayText") or link.reference["guid"]
+            for link in relations(old.raw)
+            if link.reference["guid"] in closed
+        }
+        if names:
+            found = f"It links to old assets that the app may not read: {some_of(sorted(names.values()))}"
+            advice = "They are left out, and the rest is adopted by copy. Give the app Data Curator on them"
+            yield SyncWarning("asset_forbidden", old.name, f"{found}. {advice}.")
+
+
+def _install_types(job: Job, types: TypePlan) -> None:
+    job.report.has_written = True
+    try:
+        install_types(job.entities.http, job.entities.metamodel, types)
+    except BridgeError as error:
+        job.report.has_written = error.code != "types_forbidden"
+        raise
+
+
 def _read_denodo(job: Job, databases: list[str]) -> Estate:
     settings = job.settings.denodo
     if not job.options.apply:  # Matching needs none of the slow queries.
@@ -117,6 +144,8 @@ def _describe(job: Job, matching: Matching) -> None:
         element = ".".join(filter(None, old.id[1:]))
         if old.id.kind is Kind.PROCESS:
             reason = f"the bridge has no lineage for {element}" if element else "it does not make one old view"
+        elif not old.id.database or (old.id.kind is Kind.COLUMN and not old.id.name):
+            reason = f"it has no {'viewName' if old.id.database else 'vdbName'}"
         else:
             reason = f"Denodo does not show {element}, or a filter leaves it out"
         report.unmatched.append(_left(old, reason))
@@ -132,12 +161,13 @@ def _homes(matches: Sequence[Match], is_synced: Callable[[str], bool]) -> dict[s
     return {name: None if is_synced(name) else next(some).old.raw.get("collectionId") for name, some in by_database}
 
 
-def _entries(job: Job, matching: Matching, databases: set[str]) -> Iterator[Adopted]:
-    for old, twin, in_place, denodos_text in matching.matched:
+def _entries(job: Job, matches: Sequence[Match], every: Sequence[Old], databases: set[str]) -> Iterator[Adopted]:
+    for old, twin, in_place, denodos_text in matches:
         original = old.raw | {"denodosText": denodos_text} if in_place else None
         yield Adopted(*old.key, twin.database, twin.qualified(job.settings.prefix), original, {})
     # One whose name happens to have the bridge's format is a sync's from now on, and must outlive an undoing.
-    for old in (*matching.unmatched, *(old for old, _ in matching.ambiguous)):
+    matched = {match.old.key for match in matches}
+    for old in (old for old in every if old.key not in matched):
         if fold(old.id.database) in databases and any(job.entities.ours([old.raw])):
             yield Adopted(*old.key, old.id.database, old.name, old.raw, {})
 

@@ -6,7 +6,8 @@ what is `settled`: seen on the twin. A settled item is not carried again, so one
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import zip_longest
+from typing import Any
 from urllib.parse import quote
 
 from bridge.adoption.edits import Editor, differing
@@ -16,7 +17,7 @@ from bridge.assets.names import AssetId
 from bridge.catalog.curation import PROCESS_ENDS, Relation
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Json
-from bridge.catalog.other_bridge import OLD_TYPES
+from bridge.catalog.other_bridge import OLD_TYPES, is_structure
 from bridge.catalog.relationships import Relationships
 from bridge.catalog.rule_types import opened_to
 from bridge.catalog.types import stored_definition
@@ -34,10 +35,11 @@ def curation_of(match: Match, raw: Json, relationships: Relationships, successor
     """`successors` has the twin's guid for an old asset's, so that a link between two old assets joins their twins."""
 
     def target(link: Relation) -> str | None:
-        guid, ends = link.reference["guid"], relationships.definition(link.type_name)
-        is_structure = all(ends[end]["type"] in OLD_TYPES for end in ("endDef1", "endDef2"))
+        guid = link.reference["guid"]
         is_lineage = link.type_name in PROCESS_ENDS.values() and link.reference.get("typeName") in OLD_TYPES
-        return None if is_structure or is_lineage else successors.get(guid, guid)
+        return (
+            None if is_lineage or is_structure(relationships.definition(link.type_name)) else successors.get(guid, guid)
+        )
 
     items = items_of(raw, target) | {DESCRIPTION: stewards_text(raw, match.denodos_text)}
     return {key: value for key, value in items.items() if value is not None}
@@ -58,6 +60,8 @@ class Carrier:
 
     def carry(self, matches: Sequence[Match], earlier: Mapping[str, AssetId]) -> None:
         """`earlier` has, by guid, the twins of old assets that other runs have adopted."""
+        if all(match.in_place for match in matches):
+            return
         entities, entries = self._entities, {(one.type, one.name): one for one in self._journal.assets()}
         ids = {**earlier, **{match.old.guid: match.twin for match in matches}}
         guids = {one.id: one.guid for one in entities.ours(entities.by_name(set(ids.values()), links=False))}
@@ -81,6 +85,15 @@ class Carrier:
             return
         log.info("Carrying the curation of %d assets over", len(due))
         self._open_managed_attributes(due)
+        # Several old processes may share a twin, and each must see what the one before it wrote.
+        by_twin: dict[AssetId, list[tuple[Match, Adopted, Items]]] = {}
+        for one in due:
+            by_twin.setdefault(one[0].twin, []).append(one)
+        for turn in zip_longest(*by_twin.values()):
+            self._carry_all([one for one in turn if one])
+
+    def _carry_all(self, due: Sequence[tuple[Match, Adopted, Items]]) -> None:
+        entities = self._entities
         twins = read_twins(entities, (match.twin for match, _, _ in due))
         due = [one for one in due if one[0].twin in twins]
         for match, entry, items in due:
@@ -105,6 +118,8 @@ class Carrier:
     def _conflicts(self, entry: Adopted, items: Items, raw: Json, entity: Entity) -> list[str]:
         """Where a steward has given the twin a value of their own."""
         own, added = stewards_items(raw, entity, self._entities.metamodel), entry.carried["added"]
+        if entity.id.kind is Kind.PROCESS:
+            own.pop(DESCRIPTION, None)  # It gathers the texts of all its old processes.
         carried = (entry.carried["settled"], {key: after for key, (_, after) in added.items()})
         return [key for key in differing(items, raw) if key in own and all(own[key] != one.get(key) for one in carried)]
 
@@ -112,6 +127,10 @@ class Carrier:
         """A mark that a tag or rule gives too becomes the steward's, so that it stays when that goes."""
         conflicts = self._conflicts(entry, items, raw, entity)
         wanted = {key: value for key, value in items.items() if key not in conflicts}
+        held = raw["attributes"].get("userDescription")
+        is_others = held and held != entry.carried["settled"].get(DESCRIPTION)
+        if entity.id.kind is Kind.PROCESS and is_others and (text := wanted.get(DESCRIPTION)):
+            wanted[DESCRIPTION] = held if text in held else f"{held}\n\n{text}"
         return wanted | {f"field {RECORD}": record_without(entity, set(filter(None, map(mark_of, wanted))))}
 
     def _carry(self, match: Match, entry: Adopted, items: Items, raw: Json, entity: Entity) -> Adopted:
@@ -140,27 +159,38 @@ class Carrier:
                 group, _, name = key.removeprefix("attribute ").partition(".")
                 needs.setdefault(group, {}).setdefault(name, set()).add(match.twin.kind)
         for group, kinds in sorted(needs.items()):
-            stored = stored_definition(self._entities.http, f"businessmetadatadef/name/{quote(group)}") or {}
-            opened = [
-                opened_to(one, sorted(map(self._entities.metamodel.type_name, kinds.get(one["name"], ()))))
-                for one in stored.get("attributeDefs", ())
-            ]
-            if opened != stored.get("attributeDefs", []):
-                body = {"businessMetadataDefs": [stored | {"attributeDefs": opened}]}
+            for attempts_left in range(5, -1, -1):
                 try:
-                    self._entities.http.call("PUT", "/atlas/v2/types/typedefs", body=body)
+                    self._open(group, kinds)
+                    break
                 except CatalogError as error:
-                    if error.http_status != 403:  # Then each value is refused, and reported with its asset.
+                    if error.http_status == 403:  # Then each value is refused, and reported with its asset.
+                        break
+                    if error.http_status not in (409, 412) or not attempts_left:
                         raise
+
+    def _open(self, group: str, kinds: Mapping[str, set[Kind]]) -> None:
+        stored = stored_definition(self._entities.http, f"businessmetadatadef/name/{quote(group)}") or {}
+        opened = [
+            opened_to(one, sorted(map(self._entities.metamodel.type_name, kinds.get(one["name"], ()))))
+            for one in stored.get("attributeDefs", ())
+        ]
+        if opened != stored.get("attributeDefs", []):
+            body = {"businessMetadataDefs": [stored | {"attributeDefs": opened}]}
+            self._entities.http.call("PUT", "/atlas/v2/types/typedefs", body=body)
 
 
 def take_off(editor: Editor, entries: Sequence[Adopted], raw: Json, entity: Entity) -> Iterator[SyncWarning]:
     """What was added to this twin, unless a steward has changed it since."""
-    added = dict(chain.from_iterable(entry.carried["added"].items() for entry in entries))
+    added: list[tuple[str, Any, Any]] = [(key, *pair) for one in entries for key, pair in one.carried["added"].items()]
+    added.sort(key=lambda one: -len(str(one[2])))  # A text that several have added to is unwound from its end.
 
     def wanted(raw: Json, _: Entity) -> Items:
-        changed = differing({key: after for key, (_, after) in added.items()}, raw)
-        return {key: before for key, (before, _) in added.items() if key not in changed}
+        items: Items = {}
+        for key, before, after in added:
+            if items[key] == after if key in items else not differing({key: after}, raw):
+                items[key] = before
+        return items
 
     for key, reason in editor.edit(raw, entity, wanted).items():
         yield SyncWarning(

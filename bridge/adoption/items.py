@@ -9,6 +9,7 @@ from bridge.assets.asset import Mark, MarkKind
 from bridge.catalog.curation import PROCESS_ENDS, Relation, relations
 from bridge.catalog.http import Json
 from bridge.catalog.marks import read_marks
+from bridge.catalog.other_bridge import OLD_TYPES
 from bridge.catalog.revival import classifications_of
 from bridge.estate import fold
 from bridge.plan.change import CLAIMS, claim
@@ -81,8 +82,12 @@ def stewards_items(raw: Json, entity: Entity, metamodel: Metamodel) -> Items:
         guid = str(link.reference["guid"])
         if link.attribute in PROCESS_ENDS:
             return None if claim(guid) in entity.attributes.get(CLAIMS[link.attribute], "") else guid
-        is_own = metamodel.kind_of(link.reference.get("typeName", "")) and link.attribute not in ("sources", "sinks")
-        return None if is_own else guid
+        other = link.reference.get("typeName", "")
+        if not metamodel.kind_of(other):
+            return None if other in OLD_TYPES else guid  # An adoption draws those, until the other has a twin.
+        return (
+            None if link.type_name in PROCESS_ENDS.values() or metamodel.end(entity.id.kind, link.attribute) else guid
+        )
 
     bridges = entity.marks.keys() - stewards_marks(entity).keys()
     items = {key: value for key, value in items_of(raw, drawn_by_hand).items() if mark_of(key) not in bridges}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bridge.adoption.survey import Old
 from bridge.assets.desired import Desired
-from bridge.assets.names import AssetId
+from bridge.assets.names import AssetId, parse
 from bridge.estate import fold
 from bridge.runs.journal import Adopted
 from metamodel import Kind, Metamodel
@@ -39,11 +39,11 @@ def match_twins(
     desired: Desired,
     journal: Iterable[Adopted],
     serving: Metamodel | None,
-    new: Mapping[str, bool],
+    can_take: Mapping[str, bool],
 ) -> Matching:
     """`olds` has parents first. `serving` is the bridge's types, if the catalog's can serve as those.
 
-    `new` says by folded name whether a database has yet to be synced: otherwise its twins exist already.
+    `can_take` says by folded name whether a database can be taken over in place. One that is synced has its twins.
     """
     texts = {asset.id: asset.attributes.get("description") for asset in desired.assets}
     twins = _Twins([*texts, *(flow.id.process for flow in desired.flows if flow.inputs.targets)])
@@ -79,12 +79,16 @@ def match_twins(
             found.ambiguous.append((old, reason))
             doubted.add(twin)
             continue
-        if old.key in earlier:
-            in_place = earlier[old.key].original is not None
+        if entry := earlier.get(old.key):
+            # A sync that came before a takeover was finished has made twins for the rest.
+            is_waiting = entry.twin != entry.name == old.raw["attributes"]["qualifiedName"]
+            in_place = entry.original is not None and (can_take[fold(twin.database)] or not is_waiting)
         else:
             serves = serving is not None and serving.type_name(twin.kind) == old.raw["typeName"]
             follows_its_view = twin.kind not in (Kind.COLUMN, Kind.PROCESS) or twin.parent in taken
-            in_place = serves and new[fold(twin.database)] and follows_its_view and not rivals
+            # A sync takes one with a name of the bridge's for its own, so retiring it would delete the twin.
+            is_own = parse(desired.prefix, twin.kind, old.name) is not None
+            in_place = serves and (is_own or (can_take[fold(twin.database)] and follows_its_view and not rivals))
         if in_place:
             taken.add(twin)
         text = texts.get(twin)

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from bridge.errors import BridgeError, SyncWarning
 
+_UNFINISHED = ("assets_rejected", "curation_refused", "twin_missing")
+
 
 class Paired(NamedTuple):
     asset: str
@@ -41,7 +43,7 @@ class Report:
     def status(self) -> str:
         if self.error:
             return "partial" if self.has_written else self.error.status
-        is_whole = all(warning.code not in ("curation_refused", "twin_missing") for warning in self.warnings)
+        is_whole = all(warning.code not in _UNFINISHED for warning in self.warnings)
         return "planned" if not self.applied else "done" if is_whole else "partial"
 
     def to_json(self) -> dict[str, Any]:

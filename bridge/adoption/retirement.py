@@ -64,7 +64,8 @@ class Retirement:
             store([Snapshot(raw, curated=False) for raw in self._read(guids).values()], deleting=False)
         contents = {guid: set(self._contents(old.raw)) for guid, old in self._going.items()}
         while self._going:
-            free = [old for guid, old in self._going.items() if contents[guid].isdisjoint(self._going)]
+            # A set's own isdisjoint would go through the whole of a dict.
+            free = [old for guid, old in self._going.items() if self._going.keys().isdisjoint(contents[guid])]
             last = max((old.id.kind.rank for old in free), default=None)
             due = [old for old in free if old.id.kind.rank == last]
             for old in () if due else list(self._going.values()):

@@ -32,12 +32,17 @@ class Old(NamedTuple):
         return self.raw["typeName"], self.name
 
 
-def find_old_assets(entities: Entities, journal: Iterable[Adopted], is_synced: Callable[[str], bool]) -> list[Old]:
-    """Those that were taken over too. `is_synced` says whether the bridge has assets of its own in a database."""
+def find_old_assets(
+    entities: Entities, journal: Iterable[Adopted], is_synced: Callable[[str], bool], closed: set[str]
+) -> list[Old]:
+    """Those that were taken over too. `is_synced` says whether the bridge has assets of its own in a database.
+
+    The guids of those that the app may not read are put in `closed`.
+    """
     log.info("Looking for the assets of Denodo's own bridge")
     taken = {one.original["guid"]: one for one in journal if one.original}
     hits = (guid for type_name in old_types(entities.http) for guid in search_type(entities.http, type_name))
-    raws = _with_their_neighbours(entities, [*taken, *hits])
+    raws = _with_their_neighbours(entities, [*taken, *hits], closed)
     prefixes = prefixes_of(raws.values(), entities)
 
     def is_old(raw: Json) -> bool:
@@ -48,31 +53,35 @@ def find_old_assets(entities: Entities, journal: Iterable[Adopted], is_synced: C
 
     # A takeover changes an entity, so it is judged by what it was.
     first = {guid: taken[guid].original or raw if guid in taken else raw for guid, raw in raws.items() if is_old(raw)}
+    # Without the journal, the view that an old process makes may count as the bridge's.
+    views = {guid: raw for guid, raw in raws.items() if any(entities.ours([raw]))} | first
     found = (
-        Old(_stands_for(raw, first), raw["attributes"]["qualifiedName"], raws[guid]) for guid, raw in first.items()
+        Old(_stands_for(raw, views), raw["attributes"]["qualifiedName"], raws[guid]) for guid, raw in first.items()
     )
     return sorted(found, key=lambda old: (old.id.kind.rank, old.id, old.name))
 
 
-def _with_their_neighbours(entities: Entities, guids: list[str]) -> dict[str, Json]:
+def _with_their_neighbours(entities: Entities, guids: list[str], closed: set[str]) -> dict[str, Json]:
     """Search may leave out columns and processes, so links are followed too."""
     raws: dict[str, Json] = {}
     asked: set[str] = set()
     while guids := [guid for guid in dict.fromkeys(guids) if guid not in asked and guid not in raws]:
         asked.update(guids)
-        found = {raw["guid"]: _slim(raw) for raw in _unseen(entities, guids, raws) if raw["typeName"] in OLD_TYPES}
+        found = {
+            raw["guid"]: _slim(raw) for raw in _unseen(entities, guids, raws, closed) if raw["typeName"] in OLD_TYPES
+        }
         raws |= found
         links = (link.reference for raw in found.values() for link in relations(raw))
         guids = [reference["guid"] for reference in links if reference.get("typeName") in OLD_TYPES]
     return raws
 
 
-def _unseen(entities: Entities, guids: list[str], known: Mapping[str, Json]) -> Iterator[Json]:
+def _unseen(entities: Entities, guids: list[str], known: Mapping[str, Json], closed: set[str]) -> Iterator[Json]:
     """In parts, as a view brings its columns along, which then need no call."""
     seen = set(known)
     for start in range(0, len(guids), 2000):
         for raw in entities.by_guid(
-            [guid for guid in guids[start : start + 2000] if guid not in seen], forbidden=set()
+            [guid for guid in guids[start : start + 2000] if guid not in seen], forbidden=closed
         ):
             seen.add(raw["guid"])
             yield raw

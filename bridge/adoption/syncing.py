@@ -7,7 +7,7 @@ from itertools import groupby
 from bridge.adoption.job import Job
 from bridge.adoption.matching import Match
 from bridge.catalog.writer import move
-from bridge.errors import BridgeError, Halted
+from bridge.errors import BridgeError, Halted, SyncWarning
 from bridge.estate import Estate, fold
 from bridge.request import parse_request
 from bridge.run import Run
@@ -25,7 +25,9 @@ def sync_twins(job: Job, estate: Estate, homes: Mapping[str, str | None], *, dry
         part = replace(estate, databases=tuple(one for one in estate.databases if one.name in names))
         run = Run(job.settings, parse_request(request), job.stop, job.options.caller, estate=part, is_locked=True)
         reply = sync(run)
-        if reply.code:
+        if reply.code == "assets_rejected":  # One that the catalog will never take must not hold up all the others.
+            job.report.warnings.append(SyncWarning(reply.code, None, f"Its sync, run {run.id}, ended: {reply.message}"))
+        elif reply.code:
             is_halted = reply.status in ("planned", "halted")
             raise (Halted if is_halted else BridgeError)(reply.code, f"Its sync, run {run.id}, ended: {reply.message}")
 

@@ -44,16 +44,16 @@ def take_over(entities: Entities, matches: Sequence[Match], is_synced: Callable[
         for end in PROCESS_ENDS if twin.kind is Kind.PROCESS else ():
             drawn = (one.reference for one in relations(raw) if one.attribute == end)
             attributes[CLAIMS[end]] = " ".join(claim(one["guid"]) for one in drawn if one.get("typeName") in OLD_TYPES)
-        if twin.kind is Kind.COLUMN:
-            entity = replace(entity, links={"view": (views[twin._replace(kind=Kind.VIEW, detail="")],)})
+        if twin.kind is Kind.COLUMN and (view := views.get(twin._replace(kind=Kind.VIEW, detail=""))):
+            entity = replace(entity, links={"view": (view,)})
         return _upsert(entities, entity, attributes, {}, blank)
 
     def is_due(match: Match) -> bool:
-        """The new name shows that it is done, unless the old one happens to be the same."""
+        """Any new name shows that it is done, unless the old one happens to be the same."""
         name = match.twin.qualified(entities.prefix)
         if match.old.name == name:
             return not is_synced(match.twin.database)
-        return bool(match.old.raw["attributes"]["qualifiedName"] != name)
+        return bool(match.old.raw["attributes"]["qualifiedName"] == match.old.name)
 
     if due := [match.old.raw for match in matches if is_due(match)]:
         log.info("Taking %d assets over in place", len(due))

@@ -1,20 +1,20 @@
 """Undoes an adoption, by its journal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from bridge.adoption.carrying import take_off
+from bridge.adoption.comeback import Comeback
 from bridge.adoption.edits import Editor
-from bridge.adoption.items import is_among, stewards_items
+from bridge.adoption.items import is_among, link_key, link_of, stewards_items
 from bridge.adoption.job import Job
 from bridge.adoption.takeover import give_back
 from bridge.assets.names import SERVER, AssetId, parse
 from bridge.catalog.deletions import Deletions, delete_entities
+from bridge.catalog.http import Json
 from bridge.catalog.reader import Walk
-from bridge.catalog.reinstatement import reinstate
-from bridge.catalog.restoration import Restored
 from bridge.catalog.types import plan_types
-from bridge.errors import Halted, Rejected
+from bridge.errors import Halted, Rejected, SyncWarning
 from bridge.estate import fold
 from bridge.outcome import Outcome, Snapshot
 from bridge.plan.existing import Entity
@@ -30,42 +30,55 @@ def undo(job: Job) -> None:
         raise Rejected("nothing_adopted", f"{job.journal.file} records no adoption of these databases to undo.")
     entries = [one for one in job.journal.assets() if one.database in databases]
     originals = {one.original["guid"]: one.original for one in entries if one.original}
-    keys, unrestored = {(one.type, one.name) for one in entries}, job.archive.unrestored()
-    retired = {
-        one.raw["guid"]: one
-        for run in job.journal.retirements()
-        for one in job.archive.deletions(run)
-        if (one.raw["typeName"], one.raw["attributes"]["qualifiedName"]) in keys and one.raw["guid"] in unrestored
-    }
+    alive = {raw["guid"] for raw in entities.by_guid(originals, links=False)}
+    for raw in [originals.pop(guid) for guid in sorted(originals.keys() - alive)]:
+        message = "It was deleted after it was taken over, so it cannot be given back."
+        report.warnings.append(SyncWarning("not_given_back", raw["attributes"]["qualifiedName"], message))
+    comeback = Comeback(job, [one for one in entries if not one.original])
     made = _made(job, {name for name, was_new in databases.items() if was_new}, entries)
-    curated = _curated_since(job, made, entries)
-    back = [*(one.raw for one in retired.values()), *originals.values()]
+    # What was carried from an old asset that is gone is now its twin's own.
+    carried = [one for one in job.journal.assets() if one.carried and (one.type, one.name) not in comeback.gone]
+    curated = _curated_since(job, made, carried)
     if not job.options.apply:
         report.deleted = [one.qualified_name for one in made]
-        report.given_back = [raw["attributes"]["qualifiedName"] for raw in back]
+        report.given_back = [name for _, name in comeback.due] + _names(originals)
     if made:
         job.require_deletion_allowed()
-    if curated and not job.options.force_deletion:
-        found = f"Stewards have since curated {counted(len(curated), 'asset')} that the adoption made"
-        advice = "To archive and delete those too, add --force-deletion"
-        raise Halted("curated_since", f"{found}: {some_of([*curated.values()])}. {advice}.")
+    if not job.options.force_deletion:
+        _require_no_loss(sorted(name for _, name in comeback.gone), [*curated.values()])
     if not job.options.apply:
         return
 
     report.has_written = True
-    restored = Restored(report.run_id)
-    reinstate(entities, list(retired.values()), restored)
-    job.archive.mark_restored(retired)
+    restored = comeback.run()
     report.given_back += sorted(restored.recreated)
     report.warnings += restored.warnings
-    _take_off(job, [one for one in entries if not databases[one.database] and one.carried.get("added")])
+    _take_off(job, [one for one in carried if databases.get(one.database) is False and one.carried["added"]])
     _delete(job, made, curated)
     give_back(entities, job.relationships, originals, job.settings.catalog.batch_size)
-    report.given_back += (raw["attributes"]["qualifiedName"] for raw in originals.values())
+    report.given_back += _names(originals)
+    if originals:
+        comeback.run()  # To the originals, a link to an asset with a new guid looked like a sync's.
+    comeback.finish()
     if any(databases.values()):
         _delete_empty_server(job)
     if report.status == "done":
         job.journal.forget(databases)
+
+
+def _names(originals: Mapping[str, Json]) -> list[str]:
+    return [raw["attributes"]["qualifiedName"] for raw in originals.values()]
+
+
+def _require_no_loss(gone: list[str], curated: list[str]) -> None:
+    if gone:
+        found = f"Neither the catalog nor the archive has {counted(len(gone), 'old asset')}: {some_of(gone)}"
+        advice = "To undo all the same, which may archive and delete their twins too, add --force-deletion"
+        raise Halted("old_assets_gone", f"{found}. {advice}.")
+    if curated:
+        found = f"Stewards have since curated {counted(len(curated), 'asset')} that the adoption made"
+        advice = "To archive and delete those too, add --force-deletion"
+        raise Halted("curated_since", f"{found}: {some_of(curated)}. {advice}.")
 
 
 def _made(job: Job, databases: set[str], entries: Sequence[Adopted]) -> list[Entity]:
@@ -86,9 +99,13 @@ def _made(job: Job, databases: set[str], entries: Sequence[Adopted]) -> list[Ent
 def _curated_since(job: Job, made: Sequence[Entity], entries: Sequence[Adopted]) -> dict[str, str]:
     """Names by guid."""
     carried: dict[str, list[tuple[str, object]]] = {}
-    for one in (one for one in entries if one.carried):
+    for one in entries:
         values = [*one.carried["settled"].items(), *((key, after) for key, (_, after) in one.carried["added"].items())]
         carried.setdefault(one.carried["twin"], []).extend(values)
+        # The twin at a link's other end may have been adopted by another run.
+        for link in (link_of(key, {}) for key, _ in values if key.startswith("link ")):
+            back = link._replace(attribute=job.relationships.other_end(link))
+            carried.setdefault(link.reference["guid"], []).append((link_key(back, one.carried["twin"]), None))
     guids, found = {one.guid for one in made}, {}
     for raw in job.entities.by_guid(sorted(guids)):
         for entity in job.entities.ours([raw] if raw["guid"] in guids else ()):

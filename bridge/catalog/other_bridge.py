@@ -43,6 +43,14 @@ def stated(raw: Json, name: str) -> str:
     return str(next(values, ""))
 
 
+def is_structure(relationship: Json) -> bool:
+    """Whether the other bridge defined it. A steward may have defined one too, as from column to column."""
+    ends = relationship["endDef1"], relationship["endDef2"]
+    kinds = {OLD_TYPES.get(end["type"]) for end in ends}
+    is_named = relationship["name"].lower().startswith("denodo_") or any(end["name"] == "used_by" for end in ends)
+    return None not in kinds and (len(kinds) == 2 or is_named)
+
+
 def prefixes_of(raws: Iterable[Json], entities: Entities) -> dict[str, str]:
     """By guid, the prefix of each that this bridge wrote, for whichever server and under whichever type prefix."""
     possible: dict[tuple[str, str], list[str]] = {}

@@ -1,6 +1,6 @@
 """Makes retired assets of Denodo's own bridge again, going by whatever their types' relationships are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from bridge.catalog.curation import Relation, all_relations, relations
@@ -12,16 +12,50 @@ from bridge.catalog.restoration import Restored
 from bridge.catalog.revival import BATCH, WHOLE, classifications_of
 from bridge.errors import SyncWarning
 from bridge.outcome import Archived
+from bridge.parallel import in_parallel
+
+Key = tuple[str, str]
+"""A type and a qualified name, which a restored asset keeps."""
 
 
-def reinstate(entities: Entities, archived: Sequence[Archived], done: Restored) -> None:
-    """Every step can be repeated."""
+def key_of(raw: Json) -> Key:
+    return raw["typeName"], _name(raw)
+
+
+def living(entities: Entities, keys: Collection[Key]) -> dict[Key, str]:
+    """The guid of each that the catalog has."""
+    calls = [
+        (type_name, names)
+        for type_name, some in groupby(sorted(keys), key=lambda key: key[0])
+        for names in url_sized((name for _, name in some), NAME_OVERHEAD)
+    ]
+    found = in_parallel(lambda call: entities.named(*call, links=False), calls, entities.http.concurrency)
+    return {key_of(raw): raw["guid"] for some in found for raw in some}
+
+
+def reinstate(
+    entities: Entities, archived: Sequence[Archived], done: Restored, names: Mapping[str, str] | None = None
+) -> None:
+    """Every step can be repeated. `names` has those of other deleted guids, which may have been restored already."""
     relationships = Relationships(entities.http)
     links = {one.raw["guid"]: all_relations(one) for one in archived}
     mentioned = {*links, *(link.reference["guid"] for some in links.values() for link in some)}
     alive = {raw["guid"] for raw in entities.by_guid(sorted(mentioned), links=False, forbidden=set())}
     lost = [one.raw for one in archived if one.raw["guid"] not in alive]
-    guids = {guid: guid for guid in alive} | dict(_successors(entities, lost))
+    references = (link.reference for some in links.values() for link in some)
+    keys = {
+        one["guid"]: (one.get("typeName", ""), names[one["guid"]])
+        for one in references
+        if names and one["guid"] in names
+    }
+    keys |= {raw["guid"]: key_of(raw) for raw in lost}
+    guids = {guid: guid for guid in alive}
+
+    def find_successors(wanted: Iterable[Key]) -> None:
+        found = living(entities, {key for key in wanted if key[0]})
+        guids.update({guid: found[key] for guid, key in keys.items() if key in found and guid not in alive})
+
+    find_successors(key for guid, key in keys.items() if guid not in alive)
     # A child in a composition cannot be made without its parent.
     parents = {
         guid: [link for link in some if relationships.containment(link, held=True) == "COMPOSITION"]
@@ -33,12 +67,12 @@ def reinstate(entities: Entities, archived: Sequence[Archived], done: Restored) 
             bodies = [_body(raw, parents[raw["guid"]], guids, number) for number, raw in enumerate(group, start=1)]
             for start in range(0, len(bodies), BATCH):
                 entities.upsert(bodies[start : start + BATCH], collection)
-        guids |= _successors(entities, ready)
+        find_successors(map(key_of, ready))
         done.recreated.update(map(_name, ready))
         made = {raw["guid"] for raw in ready}
         waiting = [raw for raw in waiting if raw["guid"] not in made]
     for raw in waiting:
-        message = "It is not restored, because its parent is gone. Restore the run that deleted that, then this one."
+        message = "It is not restored, because its parent is gone. Restore that first, or along with it."
         done.warnings[SyncWarning("link_not_restored", _name(raw), message)] = None
 
     back = [raw for raw in lost if raw["guid"] in guids]
@@ -60,15 +94,6 @@ def _name(raw: Json) -> str:
 
 def _collection(raw: Json) -> str:
     return raw.get("collectionId") or ""
-
-
-def _successors(entities: Entities, raws: Sequence[Json]) -> Iterator[tuple[str, str]]:
-    """Each archived guid with that of the entity which has its type and name now."""
-    for type_name in sorted({raw["typeName"] for raw in raws}):
-        old = {_name(raw): raw["guid"] for raw in raws if raw["typeName"] == type_name}
-        for names in url_sized(old, NAME_OVERHEAD):
-            found = entities.named(type_name, names, links=False)
-            yield from ((old[_name(raw)], raw["guid"]) for raw in found if _name(raw) in old)
 
 
 def _body(raw: Json, parents: Sequence[Relation], guids: dict[str, str], number: int) -> Json:

@@ -22,6 +22,10 @@ class Relationships:
         """The same from either end."""
         return (link.type_name, guid, target) if self._is_first(link) else (link.type_name, target, guid)
 
+    def other_end(self, link: Relation) -> str:
+        """The attribute under which the other entity shows it."""
+        return str(self.definition(link.type_name)["endDef2" if self._is_first(link) else "endDef1"]["name"])
+
     def containment(self, link: Relation, *, held: bool = False) -> str | None:
         """Its category, if the entity that shows the link contains the other. With `held`, if the other contains it."""
         definition = self.definition(link.type_name)

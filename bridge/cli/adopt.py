@@ -81,7 +81,10 @@ def _show_outcome(report: Report, options: Options, undoing: bool) -> None:
         state = "Part is done, and running this again finishes it." if report.has_written else "Nothing was written."
         say(f"{report.status.capitalize()}: {report.error.message} {state}", "bold red")
     elif not (undoing or report.matched or report.ambiguous or report.unmatched):
-        say("No asset of Denodo's own bridge was found. Search lags by minutes, and needs a role on their collection.")
+        is_limited = options.databases or options.prefix or options.collection
+        advice = "Search lags by minutes, and needs a role on their collection"
+        advice = "Check the limits, or leave them out" if is_limited else advice
+        say(f"No asset of Denodo's own bridge was found. {advice}.")
     elif not report.applied:
         retiring = f", which would retire {deleted}" if options.retire else ""
         say(f"This is a dry run{retiring}. Nothing was written. To go ahead, add --apply.", "bold green")

@@ -45,7 +45,10 @@ class Journal:
         self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "FULL")
 
     def begin(self, databases: dict[str, bool], assets: Iterable[Adopted]) -> None:
-        """`databases` says which had no assets of the bridge. What an earlier run noted stands."""
+        """`databases` says which had no assets of the bridge.
+
+        What an earlier run noted stands, except that a takeover which never happened can give way to a copy.
+        """
         rows = (
             (self._prefix, *one[:2], fold(one.database), one.twin, one.original and json.dumps(one.original))
             for one in assets
@@ -56,7 +59,8 @@ class Journal:
                 ((self._prefix, fold(name), was_new) for name, was_new in databases.items()),
             )
             database.executemany(
-                "INSERT OR IGNORE INTO assets (prefix, type, name, database, twin, original) VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO assets (prefix, type, name, database, twin, original) VALUES (?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT (prefix, type, name) DO UPDATE SET original = NULL WHERE excluded.original IS NULL",
                 rows,
             )
 
