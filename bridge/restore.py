@@ -4,10 +4,12 @@ import json
 import logging
 import threading
 from collections.abc import Sequence
+from itertools import permutations
 from pathlib import Path
 
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Http
+from bridge.catalog.other_bridge import stands_for
 from bridge.catalog.reinstatement import reinstate
 from bridge.catalog.restoration import Restoration, Restored
 from bridge.config.catalog import CatalogSettings
@@ -33,7 +35,7 @@ def restore(
     catalog: CatalogSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = (), caller: str = "unknown"
 ) -> Restored:
     archive = Archive(state_dir, prefix)
-    chosen = _chosen(archive, run, names, prefix)
+    chosen = _chosen(archive, run, names, prefix, _is_retirement(state_dir, prefix, run))
     request = {"run": run, "assets": list(names)}
     record = RunRecord(
         id=new_run_id(), kind="restore", status="running", caller=caller, request=request, started=timestamp()
@@ -70,13 +72,13 @@ def _restore(
         Http(catalog, threading.Event()) as http,
     ):
         entities = Entities(http, Metamodel(catalog.type_prefix), prefix)
-        is_retirement = run in Journal(state_dir, prefix).retirements()
+        is_retirement = _is_retirement(state_dir, prefix, run)
         if not (is_retirement or any(entities.ours(one.raw for one in chosen))):
             raise Rejected("unknown_run", f"Run {run} was under another type prefix. Nothing was written.")
         for attempts_left in range(_ATTEMPTS, -1, -1):
             try:
                 if is_retirement:
-                    reinstate(entities, chosen, done)
+                    reinstate(entities, chosen, done, archive.names())
                 else:
                     Restoration(entities, archive.names(), now, done).run(chosen)
                 break
@@ -89,7 +91,11 @@ def _restore(
     log.info("Restored run %s: %d assets made again, curation put on %d", run, len(done.recreated), len(done.merged))
 
 
-def _chosen(archive: Archive, run: str, names: Sequence[str], prefix: str) -> list[Archived]:
+def _is_retirement(state_dir: Path, prefix: str, run: str) -> bool:
+    return run in Journal(state_dir, prefix).retirements()
+
+
+def _chosen(archive: Archive, run: str, names: Sequence[str], prefix: str, is_retirement: bool) -> list[Archived]:
     """The named assets, with their children and their parents."""
     archived = [(fold(one.raw["attributes"]["qualifiedName"]), one) for one in archive.deletions(run)]
     if not archived:
@@ -100,7 +106,11 @@ def _chosen(archive: Archive, run: str, names: Sequence[str], prefix: str) -> li
     if unknown := [given for given, name in zip(names, wanted, strict=True) if name not in known]:
         raise Rejected("unknown_asset", f"Run {run} did not delete {unknown[0]}. Nothing was written.")
 
-    def within(inner: str, outer: str) -> bool:
-        return inner == outer or inner.startswith((f"{outer}/", f"{outer}#"))
+    # An old asset's own name says nothing of its parent, so the one that it would have here stands in.
+    places = {name: fold(stands_for(one.raw).qualified(prefix)) if is_retirement else name for name, one in archived}
 
-    return [one for name, one in archived if not names or any(within(name, w) or within(w, name) for w in wanted)]
+    def is_chosen(place: str) -> bool:
+        pairs = ((inner, outer) for name in wanted for inner, outer in permutations((place, places[name])))
+        return any(inner == outer or inner.startswith((f"{outer}/", f"{outer}#")) for inner, outer in pairs)
+
+    return [one for name, one in archived if not names or name in wanted or is_chosen(places[name])]

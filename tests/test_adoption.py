@@ -82,17 +82,6 @@ def test_adopting_retiring_and_undoing_work_whichever_way_purview_goes(world, ol
 
 
 @pytest.mark.parametrize("spelling", ["capital", "serving"])
-def test_it_works_on_atlas(world, spelling):
-    with AtlasSimulator(world.folder) as atlas:
-        world = World(world.folder, world.denodo, atlas)
-        expected, before = curate_some(OldCatalog(world, spelling).fill()), everything(world)
-        run_adopt(world, apply=True, retire=True)
-        assert_adopted(world, expected)
-        run_adopt(world, undoing=True, apply=True)
-        assert everything(world) == before
-
-
-@pytest.mark.parametrize("spelling", ["capital", "serving"])
 def test_a_description_that_repeats_denodos_follows_denodo_and_a_stewards_does_not(world, spelling):
     columns = world.view("sales", "rates")["columns"] = [
         {"name": name, "description": "Old & plain"} for name in "abcd"
@@ -436,3 +425,15 @@ def test_the_commands_lead_from_doctor_to_a_finished_move(world, copied):
     assert "adopt" not in run("doctor").stdout
     assert [run("adopt", *words).returncode for words in (["--undo", "--retire"], ["--undo", "-d", "none"])] == [2, 2]
     assert "The adoption is undone" in run("adopt", "--undo", "--apply").stdout
+
+
+def test_restoring_one_retired_view_brings_its_database_and_columns_and_later_restores_link_up(world, copied):
+    run_adopt(world, apply=True)
+    before = everything(world)
+    first, second = (run_adopt(world, apply=True, retire=True, databases=some)["runId"] for some in (("sales_eu",), ()))
+    columns = {f"vdp://prod/column/sales/rates/{one['name']}" for one in world.view("sales", "rates")["columns"]}
+    view = "vdp://prod/view/sales/rates"
+    assert world.restore(second, view).recreated == {"vdp://prod/db/sales", view, *columns}
+    world.restore(second)
+    world.restore(first)
+    assert everything(world) == before

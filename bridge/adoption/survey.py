@@ -8,7 +8,7 @@ from bridge.assets.names import AssetId
 from bridge.catalog.curation import relations
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
-from bridge.catalog.other_bridge import OLD_TYPES, old_types, prefixes_of, stated
+from bridge.catalog.other_bridge import OLD_TYPES, old_types, prefixes_of, stands_for
 from bridge.catalog.search import search_type
 from bridge.runs.journal import Adopted
 from metamodel import Kind
@@ -94,13 +94,9 @@ def _slim(raw: Json) -> Json:
 
 
 def _stands_for(raw: Json, others: Mapping[str, Json]) -> AssetId:
-    kind, database, name = OLD_TYPES[raw["typeName"]], stated(raw, "vdbName"), stated(raw, "name")
-    if kind is Kind.DATABASE:
-        return AssetId(kind, database or name)
-    if kind is Kind.COLUMN:
-        return AssetId(kind, database, stated(raw, "viewName"), name)
-    if kind is not Kind.PROCESS:
-        return AssetId(kind, database, name)
+    own = stands_for(raw)
+    if own.kind is not Kind.PROCESS:
+        return own
     outputs = (others.get(link.reference["guid"]) for link in relations(raw) if link.attribute == "outputs")
     views = {_stands_for(one, others) for one in outputs if one and OLD_TYPES[one["typeName"]] is Kind.VIEW}
-    return views.pop().process if len(views) == 1 else AssetId(kind)
+    return views.pop().process if len(views) == 1 else AssetId(Kind.PROCESS)

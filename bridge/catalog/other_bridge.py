@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from bridge.assets.names import encode, parse
+from bridge.assets.names import AssetId, encode, parse
 from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
 from bridge.catalog.http import CatalogError, Http, Json
 from bridge.catalog.search import search_type
@@ -37,7 +37,7 @@ def old_types(http: Http, kinds: Iterable[Kind] = tuple(Kind)) -> dict[str, Json
     return {name: definition for name, definition in zip(names, found, strict=True) if definition}
 
 
-def stated(raw: Json, name: str) -> str:
+def _stated(raw: Json, name: str) -> str:
     """An attribute as text, whatever the case of its name."""
     values = (value for key, value in raw["attributes"].items() if key.lower() == name.lower() and value)
     return str(next(values, ""))
@@ -51,12 +51,24 @@ def is_structure(relationship: Json) -> bool:
     return None not in kinds and (len(kinds) == 2 or is_named)
 
 
+def stands_for(raw: Json) -> AssetId:
+    """The Denodo element that its attributes name. A process has no such attributes."""
+    kind, database, name = OLD_TYPES[raw["typeName"]], _stated(raw, "vdbName"), _stated(raw, "name")
+    if kind is Kind.DATABASE:
+        return AssetId(kind, database or name)
+    return (
+        AssetId(kind, database, _stated(raw, "viewName"), name)
+        if kind is Kind.COLUMN
+        else AssetId(kind, database, name)
+    )
+
+
 def prefixes_of(raws: Iterable[Json], entities: Entities) -> dict[str, str]:
     """By guid, the prefix of each that this bridge wrote, for whichever server and under whichever type prefix."""
     possible: dict[tuple[str, str], list[str]] = {}
     for raw in raws:
         name, kind = raw["attributes"]["qualifiedName"], OLD_TYPES[raw["typeName"]]
-        for match in re.finditer(f"(?=/{re.escape(encode(stated(raw, 'vdbName')))}(/|$))", name):
+        for match in re.finditer(f"(?=/{re.escape(encode(_stated(raw, 'vdbName')))}(/|$))", name):
             if parse(name[: match.start()], kind, name):
                 server_type = f"{raw['typeName'].rpartition('_')[0]}_{Kind.SERVER}"
                 possible.setdefault((server_type, name[: match.start()]), []).append(raw["guid"])

@@ -33,9 +33,7 @@ def living(entities: Entities, keys: Collection[Key]) -> dict[Key, str]:
     return {key_of(raw): raw["guid"] for some in found for raw in some}
 
 
-def reinstate(
-    entities: Entities, archived: Sequence[Archived], done: Restored, names: Mapping[str, str] | None = None
-) -> None:
+def reinstate(entities: Entities, archived: Sequence[Archived], done: Restored, names: Mapping[str, str]) -> None:
     """Every step can be repeated. `names` has those of other deleted guids, which may have been restored already."""
     relationships = Relationships(entities.http)
     links = {one.raw["guid"]: all_relations(one) for one in archived}
@@ -43,11 +41,7 @@ def reinstate(
     alive = {raw["guid"] for raw in entities.by_guid(sorted(mentioned), links=False, forbidden=set())}
     lost = [one.raw for one in archived if one.raw["guid"] not in alive]
     references = (link.reference for some in links.values() for link in some)
-    keys = {
-        one["guid"]: (one.get("typeName", ""), names[one["guid"]])
-        for one in references
-        if names and one["guid"] in names
-    }
+    keys = {one["guid"]: (one.get("typeName", ""), names[one["guid"]]) for one in references if one["guid"] in names}
     keys |= {raw["guid"]: key_of(raw) for raw in lost}
     guids = {guid: guid for guid in alive}
 

@@ -1,12 +1,10 @@
 """The archive of deleted assets: each one whole, as the catalog gave it just before its deletion."""
 
 import json
-import sqlite3
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bridge.errors import BridgeError
 from bridge.estate import fold
@@ -39,7 +37,7 @@ class Archive:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "archive.sqlite3"
         self._prefix = prefix
-        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "EXTRA")
+        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "EXTRA", self._failure)
 
     def store(self, run: str, snapshots: Iterable[Snapshot], *, deleting: bool) -> None:
         """On disk when this returns."""
@@ -48,7 +46,7 @@ class Archive:
             for raw, curated in snapshots
             for name, body in [(raw["attributes"]["qualifiedName"], json.dumps(raw))]
         )
-        with self._explained(), self._database.writing() as database:
+        with self._database.writing() as database:
             database.executemany(
                 "INSERT INTO assets (run, prefix, guid, name, folded_name, planned, deleted, curated) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
@@ -59,7 +57,7 @@ class Archive:
     def runs(self) -> list[RunSummary]:
         return [
             RunSummary(*row)
-            for row in self._select(
+            for row in self._database.select(
                 "SELECT run, count(*), sum(restored), min(name) FROM assets "
                 "WHERE prefix = ? AND deleted IS NOT NULL GROUP BY run ORDER BY min(rowid)",
                 self._prefix,
@@ -71,11 +69,11 @@ class Archive:
         query = (
             "SELECT folded_name, run FROM assets WHERE prefix = ? AND deleted IS NOT NULL AND curated AND NOT restored"
         )
-        return dict(self._select(f"{query} ORDER BY rowid", self._prefix))
+        return dict(self._database.select(f"{query} ORDER BY rowid", self._prefix))
 
     def deletions(self, run: str) -> list[Archived]:
         """A sync that was cut off while deleting counts as one with the sync that finished its work."""
-        rows = self._select(
+        rows = self._database.select(
             "WITH RECURSIVE related(run) AS (SELECT ? UNION SELECT other.run FROM related "
             "JOIN assets own ON own.run = related.run JOIN assets other ON other.guid = own.guid "
             "WHERE other.run IN (SELECT run FROM assets WHERE deleted IS NOT NULL)) "
@@ -93,32 +91,29 @@ class Archive:
     def names(self) -> dict[str, str]:
         """The qualified name that each deleted guid had."""
         return dict(
-            self._select("SELECT guid, name FROM assets WHERE prefix = ? AND deleted IS NOT NULL", self._prefix)
+            self._database.select(
+                "SELECT guid, name FROM assets WHERE prefix = ? AND deleted IS NOT NULL", self._prefix
+            )
         )
 
     def unrestored(self) -> set[str]:
         return {
-            guid for (guid,) in self._select("SELECT guid FROM assets WHERE prefix = ? AND NOT restored", self._prefix)
+            guid
+            for (guid,) in self._database.select(
+                "SELECT guid FROM assets WHERE prefix = ? AND NOT restored", self._prefix
+            )
         }
 
     def mark_restored(self, guids: Collection[str]) -> None:
-        with self._explained(), self._database.writing() as database:
+        with self._database.writing() as database:
             database.executemany("UPDATE assets SET restored = 1 WHERE guid = ?", ((guid,) for guid in guids))
 
     def forget_before(self, day: date) -> None:
         """A run's id starts with its day."""
         if self.file.exists():
-            with self._explained(), self._database.writing() as database:
+            with self._database.writing() as database:
                 database.execute("DELETE FROM assets WHERE prefix = ? AND run < ?", (self._prefix, f"{day:%Y%m%d}"))
 
-    def _select(self, query: str, *parameters: str) -> list[Any]:
-        with self._explained():
-            return self._database.select(query, *parameters)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            advice = "Nothing is deleted without it. Check the disk and bridge.state-dir"
-            raise BridgeError("archive_failed", f"The archive {self.file} cannot be used: {error}. {advice}.") from None
+    def _failure(self, error: Exception) -> BridgeError:
+        advice = "Nothing is deleted without it. Check the disk and bridge.state-dir"
+        return BridgeError("archive_failed", f"The archive {self.file} cannot be used: {error}. {advice}.")

@@ -1,12 +1,10 @@
 """The history of runs, with each change, and what the last ones found in each database."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -57,14 +55,14 @@ class History:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "history.sqlite3"
         self._prefix = prefix
-        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "NORMAL")
+        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "NORMAL", self._failure)
 
     def heartbeat(self, run: str) -> FileLock:
         """A run holds it for as long as it lives. The operating system frees a dead one's."""
         return FileLock(self.file.with_name("running") / run, thread_local=False, blocking=False)
 
     def save(self, record: RunRecord, reply: str | None = None, totals: Mapping[str, int] = {}) -> None:
-        with self._writing() as database:
+        with self._database.writing() as database:
             database.execute(
                 "INSERT INTO runs (id, prefix, started, record, reply) VALUES (?, ?, ?, ?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET record = excluded.record, reply = excluded.reply",
@@ -79,12 +77,12 @@ class History:
     def add_changes(self, run: str, changes: Iterable[NewChange]) -> None:
         rows = ((run, number, *change) for number, change in enumerate(changes))
         while some := list(islice(rows, _AT_ONCE)):
-            with self._writing() as database:
+            with self._database.writing() as database:
                 database.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, NULL)", some)
 
     def mark_applied(self, run: str, usual: bool, exceptions: Iterable[int]) -> None:
         """`exceptions` are places in the order in which the changes were added."""
-        with self._writing() as database:
+        with self._database.writing() as database:
             database.execute("UPDATE changes SET applied = ? WHERE run = ?", (usual, run))
             rows = ((not usual, run, number) for number in exceptions)
             database.executemany("UPDATE changes SET applied = ? WHERE run = ? AND number = ?", rows)
@@ -92,7 +90,7 @@ class History:
     def save_database(self, state: DatabaseState, views: Iterable[ViewRecord] | None) -> None:
         """Without `views`, those that are known stay."""
         key = self._prefix, fold(state.name)
-        with self._writing() as database:
+        with self._database.writing() as database:
             database.execute("REPLACE INTO databases VALUES (?, ?, ?)", (*key, state.model_dump_json(by_alias=True)))
             if views is not None:
                 database.execute("DELETE FROM views WHERE prefix = ? AND folded = ?", key)
@@ -107,19 +105,19 @@ class History:
                 database.executemany("INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def forget_database(self, name: str) -> None:
-        with self._writing() as database:
+        with self._database.writing() as database:
             for table in ("databases", "views"):
                 database.execute(f"DELETE FROM {table} WHERE prefix = ? AND folded = ?", (self._prefix, fold(name)))
 
     def forget_before(self, moment: str) -> None:
-        with self._writing() as database:
+        with self._database.writing() as database:
             old = "FROM runs WHERE prefix = ? AND started < ?"
             database.execute(f"DELETE FROM changes WHERE run IN (SELECT id {old})", (self._prefix, moment))
             database.execute(f"DELETE {old}", (self._prefix, moment))
 
     def runs(self, limit: int, before: str | None = None, since: str = "") -> list[RunRecord]:
         """The newest first. `before` is a run's id."""
-        rows = self._select(
+        rows = self._database.select(
             "SELECT record FROM runs WHERE prefix = ? AND started >= ? "
             "AND (?3 IS NULL OR number < (SELECT number FROM runs WHERE id = ?3)) ORDER BY number DESC LIMIT ?4",
             *(self._prefix, since, before, limit),
@@ -127,11 +125,11 @@ class History:
         return [self._current(text) for (text,) in rows]
 
     def run(self, run: str) -> RunRecord | None:
-        rows = self._select("SELECT record FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
+        rows = self._database.select("SELECT record FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
         return self._current(rows[0][0]) if rows else None
 
     def reply(self, run: str) -> str | None:
-        rows = self._select("SELECT reply FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
+        rows = self._database.select("SELECT reply FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
         return rows[0][0] if rows else None
 
     def changes(
@@ -139,23 +137,25 @@ class History:
     ) -> list[ChangeRecord]:
         """Of the assets whose names hold all `parts`."""
         query = f"SELECT {_CHANGE} {_CHOSEN}{_HOLDS * len(parts)} ORDER BY number LIMIT ? OFFSET ?"
-        return [_change(*row) for row in self._select(query, run, action, *parts, limit, offset)]
+        return [_change(*row) for row in self._database.select(query, run, action, *parts, limit, offset)]
 
     def all_changes(self, run: str) -> Iterator[ChangeRecord]:
         query = f"SELECT {_CHANGE} FROM changes WHERE run = ? AND number >= ? ORDER BY number LIMIT ?"
         start = 0
-        while rows := self._select(query, run, start, _AT_ONCE):
+        while rows := self._database.select(query, run, start, _AT_ONCE):
             yield from (_change(*row) for row in rows)
             start += len(rows)
 
     def count_changes(self, run: str, parts: Sequence[str] = ()) -> dict[str, int]:
         """By action."""
         return dict(
-            self._select(f"SELECT action, count(*) {_CHOSEN}{_HOLDS * len(parts)} GROUP BY action", run, "", *parts)
+            self._database.select(
+                f"SELECT action, count(*) {_CHOSEN}{_HOLDS * len(parts)} GROUP BY action", run, "", *parts
+            )
         )
 
     def databases(self) -> list[DatabaseState]:
-        rows = self._select("SELECT state FROM databases WHERE prefix = ? ORDER BY folded", self._prefix)
+        rows = self._database.select("SELECT state FROM databases WHERE prefix = ? ORDER BY folded", self._prefix)
         return [DatabaseState.model_validate_json(text) for (text,) in rows]
 
     def find_views(self, text: str, database: str, limit: int, offset: int) -> tuple[list[ViewRecord], int]:
@@ -163,23 +163,23 @@ class History:
         words = text.casefold().split()[:10]
         chosen = "FROM views WHERE prefix = ? AND ? IN (folded, '')" + " AND instr(words, ?)" * len(words)
         given = (self._prefix, fold(database), *words)
-        rows = self._select(
+        rows = self._database.select(
             f"SELECT database, name, kind, folder, description {chosen} "
             "ORDER BY lower(name) != lower(?), folded, name LIMIT ? OFFSET ?",
             *(*given, text.strip(), limit, offset),
         )
         found = [ViewRecord(**dict(zip(ViewRecord.model_fields, row, strict=True))) for row in rows]
-        return found, sum(count for (count,) in self._select(f"SELECT count(*) {chosen}", *given))
+        return found, sum(count for (count,) in self._database.select(f"SELECT count(*) {chosen}", *given))
 
     def totals(self) -> dict[str, int]:
-        return dict(self._select("SELECT name, value FROM totals WHERE prefix = ?", self._prefix))
+        return dict(self._database.select("SELECT name, value FROM totals WHERE prefix = ?", self._prefix))
 
     def _current(self, text: str) -> RunRecord:
         record = RunRecord.model_validate(json.loads(text))
         if record.status != "running" or self._is_alive(record.id):
             return record
         # It may have ended since it was read.
-        ((text,),) = self._select("SELECT record FROM runs WHERE id = ?", record.id)
+        ((text,),) = self._database.select("SELECT record FROM runs WHERE id = ?", record.id)
         record = RunRecord.model_validate(json.loads(text))
         if record.status == "running":
             record.status, record.message = "interrupted", "Its process ended before it did. Run it again to finish."
@@ -192,22 +192,9 @@ class History:
         except (Timeout, OSError):
             return True
 
-    def _select(self, query: str, *parameters: object) -> list[Any]:
-        with self._explained():
-            return self._database.select(query, *parameters)
-
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._database.writing() as database:
-            yield database
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError, UnicodeError) as error:
-            message = f"The history {self.file} cannot be used: {error}. Check the disk and bridge.state-dir."
-            raise BridgeError("history_failed", message) from None
+    def _failure(self, error: Exception) -> BridgeError:
+        advice = "Check the disk and bridge.state-dir"
+        return BridgeError("history_failed", f"The history {self.file} cannot be used: {error}. {advice}.")
 
 
 def _change(asset: str, kind: str, action: Action, applied: int | None, text: str) -> ChangeRecord:

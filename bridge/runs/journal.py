@@ -1,9 +1,7 @@
 """The journal of an adoption. Each step is written here before it is taken, so that it can be finished or undone."""
 
 import json
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +40,7 @@ class Journal:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "adoption.sqlite3"
         self._prefix = prefix
-        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "FULL")
+        self._database = Database(self.file, _SCHEMA, FORMAT_VERSION, "FULL", self._failure)
 
     def begin(self, databases: dict[str, bool], assets: Iterable[Adopted]) -> None:
         """`databases` says which had no assets of the bridge.
@@ -53,7 +51,7 @@ class Journal:
             (self._prefix, *one[:2], fold(one.database), one.twin, one.original and json.dumps(one.original))
             for one in assets
         )
-        with self._writing() as database:
+        with self._database.writing() as database:
             database.executemany(
                 "INSERT OR IGNORE INTO databases VALUES (?, ?, ?)",
                 ((self._prefix, fold(name), was_new) for name, was_new in databases.items()),
@@ -72,38 +70,28 @@ class Journal:
         return [Adopted._make((*row[:4], row[4] and json.loads(row[4]), json.loads(row[5]))) for row in rows]
 
     def note_carried(self, assets: Iterable[Adopted]) -> None:
-        with self._writing() as database:
+        with self._database.writing() as database:
             database.executemany(
                 "UPDATE assets SET carried = ? WHERE prefix = ? AND type = ? AND name = ?",
                 ((json.dumps(one.carried), self._prefix, one.type, one.name) for one in assets),
             )
 
     def note_retirement(self, run: str) -> None:
-        with self._writing() as database:
+        with self._database.writing() as database:
             database.execute("INSERT OR IGNORE INTO retirements VALUES (?, ?)", (self._prefix, run))
 
     def retirements(self) -> list[str]:
         return [run for (run,) in self._select("SELECT run FROM retirements WHERE prefix = ? ORDER BY rowid")]
 
     def forget(self, databases: Iterable[str]) -> None:
-        with self._writing() as database:
+        with self._database.writing() as database:
             for name in databases:
                 database.execute("DELETE FROM assets WHERE prefix = ? AND database = ?", (self._prefix, name))
                 database.execute("DELETE FROM databases WHERE prefix = ? AND name = ?", (self._prefix, name))
 
     def _select(self, query: str) -> list[Any]:
-        with self._explained():
-            return self._database.select(query, self._prefix)
+        return self._database.select(query, self._prefix)
 
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._database.writing() as database:
-            yield database
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            advice = "Nothing is adopted without it. Check the disk and bridge.state-dir"
-            raise BridgeError("journal_failed", f"The journal {self.file} cannot be used: {error}. {advice}.") from None
+    def _failure(self, error: Exception) -> BridgeError:
+        advice = "Nothing is adopted without it. Check the disk and bridge.state-dir"
+        return BridgeError("journal_failed", f"The journal {self.file} cannot be used: {error}. {advice}.")
