@@ -48,17 +48,21 @@ class RealAtlas:
             created = [one["guid"] for one in reply.get("mutatedEntities", {}).get("CREATE", ())]
             self._guids = list(dict.fromkeys([*self._guids, *created, *reply.get("guidAssignments", {}).values()]))
 
-    def _queries(self):
-        for start in range(0, len(self._guids), 100):
-            yield f"{BULK}?" + "&".join(f"guid={guid}" for guid in self._guids[start : start + 100])
+    def _queries(self, guids):
+        for start in range(0, len(guids), 100):
+            yield f"{BULK}?" + "&".join(f"guid={guid}" for guid in guids[start : start + 100])
 
     def entities(self):
-        found = (one for query in self._queries() for one in ok(self, "GET", query)["entities"])
+        found = (one for query in self._queries(self._guids) for one in ok(self, "GET", query)["entities"])
         return [one for one in found if one["status"] == "ACTIVE"]
 
     def clean_up(self):
-        for query in self._queries():
+        # Atlas can answer 500 to deleting a term together with an asset that has it, so the terms go afterwards.
+        glossary = [one["guid"] for one in self.entities() if one["typeName"].startswith("AtlasGlossary")]
+        for query in self._queries([guid for guid in self._guids if guid not in glossary]):
             ok(self, "DELETE", query)
+        for guid in glossary:
+            ok(self, "DELETE", f"{BULK}?guid={guid}")
         if self._guids and self._types:
             ok(self, "PUT", "/atlas/admin/purge", self._guids)  # A softly deleted entity still holds its type.
         for name in reversed(self._types):
