@@ -13,7 +13,7 @@ from bridge.parallel import in_parallel
 from bridge.plan.marks import RECORD
 from metamodel import Kind
 
-ADVICE = "To keep their curation, run `denodo-purview-bridge adopt`: see docs/moving.md"
+ADVICE = "Run `denodo-purview-bridge adopt` to keep their curation: see docs/moving.md"
 
 _ENDINGS = {
     Kind.DATABASE: ("db", "DB"),

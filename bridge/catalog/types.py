@@ -56,8 +56,8 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
         raise Halted(
             "type_clash",
             f"The catalog holds someone else's types under the bridge's names: {'; '.join(clashes)}. "
-            f"Set {http.dialect.key}.type-prefix to a name that is not in use, and the bridge makes types of its own. "
-            "If these are from Denodo's own bridge, then run `denodo-purview-bridge adopt` to keep their curation.",
+            f"Set {http.dialect.key}.type-prefix to a name that is not in use, and the bridge makes types of its own; "
+            "if these are from Denodo's own bridge, then run `denodo-purview-bridge adopt` to keep their curation.",
         )
     needs, lengths = rule_types(partial(stored_definition, http), metamodel, rules)
     lacking = tuple(

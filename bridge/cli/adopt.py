@@ -68,10 +68,12 @@ def _show_adoption(report: Report) -> None:
 
 def _show_undoing(report: Report) -> None:
     show_list(
-        "Old assets, as they were" if report.applied else "Old assets to put back as they were", report.given_back
+        "Old assets, as they were" if report.applied else "Old assets to put back as they were",
+        sorted(report.given_back),
     )
     show_list(
-        "Archived and deleted" if report.applied else "Made by the adoption, to archive and delete", report.deleted
+        "Archived and deleted" if report.applied else "Made by the adoption, to archive and delete",
+        sorted(report.deleted),
     )
 
 
