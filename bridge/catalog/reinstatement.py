@@ -37,19 +37,19 @@ def reinstate(entities: Entities, archived: Sequence[Archived], done: Restored, 
     """Every step can be repeated. `names` has those of other deleted guids, which may have been restored already."""
     relationships = Relationships(entities.http)
     links = {one.raw["guid"]: all_relations(one) for one in archived}
-    mentioned = {*links, *(link.reference["guid"] for some in links.values() for link in some)}
-    alive = {raw["guid"] for raw in entities.by_guid(sorted(mentioned), links=False, forbidden=set())}
-    lost = [one.raw for one in archived if one.raw["guid"] not in alive]
-    references = (link.reference for some in links.values() for link in some)
+    references = [link.reference for some in links.values() for link in some]
     keys = {one["guid"]: (one.get("typeName", ""), names[one["guid"]]) for one in references if one["guid"] in names}
-    keys |= {raw["guid"]: key_of(raw) for raw in lost}
-    guids = {guid: guid for guid in alive}
+    keys |= {one.raw["guid"]: key_of(one.raw) for one in archived}
+    # What the archive has is looked up by name: each deleted guid can fail a whole read.
+    others = sorted({one["guid"] for one in references} - keys.keys())
+    guids = {raw["guid"]: raw["guid"] for raw in entities.by_guid(others, links=False, forbidden=set())}
 
     def find_successors(wanted: Iterable[Key]) -> None:
         found = living(entities, {key for key in wanted if key[0]})
-        guids.update({guid: found[key] for guid, key in keys.items() if key in found and guid not in alive})
+        guids.update({guid: found[key] for guid, key in keys.items() if key in found})
 
-    find_successors(key for guid, key in keys.items() if guid not in alive)
+    find_successors(keys.values())
+    lost = [one.raw for one in archived if guids.get(one.raw["guid"]) != one.raw["guid"]]
     # A child in a composition cannot be made without its parent.
     parents = {
         guid: [link for link in some if relationships.containment(link, held=True) == "COMPOSITION"]
