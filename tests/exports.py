@@ -99,6 +99,8 @@ QUERIES = {
     },
     "SELECT x, p FROM a WHERE id > p USING PARAMETERS (p : int 5) ORDER BY x DESC WITH CHECK OPTION "
     f"CONTEXT ('password' = '{CANARY}', DATAMOVEMENTPLAN = a : JDBC ds)": {"x": "a.x", "p": ""},
+    "SELECT x FROM (SELECT a.x FROM a LIMIT) t OFFSET 5 LIMIT": {"x": "a.x"},
+    "SELECT x FROM a OFFSET 5 ROW FETCH NEXT ROW ONLY": {"x": "a.x"},
     "SELECT x FROM a ORDER BY 1 OFFSET 5 ROWS FETCH FIRST 10 ROWS ONLY": {"x": "a.x"},
     "SELECT x -- don't; stop\n, /* it's; */ y # too\n FROM a // here\n LIMIT 5": {"x": "a.x", "y": "a.y"},
     "SELECT name, v.kind AS k FROM admin.get_views('a') AS v WHERE input_name = 'x'": {"name": "", "k": ""},

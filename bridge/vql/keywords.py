@@ -29,6 +29,7 @@ _JOIN_METHODS = ("HASH", "NESTED", "PARALLEL", "MERGE", "ORDERED", "REVERSEORDER
 _JOIN_KINDS = ("NATURAL", "INNER", "LEFT", "RIGHT", "FULL", "OUTER")
 _UNRESERVED = ("BETWEEN", "ELSE", "EXCEPT", "ILIKE", "IN", "LIKE", "OUTER", "THEN")
 _VALUE_ENDS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.STRING, TokenType.R_PAREN, TokenType.NOT)
+_CLAUSE_ENDS = (*_VALUE_ENDS, TokenType.NUMBER, *map(KEYWORDS.get, ("ASC", "DESC", "NULL", "ROW", "ROWS")))
 
 
 def classified(texts: Sequence[str]) -> Iterator[Token]:
@@ -37,7 +38,8 @@ def classified(texts: Sequence[str]) -> Iterator[Token]:
     previous = TokenType.L_PAREN
     for index, text in enumerate(texts):
         word, before, after = words[index], words[index - 1], words[index + 1]
-        if _says_nothing(words, index):
+        is_bare_limit = word == "LIMIT" and after in (")", "") and previous in _CLAUSE_ENDS
+        if is_bare_limit or _says_nothing(words, index):
             continue
         if is_literal(text):
             kind, text = TokenType.STRING, value_of(text)
