@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import permutations
 from pathlib import Path
 
+from bridge.catalog.conflicts import outlasting_conflicts
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Http
 from bridge.catalog.other_bridge import stands_for
@@ -27,8 +28,6 @@ from bridge.runs.records import RunRecord
 from metamodel import Metamodel
 
 log = logging.getLogger(__name__)
-
-_ATTEMPTS = 10
 
 
 def restore(
@@ -75,19 +74,19 @@ def _restore(
         is_retirement = _is_retirement(state_dir, prefix, run)
         if not (is_retirement or any(entities.ours(one.raw for one in chosen))):
             raise Rejected("unknown_run", f"Run {run} was under another type prefix. Nothing was written.")
-        for attempts_left in range(_ATTEMPTS, -1, -1):
-            try:
-                if is_retirement:
-                    reinstate(entities, chosen, done, archive.names())
-                else:
-                    Restoration(entities, archive.names(), now, done).run(chosen)
-                break
-            except CatalogError as error:
-                # Someone wrote in between, or we did and the reply was lost. The next attempt reads again.
-                if error.http_status not in (400, 409, 412) or not attempts_left:
-                    advice = "Part may be restored. The archive is unchanged, so run this again"
-                    raise BridgeError(error.code, f"{error.message} {advice}.") from None
-    archive.mark_restored([one.raw["guid"] for one in chosen])
+
+        def bring_back() -> None:
+            if is_retirement:
+                reinstate(entities, chosen, done, archive.names())
+            else:
+                Restoration(entities, archive.names(), now, done).run(chosen)
+
+        try:
+            outlasting_conflicts(bring_back)
+        except CatalogError as error:
+            advice = "Part may be restored. The archive is unchanged, so run this again"
+            raise BridgeError(error.code, f"{error.message} {advice}.") from None
+    archive.mark_restored(done.brought_back(chosen))
     log.info("Restored run %s: %d assets made again, curation put on %d", run, len(done.recreated), len(done.merged))
 
 

@@ -1,7 +1,6 @@
 """`adopt` takes over from Denodo's own bridge without losing curation."""
 
 import json
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -398,16 +397,57 @@ def test_undoing_does_not_claim_to_give_back_what_a_sync_has_deleted(world):
     assert (codes(report), "vdp://prod/view/sales/bvxa" in report["restoredAssets"]) == ({"not_given_back"}, False)
 
 
-def test_retiring_takes_time_in_proportion_to_the_catalog():
-    raws = {str(number): {"guid": str(number), "attributes": {}} for number in range(40_000)}
+def test_retiring_takes_steps_in_proportion_to_the_catalog():
+    class Guid(str):
+        lookups = 0
+
+        def __str__(self):
+            return self
+
+        def __hash__(self):
+            Guid.lookups += 1
+            return super().__hash__()
+
+    raws = {guid: {"guid": guid, "attributes": {}} for guid in map(Guid, range(1000))}
     olds = [Old(AssetId(Kind.COLUMN, "db", "view", guid), guid, raw) for guid, raw in raws.items()]
     entities = SimpleNamespace(
         by_guid=lambda guids: map(raws.get, guids), http=SimpleNamespace(call=lambda *_, **__: {})
     )
     retirement = Retirement(entities, None, Matching([Match(old, old.id, False, None) for old in olds]))
-    started = time.process_time()
     retirement.run(lambda *_, **__: None, lambda _: True)
-    assert (len(retirement.retired), time.process_time() - started < 5) == (len(olds), True)
+    assert len(retirement.retired) == len(olds)
+    assert Guid.lookups < 50 * len(olds)
+
+
+def test_undoing_a_retirement_asks_for_no_deleted_guid(world, copied):
+    run_adopt(world, apply=True, retire=True)
+    run_adopt(world, undoing=True, apply=True)
+    reads = " ".join(str(call.query) for call in world.purview.calls if call.path.endswith("/entity/bulk"))
+    assert "guid" in reads
+    assert [guid for guid in copied.guids.values() if guid in reads] == []
+
+
+@pytest.mark.parametrize("status", [409, 412])
+@pytest.mark.parametrize("spelling", ["capital", "serving"])
+def test_undoing_outlasts_a_conflict_on_a_link(world, spelling, status):
+    curate_some(OldCatalog(world, spelling).fill())
+    before = everything(world)
+    run_adopt(world, apply=True, retire=True)
+    world.purview.before_call = once(
+        lambda _: Reply(status), lambda call: call.is_write and "/relationship" in call.path
+    )
+    run_adopt(world, undoing=True, apply=True)
+    assert world.purview.before_call.ran
+    assert everything(world) == before
+
+
+def test_a_retired_asset_that_could_not_be_restored_is_not_listed_as_restored(world, copied):
+    copied.add_column("sales", "rates", "dropped")
+    run = run_adopt(world, apply=True, retire=True)["runId"]
+    world.api("DELETE", f"/atlas/v2/entity/guid/{copied.guids['view', 'sales', 'rates']}")
+    done = world.restore(run)
+    (listed,) = json.loads(world.command("restore", "--json").stdout)
+    assert listed["restored"] == len(done.recreated) == listed["deleted"] - len(world.view("sales", "rates")["columns"])
 
 
 def test_the_commands_lead_from_doctor_to_a_finished_move(world, copied):

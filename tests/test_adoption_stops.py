@@ -125,3 +125,13 @@ def test_it_finishes_with_a_tenth_of_all_requests_failing(world, waits, spelling
     Faults(parse_faults("purview=0.1"), 3).attach(world.denodo, world.purview)
     run_adopt(world, apply=True, retire=True)
     assert_adopted(world, expected)
+
+
+@pytest.mark.parametrize("spelling", ["capital", "serving"])
+def test_an_undoing_finishes_with_a_tenth_of_all_requests_failing(world, waits, spelling):
+    curate_some(OldCatalog(world, spelling).fill())
+    before = everything(world)
+    run_adopt(world, apply=True, retire=True)
+    Faults(parse_faults("purview=0.1"), 3).attach(world.denodo, world.purview)
+    run_adopt(world, undoing=True, apply=True)
+    assert everything(world) == before

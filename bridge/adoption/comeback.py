@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bridge.adoption.job import Job
+from bridge.catalog.conflicts import outlasting_conflicts
 from bridge.catalog.curation import all_relations
 from bridge.catalog.reinstatement import key_of, living, reinstate
 from bridge.catalog.restoration import Restored
@@ -26,12 +27,12 @@ class Comeback:
 
     def run(self) -> Restored:
         """It can be repeated until `finish`."""
-        done = Restored(self._job.report.run_id)
-        reinstate(self._job.entities, [*self.due.values(), *self._neighbours()], done, self._names)
+        done, archived = Restored(self._job.report.run_id), [*self.due.values(), *self._neighbours()]
+        outlasting_conflicts(lambda: reinstate(self._job.entities, archived, done, self._names))
         return done
 
-    def finish(self) -> None:
-        self._job.archive.mark_restored([one.raw["guid"] for one in self.due.values()])
+    def finish(self, done: Restored) -> None:
+        self._job.archive.mark_restored(done.brought_back(self.due.values()))
 
     def _neighbours(self) -> Iterator[Archived]:
         """Those that are back already, with just their links to these: only the first to be retired recorded one."""

@@ -10,6 +10,7 @@ from bridge.adoption.items import is_among, link_key, link_of, stewards_items
 from bridge.adoption.job import Job
 from bridge.adoption.takeover import give_back
 from bridge.assets.names import SERVER, AssetId, parse
+from bridge.catalog.conflicts import outlasting_conflicts
 from bridge.catalog.deletions import Deletions, delete_entities
 from bridge.catalog.http import Json
 from bridge.catalog.reader import Walk
@@ -55,11 +56,11 @@ def undo(job: Job) -> None:
     report.warnings += restored.warnings
     _take_off(job, [one for one in carried if databases.get(one.database) is False and one.carried["added"]])
     _delete(job, made, curated)
-    give_back(entities, job.relationships, originals, job.settings.catalog.batch_size)
+    outlasting_conflicts(lambda: give_back(entities, job.relationships, originals, job.settings.catalog.batch_size))
     report.given_back += _names(originals)
     if originals:
         comeback.run()  # To the originals, a link to an asset with a new guid looked like a sync's.
-    comeback.finish()
+    comeback.finish(restored)
     if any(databases.values()):
         _delete_empty_server(job)
     if report.status == "done":

@@ -65,6 +65,7 @@ def reinstate(entities: Entities, archived: Sequence[Archived], done: Restored, 
         done.recreated.update(map(_name, ready))
         made = {raw["guid"] for raw in ready}
         waiting = [raw for raw in waiting if raw["guid"] not in made]
+    done.left_out = {raw["guid"] for raw in waiting}
     for raw in waiting:
         message = "It is not restored, because its parent is gone. Restore that first, or along with it."
         done.warnings[SyncWarning("link_not_restored", _name(raw), message)] = None

@@ -28,12 +28,17 @@ class Restored:
     run_id: str
     recreated: set[str] = field(default_factory=set)
     merged: set[str] = field(default_factory=set)
+    left_out: set[str] = field(default_factory=set)
+    """The guids in the archive of those that could not be made again."""
     warnings: dict[SyncWarning, None] = field(default_factory=dict)
 
     def note_lost_link(self, asset: str, link: Relation) -> None:
         name = link.reference.get("displayText") or link.reference["guid"]
         message = f"Its link to {name} is not restored, because that is gone from the catalog too."
         self.warnings[SyncWarning("link_not_restored", asset, message)] = None
+
+    def brought_back(self, archived: Iterable[Archived]) -> list[str]:
+        return [one.raw["guid"] for one in archived if one.raw["guid"] not in self.left_out]
 
     def to_json(self) -> Json:
         lists = {"restoredAssets": sorted(self.recreated), "mergedAssets": sorted(self.merged)}
