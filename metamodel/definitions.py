@@ -111,7 +111,7 @@ _TYPES = {
         },
     ),
 }
-_ON_EVERY_TYPE = dict.fromkeys(("appliedMarks", "obsoleteSince", "restoredAt", "exportDigests"), "string")
+_ON_EVERY_TYPE = dict.fromkeys(("appliedMarks", "obsoleteSince", "restoredAt", "keptBy", "exportDigests"), "string")
 
 
 class _Relationship(NamedTuple):

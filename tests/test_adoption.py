@@ -156,12 +156,55 @@ def test_retiring_goes_through_the_archive_and_spares_all_that_has_no_twin(world
     assert everything(world) == before
 
 
-def test_an_old_column_with_no_twin_outlives_the_view_that_was_taken_over(world):
-    guid = OldCatalog(world, "serving").fill().add_column("sales_eu", "public_orders", "dropped")
+@pytest.mark.parametrize("name_format", FORMATS)
+def test_an_old_column_with_no_twin_outlives_the_view_that_was_taken_over(world, name_format):
+    guid = OldCatalog(world, "serving", name_format).fill().add_column("sales_eu", "public_orders", "dropped")
     run_adopt(world, apply=True)
     world.drop_view("sales_eu", "public_orders")
-    assert world.sync(forceDeletion=True)["views"]["deleted"] == 1
+    reply = world.sync(forceDeletion=True)
+    assert reply["views"]["deleted"] == 1
     assert guid in world.guids().values()
+    assert world.restore(reply["runId"]).recreated == set(reply["deletedAssets"])
+    world.assert_settled()
+
+
+@pytest.mark.parametrize("then", ["undo", "return"])
+def test_an_old_column_that_outlived_its_view_holds_up_no_later_run(world, then):
+    guid = OldCatalog(world, "serving", "like ours").fill().add_column("sales_eu", "public_orders", "dropped")
+    run_adopt(world, apply=True)
+    world.drop_view("sales_eu", "public_orders")
+    world.sync(forceDeletion=True)
+    if then == "undo":
+        run_adopt(world, undoing=True, apply=True)
+    else:
+        world.database("sales_eu")["views"].append(derived("public_orders", columns=["dropped"]))
+        world.sync()
+        world.assert_settled()
+        assert "keptBy" not in everything(world)["denodo_column", f"{view_name('sales_eu', 'public_orders')}#dropped"]
+    assert guid in world.guids().values()
+
+
+@pytest.mark.parametrize("name_format", FORMATS)
+def test_an_old_asset_with_no_twin_halts_no_sync_and_is_deleted_by_none(world, name_format):
+    old = OldCatalog(world, "serving", name_format).fill()
+    old.add_view("sales", "dropped", [{"name": "c"}])
+    old.add_column("sales", "rates", "dropped")
+    before = everything(world)
+    assert len(run_adopt(world, apply=True)["unmatched"]) == 3
+    world.assert_settled()
+    assert world.sync(forceDeletion=True, prune=True)["deletedAssets"] == []
+    run_adopt(world, undoing=True, apply=True)
+    assert everything(world) == before
+
+
+def test_an_old_asset_with_one_of_the_bridges_names_is_the_bridges_once_denodo_has_the_element(world):
+    guid = OldCatalog(world, "serving", "like ours").fill().add_view("sales", "back", [])
+    run_adopt(world, apply=True)
+    world.database("sales")["views"].append(derived("back"))
+    world.sync()
+    assert world.guids()[view_name("sales", "back")] == guid
+    world.drop_view("sales", "back")
+    assert view_name("sales", "back") in world.sync(forceDeletion=True)["deletedAssets"]
 
 
 def test_nothing_is_retired_where_deletion_is_forbidden(world, copied):

@@ -17,7 +17,7 @@ TOP = derived("top", "db.base", "db.other", columns=["a"], tags=["t"])
 ESTATE = {"databases": [{"name": "db", "datasources": [], "views": [derived("base"), derived("other"), TOP]}]}
 
 
-def scenes(tmp_path, monkeypatch, spelling):
+def scenes(tmp_path, monkeypatch, spelling, name_format="path"):
     """The same small curated catalog, anew each time."""
     monkeypatch.setenv("NO_PROXY", "*")
     (tmp_path / "estate.json").write_text(json.dumps(ESTATE))
@@ -27,7 +27,8 @@ def scenes(tmp_path, monkeypatch, spelling):
             with PurviewSimulator(folder) as purview:
                 world = World(folder, denodo, purview)
                 world.estate, world.overrides["purview.max-attempts"] = ESTATE, "1"
-                old = OldCatalog(world, spelling).fill()
+                old = OldCatalog(world, spelling, name_format).fill()
+                old.add_view("db", "dropped", [{"name": "c"}])
                 old.curate("view", "db", "top")
                 old.edit(old.guids["process", "db", "top", "db.base"], owner="ours")
                 yield number, world
@@ -50,10 +51,10 @@ def cut_off(world, number, moment, **options):
     return bool(hit)
 
 
-@pytest.mark.parametrize("spelling", ["capital", "serving"])
+@pytest.mark.parametrize("style", [("capital", "path"), ("serving", "path"), ("serving", "like ours")], ids="-".join)
 @pytest.mark.parametrize("then", ["finish", "undo"])
-def test_an_adoption_cut_off_at_each_write_can_be_finished_or_undone(tmp_path, monkeypatch, spelling, then):
-    for number, world in scenes(tmp_path, monkeypatch, spelling):
+def test_an_adoption_cut_off_at_each_write_can_be_finished_or_undone(tmp_path, monkeypatch, style, then):
+    for number, world in scenes(tmp_path, monkeypatch, *style):
         before = everything(world)
         if number == 0:
             run_adopt(world, apply=True, retire=True)

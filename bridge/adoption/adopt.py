@@ -13,7 +13,7 @@ from bridge.adoption.report import Left, Paired
 from bridge.adoption.retirement import Retirement
 from bridge.adoption.survey import Old, find_old_assets
 from bridge.adoption.syncing import move_twins, sync_twins
-from bridge.adoption.takeover import take_over
+from bridge.adoption.takeover import keep, take_over
 from bridge.assets.desired import desired_assets
 from bridge.assets.names import AssetId, parse
 from bridge.catalog.collections import find_collection
@@ -75,8 +75,10 @@ def adopt(job: Job) -> None:
     sync_twins(job, estate, dict.fromkeys(homes), dry_run=True)  # So that a guard halts it before any write.
     _install_types(job, types)  # Before the journal, which must not claim what a later, ordinary sync makes.
     new = {name: not is_synced(name) for name in homes}
-    job.journal.begin(new, _entries(job, matches, every, set(map(fold, homes))))
-    take_over(entities, [match for match in matches if match.in_place], is_synced, job.settings.catalog.batch_size)
+    namesakes, batch_size = _namesakes(job, matches, every, set(map(fold, homes))), job.settings.catalog.batch_size
+    job.journal.begin(new, _entries(job, matches, namesakes))
+    keep(entities, [old for old in namesakes if not is_synced(old.id.database)], every, batch_size)
+    take_over(entities, [match for match in matches if match.in_place], is_synced, batch_size)
     sync_twins(job, estate, homes)
     move_twins(job, matches)
 
@@ -161,15 +163,19 @@ def _homes(matches: Sequence[Match], is_synced: Callable[[str], bool]) -> dict[s
     return {name: None if is_synced(name) else next(some).old.raw.get("collectionId") for name, some in by_database}
 
 
-def _entries(job: Job, matches: Sequence[Match], every: Sequence[Old], databases: set[str]) -> Iterator[Adopted]:
+def _namesakes(job: Job, matches: Sequence[Match], every: Sequence[Old], databases: set[str]) -> list[Old]:
+    """Those that are not adopted, but whose type and name happen to be the bridge's."""
+    matched = {match.old.key for match in matches}
+    others = (old for old in every if old.key not in matched and fold(old.id.database) in databases)
+    return [old for old in others if any(job.entities.ours([old.raw]))]
+
+
+def _entries(job: Job, matches: Sequence[Match], namesakes: Sequence[Old]) -> Iterator[Adopted]:
     for old, twin, in_place, denodos_text in matches:
         original = old.raw | {"denodosText": denodos_text} if in_place else None
         yield Adopted(*old.key, twin.database, twin.qualified(job.settings.prefix), original, {})
-    # One whose name happens to have the bridge's format is a sync's from now on, and must outlive an undoing.
-    matched = {match.old.key for match in matches}
-    for old in (old for old in every if old.key not in matched):
-        if fold(old.id.database) in databases and any(job.entities.ours([old.raw])):
-            yield Adopted(*old.key, old.id.database, old.name, old.raw, {})
+    for old in namesakes:  # They must outlive an undoing.
+        yield Adopted(*old.key, old.id.database, old.name, old.raw, {})
 
 
 def _retire(job: Job, retirement: Retirement, matches: Sequence[Match], carrier: Carrier) -> None:

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from bridge.adoption.items import link_key, stewards_text
 from bridge.adoption.matching import Match
-from bridge.assets.asset import Marks
+from bridge.adoption.survey import Old
+from bridge.assets.asset import KEPT_BY, Marks
 from bridge.assets.names import AssetId
 from bridge.catalog.curation import PROCESS_ENDS, Relation, relations
 from bridge.catalog.entities import Entities
@@ -60,6 +61,24 @@ def take_over(entities: Entities, matches: Sequence[Match], is_synced: Callable[
         _amend_all(entities, due, amend, batch_size)
 
 
+def keep(entities: Entities, namesakes: Sequence[Old], every: Sequence[Old], batch_size: int) -> None:
+    """Syncs take these for their own, so they are told not to delete them. One that Denodo has loses that note."""
+    holders = (old for old in every if old.id.kind is Kind.VIEW)
+    views = {
+        one.reference["guid"]: old.guid for old in holders for one in relations(old.raw) if one.attribute == "columns"
+    }
+
+    def amend(raw: Json, blank: str | None) -> Json | None:
+        entity = entities.as_entity(raw, AssetId(OLD_TYPES[raw["typeName"]]))
+        if entity.id.kind is Kind.COLUMN:
+            if entity.guid not in views:
+                return None  # It cannot be written, and no sync will find it.
+            entity = replace(entity, links={"view": (views[entity.guid],)})
+        return _upsert(entities, entity, {KEPT_BY: "adopt"}, {}, blank)
+
+    _amend_all(entities, [old.raw for old in namesakes], amend, batch_size)
+
+
 def give_back(entities: Entities, relationships: Relationships, originals: Mapping[str, Json], batch_size: int) -> None:
     """Undoes what the takeover and syncs wrote. What stewards have done since stays."""
     metamodel, dialect = entities.metamodel, entities.http.dialect
@@ -70,6 +89,8 @@ def give_back(entities: Entities, relationships: Relationships, originals: Mappi
 
     def amend(raw: Json, blank: str | None) -> Json | None:
         entity, was = value(raw), originals[raw["guid"]]
+        if entity.id.kind is Kind.COLUMN and KEPT_BY in entity.attributes and "view" not in entity.links:
+            return None  # It has outlived its view, and cannot be written without one.
         attributes = {name: was["attributes"].get(name) for name in metamodel.own_attributes(entity.id.kind)}
         written = (None, entity.attributes.get("description"), stewards_text(was, was.get("denodosText")))
         if entity.attributes.get("userDescription") in written:

@@ -16,6 +16,8 @@ MAX_VALUE_BYTES = 32_000
 """Purview refuses a value over 32 KB."""
 
 OBSOLETE_SINCE, RESTORED_AT = "obsoleteSince", "restoredAt"
+KEPT_BY = "keptBy"
+"""On an old asset that has no twin, and happens to have one of the bridge's names. No sync deletes it."""
 LINEAGE_CACHE, EXPORTED = "lineageCache", "exportDigests"
 
 PARENT_LINK = {

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
+from bridge.assets.asset import KEPT_BY
 from bridge.catalog.curation import is_curated, relations, stewards_attributes
 from bridge.catalog.entities import BULK, Entities, url_sized
-from bridge.catalog.http import CatalogError
+from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.relationships import Relationships
 from bridge.errors import SyncWarning
 from bridge.outcome import Outcome, Snapshot
@@ -72,9 +73,12 @@ class Deletions:
         columns = [guid for view in entities.ours(found.values()) for guid in view.links.get("columns", ())]
         found |= {raw["guid"]: raw for raw in entities.by_guid(guid for guid in columns if guid not in found)}
         wanted = {*guids, *columns}
-        for entity in entities.ours(raw for guid, raw in found.items() if guid in wanted):
+        for entity in self._deletable(raw for guid, raw in found.items() if guid in wanted):
             raw = found[entity.guid]
             yield Snapshot(raw, is_curated(raw, entity, entities.metamodel)), entity
+
+    def _deletable(self, raws: Iterable[Json]) -> Iterator[Entity]:
+        return (entity for entity in self._entities.ours(raws) if KEPT_BY not in entity.attributes)
 
     def _spare_strangers(self, snapshots: Iterable[Snapshot]) -> None:
         """A view that was taken over may hold old columns with no twin, which would be deleted along with it."""
@@ -83,7 +87,7 @@ class Deletions:
             (raw["guid"], link) for raw, _ in snapshots for link in relations(raw) if link.attribute == "columns"
         ]
         found = list(entities.by_guid((link.reference["guid"] for _, link in columns), links=False))
-        strangers = {raw["guid"] for raw in found} - {entity.guid for entity in entities.ours(found)}
+        strangers = {raw["guid"] for raw in found} - {entity.guid for entity in self._deletable(found)}
         for guid, link in columns:
             if link.reference["guid"] in strangers:
                 Relationships(entities.http).remove(guid, link)

@@ -4,7 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from bridge.assets.asset import LINEAGE_CACHE, OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Asset, Link, Target, Value
+from bridge.assets.asset import (
+    KEPT_BY,
+    LINEAGE_CACHE,
+    OBSOLETE_SINCE,
+    PARENT_LINK,
+    RESTORED_AT,
+    Asset,
+    Link,
+    Target,
+    Value,
+)
 from bridge.assets.names import AssetId
 from bridge.estate import Rights, fold
 from bridge.plan.existing import Entity, Vocabulary
@@ -121,7 +131,7 @@ class Differ:
         own = reconciled(asset, stored) if asset.inferred is not None or asset.unconfirmed else asset.attributes
         wanted = {"qualifiedName": asset.id.qualified(self.prefix), **own}
         if asset.marks and entity:
-            wanted = {OBSOLETE_SINCE: None, RESTORED_AT: None} | wanted
+            wanted = {OBSOLETE_SINCE: None, RESTORED_AT: None, KEPT_BY: None} | wanted
         # The Schema tab shows a column's userDescription. It is the bridge's only until a steward edits it.
         unedited = stored.get("userDescription") in (None, stored.get("description"))
         if asset.id.kind is Kind.COLUMN and "description" in wanted and unedited:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from bridge.assets.asset import OBSOLETE_SINCE, RESTORED_AT, Asset, Value
+from bridge.assets.asset import KEPT_BY, OBSOLETE_SINCE, RESTORED_AT, Asset, Value
 from bridge.assets.names import AssetId
 from bridge.plan.absence import Absence
 from bridge.plan.change import Change, Differ
@@ -46,7 +46,9 @@ class Fates:
             owners = {guids.get(home.parent), *entity.links.get(holders, ())}
             restored = RESTORED_AT in entity.attributes and not self.request.prune
             proven = self.absence.is_proven(home) and not restored
-            if not owners.isdisjoint(self.obsolete):
+            if KEPT_BY in entity.attributes:
+                self.retained.append(entity)
+            elif not owners.isdisjoint(self.obsolete):
                 self._obsolete(entity, due=not owners.isdisjoint(self.due))
             elif proven and home.kind not in _LINKS:
                 self._obsolete(entity, due=self._is_due(entity))

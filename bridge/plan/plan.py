@@ -47,7 +47,7 @@ class Plan:
     stale: tuple[Entity, ...]
     """Processes and associations that link nothing any more."""
     retained: tuple[Entity, ...]
-    """Not synced, and not obsolete either: hidden, excluded or restored."""
+    """Not synced, and not obsolete either: hidden, excluded, restored or kept by an adoption."""
     suggestions: tuple[tuple[str, str], ...]
     warnings: tuple[SyncWarning, ...]
     policy: DeletionPolicy

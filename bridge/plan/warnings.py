@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from bridge.assets.asset import RESTORED_AT, Asset, MarkKind
+from bridge.assets.asset import KEPT_BY, RESTORED_AT, Asset, MarkKind
 from bridge.assets.desired import Desired
 from bridge.assets.names import AssetId
 from bridge.dialect import Dialect
@@ -71,6 +71,7 @@ def dialect_warnings(desired: Desired, dialect: Dialect, request: SyncRequest) -
 
 
 def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str) -> Iterator[SyncWarning]:
+    retained = [entity for entity in retained if KEPT_BY not in entity.attributes]
     excluded = Counter(entity.id.database for entity in retained if absence.is_excluded(entity.id))
     for database, number in excluded.items():
         message = (
