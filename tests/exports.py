@@ -54,6 +54,8 @@ QUERIES = {
         "s": "b.detail",
         "i": "b.items",
     },
+    "SELECT z, (detail).* FROM b": {"z": "b.z", "note": "b.detail", "items": "b.detail"},
+    "SELECT (q.r).* FROM (SELECT register(x, y) AS r FROM a) q": {"x": "a.x a.y", "y": "a.x a.y"},
     "SELECT cast('int', x) AS c, CAST(y AS DECIMAL(10, 2)) d, cast(x AS timestamp with time zone) e FROM a": {
         "c": "a.x",
         "d": "a.y",
@@ -137,6 +139,7 @@ STATEMENTS = (
     "CREATE WRAPPER JDBC a DATASOURCENAME = ds SQLSENTENCE = 'SELECT t.X FROM s.t' OUTPUTSCHEMA (x = 'X');",
     "CREATE DATABASE d 'x'; CONNECT DATABASE d; CREATE VIEW shop.w AS SELECT * FROM shop.a; CLOSE; DROP DATABASE d;",
     "ALTER FOLDER '/base' RENAME '/b'; ALTER FOLDER '/b' MOVE VIEW b; ALTER FOLDER '/b' MOVE DATASOURCE JDBC ds;",
+    "CREATE FOLDER '/base'; DROP FOLDER '/base' CASCADE; DROP WRAPPER JDBC a CASCADE; DROP DATASOURCE JDBC ds CASCADE;",
 )
 """With the queries, the seeds for fuzzing."""
 

@@ -142,6 +142,49 @@ def test_alter_and_drop_take_effect(tmp_path):
     ]
 
 
+ABOVE = (
+    "CREATE FOLDER '/base'; CREATE FOLDER '/base/sub'; CREATE FOLDER '/sources'; CREATE FOLDER '/basement';"
+    "ALTER FOLDER '/sources' MOVE DATASOURCE JDBC ds;"
+    "CREATE VIEW v AS SELECT x FROM a; CREATE VIEW w AS SELECT x FROM v;"
+    "CREATE VIEW u FOLDER = '/base/sub' AS SELECT z FROM b; CREATE VIEW t FOLDER = '/basement' AS SELECT z FROM b;"
+    "CREATE ASSOCIATION r ENDPOINT p v (1) ENDPOINT q b (0,*) ADD MAPPING x = z;"
+)
+
+
+@pytest.mark.parametrize(
+    ("statements", "left"),
+    [
+        ("DROP VIEW v CASCADE", "a b ds t u"),
+        ("ALTER TABLE a RENAME c; DROP TABLE c CASCADE", "b ds t u"),
+        ("DROP WRAPPER JDBC a CASCADE", "b ds t u"),
+        ("DROP DATASOURCE JDBC IF EXISTS ds CASCADE", "b t u"),
+        ("DROP FOLDER '/Base' CASCADE", "b ds t"),
+        ("DROP FOLDER IF EXISTS '/sources' CASCADE", "b t u"),
+        ("ALTER FOLDER '/base' RENAME '/top'; DROP FOLDER '/top/sub' CASCADE", "a b ds r t v w"),
+        ("DROP FOLDER '/base'", "a b ds r t u v w"),
+        ("DROP WRAPPER JDBC a CASCADE; CREATE WRAPPER JDBC a DATASOURCENAME = ds", "a b ds r t u v w"),
+    ],
+)
+def test_a_drop_with_cascade_takes_along_what_is_built_on_it(tmp_path, statements, left):
+    export = read_text(tmp_path, f"{SHOP}{ABOVE}{statements};")
+    [shop] = export.databases
+    assert export.problems == ()
+    assert sorted(one.name for one in (*shop.views, *shop.datasources, *shop.associations)) == left.split()
+
+
+def test_the_drop_that_comes_before_a_creation_takes_nothing_from_files_that_were_read_earlier(tmp_path):
+    earlier = f"CREATE TAG t ADD_TO (VIEWS (shop.b) COLUMNS ()); DROP DATABASE IF EXISTS shop CASCADE; {SHOP}"
+    views = views_of(read_text(tmp_path, f"{earlier}DROP FOLDER IF EXISTS '/base' CASCADE; CREATE FOLDER '/base';"))
+    assert (sorted(views), views["b"].tags) == (["a", "b"], ("t",))
+
+
+def test_a_dropped_tag_leaves_a_view_that_was_renamed(tmp_path):
+    tagging = "CREATE TAG t ADD_TO (VIEWS (shop.a) COLUMNS (shop.a.x)); ALTER TABLE a RENAME v;"
+    assert view(tmp_path, tagging).tags == ("t",)
+    found = view(tmp_path, f"{tagging}DROP TAGS (t, pii) CASCADE;")
+    assert (found.tags, [one.tags for one in found.columns]) == ((), [(), (), ()])
+
+
 @pytest.mark.parametrize(
     "statement",
     [

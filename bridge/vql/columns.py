@@ -24,18 +24,14 @@ class Columns:
 
 
 def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, Columns]]:
-    """Inputs first. Adds to the problems, and leaves out what a DROP with CASCADE took along."""
+    """Inputs first. Adds to the problems."""
     relations: dict[ViewRef, Relation] = {}
-    gone = definitions.cascaded - definitions.views.keys()
 
     def relation_of(named: ViewRef) -> Relation:
         ref = definitions.spelled(named)
         return relations.get(ref.folded) or _as_input(ref, Relation((), (lambda _: UNKNOWN,)))
 
     for view in _inputs_first(definitions):
-        if gone and not gone.isdisjoint(one.folded for one in view.inputs):
-            gone.add(view.ref.folded)
-            continue
         ref = definitions.spelled(view.ref)
         parameters = Relation([Field(one.name, frozenset(), Type(one.type, ref.database)) for one in view.parameters])
         resolver = Resolver(relation_of, definitions.compounds, parameters, view.unions_by_name)

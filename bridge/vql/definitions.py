@@ -78,6 +78,15 @@ def source_key(ref: DataSourceRef) -> DataSourceRef:
 
 
 @dataclass
+class Cascaded:
+    """The elements that were dropped with all that is built on them."""
+
+    views: set[ViewRef] = field(default_factory=set)
+    wrappers: set[DataSourceRef] = field(default_factory=set)
+    datasources: set[DataSourceRef] = field(default_factory=set)
+
+
+@dataclass
 class Definitions:
     databases: dict[str, tuple[str, str | Unknown | None]] = field(default_factory=dict)
     """Name and description of each that is created, or that holds an element."""
@@ -89,8 +98,11 @@ class Definitions:
     assignments: dict[ViewRef, set[tuple[str | None, str]]] = field(default_factory=dict)
     """Column and tag, from ADD_TO. In a folder, that can come before the view."""
     renamed: dict[ViewRef, ViewRef] = field(default_factory=dict)
-    cascaded: set[ViewRef] = field(default_factory=set)
-    """Views that were dropped with all that is built on them."""
+    tagged: dict[str, set[ViewRef]] = field(default_factory=dict)
+    """For each tag, the views that have had it, on themselves or on a column."""
+    folders: dict[str, set[str]] = field(default_factory=dict)
+    """By database."""
+    cascaded: Cascaded = field(default_factory=Cascaded)
     problems: list[Problem] = field(default_factory=list)
     doubted: set[str | None] = field(default_factory=set)
     """Databases that may hold more than was understood. None stands for all."""
@@ -101,18 +113,26 @@ class Definitions:
         self.databases.setdefault(fold(name), (name, UNKNOWN))
 
     def drop_database(self, name: str) -> None:
-        self.databases.pop(fold(name), None)
+        # An export drops a database before it creates it, and a file with its tags may have been read already.
+        if not self.databases.pop(fold(name), None):
+            return
+        self.folders.pop(fold(name), None)
         every: list[dict[Any, Any]] = [self.views, self.associations, self.datasources, self.wrappers, self.assignments]
         for elements in every:
             for key in [key for key in elements if key.database == fold(name)]:
                 del elements[key]
 
-    def spelled(self, ref: ViewRef) -> ViewRef:
-        """As it is defined, where it is."""
+    def current(self, ref: ViewRef) -> ViewRef:
+        """Its folded name after any renames."""
         key = ref.folded
         for _ in range(100):
             if key in self.views or key not in self.renamed:
                 break
             key = self.renamed[key]
+        return key
+
+    def spelled(self, ref: ViewRef) -> ViewRef:
+        """As it is defined, where it is."""
+        key = self.current(ref)
         name = self.views[key].ref.name if key in self.views else ref.name
         return ViewRef(self.databases.get(key.database, ref)[0], name)

@@ -11,6 +11,7 @@ from pathlib import Path
 from bridge.assets.tables import queried_tables
 from bridge.errors import Stopped
 from bridge.estate import UNKNOWN, Association, Database, DataSource, DataSourceRef, Source, View, ViewRef, fold
+from bridge.vql.cascades import follow_cascades
 from bridge.vql.columns import Columns, resolve_columns
 from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
 from bridge.vql.files import ExportError, read_files
@@ -65,6 +66,7 @@ def read_export(
             raise ExportError(
                 path, f"It defines no database, data source or view.{first} Check that it is a VQL export"
             )
+        follow_cascades(definitions)
         details = {}
         for view, columns in resolve_columns(definitions):
             check_stop()

@@ -39,6 +39,8 @@ class Projection(NamedTuple):
     """`nest` or `register`."""
     named: bool = True
     """False where Denodo makes the name up."""
+    spreads: bool = False
+    """Whether it is `(register).*`, for the one path that it uses."""
 
 
 class Input(NamedTuple):
@@ -173,6 +175,10 @@ class QueryReader:
         alias, value = (node.alias, node.this) if isinstance(node, exp.Alias) else ("", node)
         if isinstance(value, exp.Star | exp.Column) and value.is_star:
             return Projection("*", Uses(((value.text("table"),),) if value.text("table") else ()))
+        if isinstance(value, exp.Dot) and isinstance(value.expression, exp.Star):
+            if not (register := _path(value.this)):
+                raise Unreadable("a * in its query stands for no register")
+            return Projection("*", Uses((register,)), spreads=True)
         first, last = value.meta.get(SPAN, (0, 0))
         while isinstance(value, exp.Paren) and TYPE not in value.meta and value.this:
             value = value.this

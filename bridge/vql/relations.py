@@ -130,7 +130,9 @@ class Resolver:
                 fields.append(self._projected(projection, scope))
                 continue
             relations = [relation for _, relation in scope.inputs]
-            if projection.uses.paths:
+            if projection.spreads:
+                relations = [self._members(self._field(projection.uses.paths[0], scope))]
+            elif projection.uses.paths:
                 relations = scope.by_alias.get(fold(projection.uses.paths[0][0]), [])
             if not relations:
                 raise Unreadable("a * in its query stands for no view")
@@ -147,6 +149,12 @@ class Resolver:
             fields = [one._replace(nullable=True) if one.nullable is False else one for one in fields]
         views = frozenset(view for _, relation in scope.inputs for view in relation.views)
         return Relation(_limited(fields), unseen, (), exact, views)
+
+    def _members(self, register: Field) -> Relation:
+        members = members_of(register.type, self._compounds)
+        if members is None:
+            return Relation((), (lambda _: register.origins,))
+        return Relation([Field(name, register.origins, held) for name, held in members.items()])
 
     def _input(self, source: Input, outer: _Scope | None) -> Relation:
         if source.reads is None:

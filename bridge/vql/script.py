@@ -11,10 +11,10 @@ from bridge.vql.associations import read_association
 from bridge.vql.bodies import read_body
 from bridge.vql.connections import Options, read_datasource, read_wrapper
 from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
-from bridge.vql.folders import alter_folder
+from bridge.vql.folders import read_folder_statement
 from bridge.vql.queries import digest
 from bridge.vql.statements import Statement, split
-from bridge.vql.tags import read_tag
+from bridge.vql.tags import note_tags, read_tag
 from bridge.vql.tokens import COMMENT, LITERAL, Cursor, Unreadable, cause_of, first_words, is_literal
 from bridge.vql.types import Compound
 
@@ -125,9 +125,9 @@ class Script:
                     self._view(cursor, verb, _VIEW_KINDS[kind])
                 else:
                     self._other(cursor, verb, noun[0])
-        elif verb == "ALTER" and noun[0] == "FOLDER" and self._connected:
-            self._element = "ALTER FOLDER"
-            alter_folder(Cursor.over(text), self.database[0], self._all)
+        elif noun[0] == "FOLDER" and self._connected:
+            self._element = f"{verb} FOLDER"
+            read_folder_statement(text, verb, self.database[0], self._all)
         elif verb == "CREATE" and _is_like_a_view(noun, text):
             raise Unreadable("it creates a kind of view that the bridge does not know")
 
@@ -148,7 +148,7 @@ class Script:
         if verb == "DROP":
             self._all.assignments.pop(ref.folded, None)
             if view and cursor.take("CASCADE"):
-                self._all.cascaded.add(ref.folded)
+                self._all.cascaded.views.add(ref.folded)
             return
         if verb == "CREATE":
             self._defines_in(ref.database)
@@ -163,6 +163,7 @@ class Script:
         else:
             implementation = views.read_options(cursor, view)
         known[view.ref.folded], self._harm = view, bool
+        note_tags(view, self._all)
         if verb == "CREATE" or implementation or cursor.sees("AS"):
             read_body(cursor, implementation, view)
 
@@ -207,16 +208,21 @@ class Script:
         database, name = self._ref(cursor, "wrapper" if noun == "WRAPPER" else "data source")
         ref = DataSourceRef(database, kind, name)
         key, options = source_key(ref), Options(cursor.copy(), self._properties)
+        cascades = verb == "DROP" and "CASCADE" in options
         if noun == "WRAPPER":
             self._harm = bool
             before = self._all.wrappers.pop(key, None)
             if verb == "CREATE" or (before and verb == "ALTER"):
                 self._all.wrappers[key] = read_wrapper(ref, options, before if verb == "ALTER" else None)
+            elif before and cascades:
+                self._all.cascaded.wrappers.add(key)
             return
         source = self._all.datasources.pop(key, None)
         if verb == "CREATE":
             self._defines_in(database)
             self._all.datasources[key] = read_datasource(ref, options)
+        elif source and cascades:
+            self._all.cascaded.datasources.add(key)
         elif source and verb == "ALTER" and cursor.take("RENAME"):
             ref = ref._replace(name=cursor.name())
             self._all.datasources[source_key(ref)] = replace(source, name=ref.name)

@@ -3,21 +3,30 @@
 from collections.abc import Iterator
 
 from bridge.estate import ViewRef, fold
-from bridge.vql.definitions import Definitions
+from bridge.vql.definitions import Definitions, ViewDefinition
 from bridge.vql.tokens import Cursor, Unreadable
 
 
 def read_tag(cursor: Cursor, cascades: bool, database: str, definitions: Definitions) -> None:
     tag = cursor.name()
     if cascades:
-        for key in {*definitions.views, *definitions.assignments}:
+        for key in definitions.tagged.pop(tag, ()):
             columns = definitions.views[key].columns if key in definitions.views else ()
             for column in {None, *columns, *(column for column, _ in definitions.assignments.get(key, ()))}:
                 _withdraw(tag, key, column, definitions)
     for key, column in _targets(cursor.copy(), "ADD_TO", database):
         definitions.assignments.setdefault(key, set()).add((column, tag))
+        definitions.tagged.setdefault(tag, set()).add(key)
     for key, column in _targets(cursor.copy(), "REMOVE_FROM", database):
         _withdraw(tag, key, column, definitions)
+
+
+def note_tags(view: ViewDefinition, definitions: Definitions) -> None:
+    """So that dropping a tag need not go through all views."""
+    key = view.ref.folded
+    assigned = (tag for _, tag in definitions.assignments.get(key, ()))
+    for tag in view.tags.union(assigned, *(column.tags for column in view.columns.values())):
+        definitions.tagged.setdefault(tag, set()).add(key)
 
 
 def _withdraw(tag: str, key: ViewRef, column: str | None, definitions: Definitions) -> None:
