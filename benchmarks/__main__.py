@@ -45,6 +45,8 @@ def rows(figures):
     if found := figures.get("exports"):
         text = f"{found['1000']['seconds']} s to {found['10000']['seconds']} s: {found['times_longer']}x"
         yield "Reading an export of 1,000 and of 10,000 views", text, found["times_longer"] <= 12
+        yield "  its best and worst round", f"{min(found['rounds'])}x and {max(found['rounds'])}x", None
+        yield "  function calls", f"{found['times_the_calls']}x", found["times_the_calls"] <= 12
     for rate, found in figures.get("quota", {}).items():
         text = f"{found['used']:.1%} used, {found['share_throttled']:.1%} throttled"
         yield f"A quota of {rate} a second", text, found["used"] >= 0.9 and found["share_throttled"] < 0.02

@@ -1,10 +1,14 @@
 """How the time to read an export grows with its views."""
 
+import cProfile
+import pstats
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
+
+from bridge.vql.export import read_export
 
 _READ = """
 import resource, sys, time
@@ -35,16 +39,39 @@ def export_text(views, columns=20):
         yield f"CREATE VIEW v{number} AS SELECT {picked} FROM b{number} l INNER JOIN {other} r ON l.c0 = r.c0;\n"
 
 
+def _read(file, views):
+    seconds, found, megabytes = subprocess.check_output([sys.executable, "-c", _READ, file]).split()
+    assert int(found) == views
+    return float(seconds), float(megabytes)
+
+
+def _calls(file):
+    """A measure of the work that no other load on the machine can change."""
+    profile = cProfile.Profile()
+    profile.runcall(read_export, file)
+    return pstats.Stats(profile).total_calls
+
+
 def measure_exports():
-    figures = {}
+    """A shared machine's speed drifts, so each large read is set against the ten small ones around it."""
     with tempfile.TemporaryDirectory() as folder:
-        for views in (1000, 10_000):
-            file = Path(folder, f"{views}.vql")
+        files = {views: Path(folder, f"{views}.vql") for views in (1000, 10_000)}
+        for views, file in files.items():
             file.write_text("".join(export_text(views)))
-            runs = [subprocess.check_output([sys.executable, "-c", _READ, file]).split() for _ in range(3)]
-            assert {int(run[1]) for run in runs} == {views}
-            figures[str(views)] = {
-                "seconds": round(median(float(run[0]) for run in runs), 2),
-                "megabytes": round(max(float(run[2]) for run in runs)),
-            }
-    return figures | {"times_longer": round(figures["10000"]["seconds"] / figures["1000"]["seconds"], 1)}
+        small, large = [[_read(files[1000], 1000) for _ in range(5)]], []
+        for _ in range(5):
+            large.append(_read(files[10_000], 10_000))
+            small.append([_read(files[1000], 1000) for _ in range(5)])
+        more_calls = round(_calls(files[10_000]) / _calls(files[1000]), 2)
+    ratios = [
+        round(seconds / mean(one for one, _ in before + after), 1)
+        for (seconds, _), before, after in zip(large, small, small[1:], strict=False)
+    ]
+    figures = {
+        str(views): {
+            "seconds": round(median(one for one, _ in runs), 2),
+            "megabytes": round(max(one for _, one in runs)),
+        }
+        for views, runs in ((1000, [run for some in small for run in some]), (10_000, large))
+    }
+    return figures | {"times_longer": median(ratios), "rounds": ratios, "times_the_calls": more_calls}

@@ -81,8 +81,9 @@ def _tuned_interpreter() -> Iterator[None]:
         limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
         # sqlglot needs some thirty frames for each bracket, and Denodo writes one for each join or AND.
         sys.setrecursionlimit(limit + 40 * MAX_NESTING)
-        # Its trees die young. All else stays, and going through that again would make a large export slow.
-        gc.set_threshold(50_000, 10, 10**6)
+        # Its trees die young, and are quickest to collect while in the processor's cache. All else stays, and going
+        # through that again would make a large export slow.
+        gc.set_threshold(1500, 3, 10**9)
         try:
             yield
         finally:
