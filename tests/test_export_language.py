@@ -172,6 +172,13 @@ def test_a_drop_with_cascade_takes_along_what_is_built_on_it(tmp_path, statement
     assert sorted(one.name for one in (*shop.views, *shop.datasources, *shop.associations)) == left.split()
 
 
+@pytest.mark.parametrize("element", ["WRAPPER JDBC a", "DATASOURCE JDBC ds", "TABLE a"])
+def test_a_drop_takes_nothing_along_if_an_unread_statement_may_have_made_the_element_again(tmp_path, element):
+    export = read_text(tmp_path, f"{SHOP}{ABOVE}DROP {element} CASCADE; CREATE {element} OUTPUTSCHEMA (]]);")
+    assert len(export.problems) == 1
+    assert {"v", "w"} <= views_of(export).keys()
+
+
 def test_the_drop_that_comes_before_a_creation_takes_nothing_from_files_that_were_read_earlier(tmp_path):
     earlier = f"CREATE TAG t ADD_TO (VIEWS (shop.b) COLUMNS ()); DROP DATABASE IF EXISTS shop CASCADE; {SHOP}"
     views = views_of(read_text(tmp_path, f"{earlier}DROP FOLDER IF EXISTS '/base' CASCADE; CREATE FOLDER '/base';"))

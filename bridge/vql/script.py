@@ -10,7 +10,7 @@ from bridge.vql import views
 from bridge.vql.associations import read_association
 from bridge.vql.bodies import read_body
 from bridge.vql.connections import Options, read_datasource, read_wrapper
-from bridge.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
+from bridge.vql.definitions import Cascaded, Definitions, Place, Problem, ViewDefinition, source_key
 from bridge.vql.folders import read_folder_statement
 from bridge.vql.queries import digest
 from bridge.vql.statements import Statement, split
@@ -73,6 +73,7 @@ class Script:
                 self._apply(statement, words)
             except (Unreadable, RecursionError) as error:
                 self._harm()
+                self._all.cascaded = Cascaded()  # It may have made a dropped element again.
                 cause = cause_of(error)
                 database = self.database[0] if self._connected and None not in self._all.doubted else None
                 self._all.problems.append(
