@@ -3,6 +3,7 @@
 import pytest
 
 from bridge.estate import UNKNOWN
+from bridge.vql.export import read_export
 from tests.exports import CANARY, QUERIES, SHOP, lineage, read_text, views_of
 
 UNRESERVED = (
@@ -183,6 +184,15 @@ def test_the_drop_that_comes_before_a_creation_takes_nothing_from_files_that_wer
     earlier = f"CREATE TAG t ADD_TO (VIEWS (shop.b) COLUMNS ()); DROP DATABASE IF EXISTS shop CASCADE; {SHOP}"
     views = views_of(read_text(tmp_path, f"{earlier}DROP FOLDER IF EXISTS '/base' CASCADE; CREATE FOLDER '/base';"))
     assert (sorted(views), views["b"].tags) == (["a", "b"], ("t",))
+
+
+def test_exports_that_each_make_the_same_folder_anew_keep_each_others_views(tmp_path):
+    for name in "uv":
+        (tmp_path / f"{name}.vql").write_text(
+            "CONNECT DATABASE shop; DROP FOLDER IF EXISTS '/f' CASCADE; CREATE FOLDER '/f';"
+            f"CREATE VIEW {name} FOLDER = '/f' AS SELECT 1 AS n FROM dual();"
+        )
+    assert sorted(views_of(read_export(tmp_path))) == ["u", "v"]
 
 
 def test_a_dropped_tag_leaves_a_view_that_was_renamed(tmp_path):

@@ -1,4 +1,4 @@
-"""Takes old assets over in place by giving them the bridge's names, and gives them back."""
+"""Writes to old assets in place: gives them the bridge's names or keeps them from syncs, and gives them back."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence

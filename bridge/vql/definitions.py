@@ -101,7 +101,7 @@ class Definitions:
     tagged: dict[str, set[ViewRef]] = field(default_factory=dict)
     """For each tag, the views that have had it, on themselves or on a column."""
     folders: dict[str, set[str]] = field(default_factory=dict)
-    """By database."""
+    """Those that the file in hand has created, by database."""
     cascaded: Cascaded = field(default_factory=Cascaded)
     problems: list[Problem] = field(default_factory=list)
     doubted: set[str | None] = field(default_factory=set)

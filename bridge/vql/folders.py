@@ -19,7 +19,7 @@ def read_folder_statement(text: str, verb: str, database: str, definitions: Defi
     folder = read_folder(cursor)
     if verb == "ALTER":
         _alter(folder, cursor, database, definitions)
-    # An export drops a folder before it creates it, and that file may be read after those of the folder's views.
+    # An export drops a folder before it creates it, which must not take the views of files read earlier.
     elif cursor.take("CASCADE") and folder in folders:
         _drop(folder, fold(database), definitions)
 

@@ -57,6 +57,7 @@ class Script:
         """What to do if the statement in hand turns out to be unreadable."""
 
     def run(self, text: str, check_stop: Callable[[], None]) -> None:
+        self._all.folders.clear()
         version, is_generated = _VERSION.search(text, 0, 2000), bool(_ENTERED.search(text, 0, 2000))
         for statement, words in _outside_procedures(split(text)):
             check_stop()
