@@ -147,6 +147,12 @@ class Association:
     principal: ViewRef | Unknown | None
 
 
+class Exclusion(NamedTuple):
+    view: View
+    is_decided: bool
+    """False if the filter needs tags that could not be read."""
+
+
 @dataclass(frozen=True, slots=True)
 class Database:
     name: str
@@ -157,8 +163,15 @@ class Database:
     """Whether `datasources` and `views` hold all that there is, apart from `excluded`."""
     associations: tuple[Association, ...] = ()
     associations_complete: bool = False
-    excluded: Mapping[str, bool] = field(default_factory=dict)
-    """Views that a filter left out, by folded name. False where that was for tags that could not be read."""
+    excluded: Mapping[str, Exclusion] = field(default_factory=dict)
+    """The views that a filter left out, by folded name."""
+    is_cut: bool = False
+    """Whether Denodo stopped its list of views or data sources at a row limit."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is known to have no view."""
+        return self.complete and not (self.views or self.excluded)
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,6 +206,8 @@ class Address(NamedTuple):
     port: int
     machine: str | None = None
     """The bridge's own name, when the host is a loopback address: that is the same on every server."""
+    path: str | None = None
+    """Of an export."""
 
     @property
     def is_export(self) -> bool:
@@ -200,7 +215,7 @@ class Address(NamedTuple):
         return self.route == "file"
 
     def __str__(self) -> str:
-        return f"{self.host}:{self.port}" + (f" on {self.machine}" if self.machine else "")
+        return self.path or f"{self.host}:{self.port}" + (f" on {self.machine}" if self.machine else "")
 
 
 class Gap(NamedTuple):
@@ -222,3 +237,5 @@ class Estate:
     gaps: tuple[Gap, ...] = ()
     partial: bool = False
     """An export that nobody has declared complete. Nothing is gone for being absent from it."""
+    shows_literals: bool = False
+    """Whether expressions keep those of their literals that no call takes as a key."""

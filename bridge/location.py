@@ -1,11 +1,14 @@
-"""Where a data source points. Only the parts named here are taken from a URI, so no credential comes along."""
+"""Where a data source points. It is read from the redacted URI, so no credential comes along."""
 
 import re
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
+from bridge.redaction import HIDDEN, redact_uri
+
 _HOST = r"(?P<host>[\w.-]+|\[[0-9a-f:]+\])"
-_USER_INFO = re.compile(r"[^/:;?]+:(?!\d+(?:[/?;,]|$)).*?@(?:[^/;?@]*@)*|[^/:;?@]+@")
+_USER_INFO = f"{HIDDEN}@"
+_CONTAINER = re.compile(r"([^/@]+)@")
 _SERVER = re.compile(_HOST + r"(?:\\(?P<instance>[\w$-]+))?(?::(?P<port>\d+))?(?:,[^/;?]*)?", re.IGNORECASE)
 _DATABASE = re.compile(r"[/:]([\w$.% -]+)(?:$|[;?:,/])")
 _LITERAL = r"'((?:[^']|'')*)'"
@@ -13,7 +16,6 @@ _LITERAL = r"'((?:[^']|'')*)'"
 _CLAUSE = re.compile(rf"(?:ROUTE\s+)?\w+\s+'[^']*'\s+(?:[A-Z]+\s+)?{_LITERAL}", re.IGNORECASE)
 _FILE_PATTERN = re.compile(rf"FILENAMEPATTERN\s*=?\s*{_LITERAL}", re.IGNORECASE)
 _ROUTE = re.compile(r"[a-z][a-z0-9]*://|/|[a-z]:\\", re.IGNORECASE)
-_SECRET = re.compile(r"(?:password|pwd|secret|token)\s*=\s*(?:\{(?:[^}]|\}\})*\}|[^;&]*)", re.IGNORECASE)
 _AZURE_STORAGE = (".core.windows.net", ".azuredatalakestore.net")
 S3_HOST = re.compile(r"(?:(.+)\.)?s3(?:[.-][\w-]+)*\.amazonaws\.com")
 
@@ -42,7 +44,7 @@ def locate(text: str) -> Location | None:
     """Reads a JDBC URI, a file's URI or path, or a route clause that holds one."""
     text = text.strip()
     if text.lower().startswith("jdbc:"):
-        return _jdbc(re.sub(r"(?i)^jdbc:(jtds:|datadirect:)?", "", text))
+        return _jdbc(re.sub(r"(?i)^jdbc:(jtds:|datadirect:)?", "", redact_uri(text)))
     if _ROUTE.match(text):
         return _route(text)
     clause = _CLAUSE.match(text)
@@ -57,7 +59,6 @@ def locate(text: str) -> Location | None:
 
 def _jdbc(uri: str) -> Location | None:
     scheme = re.split(r"\W", uri, maxsplit=1)[0].lower()
-    uri = _SECRET.sub("", uri)  # A password may look like any other part.
 
     def parameter(*names: str) -> str | None:
         text = r"[\w$.% \\-]" if "?" in uri else r"[\w$.% \\&-]"
@@ -68,7 +69,7 @@ def _jdbc(uri: str) -> Location | None:
         rest = re.sub(r"^(\w+:)?//", "", uri.rpartition("@")[2]) if "@" in uri else ""
     else:
         rest = re.sub(r"^https?://", "", uri.partition("//")[2] or uri.partition(":Tds:")[2])
-        rest = rest[user_info.end() :] if (user_info := _USER_INFO.match(rest)) else rest
+        rest = rest.removeprefix(_USER_INFO)
     rest = rest if _SERVER.match(rest) else parameter("serverName", "host") or ""
     server = _SERVER.match(rest)
     if server is None:
@@ -91,14 +92,16 @@ def _route(uri: str) -> Location | None:
     if not has_scheme or scheme.lower() == "file":
         return Location("file", path=(rest or uri).replace("\\", "/").lstrip("/"))
     scheme, container = scheme.lower(), None
-    if user_info := _USER_INFO.match(rest):
-        rest = rest[user_info.end() :]
-        if scheme.startswith(("abfs", "wasb")) and ":" not in user_info[0]:
-            container = user_info[0][:-1]
+    rest = redact_uri(uri).partition("://")[2].removeprefix(_USER_INFO)
+    if scheme.startswith(("abfs", "wasb")) and (before_host := _CONTAINER.match(rest)):
+        container, rest = before_host[1], rest[before_host.end() :]
     server = _SERVER.match(rest)
-    if server is None or rest[server.end() :][:1] not in "/?;":
+    if server is None or rest[server.end() :][:1] not in "/?;#":
         return None
-    host, path = server["host"].lower(), re.split(r"[?;]", rest[server.end() :])[0].lstrip("/")
+    host, path = (
+        server["host"].lower(),
+        re.split(rf"[?;]|#(?=[^#]*=|{re.escape(HIDDEN)})", rest[server.end() :])[0].lstrip("/"),
+    )
     if scheme.startswith("http"):
         # The path of a web service can itself be a secret.
         if not (host.endswith(_AZURE_STORAGE) or S3_HOST.fullmatch(host)):

@@ -1,7 +1,7 @@
 """The reply to a sync."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -11,8 +11,11 @@ from bridge.errors import BridgeError, Status, SyncWarning
 from bridge.outcome import Estimate, Impact, Outcome
 from bridge.plan.existing import Entity
 from bridge.plan.plan import Plan
-from bridge.text import counted
+from bridge.text import counted, some_of
 from metamodel import Kind
+
+DATABASES_UNREAD = "databases_unread"
+"""The code of a sync that wrote all that it could read, but could not read every database."""
 
 COUNTED = {
     "databases": Kind.DATABASE,
@@ -47,6 +50,7 @@ class Reply(BaseModel):
     obsolete_assets: list[str] = []
     retained_assets: list[str] = []
     failed_assets: list[str] = []
+    unread_databases: list[str] = []
     warnings: list[SyncWarning] = []
     impact: list[Impact] = []
     rename_suggestions: list[dict[str, str]] = []
@@ -97,7 +101,18 @@ def report_outcome(plan: Plan | None, outcome: Outcome, error: BridgeError | Non
     if error:
         reply.status = "partial" if outcome.total else error.status
         reply.code, reply.message = error.code, f"{error.message} {_written(outcome)}"
+    elif plan and plan.unread:
+        reply.status, reply.code, reply.message = "partial", DATABASES_UNREAD, _unread_message(plan.unread)
     return reply
+
+
+def _unread_message(reasons: Mapping[str, str]) -> str:
+    found = some_of([f'"{name}" ({reason})' for name, reason in reasons.items()])
+    return (
+        f"{counted(len(reasons), 'database')} could not be read: {found}. What could not be read stays in the catalog "
+        "as it was, and all else is synced. Give the account CONNECT and METADATA there, or name a database that "
+        'was dropped in "dropDatabases".'
+    )
 
 
 def report_error(error: BridgeError) -> Reply:
@@ -132,6 +147,7 @@ def _describe(
         setattr(reply, key, Counts(**{action: tally[kind] for action, tally in tallies.items()}))
     reply.obsolete_assets = _names(plan.obsolete)
     reply.retained_assets = _names(plan.retained)
+    reply.unread_databases = list(plan.unread)
     reply.warnings = list(plan.warnings)
     reply.rename_suggestions = [{"from": old, "to": new} for old, new in plan.suggestions]
     reply.plan_id = plan.id

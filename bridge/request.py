@@ -176,6 +176,9 @@ class SyncRequest(BaseModel):
     def asks_for(self, database: str) -> bool:
         return self.everything or fold(database) in map(fold, self.databases)
 
+    def reads(self, database: str) -> bool:
+        return self.asks_for(database) or self.drops(database)
+
     def drops(self, database: str) -> bool:
         return fold(database) in map(fold, self.drop_databases)
 

@@ -18,6 +18,7 @@ from bridge.errors import BridgeError, Rejected
 from bridge.estate import fold
 from bridge.outcome import Archived
 from bridge.recording.entry import Entry, timestamp
+from bridge.recovery import close_cut_off_runs
 from bridge.request import parse_request
 from bridge.run import new_run_id
 from bridge.runs.archive import Archive
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 def restore(
     catalog: CatalogSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = (), caller: str = "unknown"
 ) -> Restored:
+    close_cut_off_runs(catalog, prefix, state_dir)
     archive = Archive(state_dir, prefix)
     chosen = _chosen(archive, run, names, prefix, _is_retirement(state_dir, prefix, run))
     request = {"run": run, "assets": list(names)}

@@ -38,6 +38,8 @@ class Run:
     """Whether the caller holds the databases already."""
     estate: Estate | None = None
     """If the caller gives one, Denodo is not read."""
+    denodo_failed: bool = False
+    """Whether reading Denodo failed as a whole, which leaves every requested database unread."""
     types: TypePlan | None = None
     plan: Plan | None = None
     outcome: Outcome = field(default_factory=Outcome)

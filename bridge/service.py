@@ -21,7 +21,7 @@ from bridge.sync import sync
 
 log = logging.getLogger(__name__)
 
-_IN_BACKGROUND = 8
+_AT_ONCE = 8
 """Dry runs take no lock, so nothing else would stop a caller from filling the memory with them."""
 
 
@@ -44,7 +44,8 @@ class Service:
         self.schedule = Schedule(schedule, settings.state_dir, self._run_job)
         self.stopping = threading.Event()
         self._running: dict[str, Run] = {}
-        self._places = threading.Semaphore(_IN_BACKGROUND)
+        # Apart, so that a caller who may only read cannot keep an approved sync from starting.
+        self._dry_runs, self._background_syncs = threading.Semaphore(_AT_ONCE), threading.Semaphore(_AT_ONCE)
 
     def stop(self) -> None:
         self.stopping.set()
@@ -62,19 +63,31 @@ class Service:
 
     def sync(self, request: SyncRequest, caller: Caller) -> Reply:
         require(caller, role_for(request))
-        return self._finish(self._enter(request, caller.name))
+        if not request.dry_run:
+            return self._finish(self._enter(request, caller.name))
+        places = self._take_place(request)
+        try:
+            return self._finish(self._enter(request, caller.name))
+        finally:
+            places.release()
+
+    def _take_place(self, request: SyncRequest) -> threading.Semaphore:
+        places = self._dry_runs if request.dry_run else self._background_syncs
+        if not places.acquire(blocking=False):
+            runs = "dry runs" if request.dry_run else "syncs"
+            raise Busy("busy", f"{_AT_ONCE} {runs} are under way. Try again when one has ended.")
+        return places
 
     def start(self, request: SyncRequest, caller: Caller) -> RunRecord:
         require(caller, role_for(request))
-        if not self._places.acquire(blocking=False):
-            raise Busy("busy", f"{_IN_BACKGROUND} runs are under way. Try again when one has ended.")
+        places = self._take_place(request)
         run = self._enter(request, caller.name)
 
         def work() -> None:
             try:
                 self._finish(run)
             finally:
-                self._places.release()
+                places.release()
 
         # No daemon, so that the process lets it end after the requests in hand.
         threading.Thread(target=work, daemon=False).start()

@@ -14,17 +14,18 @@ from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.http import Http
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer import Writer
-from bridge.errors import BridgeError, Halted, Stopped, SyncWarning
+from bridge.errors import BridgeError, Halted, Rejected, Stopped, SyncWarning
 from bridge.estate import Estate, ViewRef, fold
 from bridge.log import RUN_ID
 from bridge.parallel import thread_pool
-from bridge.plan.guards import check
+from bridge.plan.guards import NEEDS_APPROVAL, check
 from bridge.plan.plan import Plan, make_plan
 from bridge.reading import read_estate
 from bridge.recording.sync import Recording
+from bridge.recovery import close_cut_off_runs
 from bridge.report import Reply, report_outcome, report_plan
 from bridge.run import Run
-from bridge.runs.archive import Archive
+from bridge.runs.archive import Archive, RunArchive
 from bridge.runs.locks import hold_databases
 from bridge.runs.prefixes import remember_prefix, remembered_prefixes
 from bridge.webhook import notify
@@ -38,6 +39,7 @@ def sync(run: Run) -> Reply:
     gc.set_threshold(200_000, 20, 100)  # A sync makes millions of values and few cycles.
     context = RUN_ID.set(run.id)
     try:
+        close_cut_off_runs(run.settings.catalog, run.settings.prefix, run.settings.state_dir)
         recording = Recording(run)
         reply = _attempt(run, recording)
         reply.run_id = run.id
@@ -90,19 +92,20 @@ def _six_steps(run: Run, entities: Entities, recording: Recording) -> Reply:
     outcome.impact = find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, archive)
 
-    refusal = check(plan, estate, existing, request)
-    if refusal and refusal.code == "obsolete_assets":
-        forced = check(plan, estate, existing, request.model_copy(update={"force_deletion": True}))
-        recording.record.obstacle = forced.message if forced else None
+    check_for = partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
+    refusal = check_for(request)
+    if refusal and refusal.code in NEEDS_APPROVAL:
+        obstacle = check_for(request.model_copy(update={"force_deletion": True, "plan_id": plan.id}))
+        recording.record.obstacle = obstacle.message if obstacle else None
     recording.add_plan(plan)
     if request.dry_run:
         return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
 
     if not refusal:
-        recording.step("writing")
+        recording.start_writing(plan)
         remember_prefix(settings.state_dir, settings.prefix)
         writer = Writer(entities, outcome, settings.catalog.batch_size, partial(_advance, run, recording))
-        writer.apply(survey.types, plan, partial(archive.store, run.id))
+        writer.apply(survey.types, plan, RunArchive(archive, run.id))
         _export(run, estate)
 
     return report_outcome(plan, outcome, refusal)
@@ -126,6 +129,9 @@ def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
         try:
             estate = run.estate or read_estate(settings.denodo, request, settings.rules.filters, run.stop, caches)
         except BaseException as error:
+            # While it waits for the lineage caches, the reader also meets the catalog's failures.
+            is_catalogs = survey.done() and survey.exception() is error
+            run.denodo_failed = not (is_catalogs or isinstance(error, Stopped | Rejected))
             entities.http.abandon(error)
             raise
     return estate, survey.result()
@@ -150,7 +156,7 @@ def _archived_curation(plan: Plan, archive: Archive) -> Iterator[SyncWarning]:
 
 def _export(run: Run, estate: Estate) -> None:
     settings = run.settings
-    if settings.openlineage.file or settings.openlineage.url:
+    if settings.openlineage.file or settings.openlineage.receiver:
         # Imported here because it is slow to load, and most syncs do without it.
         from bridge.openlineage.delivery import deliver
         from bridge.openlineage.events import events_of

@@ -1,30 +1,19 @@
 """Tells another system of a sync that needs a person."""
 
+import json
 import logging
-from urllib.parse import urlsplit
 
-import requests
-from requests.adapters import HTTPAdapter, Retry
-from urllib3.exceptions import HTTPError
-
+from bridge.posting import NotDelivered, Poster
 from bridge.report import Reply
 from bridge.run import SCHEDULE, Run
 
 log = logging.getLogger(__name__)
 
-_RETRY = Retry(
-    2,
-    backoff_factor=0.5,
-    allowed_methods=None,
-    status_forcelist=(429, 500, 502, 503, 504),
-    respect_retry_after_header=False,
-)
-
 
 def notify(run: Run, reply: Reply) -> None:
-    url = run.settings.webhook_url
+    receiver = run.settings.webhook
     if (
-        not url
+        not receiver
         or run.request.dry_run
         or (reply.status not in ("halted", "partial", "failed") and not _unattended(run, reply))
     ):
@@ -40,16 +29,13 @@ def notify(run: Run, reply: Reply) -> None:
         "code": reply.code,
         "message": reply.message,
         "obsolete": len(reply.obsolete_assets),
+        "unreadDatabases": reply.unread_databases,
     }
     try:
-        with requests.Session() as session:
-            session.mount(f"{urlsplit(url).scheme}://", HTTPAdapter(max_retries=_RETRY))
-            status = session.post(url.strip(), json=body, timeout=5, allow_redirects=False).status_code
-        problem = f"answered {status}" if status >= 300 else None
-    except (requests.RequestException, HTTPError, OSError, ValueError) as error:
-        problem = f"failed with {type(error).__name__}"  # Its own text holds the address, which is a secret.
-    if problem:
-        log.warning("The webhook %s. Check webhook.url and the network", problem)
+        with Poster(receiver, retries=2, timeout=5) as poster:
+            poster.post(json.dumps(body))
+    except NotDelivered as error:
+        log.warning("The webhook %s. Check webhook.url, webhook.ca-file and the network", error)
 
 
 def _unattended(run: Run, reply: Reply) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 
 from bridge.adoption.carrying import Carrier, curation_of
@@ -24,6 +24,7 @@ from bridge.errors import BridgeError, Halted, SyncWarning
 from bridge.estate import Estate, fold
 from bridge.reading import read_estate
 from bridge.request import parse_request
+from bridge.runs.archive import RunArchive
 from bridge.runs.journal import Adopted
 from bridge.text import some_of
 from metamodel import Kind
@@ -189,7 +190,7 @@ def _retire(job: Job, retirement: Retirement, matches: Sequence[Match], carrier:
     try:
         if retirement.plan(is_carried):
             job.journal.note_retirement(report.run_id)
-            retirement.run(partial(job.archive.store, report.run_id), is_carried)
+            retirement.run(RunArchive(job.archive, report.run_id), is_carried)
     finally:
         report.deleted = [old.name for old in retirement.retired]
         report.kept = [_left(old, reason) for old, reason in retirement.kept]

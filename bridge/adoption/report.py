@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from bridge.errors import BridgeError, SyncWarning
 
-_UNFINISHED = ("assets_rejected", "curation_refused", "twin_missing")
+_UNFINISHED = ("assets_rejected", "databases_unread", "curation_refused", "twin_missing")
 
 
 class Paired(NamedTuple):

@@ -7,7 +7,7 @@ from bridge.adoption.matching import Matching
 from bridge.adoption.survey import Old
 from bridge.assets.names import AssetId
 from bridge.catalog.curation import PROCESS_ENDS, relations
-from bridge.catalog.deletions import Store, delete_entities
+from bridge.catalog.deletions import Store, delete_archived
 from bridge.catalog.entities import Entities, url_sized
 from bridge.catalog.http import Json
 from bridge.catalog.other_bridge import OLD_TYPES
@@ -61,7 +61,7 @@ class Retirement:
         """All are archived first, with the links that the first deletions take from the later ones."""
         log.info("Retiring %d assets", len(self._going))
         for guids in url_sized(self._going):
-            store([Snapshot(raw, curated=False) for raw in self._read(guids).values()], deleting=False)
+            store.store([Snapshot(raw, curated=False) for raw in self._read(guids).values()], deleting=False)
         contents = {guid: set(self._contents(old.raw)) for guid, old in self._going.items()}
         while self._going:
             # A set's own isdisjoint would go through the whole of a dict.
@@ -91,7 +91,7 @@ class Retirement:
             if any(self._contents(raw)) or not is_carried(raw):
                 self._keep(self._going[guid], "it was changed during the run")
                 del current[guid]
-        store([Snapshot(raw, curated=False) for raw in current.values()], deleting=True)
-        delete_entities(self._entities, list(current))
+        store.store([Snapshot(raw, curated=False) for raw in current.values()], deleting=True)
+        delete_archived(self._entities, store, list(current))
         gone = [self._going.pop(guid) for guid in guids if guid in self._going]
         self.retired += (old for old in gone if old.guid in current)

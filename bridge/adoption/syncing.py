@@ -9,6 +9,7 @@ from bridge.adoption.matching import Match
 from bridge.catalog.writer import move
 from bridge.errors import BridgeError, Halted, SyncWarning
 from bridge.estate import Estate, fold
+from bridge.report import DATABASES_UNREAD
 from bridge.request import parse_request
 from bridge.run import Run
 from bridge.sync import sync
@@ -25,7 +26,8 @@ def sync_twins(job: Job, estate: Estate, homes: Mapping[str, str | None], *, dry
         part = replace(estate, databases=tuple(one for one in estate.databases if one.name in names))
         run = Run(job.settings, parse_request(request), job.stop, job.options.caller, estate=part, is_locked=True)
         reply = sync(run)
-        if reply.code == "assets_rejected":  # One that the catalog will never take must not hold up all the others.
+        # An asset that the catalog will never take, or that Denodo hides, must not hold up all the others.
+        if reply.code in ("assets_rejected", DATABASES_UNREAD):
             job.report.warnings.append(SyncWarning(reply.code, None, f"Its sync, run {run.id}, ended: {reply.message}"))
         elif reply.code:
             is_halted = reply.status in ("planned", "halted")

@@ -19,6 +19,7 @@ from bridge.errors import Halted, Rejected, SyncWarning
 from bridge.estate import fold
 from bridge.outcome import Outcome, Snapshot
 from bridge.plan.existing import Entity
+from bridge.runs.archive import RunArchive
 from bridge.runs.journal import Adopted
 from bridge.text import counted, some_of
 from metamodel import Kind
@@ -126,13 +127,13 @@ def _take_off(job: Job, entries: Sequence[Adopted]) -> None:
 
 
 def _delete(job: Job, made: Sequence[Entity], curated: dict[str, str]) -> None:
-    def store(snapshots: list[Snapshot], *, deleting: bool) -> None:
-        """What was only carried over is still on the old asset, so no later sync need point to the archive for it."""
-        marked = (Snapshot(raw, raw["guid"] in curated) for raw, _ in snapshots)
-        job.archive.store(job.report.run_id, marked, deleting=deleting)
+    class TwinArchive(RunArchive):
+        def store(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
+            """What was only carried over is still on the old asset, so no later sync need point to the archive."""
+            super().store([Snapshot(raw, raw["guid"] in curated) for raw, _ in snapshots], deleting=deleting)
 
     outcome = Outcome()
-    deletions = Deletions(job.entities, store, outcome)
+    deletions = Deletions(job.entities, TwinArchive(job.archive, job.report.run_id), outcome)
     try:
         deletions.prepare(made)
         for _, group in groupby(made, key=lambda entity: entity.id.kind):

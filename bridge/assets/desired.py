@@ -12,18 +12,19 @@ from bridge.assets.names import AssetId, encode
 from bridge.errors import SyncWarning
 from bridge.estate import UNKNOWN, Estate
 from bridge.redaction import redact_uris
-from bridge.rules.filters import view_subject
+from bridge.rules.filters import Filters, view_subject
 from bridge.rules.rules import Rules
 from metamodel import Kind
 
 MAX_NAME_BYTES = 4000
-_FREE_TEXT = ("description", "expression", "address", "columnPairs")
+_FREE_TEXT = ("description", "address")
 
 
 @dataclass(frozen=True)
 class Desired:
     prefix: str
     estate: Estate
+    filters: Filters
     assets: tuple[Asset, ...]
     """All but the processes, which the plan makes from the flows."""
     flows: tuple[Flow, ...]
@@ -81,7 +82,7 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
         flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",))) for flow in flows
     }
     warnings += (*unlinkable, *(SyncWarning(code, None, message) for code, message in marker.problems))
-    return Desired(prefix, estate, tuple(assets.values()), flows, process_marks, tuple(warnings))
+    return Desired(prefix, estate, rules.filters, tuple(assets.values()), flows, process_marks, tuple(warnings))
 
 
 def _has_capitals(asset_id: AssetId) -> bool:
@@ -95,7 +96,9 @@ def _fit(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[Sy
             clean = redact_uris(text) if name in _FREE_TEXT else text
             attributes[name] = shorten(clean, MAX_NAME_BYTES if name == "name" else MAX_VALUE_BYTES)
             if clean != text:
-                message = f"A URI in the {name} holds a credential, which is hidden. Remove it in Denodo too."
+                message = (
+                    f"A part of a URI in the {name} is hidden, as it may be a secret. If it is, remove it in Denodo."
+                )
                 yield SyncWarning("credential_hidden", draft.id.qualified(prefix), message)
             if attributes[name] != clean:
                 message = f"The {name} is longer than the catalog allows, so its end is left out."

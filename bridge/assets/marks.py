@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from bridge.assets.asset import Given, Mark, MarkKind, Marks
 from bridge.estate import UNKNOWN, fold
-from bridge.redaction import redact_uris
+from bridge.redaction import holds_credential, redact_uris
 from bridge.rules.match import Subject
 from bridge.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
 from bridge.rules.template import NoValue, render
@@ -81,7 +81,9 @@ class Marker:
 
     def _render(self, rule: Rule, template: str, captures: dict[str, str], **options: Any) -> str:
         try:
-            return redact_uris(render(template, captures, self._rules.lookups, **options))
+            text = render(template, captures, self._rules.lookups, **options)
+            # The operator wrote the link to publish it, but a lookup's cell can complete a credential in it.
+            return redact_uris(text) if holds_credential(text) else text
         except NoValue as gap:
             if gap.missing:
                 table, key = gap.missing

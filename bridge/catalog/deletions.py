@@ -9,16 +9,31 @@ from bridge.catalog.curation import is_curated, relations, stewards_attributes
 from bridge.catalog.entities import BULK, Entities, url_sized
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.relationships import Relationships
-from bridge.errors import SyncWarning
+from bridge.errors import BridgeError, SyncWarning
 from bridge.outcome import Outcome, Snapshot
 from bridge.parallel import in_parallel
 from bridge.plan.existing import Entity
 from bridge.plan.marks import stewards_marks
+from bridge.redaction import clean_stored_attributes
 
 
 class Store(Protocol):
-    def __call__(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
+    def store(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
         """Archives them durably, or raises."""
+
+    def confirm(self, guids: Iterable[str], *, deleted: bool) -> None:
+        """Notes whether the catalog did delete them."""
+
+
+def delete_archived(entities: Entities, store: Store, guids: list[str], along: Iterable[str] = ()) -> None:
+    """`along` are archived entities that the catalog deletes with these. Without a clear answer, all stay in doubt."""
+    try:
+        delete_entities(entities, guids)
+    except BridgeError:
+        if not entities.http.in_doubt:
+            store.confirm({*guids, *along}, deleted=False)
+        raise
+    store.confirm({*guids, *along}, deleted=True)
 
 
 def delete_entities(entities: Entities, guids: list[str]) -> None:
@@ -46,7 +61,7 @@ class Deletions:
         """Before the sync writes anything: it will unlink these, and an archive that fails should stop it early."""
         groups = url_sized(entity.guid for entity in planned)
         for read in in_parallel(lambda guids: list(self._read(guids)), groups, self._entities.http.concurrency):
-            self._store([snapshot for snapshot, _ in read], deleting=False)
+            self._store.store([snapshot for snapshot, _ in read], deleting=False)
 
     def delete(self, batch: Sequence[Entity], stale: set[str]) -> None:
         planned = {entity.guid: entity for entity in batch}
@@ -59,11 +74,11 @@ class Deletions:
                 else:
                     current[entity.guid] = snapshot
             with self._storing:
-                self._store(list(current.values()), deleting=True)
+                self._store.store(list(current.values()), deleting=True)
             # One that could not be read again is gone already, or could not be archived.
             archived = [guid for guid in guids if guid in current]
             self._spare_strangers(current.values())
-            delete_entities(self._entities, archived)
+            delete_archived(self._entities, self._store, archived, along=current)
             self._outcome.deleted += [planned[guid] for guid in archived]
 
     def _read(self, guids: Sequence[str]) -> Iterator[tuple[Snapshot, Entity]]:
@@ -75,7 +90,9 @@ class Deletions:
         wanted = {*guids, *columns}
         for entity in self._deletable(raw for guid, raw in found.items() if guid in wanted):
             raw = found[entity.guid]
-            yield Snapshot(raw, is_curated(raw, entity, entities.metamodel)), entity
+            # A sync deletes an asset without first cleaning what an earlier release wrote to it.
+            attributes = raw["attributes"] | clean_stored_attributes(entity.id.kind, raw["attributes"])
+            yield Snapshot(raw | {"attributes": attributes}, is_curated(raw, entity, entities.metamodel)), entity
 
     def _deletable(self, raws: Iterable[Json]) -> Iterator[Entity]:
         return (entity for entity in self._entities.ours(raws) if KEPT_BY not in entity.attributes)

@@ -16,7 +16,7 @@ from bridge.catalog.entities import Entities
 from bridge.catalog.marks import TERM_TYPE
 from bridge.catalog.other_bridge import ADVICE, find_traces
 from bridge.catalog.outside import find_columns, find_outside
-from bridge.catalog.prefixes import find_prefixes
+from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.reader import Walk
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.errors import SyncWarning
@@ -56,11 +56,12 @@ def read_catalog(
     entities: Entities, survey: Survey, desired: Desired, request: SyncRequest, remembered: Iterable[str]
 ) -> Existing:
     types, collection, warnings, walk = survey
-    visible, rules = set(map(fold, desired.estate.visible)), types.rules
+    estate, rules = desired.estate, types.rules
+    still_in_use = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
 
     @cache
     def in_scope(database: str) -> bool:
-        return request.asks_for(database) or (request.drops(database) and fold(database) not in visible)
+        return request.asks_for(database) or (request.drops(database) and fold(database) not in still_in_use)
 
     mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named}
     dialect = entities.http.dialect
@@ -88,7 +89,7 @@ def read_catalog(
         warnings += (SyncWarning("term_not_found", None, message),)
     is_new = all(entity.id != SERVER for entity in found.entities)
     has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
-    others = find_prefixes(entities, desired.estate.address, remembered) if is_new and has_servers else ()
+    others = find_other_servers(entities, remembered) if is_new and has_servers else {}
     if is_new and (traces := find_traces(entities, types_count=True)):
         warnings += (SyncWarning("other_bridge", None, f"{traces}. A sync makes new ones beside them. {ADVICE}."),)
     return Existing(

@@ -20,6 +20,7 @@ from bridge.catalog import retry
 from bridge.catalog.pace import Pace
 from bridge.catalog.sign_in import network_options, signing_policy
 from bridge.config.catalog import AzureSignIn, CatalogSettings
+from bridge.config.transport import is_plain_loopback, tls_advice
 from bridge.dialect import ATLAS, PURVIEW
 from bridge.errors import BridgeError, Stopped
 from bridge.redaction import quote_cause
@@ -214,7 +215,9 @@ class Http:
 
     @property
     def _trust_advice(self) -> str:
-        return f"Name the CA that issued its certificate in {self.dialect.key}.ca-file"
+        if self.dialect is ATLAS:
+            return tls_advice("atlas")
+        return "Name the CA that issued its certificate in purview.ca-file"
 
     def _sign_in_failure(self, error: Exception) -> BridgeError:
         cause, sign_in = self._quote(error), self._settings.sign_in
@@ -234,8 +237,9 @@ def _transport(settings: CatalogSettings) -> RequestsTransport:
         session.mount(scheme, HTTPAdapter(pool_maxsize=settings.concurrency))
     # The environment is read once: for each request it is slow, and a .netrc file would replace the sign-in.
     proxies, verify = options.pop("proxies", {}), options.pop("connection_verify", True)
-    merged = session.merge_environment_settings(settings.endpoint, proxies, None, verify, None)
-    session.proxies, session.trust_env = dict(merged["proxies"]), False
+    merged = session.merge_environment_settings(settings.endpoint, dict(proxies), None, verify, None)
+    session.proxies = proxies if is_plain_loopback(settings.endpoint) else dict(merged["proxies"])
+    session.trust_env = False
     return RequestsTransport(
         session=session, connection_verify=merged["verify"], connection_data_block_size=2**18, **options
     )

@@ -1,20 +1,18 @@
-"""Finds the prefixes under which the catalog already holds a Denodo server."""
+"""Finds the Denodo servers that the catalog holds under other prefixes."""
 
 from collections.abc import Iterable
 
 from bridge.assets.flows import Wish
 from bridge.assets.linking import Candidate
 from bridge.catalog.entities import Entities
-from bridge.catalog.http import CatalogError
+from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.outside import find_outside
 from bridge.catalog.search import search_type
-from bridge.estate import Address
-from bridge.plan.binding import feeds
 from metamodel import Kind
 
 
-def find_prefixes(entities: Entities, address: Address, remembered: Iterable[str]) -> tuple[str, ...]:
-    """Search lags by minutes, so the prefixes that this installation has used are looked up too."""
+def find_other_servers(entities: Entities, remembered: Iterable[str]) -> dict[str, Json]:
+    """Their attributes, by prefix. Search lags by minutes, so the prefixes used here before are looked up too."""
     type_name = entities.metamodel.type_name(Kind.SERVER)
     guids = set(find_outside(entities, (Wish((Candidate(type_name, one),)) for one in remembered), {}).names)
     try:
@@ -23,4 +21,4 @@ def find_prefixes(entities: Entities, address: Address, remembered: Iterable[str
         if error.http_status not in (403, 404):
             raise
     servers = (raw["attributes"] for raw in entities.by_guid(sorted(guids), links=False, forbidden=set()))
-    return tuple(sorted({server["qualifiedName"] for server in servers if feeds(server, address)} - {entities.prefix}))
+    return {server["qualifiedName"]: server for server in servers if server["qualifiedName"] != entities.prefix}

@@ -38,8 +38,8 @@ def network_options(settings: CatalogSettings) -> dict[str, Any]:
         "connection_timeout": min(30, settings.timeout),
         "read_timeout": settings.timeout,
     }
-    if settings.ca_file:
-        options["connection_verify"] = str(settings.ca_file)
+    if settings.ca_file or not settings.verifies_tls:
+        options["connection_verify"] = str(settings.ca_file) if settings.ca_file else False
     if settings.proxy:
         options["proxies"] = {"https": settings.proxy, "http": settings.proxy}
     return options

@@ -1,10 +1,13 @@
 """The command line."""
 
 import io
+import os
 import sys
 
 from bridge.cli.commands import app
 from bridge.errors import EXIT_CODES, BridgeError, SettingsError
+from bridge.log import describe_fault, start_plain_log
+from bridge.private import create_files_private
 from bridge.text import one_line
 
 
@@ -12,6 +15,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A Windows pipe cannot hold every name.
+    create_files_private()
+    start_plain_log()
+    # Every HTTP library here is built on requests, which would send the passwords in ~/.netrc to any host.
+    os.environ["NETRC"] = os.devnull
     try:
         app(prog_name="denodo-purview-bridge")
     except SettingsError as error:
@@ -24,7 +31,5 @@ def main() -> None:
         print(one_line(f"{error.filename or 'Stopped'}: {error.strerror or error}."), file=sys.stderr)
         sys.exit(1)
     except Exception as error:
-        from bridge.log import describe_fault
-
         print(f"The bridge met a fault of its own. Please report it: {describe_fault(error)}", file=sys.stderr)
         sys.exit(1)

@@ -14,7 +14,7 @@ from bridge.adoption.adopt import adopt
 from bridge.adoption.job import Options, run_job
 from bridge.adoption.report import Report
 from bridge.adoption.undo import undo
-from bridge.cli.inputs import reading_settings
+from bridge.cli.inputs import prepare_state, reading_settings
 from bridge.cli.run import StepLog, stopping
 from bridge.cli.show import say, show_list, show_warnings
 from bridge.config.settings import read_log, read_settings
@@ -31,6 +31,7 @@ def run_adopt(config: Path, defines: list[str] | None, options: Options, undoing
         raise Rejected("invalid_request", "--force-deletion belongs to --undo. To delete old assets, add --retire.")
     with reading_settings(config, defines) as values:
         settings, log_settings = read_settings(values), read_log(values)
+    prepare_state(values, settings.state_dir)
     start_log(log_settings, console=StepLog(None))
     with stopping(stop := threading.Event()):
         report = run_job(undo if undoing else adopt, settings, options, stop)

@@ -41,10 +41,17 @@ Force = Annotated[
     bool | None, Option("--force-deletion/--no-force-deletion", help="Archive and delete obsolete assets.")
 ]
 Move = Annotated[bool | None, Option("--move-assets", help="Move the databases' assets into that collection.")]
-Rebind = Annotated[bool | None, Option("--rebind", help="Accept that the Denodo server has a new address.")]
+Rebind = Annotated[
+    bool | None, Option("--rebind", help="Accept a new address of the Denodo server, or pair an export with it.")
+]
 Drop = Annotated[
     list[str] | None,
-    Option("--drop-database", "--drop-databases", metavar="NAME", help="Vouch that it was dropped."),
+    Option(
+        "--drop-database",
+        "--drop-databases",
+        metavar="NAME",
+        help="Vouch that it was dropped, or has no views any more.",
+    ),
 ]
 Ticket = Annotated[str | None, Option(metavar="TEXT", help="A change ticket, for the history.")]
 AsJson = Annotated[bool, Option("--json", help="Print only the reply, as JSON.")]

@@ -22,6 +22,7 @@ from bridge.config.values import Values
 from bridge.errors import BridgeError, Rejected
 from bridge.report import Reply
 from bridge.sandbox.purview import PurviewSimulator
+from bridge.vql.export import DEFAULT_DATABASE, read_export
 from bridge.web.client import Client
 
 _BRIDGE = (sys.executable, "-P", "-m", "bridge")
@@ -80,10 +81,14 @@ def run_demo(route: str, serve: bool) -> None:
 def run_export_demo(export: Path, serve: bool) -> None:
     if not export.exists():
         raise Rejected("export_unreadable", f"There is no {export}. Name a .vql file, or a folder of them.")
+    settings = {"DENODO_URL": export.absolute().as_uri()}
+    if DEFAULT_DATABASE in read_export(export).assumed:
+        say(f'The export names no database, so the demo calls it "{DEFAULT_DATABASE}".')
+        settings["DENODO_EXPORT_DATABASE"] = DEFAULT_DATABASE
     with (
         _scratch() as folder,
         running_sandbox(copy_sample(folder), folder, "postgresql") as (config, _),
-        _service(config, serve, {"DENODO_URL": export.absolute().as_uri()}) as client,
+        _service(config, serve, settings) as client,
     ):
         say(f"Syncing {export} into a simulated Purview. Nothing leaves this machine.", "bold")
         reply = Reply.model_validate_json(client.sync(b'{"databases": ["*"]}').data)
@@ -109,6 +114,7 @@ def _scratch() -> Iterator[Path]:
 def _stay(client: Client, advice: str) -> None:
     say()
     say(f"The console is at {client.url}/console/", "bold green")
+    say(f"Sign in with this token, which lasts as long as the demo: {client.token}")
     say(f"{advice} Ctrl-C ends the demo.")
     sys.stdout.flush()
     with contextlib.suppress(KeyboardInterrupt):

@@ -45,7 +45,12 @@ def _title(change: Change) -> str:
 
 def _details(change: Change) -> Iterator[str]:
     for name, (before, after) in change.fields.items():
-        yield from [f"{name}: rewritten"] if name == QUERY else field_lines(name, before, after)
+        if name == QUERY:
+            yield f"{name}: rewritten"
+        elif before == after:
+            yield f"{name}: a hidden literal changed in {after}"
+        else:
+            yield from field_lines(name, before, after)
 
 
 def _verdict(found: Comparison) -> str:

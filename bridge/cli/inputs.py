@@ -9,7 +9,9 @@ from pathlib import Path
 
 from bridge.config.values import Values
 from bridge.errors import Rejected, SettingsError
+from bridge.private import make_private
 from bridge.request import MAX_BYTES
+from bridge.runs.folder import prepare_state_folder
 from bridge.text import one_line
 
 
@@ -27,6 +29,13 @@ def reading_settings(config: Path | None, defines: list[str] | None) -> Iterator
     for warning in dict.fromkeys(values.warnings):
         print(one_line(f"Warning: {values.file.name}: {warning}"), file=sys.stderr)
     values.check()
+
+
+def prepare_state(values: Values, state_dir: Path) -> None:
+    """For commands that use the state folder. They run as its owner, who is then the only one to need the settings."""
+    prepare_state_folder(state_dir)
+    if values.has_plain_secret and make_private(values.file):
+        print(one_line(f"{values.file} holds a secret, so it is now readable by you alone."), file=sys.stderr)
 
 
 def read_request_file(file: Path) -> bytes:

@@ -32,7 +32,7 @@ def export_events(
         denodo, linking, target = read_denodo(values), read_linking(values), read_openlineage(values)
         prefix, log_settings = read_prefix(values), read_log(values)
         filters = read_rules(values).filters
-    if not (target.file or target.url):
+    if not (target.file or target.receiver):
         raise Rejected("invalid_request", "Say where the events go, with --output FILE or --url URL.")
     start_log(log_settings)
     request, stop = parse_request({"databases": databases}), threading.Event()

@@ -45,7 +45,7 @@ def show_plan(plan: Plan, types: list[str]) -> None:
         say(f"{sign} {one.kind.noun:<12} {_title(one, plan)}" + (f"  ({note})" if note else ""), _SIGNS[sign])
         for detail in details:
             say(f"      {detail}")
-    say("" if lines or types else "The catalog already matches Denodo.")
+    say("" if lines or types or plan.unread else "The catalog already matches Denodo.")
 
 
 def _position(one: AssetId) -> tuple[object, ...]:

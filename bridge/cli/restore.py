@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from bridge.cli.inputs import local_caller, reading_settings
+from bridge.cli.inputs import local_caller, prepare_state, reading_settings
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.settings import read_log, read_prefix, read_state_dir
@@ -17,6 +17,7 @@ def run_restore(config: Path, defines: list[str] | None, run: str | None, names:
     with reading_settings(config, defines) as values:
         catalog, log_settings, state_dir = read_catalog_settings(values), read_log(values), read_state_dir(values)
         prefix = read_prefix(values)
+    prepare_state(values, state_dir)
     if run is None:
         _list(Archive(state_dir, prefix), as_json)
         return
@@ -36,8 +37,13 @@ def run_restore(config: Path, defines: list[str] | None, run: str | None, names:
 def _list(archive: Archive, as_json: bool) -> None:
     runs = archive.runs()
     if as_json:
-        print(json.dumps([{"runId": one.run, "deleted": one.deleted, "restored": one.restored} for one in runs]))
+        rows = [
+            {"runId": run.run, "deleted": run.deleted, "restored": run.restored, "inDoubt": run.in_doubt}
+            for run in runs
+        ]
+        print(json.dumps(rows))
         return
-    for one in runs:
-        say(f"{one.run}  {one.deleted:,} deleted, {one.restored:,} restored, such as {one.example}")
+    for run in runs:
+        in_doubt = f" and perhaps {run.in_doubt:,} more" if run.in_doubt else ""
+        say(f"{run.run}  {run.deleted:,} deleted{in_doubt}, {run.restored:,} restored, such as {run.example}")
     say("Name one of these runs to restore it." if runs else f"{archive.file} holds no deletions.")

@@ -19,7 +19,7 @@ from rich.progress import (
     TimeElapsedColumn,
 )
 
-from bridge.cli.inputs import local_caller, read_request_file, reading_settings
+from bridge.cli.inputs import local_caller, prepare_state, read_request_file, reading_settings
 from bridge.cli.plan import show_plan
 from bridge.cli.show import show_reply
 from bridge.config.settings import read_log, read_settings
@@ -48,6 +48,7 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
     except BridgeError as error:
         return _finish(report_error(error), as_json)
 
+    prepare_state(values, settings.state_dir)
     with _progress(run) as handler, stopping(run.stop):
         start_log(log_settings, console=handler)
         reply = sync(run)

@@ -5,11 +5,12 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from bridge.cli.inputs import reading_settings
-from bridge.cli.show import say, show_reply
+from bridge.cli.inputs import prepare_state, reading_settings
+from bridge.cli.show import say, show_list, show_reply
 from bridge.config.settings import read_prefix, read_state_dir
 from bridge.errors import Rejected
 from bridge.report import Reply
+from bridge.runs.archive import Archive
 from bridge.runs.export import csv_lines, json_lines
 from bridge.runs.history import History
 from bridge.runs.records import RunRecord
@@ -25,7 +26,9 @@ def show_runs(
     as_json: bool,
 ) -> None:
     with reading_settings(config, defines) as values:
-        history = History(read_state_dir(values), read_prefix(values))
+        state_dir, prefix = read_state_dir(values), read_prefix(values)
+    prepare_state(values, state_dir)
+    history = History(state_dir, prefix)
     if run is None:
         runs = history.runs(sys.maxsize if export else limit, since=f"{since:%Y-%m-%d}" if since else "")
     elif found := history.run(run):
@@ -42,7 +45,7 @@ def show_runs(
             json.dumps(records[0] | {"reply": json.loads(history.reply(run) or "null")} if run else {"runs": records})
         )
     elif run:
-        _show(runs[0], history.reply(run))
+        _show(runs[0], history.reply(run), Archive(state_dir, prefix))
     else:
         for one in runs:
             say(_line(one))
@@ -59,7 +62,7 @@ def _line(run: RunRecord) -> str:
     )
 
 
-def _show(run: RunRecord, reply: str | None) -> None:
+def _show(run: RunRecord, reply: str | None, archive: Archive) -> None:
     say(_line(run), "bold")
     say(f"Request: {json.dumps(run.request, ensure_ascii=False)}")
     say(
@@ -69,5 +72,6 @@ def _show(run: RunRecord, reply: str | None) -> None:
     if reply and run.kind != "restore":
         show_reply(Reply.model_validate_json(reply))
     elif run.message:
+        show_list("Deleted", archive.deleted_names(run.id))
         say(run.message)
     say(f"For each change: denodo-purview-bridge runs {run.id} --export csv")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bridge.cli.inputs import reading_settings
+from bridge.cli.inputs import prepare_state, reading_settings
 from bridge.config.schedule import read_schedule
 from bridge.config.server import read_server
 from bridge.config.settings import read_log, read_settings
@@ -18,5 +18,6 @@ def run_service(config: Path, defines: list[str] | None) -> None:
         # Java starts with the first sync, which may be hours away and unattended.
         if settings.denodo.address.route == "jdbc" and not find_java():
             values.problem("denodo.url", f"asks for JDBC, but {NO_JAVA}")
+    prepare_state(values, settings.state_dir)
     start_log(log_settings)
     serve(settings, schedule, server, log_settings)

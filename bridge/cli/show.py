@@ -73,6 +73,7 @@ def show_reply(reply: Reply) -> None:
     # A plan has already listed them.
     for heading, names in lists.items() if reply.status != "planned" else ():
         show_list(heading, names)
+    show_list("Databases that could not be read", reply.unread_databases)
     for impact in reply.impact[:_LISTED]:
         say(f"Downstream of {impact.asset}:", "bold")
         for name in impact.downstream[:_LISTED]:

@@ -17,12 +17,11 @@ def templates() -> dict[str, str]:
 
 def write_starter(folder: Path, prefix: str | None) -> None:
     conf = folder if folder.name == "conf" else folder / "conf"
-    texts = {conf / name: text for name, text in templates().items()}
-    if taken := [str(path) for path in texts if path.exists()]:
-        raise Rejected(
-            "exists",
-            f"{', '.join(taken)} would be overwritten. Nothing was written. Choose another folder.",
-        )
+    settings = conf / "application.properties"
+    if settings.exists():
+        raise Rejected("exists", f"{settings} would be overwritten. Nothing was written. Choose another folder.")
+    # A clone has the examples already.
+    texts = {conf / name: text for name, text in templates().items() if not (conf / name).exists()}
     # A default that two installations shared would let them meet in one catalog.
     prefix = prefix or f"denodo://server-{secrets.token_hex(3)}"
     prefix_line = "prefix.qualilified.name=" + escape_value(prefix)
@@ -32,8 +31,7 @@ def write_starter(folder: Path, prefix: str | None) -> None:
         # The settings will hold secrets.
         with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
             stream.write(text.replace(_PREFIX_LINE, prefix_line))
-    settings = conf / "application.properties"
-    print(f"Wrote {settings}, with a request and rules as examples. Next:")
+    print(f"Wrote {settings}, which only you can read. A request and rules stand beside it as examples. Next:")
     print(f"  1. Fill in the settings. Before the first sync, check the prefix: {prefix}")
     print(f"  2. For JDBC, put Denodo's driver jar in {conf.parent / 'lib'}")
     print(f"  3. denodo-purview-bridge plan --config {settings} --database '*'")

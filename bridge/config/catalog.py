@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from bridge.config.server import is_loopback
+from bridge.config.transport import refuse_plain_http
 from bridge.config.values import Values
 from bridge.dialect import ATLAS, PURVIEW, Dialect
 
@@ -48,6 +48,7 @@ class CatalogSettings:
     endpoint: str
     sign_in: AzureSignIn | AtlasSignIn
     ca_file: Path | None
+    verifies_tls: bool
     proxy: str | None = field(repr=False)
     type_prefix: str
     batch_size: int
@@ -77,12 +78,17 @@ def read_catalog_settings(values: Values) -> CatalogSettings:
     dialect = read_dialect(values)
     endpoint, sign_in = _atlas(values) if dialect is ATLAS else _purview(values)
     max_rate = values.number("purview.max-rate", 1, 100_000) if values.text("purview.max-rate") else None
+    ca_file = values.ca_file("purview.ca-file")
+    proxy = values.url("purview.proxy", schemes=("http", "https"), credentials=True)
+    if dialect is ATLAS:
+        refuse_plain_http(values, "atlas.url", endpoint, proxy)
     return CatalogSettings(
         dialect=dialect,
         endpoint=endpoint,
         sign_in=sign_in,
-        ca_file=values.ca_file("purview.ca-file"),
-        proxy=values.url("purview.proxy", schemes=("http", "https"), credentials=True),
+        ca_file=ca_file,
+        verifies_tls=bool(ca_file or dialect is not ATLAS or not values.flag("atlas.allow-insecure")),
+        proxy=proxy,
         type_prefix=read_type_prefix(values),
         batch_size=min(values.number("purview.batch-size", 1, 1000), max_rate or 1000),
         concurrency=_concurrency(values, dialect),
@@ -137,8 +143,6 @@ def _atlas(values: Values) -> tuple[str, AtlasSignIn]:
     # People paste the address of the web page or of the API.
     url = values.url("atlas.url", ("https", "http")) or ""
     endpoint = re.sub(r"(/api(/atlas(/v2)?)?|(/n)?/(index\.html|login\.jsp))$", "", url)
-    if endpoint.startswith("http:") and not is_loopback(urlsplit(endpoint).hostname or ""):
-        values.warnings.append("atlas.url starts with http://, so the password or token travels unencrypted.")
     token, username = values.text("atlas.token"), values.text("atlas.username")
     if token and username:
         values.problem("atlas.token", "is set, and so is atlas.username. Keep one")

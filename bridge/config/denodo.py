@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from bridge.config.server import is_loopback
+from bridge.config.denodo_tls import read_driver_security
+from bridge.config.transport import is_loopback
 from bridge.config.values import Values
 from bridge.estate import Address
 
@@ -32,6 +33,8 @@ class DenodoSettings:
     username: str | None
     password: str | None = field(repr=False)
     driver_properties: Mapping[str, str] = field(repr=False)
+    ca_file: Path | None
+    verifies_tls: bool
     driver_class: str
     jars: tuple[Path, ...]
     jvm_options: tuple[str, ...] = field(repr=False)
@@ -39,6 +42,7 @@ class DenodoSettings:
     query_timeout: int
     connections: int
     column_lineage: bool
+    show_literals: bool
     sources: bool
     tags: bool
     export: ExportSettings | None
@@ -54,12 +58,16 @@ class DenodoSettings:
 
 def read_denodo(values: Values) -> DenodoSettings:
     address = read_address(values)
+    url = values.text("denodo.url") or ""
+    security = read_driver_security(values, address, url)
     return DenodoSettings(
-        url=values.text("denodo.url") or "",
+        url=url,
         address=address,
         username=values.text("denodo.username"),
         password=values.text("denodo.password"),
-        driver_properties={name: value for _, name, value in values.members("denodo.driver-properties")},
+        driver_properties=security.properties,
+        ca_file=security.ca_file,
+        verifies_tls=security.is_verified,
         driver_class=values.required("denodo.driver-class-name", "the JDBC driver's class"),
         jars=_jars(values) if address.route == "jdbc" else (),
         jvm_options=(*_jvm_options(values), *values.java_defines()),
@@ -67,13 +75,18 @@ def read_denodo(values: Values) -> DenodoSettings:
         query_timeout=values.number("denodo.query-timeout", 1, 86400),
         connections=values.number("denodo.connections", 1, 32),
         column_lineage=values.flag("lineage.columns"),
+        show_literals=values.flag("lineage.show-literals"),
         tags=values.flag("denodo.tags"),
         sources=values.flag("lineage.sources"),
-        export=_export(values) if address.is_export else None,
+        export=_export(values, Path(address.path)) if address.path else None,
     )
 
 
-def _export(values: Values) -> ExportSettings:
+def _export(values: Values, path: Path) -> ExportSettings:
+    return ExportSettings(path, values.existing_file("denodo.export.properties"), values.text("denodo.export.database"))
+
+
+def _export_path(values: Values) -> str:
     """The path as people write it, or else as a browser would. Whether it is there, each sync finds out anew."""
     text = re.sub(
         r"(?i)^file:(//(localhost)?(?=/)|//(?=[a-z]:|[.~]))?(/(?=[a-z]:))?", "", values.text("denodo.url") or ""
@@ -81,17 +94,13 @@ def _export(values: Values) -> ExportSettings:
     if not text:
         values.problem("denodo.url", "must name the export, as in file:EXPORT.vql")
     written, decoded = (values.file.parent / os.path.expanduser(one) for one in (text, unquote(text).replace("\0", "")))
-    return ExportSettings(
-        Path(os.path.normpath(written if os.path.exists(written) else decoded)),
-        values.existing_file("denodo.export.properties"),
-        values.text("denodo.export.database"),
-    )
+    return os.path.normpath(written if os.path.exists(written) else decoded)
 
 
 def read_address(values: Values) -> Address:
     url = values.required("denodo.url", _FORMS)
     if url.lower().startswith("file:"):
-        return Address("file", "", 0)
+        return Address("file", "", 0, path=_export_path(values))
     match = _URL.fullmatch(url)
     try:
         parts = urlsplit(match[2] if match else "")

@@ -1,5 +1,6 @@
 """Every setting's name and default."""
 
+import difflib
 import re
 from enum import Enum, auto
 from typing import NamedTuple
@@ -30,6 +31,8 @@ KEYS = {
     "denodo.driver-class-name": Key("com.denodo.vdp.jdbc.Driver"),
     "denodo.driver-path": Key("../lib", Form.PATH),
     "denodo.jvm-options": _PATH,
+    "denodo.ca-file": _PATH,
+    "denodo.allow-insecure": Key("false"),
     "denodo.connect-timeout": Key("30"),
     "denodo.query-timeout": Key("900"),
     "denodo.connections": Key("8"),
@@ -42,6 +45,7 @@ KEYS = {
     "atlas.username": Key(),
     "atlas.password": _SECRET,
     "atlas.token": _SECRET,
+    "atlas.allow-insecure": Key("false"),
     "purview.endpoint": Key(),
     "purview.sign-in": Key("client-secret"),
     "purview.tenant.id": Key(),
@@ -64,10 +68,13 @@ KEYS = {
     "purview.max-attempts": Key("7"),
     "lineage.columns": Key("true"),
     "lineage.sources": Key("true"),
+    "lineage.show-literals": Key("false"),
     "lineage.consumers": _PATH,
     "openlineage.file": _PATH,
     "openlineage.url": Key(),
     "openlineage.api-key": _SECRET,
+    "openlineage.ca-file": _PATH,
+    "openlineage.allow-insecure": Key("false"),
     "server.address": Key("127.0.0.1"),
     "server.port": Key("8442"),
     "server.api-token": _SECRET,
@@ -87,6 +94,8 @@ KEYS = {
     "schedule.time-zone": Key("UTC"),
     "schedule.paused": Key("false"),
     "webhook.url": _SECRET,
+    "webhook.ca-file": _PATH,
+    "webhook.allow-insecure": Key("false"),
     "history.retention-days": Key("400"),
     "archive.retention-days": Key("0"),
     "deletion.allowed": Key("true"),
@@ -151,3 +160,44 @@ def known_key(name: str) -> str | None:
 def family_member(name: str) -> tuple[str, str] | None:
     """The family, and the user's own name in its own case."""
     return next(((family, match[1]) for family, pattern in _MEMBER.items() if (match := pattern.fullmatch(name))), None)
+
+
+_SPRINGS = re.compile(
+    r"(spring|springdoc|management|info)\.|server\.(compression|error|forward|http2|jetty|max|netty|reactive|"
+    r"server-header|servlet|shutdown|tomcat|undertow|use-forward)|server\.ssl\.(bundle|ciphers|client-auth|"
+    r"enabled-protocols|key-store-provider|protocol|server-name|trust)|logging\.(charset|config|exception|file$|"
+    r"file\.(clean|path|total)|group|include|level\.|log4j2|logback|path|pattern|register|structured|threshold)|"
+    r"jasypt\.encryptor\.(bean|gcm|pool|private|property|provider|proxy|public|salt|skip|string)",
+    re.IGNORECASE,
+)
+"""Denodo's own bridge is a Spring application, so a settings file that comes from it may hold these."""
+_OURS_ALONE = re.compile(r"(archive|bridge|deletions?|history|lineage|openlineage|schedule|webhook)[._-]", re.I)
+"""Neither Spring nor Denodo's bridge has a key that starts so."""
+_ONE_SLIP, _SIMILAR = 0.92, 0.8
+
+
+def nearly_ours(name: str, *, in_environment: bool) -> str | None:
+    """The key that an unknown name was probably meant to be.
+
+    The environment is full of other programs' variables, such as DENODO_HOME, so there it takes a closer match.
+    """
+    if _SPRINGS.match(name.replace("_", ".") if in_environment else name):
+        return None
+    least = _ONE_SLIP if in_environment else _SIMILAR
+    if _OURS_ALONE.match(name) and not in_environment:
+        least = 0.0
+    words = re.split("[._-]", name[:200])
+    candidates = [(relax(name[:200]), spelling, key) for spelling, key in _BY_RELAXED.items()]
+    for family in FAMILIES:
+        head = "".join(words[: len(re.split("[.-]", family))])
+        # A family's name is short, so only a very similar one counts.
+        if _likeness(head.lower(), relax(family)) >= 0.88 and not (in_environment and head == "".join(words)):
+            candidates.append((head.lower(), relax(family), f"{family}.NAME"))
+    likeness, key = max((_likeness(given, spelling), key) for given, spelling, key in candidates)
+    return key if likeness >= least else None
+
+
+def _likeness(first: str, second: str) -> float:
+    # The first test is quick, which keeps a large environment from slowing every start.
+    shares_an_end = first[:3] == second[:3] or first[-3:] == second[-3:]
+    return difflib.SequenceMatcher(None, first, second).ratio() if shares_an_end else 0.0

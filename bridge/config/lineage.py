@@ -7,9 +7,10 @@ from pathlib import Path
 
 from bridge.assets.linking import PLACEHOLDERS, Candidate, Linking
 from bridge.config.table import read_table
+from bridge.config.transport import Receiver, read_receiver
 from bridge.config.values import Values
 from bridge.estate import ViewRef
-from bridge.redaction import redact_uris
+from bridge.redaction import holds_credential
 
 _TYPE = r"[A-Za-z][\w ]*"
 
@@ -17,13 +18,17 @@ _TYPE = r"[A-Za-z][\w ]*"
 @dataclass(frozen=True)
 class OpenLineageSettings:
     file: Path | None
-    url: str | None
+    receiver: Receiver | None
     api_key: str | None = field(repr=False)
 
 
 def read_openlineage(values: Values) -> OpenLineageSettings:
     url = values.url("openlineage.url", ("http", "https"))
-    return OpenLineageSettings(values.path("openlineage.file"), url, values.text("openlineage.api-key"))
+    api_key, receiver = values.text("openlineage.api-key"), None
+    if url:
+        endpoint = url if url.endswith("/lineage") else f"{url}/api/v1/lineage"
+        receiver = read_receiver(values, "openlineage", endpoint, gets_secret=bool(api_key))
+    return OpenLineageSettings(values.path("openlineage.file"), receiver, api_key)
 
 
 def read_linking(values: Values) -> Linking:
@@ -61,7 +66,7 @@ def _consumers(values: Values) -> dict[ViewRef, tuple[Candidate, ...]]:
             name, type_name = cells["qualifiedname"], cells.get("type", "DataSet")
             if not re.fullmatch(_TYPE, type_name):
                 raise ValueError(f"has no type's name under `type` on line {line}")
-            if redact_uris(name) != name:
+            if holds_credential(name):
                 raise ValueError(f"has a credential in the name on line {line}")
             consumers[ViewRef(cells["database"], cells["view"]).folded][Candidate(type_name, name)] = None
     except ValueError as error:

@@ -12,7 +12,7 @@ from bridge.config.table import read_table
 from bridge.config.values import Values
 from bridge.config.yaml_nodes import Document
 from bridge.estate import VIEW_KINDS, fold
-from bridge.redaction import redact_uris
+from bridge.redaction import holds_credential
 from bridge.rules.filters import Filters
 from bridge.rules.match import FIELDS, Match, compile_pattern
 from bridge.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
@@ -145,7 +145,7 @@ class _Reader:
     def _template(self, node: Node, captures: set[str]) -> str:
         text = self._doc.text(node)
         try:
-            if redact_uris(text) != text:
+            if holds_credential(text):
                 raise ValueError("holds a credential, which would be shown in the catalog")
             for capture, table, column in references(text):
                 if capture not in captures:
@@ -171,7 +171,7 @@ class _Reader:
         try:
             for line, cells in read_table(file, (key, *used), self._warn):
                 row = {column: cells[column] for column in map(heading, used) if column in cells}
-                if any(redact_uris(cell) != cell for cell in row.values()):
+                if any(map(holds_credential, row.values())):
                     raise ValueError(f"has a credential on its line {line}")
                 if (code := cells.get(heading(key), "").lower()) and rows.setdefault(code, row) != row:
                     raise ValueError(f'has "{code}" again on its line {line}, with other values')

@@ -1,6 +1,5 @@
 """The settings of the HTTPS service."""
 
-import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -38,6 +37,12 @@ class ServerSettings:
     """None when the service is to make its own."""
     named_tokens: Mapping[str, Caller] = field(default_factory=dict, repr=False)
     client_ca: Path | None = None
+    is_open: bool = False
+    """Whether callers need no token. Only server.allow-unauthenticated makes it so."""
+
+    @property
+    def needs_own_token(self) -> bool:
+        return not (self.callers or self.is_open)
 
     @property
     def callers(self) -> dict[str, Caller]:
@@ -51,32 +56,20 @@ class ServerSettings:
         return f"{'https' if self.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 def read_server(values: Values) -> ServerSettings:
     address = values.required("server.address", "the address to listen on").strip("[]")
     if not re.fullmatch(r"[A-Za-z0-9.:_-]{1,200}", address):
         values.problem("server.address", "must be an IP address or a host name")
     token = _token(values, "server.api-token")
     named = _named_tokens(values, token)
-    open_to_all = values.flag("server.allow-unauthenticated")
-    if not (token or named or open_to_all or is_loopback(address)):
-        values.problem(
-            "server.api-token",
-            "is not set, but server.address lets other machines in. "
-            "Set a token, or accept that with server.allow-unauthenticated=true",
-        )
+    is_open = values.flag("server.allow-unauthenticated") and not (token or named)
     tls = values.flag("server.ssl.enabled")
     port = values.number("server.port", 1, 65535)
     client_ca = values.ca_file("server.ssl.client-ca")
     if client_ca and not tls:
         values.problem("server.ssl.client-ca", "is set, but server.ssl.enabled=false. Nothing would be checked")
-    return ServerSettings(address, port, token, tls, read_key_pair(values) if tls else None, named, client_ca)
+    key_pair = read_key_pair(values) if tls else None
+    return ServerSettings(address, port, token, tls, key_pair, named, client_ca, is_open)
 
 
 def _token(values: Values, key: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.assets.linking import Linking
@@ -10,9 +10,11 @@ from bridge.config.catalog import CatalogSettings, read_catalog_settings
 from bridge.config.denodo import DenodoSettings, read_address, read_denodo
 from bridge.config.lineage import OpenLineageSettings, read_linking, read_openlineage
 from bridge.config.rules import read_rules
+from bridge.config.transport import Receiver, read_receiver
 from bridge.config.values import Values
+from bridge.log import LogSettings
 from bridge.policy import DeletionPolicy, Limit
-from bridge.redaction import redact_uris
+from bridge.redaction import holds_credential, redact_uri
 from bridge.rules.rules import Rules
 
 _LEVELS = {
@@ -26,19 +28,11 @@ _LEVELS = {
 
 
 @dataclass(frozen=True)
-class LogSettings:
-    level: int
-    file: Path | None
-    max_bytes: int
-    max_history: int
-    as_json: bool
-
-
-@dataclass(frozen=True)
 class Settings:
     denodo: DenodoSettings
     catalog: CatalogSettings
     prefix: str
+    is_default_prefix: bool
     catalog_url: str | None
     state_dir: Path
     linking: Linking
@@ -48,7 +42,7 @@ class Settings:
     history_days: int
     archive_days: int
     """For these two, 0 keeps everything."""
-    webhook_url: str | None = field(repr=False)
+    webhook: Receiver | None
 
 
 def read_settings(values: Values) -> Settings:
@@ -56,6 +50,7 @@ def read_settings(values: Values) -> Settings:
         denodo=read_denodo(values),
         catalog=read_catalog_settings(values),
         prefix=read_prefix(values),
+        is_default_prefix=is_default_prefix(values),
         catalog_url=values.url("denodo.catalog.url", ("http", "https")),
         state_dir=read_state_dir(values),
         rules=read_rules(values),
@@ -64,9 +59,15 @@ def read_settings(values: Values) -> Settings:
         openlineage=read_openlineage(values),
         history_days=values.number("history.retention-days", 0, 36500),
         archive_days=values.number("archive.retention-days", 0, 36500),
-        # Whole, because a webhook's secret is often in its query.
-        webhook_url=values.url("webhook.url", ("https", "http")) and values.text("webhook.url"),
+        webhook=_webhook(values),
     )
+
+
+def _webhook(values: Values) -> Receiver | None:
+    if not values.url("webhook.url", ("https", "http")):
+        return None
+    url = (values.text("webhook.url") or "").strip()  # Whole, because a webhook's secret is often in its query.
+    return read_receiver(values, "webhook", url, gets_secret=redact_uri(url) != url)
 
 
 def read_state_dir(values: Values) -> Path:
@@ -86,6 +87,10 @@ def read_log(values: Values) -> LogSettings:
     )
 
 
+def is_default_prefix(values: Values) -> bool:
+    return not values.text("prefix.qualified.name")
+
+
 def read_prefix(values: Values) -> str:
     explicit = values.text("prefix.qualified.name")
     key = "prefix.qualified.name" if explicit else "denodo.host"
@@ -96,7 +101,7 @@ def read_prefix(values: Values) -> str:
     if not prefix or len(prefix) > 200 or not prefix.isprintable() or re.search("[{}]", prefix):
         # Purview rewrites braces, so the bridge would never find its assets again.
         values.problem(key, "must be 1 to 200 printable characters, without { or }")
-    if redact_uris(prefix) != prefix:
+    if holds_credential(prefix):
         values.problem(key, "holds a credential, which would appear in every asset's name")
     return prefix
 

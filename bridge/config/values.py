@@ -4,28 +4,39 @@ import os
 import re
 import ssl
 from collections.abc import Collection, Mapping
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from bridge.config import jasypt
-from bridge.config.keys import KEYS, Form, family_member, known_key, relax
+from bridge.config.keys import KEYS, Form, family_member, known_key, nearly_ours, relax
 from bridge.config.properties import read_properties
 from bridge.errors import SettingsError
-from bridge.text import decode, suggestion
+from bridge.redaction import holds_credential
+from bridge.text import decode
 
 _JAVA_PROPERTY = ("java.", "javax.", "jdk.", "sun.")
 _PLACEHOLDER_MARK = re.compile(r"\$\{|\{|\}")
+_PLACEHOLDER_NAME = re.compile(r"\$\{([^:{}]+)")
+_SECRET_KEY = re.compile(r"password$|secret$|token$|\.token\.|api.?key$|webhook.url", re.IGNORECASE)
+_INDIRECT = re.compile(r"""["']?(ENC\(|FILE\(|\$\{[^:]*\}$)""")
 _MAX_NESTING = 10
 _IN_FILE = re.compile(r"FILE\((.+)\)", re.DOTALL)
 
 
+class Layer(Enum):
+    FILE = auto()
+    ENVIRONMENT = auto()
+    ARGUMENT = auto()
+
+
 class _Entry(NamedTuple):
+    name: str
+    """As the user spelled it."""
     value: str
     origin: str
-    in_file: bool = False
-    name: str = ""
-    """As the user spelled it."""
+    layer: Layer
 
 
 class Values:
@@ -43,35 +54,57 @@ class Values:
         self._faulty: set[str] = set()
         properties, self._problems = read_properties(file)
         self._variables = {entry.name: entry.value for entry in properties}
+        self._placeholders = {name for value in self._variables.values() for name in _PLACEHOLDER_NAME.findall(value)}
         for name, value, line in properties:
             earlier = self._entries.get(known_key(name) or "")
             if earlier and earlier.value != value:
                 self.warnings.append(f"{name} is set on {earlier.origin} and line {line}. The later one counts.")
-            if not self._add(name, _Entry(value, f"line {line}", in_file=True)):
-                self._warn_unknown(name, value, f"line {line}")
+            self._add(_Entry(name, value, f"line {line}", Layer.FILE))
         for name, value in self._environ.items():
-            self._add(name, _Entry(value, f"environment variable {name}"))
+            self._add(_Entry(name, value, f"environment variable {name}", Layer.ENVIRONMENT))
         for name, value in self._defines.items():
-            known = self._add(name, _Entry(value, f"argument -D{name}"))
-            if not (known or name == jasypt.KEY_NAME or name.startswith(_JAVA_PROPERTY)):
-                self._warn_unknown(name, value, "a -D argument")
+            self._add(_Entry(name, value, f"argument -D{name}", Layer.ARGUMENT))
 
-    def _add(self, name: str, entry: _Entry) -> bool:
-        key = known_key(name)
-        if member := family_member(name):
+    def _add(self, entry: _Entry) -> None:
+        key = known_key(entry.name)
+        if member := family_member(entry.name):
             # A variable's name cannot hold dots or dashes, but must still override the file's key.
-            key = f"{member[0]}.{re.sub('[_-]', '.', member[1]).lower()}"
-            self._members.setdefault(key, member)
+            family, own_name = member
+            key = f"{family}.{re.sub('[_-]', '.', own_name).lower()}"
+            first_name = self._members.setdefault(key, member)[1]
+            earlier = self._entries.get(key)
+            is_override = earlier and Layer.ENVIRONMENT in {earlier.layer} ^ {entry.layer}
+            if earlier and own_name != first_name and not is_override:
+                self._problems.append(
+                    f"{entry.name} ({entry.origin}) clashes with {earlier.name} ({earlier.origin}), because case and "
+                    "punctuation in a key do not count. Rename one of them."
+                )
         if key:
-            self._entries[key] = entry._replace(name=name)
-        return key is not None
+            self._entries[key] = entry
+        else:
+            self._note_unknown(entry)
 
-    def _warn_unknown(self, name: str, value: str, origin: str) -> None:
-        if any("${" + name in other for other in self._variables.values()):
+    def _note_unknown(self, entry: _Entry) -> None:
+        name, in_environment = entry.name, entry.layer is Layer.ENVIRONMENT
+        is_for_java = entry.layer is Layer.ARGUMENT and name.startswith(_JAVA_PROPERTY)
+        if is_for_java or name == jasypt.KEY_NAME or relax(name) in map(relax, self._placeholders):
             return
-        # A line with no value is often the tail of a password that was wrapped by mistake.
-        shown = f'key "{name}"' if value else "text"
-        self.warnings.append(f"Unknown {shown} ({origin}) is ignored.{suggestion(name, KEYS, closeness=0.8)}")
+        if meant := nearly_ours(name, in_environment=in_environment):
+            # Ignoring it could lift a limit that the user believes to be in force.
+            self._problems.append(f'{name} ({entry.origin}) is no setting. Did you mean "{meant}"? If not, remove it.')
+        elif not in_environment:
+            # A line with no value is often the tail of a password that was wrapped by mistake.
+            shown = f'key "{name}"' if entry.value else "text"
+            self.warnings.append(f"Unknown {shown} ({entry.origin}) is ignored.")
+
+    @property
+    def has_plain_secret(self) -> bool:
+        """Whether the file itself holds a secret, and not just where to find one."""
+        return any(
+            (_SECRET_KEY.search(name) and not _INDIRECT.match(value)) or holds_credential(value)
+            for name, value in self._variables.items()
+            if value
+        )
 
     def problem(self, key: str, text: str) -> None:
         """Notes the first problem of each key; later ones only follow from it."""
@@ -97,7 +130,7 @@ class Values:
         if entry is None:
             return default
         try:
-            value = self._fill(entry.value, form) if entry.in_file else entry.value
+            value = self._fill(entry.value, form) if entry.layer is Layer.FILE else entry.value
             bare = value.strip()
             if len(bare) > 1 and bare[0] == bare[-1] and bare[0] in "\"'" and bare[0] not in bare[1:-1]:
                 bare = bare[1:-1]
@@ -185,6 +218,9 @@ class Values:
         """Each key of the family that is set, with the user's own name and the value."""
         keys = ((key, name) for key, (its_family, name) in self._members.items() if its_family == family)
         return [(key, name, value) for key, name in keys if (value := self.text(key))]
+
+    def is_from_environment(self, key: str) -> bool:
+        return key in self._entries and self._entries[key].layer is Layer.ENVIRONMENT
 
     def java_defines(self) -> list[str]:
         return [f"-D{name}={value}" for name, value in self._defines.items() if name.startswith(_JAVA_PROPERTY)]

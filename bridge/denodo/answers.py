@@ -12,9 +12,8 @@ from typing import Any
 
 from bridge.assets.asset import MAX_VALUE_BYTES
 from bridge.estate import UNKNOWN, ColumnRef, Endpoint, QueriedTable, Source, Unknown, View, ViewRef
-from bridge.redaction import redact_uris
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when the answers or their text change. Older texts then miss, and are read again."""
 
 
@@ -40,7 +39,7 @@ def fingerprint(
 
 
 def to_text(answers: Answers, view: View, fingerprint: str) -> str | None:
-    """None for answers that are too long, hold a credential, or that a later release may understand better."""
+    """None for answers that are too long, or that a later release may understand better."""
     source = answers.source
     if isinstance(source, Source) and source.queried is UNKNOWN:
         return None
@@ -54,7 +53,7 @@ def to_text(answers: Answers, view: View, fingerprint: str) -> str | None:
     if source is not UNKNOWN:
         body["source"] = source and source[1:]
     text = json.dumps(body, separators=(",", ":"))
-    if len(text) > MAX_VALUE_BYTES - 100 or any(redact_uris(one) != one for one in answers.expressions.values()):
+    if len(text) > MAX_VALUE_BYTES - 100:
         return None
     return f"{_digest(fingerprint, text)} {text}"
 

@@ -29,7 +29,8 @@ def build_database(name: str, description: str | Unknown | None, rows: DatabaseR
         if row["name"]
     )
     views = tuple(_view(ViewRef(name, view), rows, datasources, rights) for view in rows.views)
-    return Database(name, description, datasources, views, rows.complete and rights.sees_all_of(name))
+    complete = rows.complete and rights.sees_all_of(name)
+    return Database(name, description, datasources, views, complete, is_cut=rows.is_cut)
 
 
 def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], rights: Rights) -> View:

@@ -1,12 +1,17 @@
 """Finds Java, starts it once, and runs work inside it."""
 
+import atexit
 import contextlib
 import os
+import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TypeVar
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 
 from bridge.denodo.connection import DriverError, TimedOut
 
@@ -37,7 +42,7 @@ def find_java() -> Path | None:
     return next((found for name in names for found in Path(JAVA_HOME).rglob(name)), None)
 
 
-def start_java(jars: Sequence[Path], options: Sequence[str]) -> None:
+def start_java(jars: Sequence[Path], options: Sequence[str], ca_file: Path | None) -> None:
     """Starts the JVM on first use: it does not survive the fork that makes the service's worker."""
     import jpype
     import jpype.config
@@ -57,6 +62,7 @@ def start_java(jars: Sequence[Path], options: Sequence[str]) -> None:
                 "-Xrs",
                 *(() if any("-X" in text for text in given) else _LIGHT),
                 *options,
+                *(_trust_store_options(ca_file) if ca_file else ()),
                 jvmpath=str(library),
                 classpath=[str(jar) for jar in jars],
                 interrupt=False,
@@ -64,10 +70,24 @@ def start_java(jars: Sequence[Path], options: Sequence[str]) -> None:
             )
         except (OSError, RuntimeError) as error:
             raise DriverError(f"Java did not start ({error}). Check denodo.jvm-options") from None
+        # Drivers log the URL, password included, to standard error. Their errors reach our log anyway.
+        jpype.JClass("java.util.logging.LogManager").getLogManager().reset()
         # This thread of JPype's runs Python's collector after Java's, which aborts the process if Python is exiting.
         # It frees the Python objects that Java holds, and we give Java none.
         with contextlib.suppress(TypeError, AttributeError):
             jpype.JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop()
+
+
+def _trust_store_options(ca_file: Path) -> list[str]:
+    """Denodo's driver takes its trust from Java's trust store, and Java reads no PEM file as one."""
+    certificates = [
+        pkcs12.PKCS12Certificate(found, None) for found in x509.load_pem_x509_certificates(ca_file.read_bytes())
+    ]
+    with tempfile.NamedTemporaryFile(prefix="bridge-trust-", suffix=".p12", delete=False) as store:
+        store.write(pkcs12.serialize_java_truststore(certificates, NoEncryption()))
+    atexit.register(Path(store.name).unlink, missing_ok=True)
+    settings = {"trustStore": store.name, "trustStoreType": "PKCS12", "trustStorePassword": ""}
+    return [f"-Djavax.net.ssl.{name}={value}" for name, value in settings.items()]
 
 
 def java_version() -> str:

@@ -16,7 +16,7 @@ from bridge.denodo.jdbc_rows import read_rows
 class JdbcConnection:
     def __init__(self, settings: DenodoSettings) -> None:
         self._timeout = settings.query_timeout
-        start_java(settings.jars, settings.jvm_options)
+        start_java(settings.jars, settings.jvm_options, settings.ca_file)
         require_class(settings.driver_class, settings.jars)
         self._connection = in_java(lambda: _connect(settings), settings.connect_timeout)
 

@@ -12,6 +12,7 @@ from bridge.denodo.answers import Answers, fingerprint, from_text, to_text
 from bridge.denodo.pool import Pool
 from bridge.denodo.session import Refused, Session
 from bridge.estate import UNKNOWN, Column, Database, DataSourceRef, Endpoint, Gap, Source, Unknown, View, ViewRef
+from bridge.redaction import hide_literals
 from bridge.text import some_of
 
 log = logging.getLogger(__name__)
@@ -113,7 +114,8 @@ class LineageReader:
             elif endpoint is not UNKNOWN or self._has_origins(view):
                 known = None if endpoint is UNKNOWN else endpoint
                 scheme = known and known.location and known.location.scheme
-                mark = fingerprint(ref, view, self._columns_of, (self._settings.column_lineage, scheme))
+                circumstances = self._settings.column_lineage, self._settings.show_literals, scheme
+                mark = fingerprint(ref, view, self._columns_of, circumstances)
                 answers = from_text(caches[ref], view, mark, known) if mark and ref in caches else None
                 if answers and not full:
                     details.answers[ref] = answers
@@ -194,7 +196,8 @@ class LineageReader:
             else:
                 answers.origins[column.name] = origins
             if expression:
-                answers.expressions[column.name] = expression
+                # Here already, because the answers are cached in the catalog.
+                answers.expressions[column.name] = hide_literals(expression, show_harmless=self._settings.show_literals)
         return answers
 
 

@@ -1,9 +1,12 @@
 """Denodo over its PostgreSQL port, with psycopg2 and no Java."""
 
+import os
 import selectors
+import ssl
 import time
 from collections.abc import Collection, Sequence
 
+import certifi
 import psycopg2
 from psycopg2 import extensions
 
@@ -38,6 +41,8 @@ class PostgresqlConnection:
         try:
             options = {
                 "dbname": "admin",
+                "hostaddr": "",  # Or PGHOSTADDR could send the password to a host that the settings do not name.
+                **_trusted_roots(settings),
                 **from_url,
                 **{name: value for name, value in given.items() if value},
                 "port": settings.address.port,
@@ -79,6 +84,16 @@ class PostgresqlConnection:
                 if time.monotonic() > deadline or not selector.select(deadline - time.monotonic()):
                     self.close()
                     raise TimedOut(f"no answer within {seconds} s")
+
+
+def _trusted_roots(settings: DenodoSettings) -> dict[str, str]:
+    """libpq trusts nothing by itself, apart from a file of the user's own."""
+    if settings.ca_file:
+        return {"sslrootcert": str(settings.ca_file)}
+    has_own = "PGSSLROOTCERT" in os.environ or os.path.exists(os.path.expanduser("~/.postgresql/root.crt"))
+    if has_own or not settings.verifies_tls:
+        return {}
+    return {"sslrootcert": ssl.get_default_verify_paths().cafile or certifi.where()}
 
 
 def _cell(value: object) -> str | None:

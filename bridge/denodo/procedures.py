@@ -19,6 +19,7 @@ ROW_LIMIT = 10_000
 class DatabaseRows:
     datasources: list[Row]
     views: dict[str, Row]
+    is_cut: bool
     complete: bool
     columns: dict[str, list[Row]]
     dependencies: dependencies.Dependencies
@@ -48,7 +49,7 @@ def read_listing(session: Session, database: str) -> Listing:
 
 
 def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows:
-    datasources, by_name, complete = listing
+    datasources, by_name, is_whole = listing
     names = list(by_name)
     dependency_rows, unread_dependencies = _dependencies(session, database, names)
     # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
@@ -57,11 +58,12 @@ def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows
     for row in _within(database, column_rows):
         columns[row["view_name"] or ""].append(row)
     # One that was being replaced while the views were listed shows up here, and is not gone.
-    complete = complete and columns.keys() <= by_name.keys()
+    complete = is_whole and columns.keys() <= by_name.keys()
     direct = dependencies.Dependencies(dependency_rows)
     return DatabaseRows(
         datasources,
         by_name,
+        not is_whole,
         complete,
         columns,
         direct,

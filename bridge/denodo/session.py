@@ -5,6 +5,7 @@ import threading
 from collections.abc import Collection, Sequence
 
 from bridge.config.denodo import DenodoSettings
+from bridge.config.transport import tls_advice
 from bridge.denodo.connection import Connection, DriverError, Row, TimedOut
 from bridge.errors import BridgeError, Stopped
 from bridge.redaction import quote_cause
@@ -23,9 +24,16 @@ class Refused(BridgeError):
         self.cause = cause
 
 
+def is_about_password(cause: str) -> bool:
+    """Denodo's errors carry no code, so only their words can tell."""
+    return any(word in cause.lower() for word in ("password", "authentic"))
+
+
 class SignInFailed(BridgeError):
     def __init__(self, settings: DenodoSettings, cause: str) -> None:
         advice = "Check denodo.url, denodo.username and denodo.password"
+        if settings.verifies_tls and not is_about_password(cause):
+            advice = f"Check denodo.url. The password goes only over verified TLS. {tls_advice('denodo')}"
         super().__init__("denodo_unreachable", f"Could not sign in to Denodo at {settings.address}: {cause}. {advice}.")
         self.cause = cause
 

@@ -3,19 +3,21 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from bridge.assets.names import SERVER
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import UNTRUSTED, CatalogError, Http
 from bridge.catalog.other_bridge import ADVICE, find_traces
+from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.types import plan_types, stored_definition
 from bridge.config.catalog import AzureSignIn, CatalogSettings
 from bridge.doctor.findings import Finding, split_remedy
-from bridge.errors import BridgeError, Stopped
+from bridge.doctor.requests import Requests
+from bridge.errors import BridgeError, Rejected, Stopped
 from bridge.estate import Address
-from bridge.plan.binding import bound_elsewhere
-from bridge.request import SyncRequest
+from bridge.plan.binding import refuse_new_prefix, refuse_other_source
 from bridge.rules.rules import Rules
 from bridge.text import counted
 from metamodel import Kind, Metamodel
@@ -30,12 +32,20 @@ _ENTRA_REMEDIES = {
 }
 
 
+class Feed(NamedTuple):
+    """What would write under which prefix."""
+
+    prefix: str
+    is_default_prefix: bool
+    address: Address
+    remembered_prefixes: list[str]
+
+
 def check_catalog(
     settings: CatalogSettings,
     rules: Rules,
-    request: SyncRequest,
-    prefix: str | None,
-    address: Address | None,
+    requests: Requests,
+    feed: Feed | None,
     stop: threading.Event,
 ) -> Iterator[Finding]:
     with Http(replace(settings, max_attempts=min(2, settings.max_attempts)), stop) as http:
@@ -51,9 +61,11 @@ def check_catalog(
         metamodel = Metamodel(settings.type_prefix)
         step = "Collection"
         try:
-            yield _collection(http, request.collection_id)
+            for label, request in requests.labelled():
+                if request.collection_id or not label:
+                    yield _collection(http, f"Collection{label}", request.collection_id)
             step = "Denodo's bridge"
-            if traces := _other_bridge(Entities(http, metamodel, prefix or "")):
+            if traces := _other_bridge(Entities(http, metamodel, feed.prefix if feed else "")):
                 yield Finding(step, "warning", f"{traces}.", f"{ADVICE}.")
             step = "Types"
             types = plan_types(http, metamodel, rules)
@@ -63,8 +75,8 @@ def check_catalog(
             else:
                 yield Finding(step, "ok", "They are installed, and match.")
             step = "Prefix"
-            if prefix and address and metamodel.type_name(Kind.SERVER) not in types.missing:
-                yield _prefix(Entities(http, metamodel, prefix), address)
+            if feed and metamodel.type_name(Kind.SERVER) not in types.missing:
+                yield _prefix(Entities(http, metamodel, feed.prefix), feed)
         except Stopped:
             raise
         except BridgeError as error:
@@ -98,7 +110,10 @@ def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
 
 def _reached(settings: CatalogSettings) -> Iterator[Finding]:
     name, sign_in = settings.dialect.name, settings.sign_in
-    if settings.endpoint.startswith("https:"):
+    if settings.endpoint.startswith("https:") and not settings.verifies_tls:
+        message = f"{settings.endpoint} answers, but its certificate is not verified."
+        yield Finding(f"{name} TLS", "warning", message, "Set atlas.ca-file, and remove atlas.allow-insecure.")
+    elif settings.endpoint.startswith("https:"):
         yield Finding(f"{name} TLS", "ok", f"{settings.endpoint} answers, with a certificate that is trusted.")
     else:
         yield Finding(f"{name} TLS", "warning", f"{settings.endpoint} answers, without TLS.", "Use https if it has it.")
@@ -109,13 +124,15 @@ def _reached(settings: CatalogSettings) -> Iterator[Finding]:
     yield Finding(f"{name} role", "ok", "It may read. Only a write shows whether it may write: --probe makes one.")
 
 
-def _collection(http: Http, wanted: str | None) -> Finding:
-    step = "Collection"
+def _collection(http: Http, step: str, wanted: str | None) -> Finding:
     if not http.dialect.has_collections:
         return Finding(step, "skipped", f"{http.dialect.name} has no collections.")
     if wanted is None:
         return Finding(step, "skipped", "Name one with --collection, or give a request file.")
-    found, warnings = find_collection(http, wanted)
+    try:
+        found, warnings = find_collection(http, wanted)
+    except Rejected as error:
+        return _failure(step, error)
     if warnings:
         remedy = "Copy the id from the collection's address in the portal, or give the app Collection Admin."
         return Finding(step, "warning", warnings[0].message, remedy)
@@ -128,12 +145,14 @@ def _other_bridge(entities: Entities) -> str | None:
     return find_traces(entities, types_count=not is_synced)
 
 
-def _prefix(entities: Entities, address: Address) -> Finding:
-    feeder = "export" if address.is_export else "Denodo"
-    for server in entities.ours(entities.by_name([SERVER], links=False)):
-        if recorded := bound_elsewhere(server.attributes, address):
-            message = f"{entities.prefix} is fed by Denodo at {recorded}, not {address}."
-            remedy = 'If the server has moved, sync with "rebind": true. Else set another prefix.qualified.name.'
-            return Finding("Prefix", "failed", message, remedy)
-        return Finding("Prefix", "ok", f"The catalog has {entities.prefix}, and this {feeder} may feed it.")
-    return Finding("Prefix", "ok", f"{entities.prefix} is new to the catalog.")
+def _prefix(entities: Entities, feed: Feed) -> Finding:
+    """By the guards of a sync."""
+    if server := next(entities.ours(entities.by_name([SERVER], links=False)), None):
+        refusal = refuse_other_source(feed.prefix, feed.address, server.attributes)
+        feeder = "export" if feed.address.is_export else "Denodo"
+        message = f"The catalog has {feed.prefix}, and this {feeder} may feed it."
+    else:
+        others = find_other_servers(entities, feed.remembered_prefixes)
+        refusal = refuse_new_prefix(feed.prefix, feed.address, others, is_default=feed.is_default_prefix)
+        message = f"{feed.prefix} is new to the catalog."
+    return _failure("Prefix", refusal) if refusal else Finding("Prefix", "ok", message)

@@ -1,10 +1,8 @@
 """The steps in order. A failure skips only those that depend on it."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import TypeVar
 
 from cryptography import x509
@@ -12,17 +10,20 @@ from cryptography import x509
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.denodo import read_address, read_denodo
 from bridge.config.rules import read_rules
-from bridge.config.schedule import read_schedule
+from bridge.config.schedule import ScheduleSettings, read_schedule
 from bridge.config.server import ServerSettings, read_server
-from bridge.config.settings import read_log, read_prefix, read_settings, read_state_dir
+from bridge.config.settings import is_default_prefix, read_log, read_prefix, read_settings, read_state_dir
 from bridge.config.values import Values
-from bridge.doctor.catalog import check_catalog
+from bridge.doctor.catalog import Feed, check_catalog
 from bridge.doctor.denodo import check_denodo
 from bridge.doctor.export import check_export
 from bridge.doctor.findings import Finding
+from bridge.doctor.requests import Requests
+from bridge.doctor.state import check_state
 from bridge.errors import SettingsError
 from bridge.request import SyncRequest
 from bridge.rules.rules import Rules
+from bridge.runs.prefixes import remembered_prefixes
 
 T = TypeVar("T")
 
@@ -43,17 +44,21 @@ def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Ev
 
     yield from _settings(load)
     if state_dir := part(read_state_dir):
-        yield _state_folder(state_dir)
+        yield from check_state(state_dir, part(read_prefix) or "")
     if server := part(read_server):
         yield _service(server)
+        if server.is_open:
+            remedy = "Remove server.allow-unauthenticated, and have callers send the token."
+            yield Finding("Service access", "warning", "Anyone who can reach the service may sync and delete.", remedy)
 
     rules = part(read_rules) or Rules()
+    requests = Requests(request, (part(read_schedule) or ScheduleSettings()).jobs)
     if denodo := part(read_denodo):
-        yield from (check_export if denodo.export else check_denodo)(denodo, request, rules.filters, stop)
+        yield from (check_export if denodo.export else check_denodo)(denodo, requests, rules.filters, stop)
     else:
         yield Finding("Denodo", "skipped", "Its settings must be put right first.")
     if catalog := part(read_catalog_settings):
-        yield from check_catalog(catalog, rules, request, part(read_prefix), part(read_address), stop)
+        yield from check_catalog(catalog, rules, requests, part(_read_feed), stop)
     else:
         yield Finding("Catalog", "skipped", "Its settings must be put right first.")
 
@@ -73,12 +78,9 @@ def _settings(load: Callable[[], Values]) -> Iterator[Finding]:
             yield Finding(SETTINGS, "failed", cause.rstrip(".") + ".", remedy or "Correct it, and run this again.")
 
 
-def _state_folder(folder: Path) -> Finding:
-    nearest = next(one for one in (folder, *folder.parents) if os.path.exists(one))
-    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
-        return Finding("State folder", "ok", f"{folder} can be written.")
-    remedy = "Let this user write there, or set bridge.state-dir. It holds the locks and the deletion archive."
-    return Finding("State folder", "failed", f"{folder} cannot be written.", remedy)
+def _read_feed(values: Values) -> Feed:
+    remembered = remembered_prefixes(read_state_dir(values))
+    return Feed(read_prefix(values), is_default_prefix(values), read_address(values), remembered)
 
 
 def _service(server: ServerSettings) -> Finding:

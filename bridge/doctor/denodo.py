@@ -6,26 +6,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings
+from bridge.config.transport import is_loopback, tls_advice
 from bridge.denodo.connection import DriverError
 from bridge.denodo.java import java_version, require_class, start_java
 from bridge.denodo.lineage import LineageReader
 from bridge.denodo.pool import Pool
 from bridge.denodo.reader import Reading, list_databases
 from bridge.denodo.rights import read_rights
-from bridge.denodo.session import Refused, Session, SignInFailed
+from bridge.denodo.session import Refused, Session, SignInFailed, is_about_password
 from bridge.doctor.findings import Finding
+from bridge.doctor.requests import Requests
 from bridge.errors import BridgeError, Stopped
-from bridge.estate import UNKNOWN, DataSourceRef, Rights, fold
+from bridge.estate import UNKNOWN, DataSourceRef, Rights
 from bridge.redaction import quote_cause
-from bridge.request import SyncRequest
 from bridge.rules.filters import Filters
-from bridge.text import counted, suggestion
+from bridge.text import counted
 
 _SAID_WITH_THE_RIGHTS = ("limited_rights", "datasources_hidden")
 
 
 def check_denodo(
-    settings: DenodoSettings, request: SyncRequest, filters: Filters, stop: threading.Event
+    settings: DenodoSettings, requests: Requests, filters: Filters, stop: threading.Event
 ) -> Iterator[Finding]:
     first = [*([_java(settings)] if settings.address.route == "jdbc" else []), _reach(settings)]
     yield from first
@@ -37,9 +38,12 @@ def check_denodo(
             yield Finding(
                 "Denodo sign-in", "ok", f"Signed in{f' as {settings.username}' if settings.username else ''}."
             )
-            yield from _server(pool, settings, request, filters)
+            yield _tls(settings)
+            yield from _server(pool, settings, requests, filters)
     except SignInFailed as error:
-        yield Finding("Denodo sign-in", "failed", f"Denodo said: {error.cause}.", _sign_in_remedy(error.cause))
+        yield Finding(
+            "Denodo sign-in", "failed", f"Denodo said: {error.cause}.", _sign_in_remedy(settings, error.cause)
+        )
     except Stopped:
         raise
     except BridgeError as error:
@@ -48,7 +52,7 @@ def check_denodo(
 
 def _java(settings: DenodoSettings) -> Finding:
     try:
-        start_java(settings.jars, settings.jvm_options)
+        start_java(settings.jars, settings.jvm_options, settings.ca_file)
         require_class(settings.driver_class, settings.jars)
         return Finding("Java and driver", "ok", f"Java {java_version()} has loaded {settings.driver_class}.")
     except DriverError as error:
@@ -58,7 +62,7 @@ def _java(settings: DenodoSettings) -> Finding:
 
 
 def _reach(settings: DenodoSettings) -> Finding:
-    step, (_, host, port, _) = "Denodo network", settings.address
+    step, host, port = "Denodo network", settings.address.host, settings.address.port
     try:
         socket.create_connection((host, port), min(settings.connect_timeout, 10)).close()
     except (socket.gaierror, UnicodeError):
@@ -69,23 +73,30 @@ def _reach(settings: DenodoSettings) -> Finding:
     return Finding(step, "ok", f"{host}:{port} answers.")
 
 
-def _sign_in_remedy(cause: str) -> str:
-    """Denodo's errors carry no code, so only their words can tell."""
-    text = cause.lower()
-    if any(word in text for word in ("pkix", "certificate", "ssl")):
-        return (
-            "Trust Denodo's certificate: -Djavax.net.ssl.trustStore in denodo.jvm-options, "
-            "or denodo.driver-properties.sslrootcert on port 9996."
-        )
-    if any(word in text for word in ("password", "authentic")):
+def _tls(settings: DenodoSettings) -> Finding:
+    step = "Denodo TLS"
+    if settings.verifies_tls:
+        return Finding(step, "ok", "The connection is encrypted, and the certificate is trusted.")
+    if is_loopback(settings.address.host):
+        return Finding(step, "ok", "The connection stays on this machine, so it needs no TLS.")
+    remedy = "Turn TLS on in Denodo, and remove denodo.allow-insecure."
+    return Finding(
+        step, "warning", "The password travels without verified TLS, as denodo.allow-insecure allows.", remedy
+    )
+
+
+def _sign_in_remedy(settings: DenodoSettings, cause: str) -> str:
+    if is_about_password(cause):
         return "Correct denodo.username and denodo.password."
+    if settings.verifies_tls or any(word in cause.lower() for word in ("pkix", "certificate", "ssl")):
+        return f"Denodo must offer TLS, with a certificate for {settings.address.host}. {tls_advice('denodo')}."
     return (
         "Check denodo.username and denodo.password, that the account has CONNECT on the database in denodo.url, "
         "and that the driver is not newer than the server."
     )
 
 
-def _server(pool: Pool, settings: DenodoSettings, request: SyncRequest, filters: Filters) -> Iterator[Finding]:
+def _server(pool: Pool, settings: DenodoSettings, requests: Requests, filters: Filters) -> Iterator[Finding]:
     session = pool.first
     visible = list_databases(session)
     yield _version(session, visible[0])
@@ -100,12 +111,9 @@ def _server(pool: Pool, settings: DenodoSettings, request: SyncRequest, filters:
         yield Finding(
             "Denodo rights", "ok", f"The account is {role}{note}. It sees {counted(len(visible), 'database')}."
         )
-    for name in request.named:
-        if fold(name) not in map(fold, visible) and not request.drops(name):
-            remedy = f"Check the spelling, and grant the account CONNECT on it.{suggestion(name, visible)}"
-            yield Finding(f'Database "{name}"', "failed", "Denodo does not list it.", remedy)
+    yield from requests.missing_databases(visible, "Denodo does not list it.", ", and grant the account CONNECT on it")
     for name in visible:
-        if request.asks_for(name) and filters.keeps_database(name):
+        if requests.given.asks_for(name) and filters.keeps_database(name):
             yield _grants(name, rights)
             yield from _procedures(pool, settings, name, rights, filters)
 

@@ -5,22 +5,21 @@ from collections.abc import Iterator
 
 from bridge.config.denodo import DenodoSettings
 from bridge.doctor.findings import Finding, split_remedy
+from bridge.doctor.requests import Requests
 from bridge.errors import BridgeError, Stopped
-from bridge.estate import fold
 from bridge.reading import read_estate
-from bridge.request import SyncRequest
 from bridge.rules.filters import Filters
-from bridge.text import counted, suggestion
+from bridge.text import counted
 
 _LISTED = 20
 
 
 def check_export(
-    settings: DenodoSettings, request: SyncRequest, filters: Filters, stop: threading.Event
+    settings: DenodoSettings, requests: Requests, filters: Filters, stop: threading.Event
 ) -> Iterator[Finding]:
     step = "Export"
     try:
-        estate = read_estate(settings, request, filters, stop)
+        estate = read_estate(settings, requests.given, filters, stop)
     except Stopped:
         raise
     except BridgeError as error:
@@ -30,10 +29,7 @@ def check_export(
     yield Finding(
         step, "ok", f"It has {counted(views, 'view')} to sync, in {counted(len(estate.databases), 'database')}."
     )
-    for name in request.databases if not request.everything else ():
-        if fold(name) not in map(fold, estate.visible):
-            remedy = f"Check the spelling.{suggestion(name, estate.visible)}"
-            yield Finding(f'Database "{name}"', "failed", "The export does not hold it.", remedy)
+    yield from requests.missing_databases(estate.visible, "The export does not hold it.")
     for gap in estate.gaps[:_LISTED]:
         yield Finding(step, "warning", *split_remedy(gap.message))
     if len(estate.gaps) > _LISTED:

@@ -1,22 +1,21 @@
 """Sends events to a file, an HTTP endpoint, or both."""
 
 import logging
+import shutil
 import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from openlineage.client.serde import Serde
-from openlineage.client.transport.http import HttpConfig, HttpTransport
-from requests import RequestException
 
 from bridge.config.lineage import OpenLineageSettings
+from bridge.config.transport import Receiver
 from bridge.errors import BridgeError, Stopped
 from bridge.openlineage.events import Event
-from bridge.redaction import quote_cause
+from bridge.posting import NotDelivered, Poster
+from bridge.redaction import redact_uri
 
 log = logging.getLogger(__name__)
-
-_PATH = "/api/v1/lineage"
 
 
 def deliver(stream: Iterable[Event], target: OpenLineageSettings, stop: threading.Event) -> int:
@@ -25,8 +24,8 @@ def deliver(stream: Iterable[Event], target: OpenLineageSettings, stop: threadin
     log.info("Writing %d OpenLineage events", len(events))
     if target.file:
         _write(events, target.file)
-    if target.url:
-        _post(events, target.url, target.api_key, stop)
+    if target.receiver:
+        _post(events, target.receiver, target.api_key, stop)
     return len(events)
 
 
@@ -37,6 +36,8 @@ def _write(events: Sequence[Event], file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("w", encoding="utf-8") as stream:
             stream.writelines(Serde.to_json(event) + "\n" for event in events)
+        if file.exists():
+            shutil.copymode(file, draft)  # Whoever was allowed to read it still may.
         draft.replace(file)
     except OSError as error:
         if draft.is_file():
@@ -46,20 +47,17 @@ def _write(events: Sequence[Event], file: Path) -> None:
         ) from None
 
 
-def _post(events: Sequence[Event], url: str, api_key: str | None, stop: threading.Event) -> None:
-    endpoint = url if url.endswith("/lineage") else url + _PATH
-    auth = {"auth": {"type": "api_key", "apiKey": api_key}} if api_key else {}
-    transport = HttpTransport(HttpConfig.from_dict({"url": url, "endpoint": endpoint, "timeout": 30, **auth}))
-    try:
+def _post(events: Sequence[Event], receiver: Receiver, api_key: str | None, stop: threading.Event) -> None:
+    headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+    with Poster(receiver, retries=5, timeout=30) as poster:
         for sent, event in enumerate(events):
             if stop.is_set():
                 raise Stopped
             try:
-                transport.emit(event)
-            except RequestException as error:
-                message = (
-                    f"{endpoint} took {sent} of {len(events)} OpenLineage events: {quote_cause(error, [api_key])}."
-                )
-                raise BridgeError("openlineage_failed", f"{message} The next run sends them all again.") from None
-    finally:
-        transport.close()
+                poster.post(Serde.to_json(event), headers)
+            except NotDelivered as error:
+                raise BridgeError(
+                    "openlineage_failed",
+                    f"{redact_uri(receiver.url)} took {sent} of {len(events)} OpenLineage events, and then {error}. "
+                    "Check the openlineage.* settings and the network. The next run sends them all again.",
+                ) from None

@@ -74,7 +74,7 @@ def _facets(view: View, inputs: _Inputs) -> dict[str, Any]:
         text = redact_uris(view.description)
         facets["documentation"] = documentation_dataset.DocumentationDatasetFacet(text, producer=PRODUCER)
 
-    expressions = {one.name: redact_uris(one.expression) for one in view.columns if isinstance(one.expression, str)}
+    expressions = {one.name: one.expression for one in view.columns if isinstance(one.expression, str)}
     origins = defaultdict(list)
     for name, pairs in inputs.items():
         for its_column, own_column in pairs:

@@ -1,9 +1,13 @@
 """Decides whether an asset that Denodo did not show is really gone."""
 
+from bridge.assets.asset import MarkKind
 from bridge.assets.elements import is_left_out
 from bridge.assets.names import AssetId
 from bridge.estate import Estate, fold
+from bridge.plan.existing import Entity
+from bridge.plan.marks import read_record
 from bridge.request import SyncRequest
+from bridge.rules.filters import Filters
 from metamodel import Kind
 
 
@@ -19,15 +23,17 @@ class Absence:
     | further process   | its view is gone, or has no more use for it                    |
     | column's process  | its column is gone, or has no more use for it                  |
     | anything excluded | the request prunes, and the filter could be decided            |
+    | excluded view     | also when a tag or a move in Denodo has taken it out of sight  |
 
     Nothing is gone from an export unless the request says that it is complete, and even then a database only if the
     request drops it: most exports are of one database.
     """
 
-    def __init__(self, estate: Estate, request: SyncRequest) -> None:
+    def __init__(self, estate: Estate, request: SyncRequest, filters: Filters) -> None:
         self.from_export, self.partial = estate.address.is_export, estate.partial
         self._server_admin = estate.rights.server_admin and not self.from_export
         self._request = request
+        self._filters = filters
         self._visible = set(map(fold, estate.visible))
         self._databases = {fold(database.name): database for database in estate.databases}
         self._views = {(fold(one.name), fold(view.name)): view for one in estate.databases for view in one.views}
@@ -47,13 +53,23 @@ class Absence:
             return (name, own_name) in self._left_out
         return kind is not Kind.DATASOURCE and own_name in database.excluded
 
+    def is_withdrawn(self, entity: Entity) -> bool:
+        database = self._databases.get(fold(entity.id.database))
+        exclusion = database and database.excluded.get(fold(entity.id.name))
+        if self.partial or entity.id.kind is not Kind.VIEW or not (exclusion and exclusion.is_decided):
+            return False
+        labels = (mark.key for mark in read_record(entity) if mark.kind is MarkKind.LABEL)
+        return self._filters.was_withdrawn(entity.id.database, exclusion.view, entity.attributes.get("folder"), labels)
+
     def is_proven(self, absent: AssetId) -> bool:
         if self.partial:
             return False
         database = self._databases.get(fold(absent.database))
         if self.is_excluded(absent):
             # An excluded view's associations go when the view does.
-            decided = database is None or (absent.kind is not Kind.ASSOCIATION and database.excluded[fold(absent.name)])
+            decided = database is None or (
+                absent.kind is not Kind.ASSOCIATION and database.excluded[fold(absent.name)].is_decided
+            )
             return self._request.prune and decided
         if database is None:
             return self._server_admin or self._request.drops(absent.database)

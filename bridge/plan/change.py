@@ -1,6 +1,6 @@
 """Works out what must be written to make one entity match its asset."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -18,8 +18,9 @@ from bridge.assets.asset import (
 from bridge.assets.names import AssetId
 from bridge.estate import Rights, fold
 from bridge.plan.existing import Entity, Vocabulary
-from bridge.plan.exported import reconciled
+from bridge.plan.exported import reconciled, renewed_digests
 from bridge.plan.marks import RECORD, Step, is_inline, mark_steps
+from bridge.redaction import clean_stored_attributes
 from metamodel import Kind
 
 CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
@@ -81,6 +82,7 @@ class Differ:
     renamed: Callable[[str], str]
     """The qualified name that a view has now, given one that it may have had."""
     from_export: bool
+    shows_literals: bool
     created: Mapping[AssetId, str] = field(default_factory=dict)
 
     def knowing(self, created: Mapping[AssetId, str]) -> "Differ":
@@ -130,6 +132,8 @@ class Differ:
         stored = entity.attributes if entity else {}
         own = reconciled(asset, stored) if asset.inferred is not None or asset.unconfirmed else asset.attributes
         wanted = {"qualifiedName": asset.id.qualified(self.prefix), **own}
+        if entity and (cleaned := self.cleaned(entity, overwritten=own)):
+            wanted = cleaned | wanted | renewed_digests({**stored, **own}, cleaned)
         if asset.marks and entity:
             wanted = {OBSOLETE_SINCE: None, RESTORED_AT: None, KEPT_BY: None} | wanted
         # The Schema tab shows a column's userDescription. It is the bridge's only until a steward edits it.
@@ -137,6 +141,11 @@ class Differ:
         if asset.id.kind is Kind.COLUMN and "description" in wanted and unedited:
             wanted["userDescription"] = wanted["description"]
         return {name: value for name, value in wanted.items() if stored.get(name) != value}
+
+    def cleaned(self, entity: Entity, overwritten: Container[str] = ()) -> dict[str, Value]:
+        """Values in place of stored ones that hold a secret. They are cleaned even if Denodo does not show them now."""
+        kept = {name: value for name, value in entity.attributes.items() if name not in overwritten}
+        return {**clean_stored_attributes(entity.id.kind, kept, show_literals=self.shows_literals)}
 
     def after(self, name: str, link: Link, entity: Entity | None) -> tuple[Target, ...]:
         """The targets that the link should have: the wanted ones, and those that are not the bridge's to remove."""

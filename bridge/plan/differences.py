@@ -7,6 +7,7 @@ from bridge.assets.asset import EXPORTED, LINEAGE_CACHE, MarkKind
 from bridge.plan.change import Change, Differ, linked
 from bridge.plan.mapping import MAPPING, read_mapping
 from bridge.plan.marks import RECORD
+from bridge.redaction import clean_attribute
 
 
 class Difference(NamedTuple):
@@ -22,7 +23,9 @@ def differences(change: Change, differ: Differ) -> Iterator[Difference]:
         if name == MAPPING:
             yield Difference("column lineage", _edge_lines(stored.get(name)), _edge_lines(value))
         elif name not in (LINEAGE_CACHE, EXPORTED) and (name != RECORD or not (change.inline or change.calls)):
-            yield Difference(name, stored.get(name), value)
+            before = stored.get(name)
+            shown = clean_attribute(name, before, show_literals=differ.shows_literals)
+            yield Difference(name, shown, value, "a secret is hidden" if shown == value != before else "")
     for name, targets in change.links.items():
         before, after = (sorted(map(differ.name_of, one)) for one in (linked(change.entity, name), targets))
         yield Difference(name, before, after)

@@ -66,8 +66,8 @@ class Existing:
     """The bridge's assets in other databases that these link to, or should. They are never written."""
     outside: Outside
     vocabulary: Vocabulary
-    other_prefixes: tuple[str, ...]
-    """Those that this Denodo already feeds. Looked for only when the prefix is new."""
+    other_servers: Mapping[str, Mapping[str, Any]]
+    """The attributes of other prefixes' server assets, by prefix. Looked for only when this prefix is new."""
     collection: str | None
     """The id of the collection that the request names."""
     warnings: tuple[SyncWarning, ...] = ()

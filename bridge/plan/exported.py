@@ -20,7 +20,7 @@ _OF_A_PROCESS = ("name", "columnMapping")
 def reconciled(asset: Asset, stored: Mapping[str, Any]) -> dict[str, Value]:
     """The asset's attributes, less those that must give way, and with the digests brought up to date."""
     wanted = dict(asset.attributes)
-    noted = dict(one.partition(":")[::2] for one in str(stored.get(EXPORTED, "")).split())
+    noted = _read_digests(stored)
     for name in asset.unconfirmed:
         if noted.get(name) == _digest(stored.get(name)):
             del wanted[name]
@@ -36,8 +36,23 @@ def reconciled(asset: Asset, stored: Mapping[str, Any]) -> dict[str, Value]:
             del wanted[name]
         else:
             noted[name] = _digest(value)
-            wanted[EXPORTED] = " ".join(f"{key}:{digest}" for key, digest in sorted(noted.items()))
+            wanted[EXPORTED] = _write_digests(noted)
     return wanted
+
+
+def renewed_digests(stored: Mapping[str, Any], cleaned: Mapping[str, Value]) -> dict[str, Value]:
+    """A value that loses a secret is still the export's, and its old digest would help to guess the secret."""
+    noted = _read_digests(stored)
+    renewed = {name: _digest(value) for name, value in cleaned.items() if noted.get(name) == _digest(stored.get(name))}
+    return {EXPORTED: _write_digests(noted | renewed)} if renewed else {}
+
+
+def _read_digests(attributes: Mapping[str, Any]) -> dict[str, str]:
+    return dict(entry.partition(":")[::2] for entry in str(attributes.get(EXPORTED, "")).split())
+
+
+def _write_digests(digests: Mapping[str, str]) -> str:
+    return " ".join(f"{name}:{digest}" for name, digest in sorted(digests.items()))
 
 
 def _digest(value: object) -> str:

@@ -45,7 +45,7 @@ class Fates:
             holders = "views" if home.kind is Kind.ASSOCIATION else "outputs" if home.makes_column else ""
             owners = {guids.get(home.parent), *entity.links.get(holders, ())}
             restored = RESTORED_AT in entity.attributes and not self.request.prune
-            proven = self.absence.is_proven(home) and not restored
+            proven = (self.absence.is_proven(home) or self.absence.is_withdrawn(entity)) and not restored
             if KEPT_BY in entity.attributes:
                 self.retained.append(entity)
             elif not owners.isdisjoint(self.obsolete):
@@ -93,11 +93,14 @@ class Fates:
         # An association with one end hidden may be hidden as a whole.
         if kind is Kind.PROCESS or not ends:
             self.changes += filter(None, [self.differ.change(asset, entity)])
+        else:
+            self._amend(entity, {})
 
     def _amend(self, entity: Entity, attributes: dict[str, Value]) -> None:
-        """One that stays also follows its view's name."""
+        """One that stays also follows its view's name, and loses any secret."""
         name = self.renames.name_for(entity)
-        if name != entity.id or any(entity.attributes.get(key) != value for key, value in attributes.items()):
+        differs = any(entity.attributes.get(key) != value for key, value in attributes.items())
+        if name != entity.id or differs or self.differ.cleaned(entity):
             self.changes += filter(None, [self.differ.change(Asset(name, attributes), entity)])
 
 

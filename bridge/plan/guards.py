@@ -6,17 +6,22 @@ from itertools import chain
 
 from bridge.errors import Halted, Rejected
 from bridge.estate import Estate, fold
-from bridge.plan.binding import bound_elsewhere, is_bound
+from bridge.plan.binding import is_bound, refuse_new_prefix, refuse_other_source
 from bridge.plan.existing import Existing
 from bridge.plan.plan import Plan
 from bridge.request import ALL, SyncRequest
 from bridge.text import counted, some_of, suggestion
 from metamodel import FORMAT_VERSION, Kind
 
+NEEDS_APPROVAL = ("obsolete_assets", "database_emptied")
+"""The refusals that a person lifts by approving the plan."""
 
-def check(plan: Plan, estate: Estate, existing: Existing, request: SyncRequest) -> Halted | None:
+
+def check(
+    plan: Plan, estate: Estate, existing: Existing, request: SyncRequest, *, is_default_prefix: bool
+) -> Halted | None:
     """The first refusal, the gravest first. A request for a database that nobody knows is raised instead."""
-    refusal = next(_server(estate, existing, request), None)
+    refusal = next(filter(None, _server(plan.differ.prefix, estate, existing, request, is_default_prefix)), None)
     if refusal:
         return refusal
     _require_databases(estate, existing, request)
@@ -25,6 +30,7 @@ def check(plan: Plan, estate: Estate, existing: Existing, request: SyncRequest) 
         _collection(plan, existing, request),
         _deletion(plan, existing, request),
         _unbound(plan, estate, existing, request),
+        _whole_databases(plan, request),
     )
     return next(later, None)
 
@@ -34,26 +40,19 @@ def _approval(plan: Plan, request: SyncRequest) -> Iterator[Halted]:
         yield Halted("plan_changed", f"The plan is now {plan.id}, not the approved one. Review it in a dry run.")
 
 
-def _server(estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
-    if existing.other_prefixes and not request.new_prefix:
-        yield Halted(
-            "prefix_changed",
-            f"The catalog already holds Denodo at {estate.address} as {some_of(existing.other_prefixes)}, so this "
-            'prefix would duplicate it. Set prefix.qualified.name back, or send "newPrefix": true.',
-        )
+def _server(
+    prefix: str, estate: Estate, existing: Existing, request: SyncRequest, is_default_prefix: bool
+) -> Iterator[Halted | None]:
+    if not request.new_prefix:
+        yield refuse_new_prefix(prefix, estate.address, existing.other_servers, is_default=is_default_prefix)
     if server := existing.server:
         if server.attributes.get("formatVersion", 0) > FORMAT_VERSION:
             yield Halted(
                 "newer_format",
                 f"A newer release of the bridge wrote {server.qualified_name}. Upgrade this one.",
             )
-        if not request.rebind and (recorded := bound_elsewhere(server.attributes, estate.address)):
-            yield Halted(
-                "server_changed",
-                f"{server.qualified_name} is fed by Denodo at {recorded}, but this sync read {estate.address}. "
-                'If the server has moved, send "rebind": true. '
-                "If this is another server, give it its own prefix.qualified.name.",
-            )
+        if not request.rebind:
+            yield refuse_other_source(prefix, estate.address, server.attributes)
 
 
 def _require_databases(estate: Estate, existing: Existing, request: SyncRequest) -> None:
@@ -95,7 +94,8 @@ def _deletion(plan: Plan, existing: Existing, request: SyncRequest) -> Iterator[
             yield Halted(code, f"{found} deletion.allowed=false forbids deleting them. Send {keep} to sync the rest.")
         if not request.force_deletion:
             advice = f'Check the list, then send "forceDeletion": true to delete them, or {keep} to sync the rest'
-            yield Halted("obsolete_assets", f"{found} {advice}.")
+            whole = f" {_emptying(plan, request)}" if _unconfirmed(plan, request) else ""
+            yield Halted("obsolete_assets", f"{found} {advice}.{whole}")
     limit, total = plan.policy.limit, len(existing.entities) - bool(existing.server)
     if limit and not limit.allows(len(plan.deletions), total):
         yield Halted(
@@ -113,3 +113,21 @@ def _unbound(plan: Plan, estate: Estate, existing: Existing, request: SyncReques
             f"The catalog does not record that {estate.address} feeds {plan.differ.prefix}, so it may not delete. "
             'If it is the right server, send "rebind": true.',
         )
+
+
+def _whole_databases(plan: Plan, request: SyncRequest) -> Iterator[Halted]:
+    if _unconfirmed(plan, request):
+        yield Halted("database_emptied", _emptying(plan, request))
+
+
+def _unconfirmed(plan: Plan, request: SyncRequest) -> list[str]:
+    """An approved plan confirms them all: `_approval` has checked that it is this one."""
+    return [] if request.plan_id else [name for name in plan.emptied if not request.drops(name)]
+
+
+def _emptying(plan: Plan, request: SyncRequest) -> str:
+    names = some_of([f'"{name}"' for name in _unconfirmed(plan, request)])
+    return (
+        f'The deletions would leave no view in {names}, and "forceDeletion" alone does not empty a database. '
+        'If Denodo really has none there, name each in "dropDatabases", or approve a dry run by its "planId".'
+    )

@@ -67,4 +67,5 @@ def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Ren
         vocabulary=existing.vocabulary,
         renamed=renames.apply_to_name,
         from_export=desired.estate.address.is_export,
+        shows_literals=desired.estate.shows_literals,
     )

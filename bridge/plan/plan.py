@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -11,7 +11,7 @@ from bridge.assets.asset import LINEAGE_CACHE, OBSOLETE_SINCE, Asset
 from bridge.assets.desired import Desired
 from bridge.assets.names import SERVER, AssetId
 from bridge.errors import SyncWarning
-from bridge.estate import fold
+from bridge.estate import Estate, fold
 from bridge.plan.absence import Absence
 from bridge.plan.binding import rebound
 from bridge.plan.change import Change, Differ
@@ -22,6 +22,7 @@ from bridge.plan.pairing import Pairs, make_differ, pair, pair_processes
 from bridge.plan.processes import misses
 from bridge.plan.renames import PENDING, Renames
 from bridge.plan.suggestions import suggest_renames
+from bridge.plan.unread import unread_databases
 from bridge.plan.warnings import asset_warnings, database_warnings, dialect_warnings, retention_warnings
 from bridge.policy import DeletionPolicy
 from bridge.request import SyncRequest
@@ -48,6 +49,10 @@ class Plan:
     """Processes and associations that link nothing any more."""
     retained: tuple[Entity, ...]
     """Not synced, and not obsolete either: hidden, excluded, restored or kept by an adoption."""
+    unread: Mapping[str, str]
+    """The databases that could not be read, each with the reason."""
+    emptied: tuple[str, ...]
+    """The databases that the deletions would remove, or leave without a view."""
     suggestions: tuple[tuple[str, str], ...]
     warnings: tuple[SyncWarning, ...]
     policy: DeletionPolicy
@@ -75,7 +80,7 @@ class Plan:
 def make_plan(
     desired: Desired, existing: Existing, request: SyncRequest, policy: DeletionPolicy, now: datetime
 ) -> Plan:
-    absence = Absence(desired.estate, request)
+    absence = Absence(desired.estate, request, desired.filters)
     renames = Renames(desired.prefix, [asset.id for asset in desired.assets], existing.entities, absence)
     renames.add(request.renames)
     pairs = pair(desired.assets, existing.entities, renames)
@@ -120,6 +125,8 @@ def make_plan(
         due=tuple(fates.due.values()),
         stale=tuple(fates.stale),
         retained=tuple(fates.retained),
+        unread=unread_databases(desired.estate, request, fates.retained, absence),
+        emptied=_emptied_databases(fates.due.values(), desired.estate),
         suggestions=tuple(suggest_renames(obsolete, [asset for asset, entity in pairs if not entity], desired.prefix)),
         warnings=tuple(warnings),
         policy=policy,
@@ -134,6 +141,19 @@ def _content(change: Change, differ: Differ) -> object:
     attributes = {**change.attributes, LINEAGE_CACHE: None} if change.asset.id.kind is Kind.VIEW else change.attributes
     others = {name: sorted(map(differ.name_of, targets)) for name, targets in change.links.items() if name != "view"}
     return attributes, others, [step[:3] for step in change.inline]
+
+
+def _emptied_databases(due: Iterable[Entity], estate: Estate) -> tuple[str, ...]:
+    """A server that is starting up, or has lost its metadata, answers just as one whose views were all dropped."""
+    with_views = {fold(database.name) for database in estate.databases if database.views}
+    with_datasources = {fold(database.name) for database in estate.databases if database.datasources}
+    emptied = {
+        fold(entity.id.database): entity.id.database
+        for entity in due
+        if fold(entity.id.database) not in with_views
+        and (entity.id.kind is not Kind.DATASOURCE or fold(entity.id.database) not in with_datasources)
+    }
+    return tuple(sorted(emptied.values()))
 
 
 def _unpaired(existing: Existing, pairs: Pairs) -> list[Entity]:

@@ -51,9 +51,16 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
     if stored and not existing.server:
         message = "The server asset was deleted, and is made again. A database is linked to it when it is next synced."
         yield SyncWarning("server_restored", desired.prefix, f"{message} One that Denodo has dropped must be named.")
+    read = {fold(database.name): database for database in desired.estate.databases}
     for name in request.drop_databases:
-        if fold(name) in map(fold, desired.estate.visible):
-            yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which Denodo still has.')
+        database = read.get(fold(name))
+        is_emptied = (
+            (database.complete and not database.views) if database else request.asks_for(name) and request.prune
+        )
+        if fold(name) in map(fold, desired.estate.visible) and not is_emptied:
+            yield SyncWarning(
+                "database_not_dropped", None, f'"dropDatabases" names "{name}", which Denodo still has, and not empty.'
+            )
         elif fold(name) not in map(fold, stored):
             yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which the catalog lacks.')
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from bridge.assets.asset import EXPORTED, LINEAGE_CACHE, MarkKind
 from bridge.catalog.curation import stewards_attributes
@@ -12,7 +11,7 @@ from bridge.plan.differences import differences, mark_differences
 from bridge.plan.existing import Entity
 from bridge.plan.marks import RECORD, stewards_marks
 from bridge.plan.plan import Plan
-from bridge.redaction import redact_uris
+from bridge.redaction import clean_attribute, redact_uris
 from bridge.runs.history import NewChange
 from bridge.runs.records import Action
 from metamodel import Kind, Metamodel
@@ -51,20 +50,14 @@ def new_changes(plan: Plan, metamodel: Metamodel) -> Iterator[NewChange]:
         elif action == "move":
             asset_id, details = subject.id, {"fields": [("collection", subject.collection, plan.collection, "")]}
         else:
-            asset_id, details = subject.id, {"curation": list(_curation(subject, metamodel))}
+            asset_id, details = subject.id, {"curation": list(map(redact_uris, _curation(subject, metamodel)))}
             if action == "delete":
-                details["before"] = {key: one for key, one in subject.attributes.items() if key not in _LEFT_OUT}
-        if not (isinstance(subject, Change) and action == "create"):
-            details = _redacted(details)  # What the catalog holds may be a steward's text.
+                details["before"] = {
+                    name: clean_attribute(name, value, show_literals=differ.shows_literals)
+                    for name, value in subject.attributes.items()
+                    if name not in _LEFT_OUT
+                }
         yield NewChange(asset_id.qualified(differ.prefix), asset_id.kind.noun, action, _encode(details))
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(one) for key, one in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_redacted, value))
-    return redact_uris(value) if isinstance(value, str) else value
 
 
 def applied(plan: Plan, outcome: Outcome) -> Iterator[bool]:

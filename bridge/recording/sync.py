@@ -4,12 +4,14 @@ import threading
 from collections import Counter
 from datetime import timedelta
 
-from bridge.estate import fold
+from bridge.assets.names import SERVER
+from bridge.estate import Database, fold
 from bridge.plan.plan import Plan
 from bridge.recording.changes import applied, new_changes
 from bridge.recording.entry import Entry, timestamp
 from bridge.redaction import redact_uris
-from bridge.report import Reply
+from bridge.report import DATABASES_UNREAD, Reply
+from bridge.request import ALL
 from bridge.run import Run
 from bridge.runs.archive import Archive
 from bridge.runs.history import History
@@ -35,6 +37,7 @@ class Recording(Entry):
 
     def add_plan(self, plan: Plan) -> None:
         """Beside the writes, which mostly wait."""
+        self.record.emptied_databases = list(plan.emptied)
 
         def add() -> None:
             changes = new_changes(plan, Metamodel(self._run.settings.catalog.type_prefix))
@@ -44,8 +47,36 @@ class Recording(Entry):
         self._adding = threading.Thread(target=add)
         self._adding.start()
 
+    def start_writing(self, plan: Plan) -> None:
+        """If the process dies from here on, its databases show as interrupted, with the plan on record."""
+        self.step("writing")
+        if plan.deletions and self._adding:
+            self._adding.join()
+        self.attempt(lambda: self._flag_databases(plan))
+
+    def advance(self, done: int, planned: int) -> None:
+        """Keeps the counts on record as they grow, for a run that dies. The archive has its deletions."""
+        outcome = self._run.outcome
+        self.record.counts = {
+            "created": len(outcome.created) - (SERVER in outcome.created),
+            "updated": len(outcome.updated) - (SERVER in outcome.updated),
+        }
+        super().advance(done, planned)
+
+    def _flag_databases(self, plan: Plan) -> None:
+        known = {fold(state.name): state for state in self.history.databases()}
+        names = {change.asset.id.database for change in plan.changes}
+        names |= {entity.id.database for entity in (*plan.moves, *plan.deletions)}
+        for name in names - {""}:
+            state = known.get(fold(name)) or _new_state(name)
+            state.last_run, state.last_status = self._run.id, "running"
+            self.history.save_database(state, None)
+
     def finish(self, reply: Reply) -> None:
         run, record = self._run, self.record
+        if run.denodo_failed:
+            reply.unread_databases = self._requested_databases()
+        record.unread_databases = reply.unread_databases
         if self._adding and run.plan:
             self._adding.join()
             flags = list(applied(run.plan, run.outcome))
@@ -65,39 +96,47 @@ class Recording(Entry):
         self.end(reply.to_json(), totals)
         reply.warnings += [one for one in self.warnings if one not in reply.warnings]
 
+    def _requested_databases(self) -> list[str]:
+        """As far as they can be told without Denodo."""
+        request = self._run.request
+        names = {fold(name): name for name in request.databases if name != ALL}
+        self.attempt(lambda: names.update({fold(state.name): state.name for state in self.history.databases()}))
+        return sorted(filter(request.asks_for, names.values()))
+
     def _note_databases(self, reply: Reply) -> None:
-        if reply.status in ("busy", "rejected"):
+        run = self._run
+        if reply.status in ("busy", "rejected") and self.record.progress.step != "writing":
             return
-        run, synced = self._run, reply.status == "synced"
-        known = {fold(one.name): one for one in self.history.databases()}
-        read = {fold(one.name): one for one in (run.estate.databases if run.estate else ())}
+        has_finished = reply.status == "synced" or reply.code == DATABASES_UNREAD
+        read = {fold(database.name): database for database in (run.estate.databases if run.estate else ())}
+        unread = {fold(name): name for name in reply.unread_databases}
+        # A name that only the request gave may be a slip, and gets no entry.
+        new = {key: database.name for key, database in read.items()} | (unread if run.plan else {})
+        states = {key: _new_state(name) for key, name in new.items()}
+        states |= {fold(state.name): state for state in self.history.databases()}
         deleted = {entity.guid for entity in run.outcome.deleted}
         obsolete = Counter(
             fold(one.id.database) for one in (run.plan.obsolete if run.plan else ()) if one.guid not in deleted
         )
-        for key, database in (known | read).items():
-            old, found = known.get(key), read.get(key)
-            # One that a good run did not read is hidden or filtered out, and its last success is ageing.
-            if found or obsolete[key] or (run.request.asks_for(key) and not synced):
-                state = DatabaseState(
-                    name=database.name,
-                    last_run=run.id,
-                    last_status=reply.status,
-                    last_success=timestamp() if synced and found else old.last_success if old else None,
-                    views=len(found.views) if found else old.views if old else None,
-                    obsolete=obsolete[key] if run.plan else old.obsolete if old else 0,
-                )
-                views = (
-                    ViewRecord(
-                        database=state.name,
-                        name=one.name,
-                        kind=one.kind,
-                        folder=one.folder,
-                        description=one.description and redact_uris(one.description)[:500],
-                    )
-                    for one in (found.views if found else ())
-                )
-                self.history.save_database(state, views if synced and found else None)
+        for key, state in states.items():
+            database = read.get(key)
+            is_involved = database or key in unread or obsolete[key] or state.last_run == run.id
+            # One that a finished run did not touch is filtered out, and its last success is ageing.
+            if not (is_involved or (run.request.asks_for(key) and not has_finished)):
+                continue
+            state.last_run, state.last_status = run.id, reply.status
+            if has_finished:
+                state.last_status = "unread" if key in unread else "synced"
+            if run.plan or run.denodo_failed:
+                state.unread = key in unread
+            if run.plan:
+                state.obsolete = obsolete[key]
+            views = None
+            if database and key not in unread:
+                state.name, state.views = database.name, len(database.views)
+                if has_finished:
+                    state.last_success, views = timestamp(), _view_records(database)
+            self.history.save_database(state, views)
         for entity in run.outcome.deleted:
             if entity.id.kind is Kind.DATABASE:
                 self.history.forget_database(entity.id.database)
@@ -110,3 +149,20 @@ class Recording(Entry):
             Archive(settings.state_dir, settings.prefix).forget_before(
                 (now - timedelta(days=settings.archive_days)).date()
             )
+
+
+def _new_state(name: str) -> DatabaseState:
+    return DatabaseState(name=name, last_run="", last_status="", last_success=None, views=None, obsolete=0)
+
+
+def _view_records(database: Database) -> list[ViewRecord]:
+    return [
+        ViewRecord(
+            database=database.name,
+            name=view.name,
+            kind=view.kind,
+            folder=view.folder,
+            description=view.description and redact_uris(view.description)[:500],
+        )
+        for view in database.views
+    ]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from bridge.estate import UNKNOWN, Database, Gap, Unknown, View, fold
+from bridge.estate import UNKNOWN, Database, Exclusion, Gap, Unknown, View, fold
 from bridge.rules.match import Match, Subject
 from bridge.text import some_of
 
@@ -28,7 +28,7 @@ class Filters:
         return not self.include or any(map(named_by, self.include))
 
     def undecided(self, database: Database) -> Iterator[Gap]:
-        if names := [name for name, decided in database.excluded.items() if not decided]:
+        if names := [name for name, exclusion in database.excluded.items() if not exclusion.is_decided]:
             message = f"A filter needs the tags of {some_of(names)}, which could not be read."
             yield Gap(database.name, "filter_undecided", f"{message} They are left as they are.")
 
@@ -46,6 +46,15 @@ class Filters:
             return False
         return UNKNOWN if UNKNOWN in (excluded, included) else True
 
+    def was_withdrawn(self, database: str, view: View, synced_folder: str | None, synced_tags: Iterable[str]) -> bool:
+        """Whether a view that is synced, and now excluded, was taken out of sight in Denodo: by a tag or by a move.
+
+        One that only a new filter on names or folders excludes was not. That filter may be a slip.
+        """
+        by_tag = tuple(match for match in self.exclude if "tag" in match.patterns)
+        as_synced = replace(view, folder=synced_folder, tags=tuple(synced_tags), tags_complete=True)
+        return _any(by_tag, view_subject(database, view)) is True or self.keeps_view(database, as_synced) is True
+
     def applied_to(self, database: Database) -> Database:
         """A view whose tags could not be read may be one that must stay out, so it is left out too."""
         if not (self.include or self.exclude):
@@ -54,7 +63,11 @@ class Filters:
         return replace(
             database,
             views=tuple(view for view in database.views if verdicts[view.name] is True),
-            excluded={fold(name): verdict is False for name, verdict in verdicts.items() if verdict is not True},
+            excluded={
+                fold(view.name): Exclusion(view, is_decided=verdicts[view.name] is False)
+                for view in database.views
+                if verdicts[view.name] is not True
+            },
         )
 
 

@@ -27,7 +27,10 @@ class RunRecord(Record):
     code: str | None = None
     message: str | None = None
     obstacle: str | None = None
-    """Of one that obsolete assets halt: what would halt it even with forceDeletion."""
+    """For a run that waits for approval: the next guard that would block the approved sync."""
+    unread_databases: list[str] = []
+    emptied_databases: list[str] = []
+    """Those that its plan removes, or leaves without a view."""
     caller: str
     ticket: str | None = None
     request: dict[str, Any]
@@ -53,7 +56,7 @@ class ChangeRecord(Record):
     action: Action
     """`keep` is for an obsolete asset that is not to be deleted yet."""
     applied: bool | None
-    """Null while the run goes on, and for one that was interrupted."""
+    """Null while the run goes on. Of one that was interrupted, it is known only for deletions."""
     fields: list[FieldChange]
     curation: list[str]
     """What stewards have put on an obsolete asset."""
@@ -63,9 +66,12 @@ class DatabaseState(Record):
     name: str
     last_run: str
     last_status: str
+    """A run's status, or `unread`."""
     last_success: str | None
     views: int | None
     obsolete: int
+    unread: bool = False
+    """Whether the last sync that asked Denodo for it could not read it."""
 
 
 class ViewRecord(Record):

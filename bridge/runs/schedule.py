@@ -1,13 +1,12 @@
 """Starts the scheduled syncs, one at a time."""
 
 import logging
-from collections.abc import Callable
-from datetime import datetime, tzinfo
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.base import BaseTrigger
 from cronsim import CronSim
 
 from bridge.config.schedule import Job, ScheduleSettings
@@ -16,21 +15,32 @@ from bridge.runs.records import JobState, ScheduleState
 
 log = logging.getLogger(__name__)
 
+_TICK_SECONDS = 0.5
+_SMALL_CORRECTION = timedelta(minutes=1)
+
 
 def _next_due(expression: str, now: datetime) -> datetime | None:
     """In the hour that autumn repeats, the first that CronSim gives can be past."""
     return next((due for due in CronSim(expression, now) if due.timestamp() > now.timestamp()), None)
 
 
-class _Cron(BaseTrigger):  # type: ignore[misc]
-    """APScheduler's own cron counts weekdays from Monday, and so would run a crontab's line a day late."""
+class Timetable:
+    """Says which jobs have come due. It keeps no date in the future, so a clock that is put back cannot stall it."""
 
-    def __init__(self, expression: str, zone: tzinfo) -> None:
-        self._expression = expression
-        self._zone = zone
+    def __init__(self, settings: ScheduleSettings, now: datetime) -> None:
+        self._settings = settings
+        self._checked = now
 
-    def get_next_fire_time(self, previous: datetime | None, now: datetime) -> datetime | None:
-        return _next_due(self._expression, now.astimezone(self._zone))
+    def due_jobs(self, now: datetime) -> Iterator[Job]:
+        """Each once, however many of its turns have passed since the last call."""
+        since = self._checked
+        # A small correction must not repeat a turn that has just been taken.
+        if not since - _SMALL_CORRECTION < now < since:
+            self._checked = now
+        for job in self._settings.jobs:
+            due = _next_due(job.cron, since.astimezone(self._settings.time_zone))
+            if due and due.timestamp() <= now.timestamp():
+                yield job
 
 
 class Schedule:
@@ -38,24 +48,27 @@ class Schedule:
         self._settings = settings
         self._switch = state_dir / "schedule-paused"
         self._run = run
-        # One thread: a job that is due waits for the one that runs, and a job's own next turn is skipped.
-        self._scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(1)},
-            job_defaults={"max_instances": 1, "coalesce": True, "misfire_grace_time": None},
-            timezone=settings.time_zone,
-        )
+        self._stopped = threading.Event()
 
     def start(self) -> None:
-        for job in self._settings.jobs:
-            self._scheduler.add_job(self._fire, _Cron(job.cron, self._settings.time_zone), [job])
         if self._settings.jobs:
-            self._scheduler.start()
+            threading.Thread(target=self._watch_the_clock, daemon=True).start()
         for one in self.state().jobs:
             log.info('Schedule "%s" is next due at %s', one.name, one.next_run)
 
     def stop(self) -> None:
-        if self._scheduler.running:
-            self._scheduler.shutdown(wait=False)
+        self._stopped.set()
+
+    def _watch_the_clock(self) -> None:
+        timetable = Timetable(self._settings, datetime.now(UTC))
+        # One worker: a job that is due waits for the one that runs, and a job's own next turn is skipped.
+        worker = ThreadPoolExecutor(1)
+        turns: dict[str, Future[None]] = {}
+        while not self._stopped.wait(_TICK_SECONDS):
+            for job in timetable.due_jobs(datetime.now(UTC)):
+                if job.name not in turns or turns[job.name].done():
+                    turns[job.name] = worker.submit(self._fire, job)
+        worker.shutdown(wait=False, cancel_futures=True)
 
     def state(self) -> ScheduleState:
         zone = self._settings.time_zone

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from bridge.estate import UNKNOWN, Association, Column, DataSource, Source, View, ViewRef, fold
+from bridge.redaction import clean_attribute
 from bridge.vql.export import Export
 
 Facts = Mapping[str, object]
@@ -30,13 +31,21 @@ def find_changes(old: Export, new: Export) -> list[Change]:
         if key in before and key in after:
             (_, was), (element, now) = before[key], after[key]
             fields = {name: (was[name], now[name]) for name in now if UNKNOWN not in (was[name], now[name])}
-            if fields := {name: pair for name, pair in fields.items() if pair[0] != pair[1]}:
-                changes.append(Change("changed", element, fields | ({QUERY: (None, None)} if QUERY in fields else {})))
+            if fields := {name: _shown(name, *pair) for name, pair in fields.items() if pair[0] != pair[1]}:
+                changes.append(Change("changed", element, fields))
         elif key in after and _surely_lacks(old, after[key][0], old_is_alike):
             changes.append(Change("added", after[key][0]))
         elif key in before and _surely_lacks(new, before[key][0], new_is_alike):
             changes.append(Change("removed", before[key][0]))
     return changes
+
+
+def _shown(field: str, before: object, after: object) -> tuple[object, object]:
+    """Values are compared whole, and shown as the catalog would hold them."""
+    if field == QUERY:
+        return None, None
+    attribute = "columnPairs" if field == "columns" else field
+    return clean_attribute(attribute, before), clean_attribute(attribute, after)
 
 
 def _key(element: Element) -> tuple[object, ...]:

@@ -19,6 +19,8 @@ from bridge.vql.queries import digest
 from bridge.vql.script import Script
 from bridge.vql.tokens import MAX_NESTING
 
+DEFAULT_DATABASE = "admin"
+"""Stands in for a database that the export does not name. No sync writes under it unasked."""
 _ONE_READER = threading.Lock()
 
 
@@ -45,7 +47,7 @@ def read_export(
     properties: Path | None = None,
     database: str | None = None,
     *,
-    guess: str = "admin",
+    guess: str = DEFAULT_DATABASE,
     stop: threading.Event | None = None,
 ) -> Export:
     """`database` is where statements go that no CONNECT DATABASE precedes. Without it, `guess` is the last resort."""

@@ -9,13 +9,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from bridge.estate import ViewRef
-from bridge.redaction import HIDDEN, redact_uris
 from bridge.vql.dialect import ELEMENTS_ONLY, FLATTENED, MATCHED, SPAN, TYPE, parse_query
 from bridge.vql.keywords import KEYWORDS
-from bridge.vql.tokens import VECTOR, Unreadable, is_literal, is_name
+from bridge.vql.tokens import VECTOR, Unreadable, is_name
 from bridge.vql.types import RESULT_TYPES
 
-_LEADS_TO_SECRET = re.compile(r"(?is)(en|de)crypt|'.*((password|pwd|secret|token|key) ?[=:]|bearer|basic) ?'")
 _CONSTANT = re.compile(f"current_(date|time|timestamp|user)|localtime(stamp)?|(session_)?user|{VECTOR}")
 
 Path = tuple[str, ...]
@@ -78,14 +76,12 @@ _DUAL = Select((), ())
 
 
 def spell(tokens: Sequence[str]) -> str:
-    """One spelling, whatever the layout and comments, and with no key or credential in it."""
-    if any(map(_LEADS_TO_SECRET.fullmatch, tokens)):
-        tokens = [f"'{HIDDEN}'" if is_literal(token) else token for token in tokens]
+    """One spelling, whatever the layout and comments. It keeps its literals, so that `diff` can compare them."""
     parts = list(tokens[:1])
     for before, token in pairwise(tokens):
         calls = token in ("(", "[") and is_name(before) and before.upper() not in KEYWORDS
         parts.append(token if calls or token in (",", ")", ".", "]") or before in ("(", ".", "[") else f" {token}")
-    return redact_uris("".join(parts))
+    return "".join(parts)
 
 
 def digest(tokens: Iterable[str]) -> str:

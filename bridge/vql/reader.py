@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings, ExportSettings
+from bridge.errors import Rejected
 from bridge.estate import UNKNOWN, Database, Estate, Gap, Rights, View, ViewRef, fold
 from bridge.request import SyncRequest
 from bridge.rules.filters import Filters
 from bridge.text import some_of
-from bridge.vql.export import Export, read_export
+from bridge.vql.export import DEFAULT_DATABASE, Export, read_export
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +20,17 @@ def read_exported_estate(
     settings: DenodoSettings, where: ExportSettings, request: SyncRequest, filters: Filters, stop: threading.Event
 ) -> Estate:
     log.info("Reading the export %s", where.path)
-    guess = request.named[0] if len(request.named) == 1 else "admin"
+    is_guess_named = len(request.named) == 1
+    guess = request.named[0] if is_guess_named else DEFAULT_DATABASE
     export = read_export(where.path, where.properties, where.database, guess=guess, stop=stop)
+    if not is_guess_named and (place := export.assumed.get(guess)):
+        message = f"{place}: the export does not say which database this is in. Name it in denodo.export.database."
+        raise Rejected("database_unnamed", message)
     visible = tuple(database.name for database in export.databases)
     databases = tuple(
         filters.applied_to(_trusted(one, settings, request.export_complete and fold(one.name) not in export.assumed))
         for one in export.databases
-        if request.asks_for(one.name) and filters.keeps_database(one.name)
+        if request.reads(one.name) and filters.keeps_database(one.name)
     )
     gaps = (*find_gaps(export, databases), *filters.gaps(databases, visible))
     # No grant hides anything in a file.

@@ -6,22 +6,26 @@ from urllib.parse import urlsplit
 
 from flask import Request
 
-from bridge.config.server import Caller, Role, ServerSettings, is_loopback
+from bridge.config.server import Caller, Role, ServerSettings
+from bridge.config.transport import is_loopback
 from bridge.errors import Rejected
 
 ANYONE = Caller("anonymous", Role.DELETE)
-"""Where the settings have no token."""
+"""Where the settings say server.allow-unauthenticated=true."""
+_HOW_TO_SIGN_IN = (
+    "Send the header `Authorization: Bearer TOKEN`. The token is one of the settings, such as server.api-token, or if "
+    "they have none, the text of the file api-token in the state folder. To serve without a token, set none, and set "
+    "server.allow-unauthenticated=true."
+)
 
 
 def admit(request: Request, server: ServerSettings) -> Caller:
     """To the API."""
     caller = ANYONE
-    if server.callers:
+    if not server.is_open:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (known := caller_with(token, server)):
-            raise Rejected(
-                "unauthorized", "Send the header `Authorization: Bearer TOKEN`, with a token of the settings."
-            )
+            raise Rejected("unauthorized", _HOW_TO_SIGN_IN)
         caller = known
     # Browsers add these headers and a page cannot remove them. `none` is an address typed by the user.
     if "Origin" in request.headers or request.headers.get("Sec-Fetch-Site", "none") != "none":
@@ -38,8 +42,8 @@ def caller_with(token: str, server: ServerSettings) -> Caller | None:
 
 def check_host(request: Request, server: ServerSettings) -> None:
     """A page can point its own host name at 127.0.0.1, but cannot hide that name."""
-    if not server.callers and is_loopback(server.address) and not _is_this_machine(request.host):
-        message = "Without server.api-token, the service must be called as localhost or by a loopback address."
+    if server.is_open and is_loopback(server.address) and not _is_this_machine(request.host):
+        message = "Without a token, the service must be called as localhost or by a loopback address."
         raise Rejected("host_refused", message)
 
 

@@ -32,7 +32,9 @@ def own_key_pair(state_dir: Path, address: str) -> KeyPair:
     key_file = certificate_file.with_name("key.pem")
     with contextlib.suppress(FileNotFoundError, ValueError):
         pair = read_pem(certificate_file, key_file)
-        if x509.load_pem_x509_certificate(pair.chain).not_valid_after_utc > datetime.now(UTC) + _RENEWAL:
+        certificate, now = x509.load_pem_x509_certificate(pair.chain), datetime.now(UTC)
+        # One that is not valid yet was made while the clock was fast.
+        if certificate.not_valid_before_utc < now < certificate.not_valid_after_utc - _RENEWAL:
             return pair
     pair = _self_signed(address)
     certificate_file.parent.mkdir(parents=True, exist_ok=True)

@@ -11,19 +11,21 @@ from bridge.config.server import ServerSettings
 from bridge.errors import BridgeError
 from bridge.redaction import quote_cause, redact_uris
 from bridge.web.certificate import own_certificate_file
+from bridge.web.token import own_token_file, read_own_token
 
 
 class Client:
     def __init__(self, url: str, token: str | None, pool: urllib3.PoolManager) -> None:
         self.url = url.rstrip("/").removesuffix("/api/sync")
-        self._token = token
+        self.token = token
         self._pool = pool
 
     @classmethod
     def local(cls, server: ServerSettings, state_dir: Path, client_cert: Path | None = None) -> "Client":
         """Accepts only the very certificate that the settings give the service, whatever names it holds."""
+        token = _own_token(state_dir) if server.needs_own_token else server.api_token
         if not server.tls:
-            return cls(server.url, server.api_token, urllib3.PoolManager())
+            return cls(server.url, token, urllib3.PoolManager())
         own = own_certificate_file(state_dir)
         try:
             certificate = x509.load_pem_x509_certificate(server.key_pair.chain if server.key_pair else own.read_bytes())
@@ -33,7 +35,7 @@ class Client:
         pin = certificate.fingerprint(hashes.SHA256()).hex()
         return cls(
             server.url,
-            server.api_token,
+            token,
             urllib3.PoolManager(cert_reqs=ssl.CERT_NONE, assert_fingerprint=pin, cert_file=client_cert),
         )
 
@@ -43,8 +45,8 @@ class Client:
 
     def sync(self, body: bytes) -> urllib3.BaseHTTPResponse:
         headers = {"Content-Type": "application/json"}
-        if self._token:
-            headers["Authorization"] = f"Bearer {self._token}"
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
         # No limit on the answer: a first sync can take hours.
         return self._send("POST", "/api/sync", body, headers, None)
 
@@ -69,9 +71,20 @@ class Client:
             if "ALERT" in str(error):
                 problem = "wants a client certificate that it trusts. Name it in BRIDGE_CLIENT_CERT. Nothing was sent"
             elif isinstance(error, urllib3.exceptions.SSLError):
-                problem = f"has an untrusted certificate ({quote_cause(error, [self._token])}). Nothing was sent"
+                problem = f"has an untrusted certificate ({quote_cause(error, [self.token])}). Nothing was sent"
             elif isinstance(error, urllib3.exceptions.ProtocolError):
                 problem = "broke the connection. The sync may have run in part, so run it again"
             else:
                 problem = "cannot be reached. Check the address, and that it is running. Nothing was sent"
             raise BridgeError("service_unreachable", f"The service at {redact_uris(self.url)} {problem}.") from None
+
+
+def _own_token(state_dir: Path) -> str:
+    try:
+        if token := read_own_token(state_dir):
+            return token
+        advice = "Start the service first"
+    except OSError:
+        advice = "Run this as the service's user, or set SERVER_API_TOKEN to that token"
+    message = f"Cannot read the service's token, {own_token_file(state_dir)}. {advice}. Nothing was sent."
+    raise BridgeError("service_unreachable", message)

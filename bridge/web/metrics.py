@@ -27,12 +27,16 @@ class _Metrics(Collector):
         obsolete = GaugeMetricFamily(
             "bridge_obsolete_assets", "Gone from Denodo, still in the catalog", labels=["database"]
         )
+        unread = GaugeMetricFamily(
+            "bridge_database_unread", "1 if the last sync could not read it", labels=["database"]
+        )
         for one in history.databases():
             success.add_metric(
                 [one.name], datetime.fromisoformat(one.last_success).timestamp() if one.last_success else 0
             )
             obsolete.add_metric([one.name], one.obsolete)
-        yield from (success, obsolete)
+            unread.add_metric([one.name], one.unread)
+        yield from (success, obsolete, unread)
 
         totals = history.totals()
         for name, label, values, meaning in (

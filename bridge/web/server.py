@@ -22,12 +22,14 @@ from granian.server import MPServer
 from bridge.config.key_store import KeyPair
 from bridge.config.schedule import ScheduleSettings
 from bridge.config.server import ServerSettings
-from bridge.config.settings import LogSettings, Settings
+from bridge.config.settings import Settings
 from bridge.errors import SettingsError
-from bridge.log import start_log
+from bridge.log import LogSettings, start_log
+from bridge.recovery import close_cut_off_runs
 from bridge.service import Service
 from bridge.web.app import create_app
 from bridge.web.certificate import own_key_pair
+from bridge.web.token import with_own_token
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,7 @@ def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings
     address = _free_address(server)
     try:
         settings.state_dir.mkdir(parents=True, exist_ok=True)
+        server = with_own_token(server, settings.state_dir)
         pair = (server.key_pair or own_key_pair(settings.state_dir, server.address)) if server.tls else None
     except OSError as error:
         problem = f"{error.strerror}. Change bridge.state-dir, or let the bridge write there."
@@ -118,6 +121,7 @@ def _load_app(
 ) -> Flask:
     start_log(log_settings)
     service = Service(settings, schedule)
+    close_cut_off_runs(settings.catalog, settings.prefix, settings.state_dir)
     log.info("Listening on %s, with the console at %s/console/", server.url, server.url)
     service.schedule.start()
     threading.Thread(target=_follow_parent, args=(parent, service), daemon=True).start()

@@ -20,6 +20,7 @@ _BY_CODE = {
     "too_large": 413,
     "not_json": 415,
     "unknown_database": 422,
+    "database_unnamed": 422,
     "unknown_collection": 422,
     "invalid_rename": 422,
     "ambiguous_collection": 422,

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from bridge.config.server import Role
+from bridge.plan.guards import NEEDS_APPROVAL
 from bridge.report import Reply
 from bridge.request import parse_request
 from bridge.runs.records import RunRecord
@@ -24,7 +25,7 @@ def approval_of(run: RunRecord, reply: Reply | None) -> Approval | None:
     if not (reply and reply.plan_id and run.status in ("planned", "halted")):
         return None
     unrecorded = any(warning.code == "history_failed" for warning in reply.warnings)
-    if unrecorded or run.obstacle or run.code not in (None, "obsolete_assets"):
+    if unrecorded or run.obstacle or run.code not in (None, *NEEDS_APPROVAL):
         return None
     deletes = bool(run.code or run.request.get("forceDeletion"))
     request = run.request | {"dryRun": False, "planId": reply.plan_id, "forceDeletion": deletes}

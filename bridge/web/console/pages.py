@@ -40,7 +40,7 @@ def add_console(app: Flask, service: Service, server: ServerSettings) -> None:
     app.jinja_env.globals |= {
         "Role": Role,
         "settings": service.settings,
-        "has_tokens": bool(server.callers),
+        "has_tokens": not server.is_open,
         "here": _here,
     }
     app.register_blueprint(console)
@@ -71,7 +71,7 @@ def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
             return None
         g.session = sessions.of(request)
         signing_in = request.endpoint == "console.sign_in"
-        if not (g.session or server.callers):
+        if server.is_open and not g.session:
             g.session = g.new_session = sessions.open(ANYONE)
         if not (g.session or signing_in):
             return _go("sign_in", next=request.full_path.rstrip("?") if request.method == "GET" else None)
@@ -89,7 +89,7 @@ def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
     def sign_in() -> Answer:
         if request.method == "POST" and (caller := caller_with(request.form.get("token", ""), server)):
             g.new_session = sessions.open(caller)
-        elif server.callers:
+        elif not server.is_open:
             refused = request.method == "POST"
             return make_response(render_template("sign_in.html", refused=refused), 403 if refused else 200)
         wanted = request.args.get("next", "")

@@ -1,0 +1,54 @@
+"""Decides which of the requested databases a sync cannot vouch for."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from bridge.assets.asset import KEPT_BY, RESTORED_AT
+from bridge.estate import Database, Estate, fold
+from bridge.plan.absence import Absence
+from bridge.plan.existing import Entity
+from bridge.request import SyncRequest
+from bridge.text import counted
+from metamodel import Kind
+
+
+def unread_databases(
+    estate: Estate, request: SyncRequest, retained: Iterable[Entity], absence: Absence
+) -> dict[str, str]:
+    """The reason for each, by name. A partial export is not unread, nor is a steady grant on only some views."""
+    named = {fold(name) for name in request.databases}
+    unseen = [
+        entity
+        for entity in retained
+        if not (absence.is_excluded(entity.id) or entity.attributes.keys() & {KEPT_BY, RESTORED_AT})
+    ]
+    unlisted = [entity.id.database for entity in unseen if entity.id.kind is Kind.DATABASE]
+    if estate.address.is_export:
+        return {name: "the export does not hold it" for name in unlisted if fold(name) in named}
+
+    reasons = dict.fromkeys(unlisted, "Denodo does not list it")
+    hidden = Counter(fold(entity.id.database) for entity in unseen if _is_hidden(entity, estate))
+    for database in estate.databases:
+        if reason := _reason(database, estate, hidden[fold(database.name)], fold(database.name) in named):
+            reasons[database.name] = reason
+    return dict(sorted(reasons.items()))
+
+
+def _is_hidden(entity: Entity, estate: Estate) -> bool:
+    """With full rights, columns that are missing cost only their view, which has a warning of its own."""
+    if entity.id.kind is Kind.COLUMN:
+        return not estate.rights.sees_all_of(entity.id.database)
+    return entity.id.kind in (Kind.VIEW, Kind.DATASOURCE)
+
+
+def _reason(database: Database, estate: Estate, hidden_assets: int, is_named: bool) -> str | None:
+    if hidden_assets:
+        return f"the account can no longer see {counted(hidden_assets, 'asset')} that the catalog has"
+    if database.is_cut:
+        return "Denodo cut its list of views or data sources short"
+    if not all(exclusion.is_decided for exclusion in database.excluded.values()):
+        return "a filter needs tags that could not be read"
+    # Under "*" this is the usual state of a database that the account only signs in to.
+    if is_named and not (database.views or database.excluded or estate.rights.sees_all_of(database.name)):
+        return "the account can see no view in it"
+    return None

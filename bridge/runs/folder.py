@@ -1,0 +1,28 @@
+"""Makes the state folder ready for use, whichever release or umask made it."""
+
+import contextlib
+from pathlib import Path
+
+from bridge.errors import BridgeError
+from bridge.private import make_private
+from bridge.runs.archive import Archive
+from bridge.runs.history import History
+from bridge.runs.journal import Journal
+
+_OWN_FILES = ("*.sqlite3*", "api-token", "schedule-paused")
+_OWN_FOLDERS = ("locks", "running", "prefixes-1", "tls", "log")
+"""The folder may be one that holds other things too, such as the settings, and those are left alone."""
+
+
+def prepare_state_folder(folder: Path) -> None:
+    """It never fails: whatever needs the folder next reports what is wrong with it."""
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        make_private(folder)
+        for pattern in (*_OWN_FILES, *_OWN_FOLDERS, *(f"{name}/**/*" for name in _OWN_FOLDERS)):
+            for path in folder.glob(pattern):
+                make_private(path)
+    # Each is upgraded now, so that no secret waits in a file that this run happens not to open.
+    for store in (History, Archive, Journal):
+        with contextlib.suppress(BridgeError):
+            store(folder, "").database.upgrade()
