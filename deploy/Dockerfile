@@ -16,7 +16,6 @@ RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin 
 ENV BRIDGE_STATE_DIR=/var/lib/denodo-purview-bridge
 ENV CREDENTIALS_DIRECTORY=/run/bridge
 ENV PYTHONUNBUFFERED=1
-# The service then refuses to start without a token.
 ENV SERVER_ADDRESS=0.0.0.0
 USER 10001:10001
 # Mount conf/ here, and lib/ for JDBC.

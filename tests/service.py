@@ -50,7 +50,7 @@ def serving(world, **settings):
     words = [*COMMAND, "serve", "--config", world.config, *defines]
     with (
         (world.folder / "service.log").open("w") as log,
-        subprocess.Popen(words, env=environment(), stderr=log) as process,
+        subprocess.Popen(words, env=environment(), stderr=log, start_new_session=True) as process,
     ):
         served = Served(world, port, process)
 

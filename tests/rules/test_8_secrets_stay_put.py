@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from bridge.redaction import redact_uris
 from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import Reply
-from tests.world import raises
+from tests.exports import SHOP, sync_export
+from tests.support import SHARED
+from tests.world import PREFIX, codes, command, raises, view_name
 
 CANARY = "canary-not-a-secret"
 
@@ -66,38 +67,83 @@ def test_settings_do_not_print_their_secrets(world):
     assert world.purview.client_secret not in shown
 
 
-@pytest.mark.parametrize(
-    "uri",
-    [
-        "jdbc:sqlserver://h:1433;databaseName=d;password=SECRET;x=1",
-        "jdbc:sqlserver://h;password={a b;SECRET};x=1",
-        "jdbc:oracle:thin:app/SECRET@//h:1521/ERP",
-        "jdbc:db2://h:50000/db:user=u;password=SECRET;",
-        "jdbc:teradata://h/USER=u,PASSWORD=SECRET",
-        "https://u:SECRET@h/p",
-        "https://ghp_SECRET12345678@h/p",
-        "postgresql://u:a/SECRET@h/p",
-        "jdbc:sqlserver://h;user=a; password=SECRET",
-        "https://h/p?a=1&pass=SECRET",
-        "https://u:p@SECRET@h/p",
-        "https://a.blob.core.windows.net/c?sv=1&sig=SECRET",
-        "https://h/p?api_key=SECRET",
-    ],
-)
-def test_each_form_of_credential_in_a_uri_is_hidden(uri):
-    assert redact_uris(f"see {uri} now") == f"see {redact_uris(uri)} now"
-    assert "SECRET" not in redact_uris(uri)
+def every_output(world):
+    files = [path for path in (world.folder / "var").rglob("*") if path.is_file()] + [world.folder / "events.jsonl"]
+    return json.dumps(world.purview.entities()) + "".join(file.read_text(errors="replace") for file in files)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "the password=hash of it",
-        "concat('https://h/?token=', id)",
-        "https://h/?spaceKey=DATA",
-        "abfss://gold@acme.dfs.core.windows.net/x",
-        "https://h:8443/a@b?q=1",
-    ],
-)
-def test_text_without_a_credential_is_left_alone(text):
-    assert redact_uris(text) == text
+def expression_of(world, name):
+    return world.entity(name)["attributes"]["expression"]
+
+
+def test_a_servers_literals_reach_no_output_and_a_setting_shows_only_those_that_are_no_key(world):
+    world.overrides["openlineage.file"] = "events.jsonl"
+    world.view("sales", "three_way")["columns"][0]["expression"] = f"concat('shown', decrypt('{CANARY}', id))"
+    column = f"{view_name('sales', 'three_way')}#id"
+    world.sync()
+    assert expression_of(world, column) == "concat('***', decrypt('***', id))"
+    assert "'shown'" not in every_output(world)
+
+    world.overrides["lineage.show-literals"] = "true"
+    world.sync()
+    assert expression_of(world, column) == "concat('shown', decrypt('***', id))"
+    assert CANARY not in every_output(world)
+    world.assert_settled()
+
+    # The catalog is cleaned even where Denodo is not asked again.
+    world.overrides |= {"lineage.show-literals": "false", "lineage.columns": "false"}
+    world.sync()
+    assert "'shown'" not in json.dumps(world.purview.entities())
+
+
+def test_an_exports_literals_reach_no_output(world):
+    world.overrides["openlineage.file"] = "events.jsonl"
+    view = f"CREATE VIEW v AS SELECT hash(concat('{CANARY}', x)) AS h, y = '{CANARY}' AS is_one FROM a;"
+    link = f"CREATE ASSOCIATION ab ENDPOINT r a (1) ENDPOINT s b (0,*) ADD MAPPING concat(x, '{CANARY}') = id;"
+    sync_export(world, SHOP + view + link)
+    assert expression_of(world, f"{view_name('shop', 'v')}#h") == "hash(concat('***', x))"
+    assert CANARY not in every_output(world)
+
+
+@pytest.mark.parametrize("form", ["text", "json", "markdown"])
+def test_diff_notices_a_changed_literal_and_shows_neither_value(tmp_path, form):
+    for side in ("old", "new"):
+        interface = f"CREATE INTERFACE VIEW i (h:text) SET IMPLEMENTATION a (h = decrypt('{CANARY}-{side}', x));"
+        (tmp_path / f"{side}.vql").write_text(SHOP + interface)
+    done = command("diff", tmp_path / "old.vql", tmp_path / "new.vql", "--fail-on", "changes", "--format", form)
+    assert (done.returncode, CANARY in done.stdout + done.stderr) == (3, False)
+    assert "decrypt('***', x)" in done.stdout
+
+
+def test_no_library_prints_a_statement(tmp_path):
+    wrapper = f"CREATE WRAPPER JDBC w DATASOURCENAME=ds SQLSENTENCE='CALL far(''{CANARY}'')' OUTPUTSCHEMA (a = 'a');"
+    table = "CREATE TABLE c I18N us_pst (a:text) ADD SEARCHMETHOD c (I18N us_pst WRAPPER (jdbc w));"
+    (tmp_path / "export.vql").write_text(SHOP + wrapper + table)
+    for export in (tmp_path / "export.vql", *SHARED.glob("cases/diff-prints-sql-secret/export.vql")):
+        done = command("diff", export, export)
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_driver_that_logs_its_url_shows_no_secret(world):
+    world.use_route("jdbc")
+    url = f"jdbc:postgresql://127.0.0.1:{world.denodo.port}/a/b/c?password={CANARY}"
+    assert everything_said(world, DENODO_URL=url)["status"] == "failed"
+
+
+def test_secrets_in_descriptions_and_addresses_reach_no_output(world):
+    world.overrides["openlineage.file"] = "events.jsonl"
+    uris = (
+        f"jdbc:bigquery://h:443;OAuthPvtKey={CANARY}",
+        f"jdbc:snowflake://h/?private_key_base64={CANARY}",
+        f"https://h/api?code={CANARY}",
+        f"https://h/#access_token={CANARY}",
+        f'jdbc:sqlserver://h;password="a;{CANARY}"',
+        f"ftp://u:2024/{CANARY}@h/x",
+    )
+    sales, text = world.database("sales"), " and ".join(uris)
+    for element in (sales, sales["datasources"][0], sales["views"][0], sales["views"][0]["columns"][0]):
+        element["description"] = text
+    sales["datasources"][2]["uri"] = uris[-1]
+    assert "credential_hidden" in codes(world.sync())
+    assert CANARY not in every_output(world)
+    assert world.entity(f"{PREFIX}/sales/datasources/df/lake")["attributes"]["address"] == "ftp://h/x"
