@@ -125,7 +125,11 @@ def _user_info(scheme: str, rest: str) -> str:
         if is_surely_host or not (authority or scheme.startswith("jdbc")) or "=" in rest[: ends[0]]:
             return ""
     elif "@" in authority and ends[-1] > len(authority):
-        return rest  # Either @ may be the one before the host.
+        first, _, server = authority.rpartition("@")
+        next_end = next(end for end in ends if end > len(authority))
+        is_in_parameter = "=" in rest[len(authority) : next_end] and re.search("[.:]", server)
+        # Otherwise either @ may be the one before the host.
+        return f"{first}@" if is_in_parameter else rest
     # If a later @ stands in a parameter, what follows it may be the end of that parameter's secret.
     return rest if "=" in rest[ends[0] : ends[-1]] else rest[: ends[-1]]
 
