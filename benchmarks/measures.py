@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -92,10 +93,12 @@ def in_service():
 def running_service(servers):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = [f"-Dserver.port={port}", "-Dserver.ssl.enabled=false", NO_COLUMN_LINEAGE]
+    token = secrets.token_hex()
+    options = [f"-Dserver.port={port}", f"-Dserver.api-token={token}", "-Dserver.ssl.enabled=false", NO_COLUMN_LINEAGE]
     words = [*BRIDGE, "serve", "--config", servers.config, *options]
     with subprocess.Popen(words, env=variables(), stderr=subprocess.DEVNULL) as service, requests.Session() as session:
         session.trust_env = False
+        session.headers["Authorization"] = f"Bearer {token}"
         session.mount("http://", HTTPAdapter(max_retries=Retry(connect=20, backoff_factor=0.1, backoff_max=1)))
         try:
             yield lambda request: session.post(f"http://127.0.0.1:{port}/api/sync", json=request)

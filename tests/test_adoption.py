@@ -457,7 +457,8 @@ def test_retiring_takes_steps_in_proportion_to_the_catalog():
         by_guid=lambda guids: map(raws.get, guids), http=SimpleNamespace(call=lambda *_, **__: {})
     )
     retirement = Retirement(entities, None, Matching([Match(old, old.id, False, None) for old in olds]))
-    retirement.run(lambda *_, **__: None, lambda _: True)
+    store = SimpleNamespace(store=lambda *_, **__: None, confirm=lambda *_, **__: None)
+    retirement.run(store, lambda _: True)
     assert len(retirement.retired) == len(olds)
     assert Guid.lookups < 50 * len(olds)
 
@@ -505,7 +506,7 @@ def test_the_commands_lead_from_doctor_to_a_finished_move(world, copied):
     assert ("add --apply" in planned, twins(world)) == (True, {})
     assert "The old assets stay" in run("adopt", "--apply").stdout
     assert len(json.loads(run("adopt", "--apply", "--retire", "--json").stdout)["deletedAssets"]) == len(copied.guids)
-    assert "adopt" not in run("doctor").stdout
+    assert "adopt" not in run("doctor").stdout.replace("adoption.sqlite3", "")
     assert [run("adopt", *words).returncode for words in (["--undo", "--retire"], ["--undo", "-d", "none"])] == [2, 2]
     assert "The adoption is undone" in run("adopt", "--undo", "--apply").stdout
 

@@ -13,7 +13,7 @@ SALES = {"databases": ["sales"]}
 
 def client(world, token=None):
     world.save()
-    server = ServerSettings("127.0.0.1", 8442, token, True, None)
+    server = ServerSettings("127.0.0.1", 8442, token, True, None, is_open=token is None)
     return create_app(Service(world.settings(), ScheduleSettings()), server).test_client()
 
 
@@ -25,6 +25,7 @@ def test_the_reply_keeps_the_manuals_keys(world):
         "obsoleteAssets",
         "retainedAssets",
         "failedAssets",
+        "unreadDatabases",
         "warnings",
         "impact",
         "renameSuggestions",

@@ -62,7 +62,7 @@ def test_a_setting_forbids_every_deletion(synced):
 )
 def test_a_deletion_over_the_limit_halts(synced, limit, status):
     synced.drop_database("sales_eu")
-    reply = synced.sync(forceDeletion=True, maxDeletions=limit, expect=status)
+    reply = synced.sync(forceDeletion=True, dropDatabases=["sales_eu"], maxDeletions=limit, expect=status)
     assert status == "synced" or ("9 of the 51" in reply["message"] and synced.writes == 0)
 
 
@@ -109,7 +109,10 @@ def test_servers_live_side_by_side_and_are_told_apart_in_search(world, monkeypat
         world.overrides = {"prefix.qualified.name": f"denodo://{stage}", "bridge.environment": stage}
         world.sync()
     world.drop_database("sales_eu")
-    assert all(name.startswith("denodo://prod/") for name in world.sync(forceDeletion=True)["deletedAssets"])
+    assert all(
+        name.startswith("denodo://prod/")
+        for name in world.sync(forceDeletion=True, dropDatabases=["sales_eu"])["deletedAssets"]
+    )
     hits = world.api("POST", "/search/query", {"keywords": "rates", "filter": {"entityType": "denodo_view"}})["value"]
     assert sorted((hit["qualifiedName"], hit["label"]) for hit in hits) == [
         (f"denodo://{s}/sales/views/rates", [s]) for s in ("dev", "prod")

@@ -3,6 +3,8 @@
 import pytest
 
 from bridge.estate import UNKNOWN
+from bridge.reading import read_estate
+from bridge.rules.filters import Filters
 from bridge.vql.export import read_export
 from tests.exports import CANARY, QUERIES, SHOP, lineage, read_text, views_of
 
@@ -272,7 +274,7 @@ def test_a_base_view_over_a_query_names_its_tables_and_not_its_text(tmp_path):
     assert found.source.queried == ((None, "s", "t", (("k", "k"),)),)
 
 
-def test_no_credential_leaves_the_reader_wherever_it_stands(tmp_path):
+def test_no_credential_leaves_the_reader_wherever_it_stands(world):
     text = f"""{SHOP}
     CREATE DATASOURCE DF f ROUTE FTP 'ftp.Class' 'ftp://u:{CANARY}@h/a.csv' 'login' '{CANARY}'
         DESCRIPTION = 'See https://u:{CANARY}@wiki/x';
@@ -288,6 +290,11 @@ def test_no_credential_leaves_the_reader_wherever_it_stands(tmp_path):
 CREATE VIEW worse AS SELECT x FROM '{CANARY}' WHERE {CANARY} ?;
     {CANARY};
     """
-    export = read_text(tmp_path, text)
+    export = read_text(world.folder, text)
     assert len(export.problems) == 4
-    assert CANARY not in repr(export)
+    assert CANARY not in repr(export.problems)
+    world.overrides["denodo.url"] = "file:export.vql"
+    run = world.prepare()
+    estate = read_estate(run.settings.denodo, run.request, Filters(), run.stop)
+    assert {"v", "inside", "w"} <= views_of(estate).keys()
+    assert CANARY not in repr(estate)

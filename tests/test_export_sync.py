@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bridge.assets.asset import EXPORTED
 from bridge.errors import SettingsError
 from bridge.vql.export import read_export
 from tests.exports import CANARY, SHOP, lineage, sync_export, views_of
@@ -34,8 +35,10 @@ def test_an_export_deletes_nothing_unless_it_is_declared_complete(world):
 
 def test_an_export_neither_binds_the_prefix_nor_lets_another_server_in(synced):
     server = synced.entity(PREFIX)["attributes"]
-    sync_export(synced, SHOP)
-    assert synced.entity(PREFIX)["attributes"] == server
+    assert (sync_export(synced, SHOP, expect="halted")["code"], synced.writes) == ("export_unpaired", 0)
+    sync_export(synced, SHOP, rebind=True)
+    paired = synced.entity(PREFIX)["attributes"]
+    assert paired == server | {EXPORTED: paired[EXPORTED]}
     synced.overrides["prefix.qualified.name"] = "denodo://second"
     assert sync_export(synced, SHOP)["views"]["created"] == 2
 
@@ -44,11 +47,11 @@ def test_an_inferred_type_fills_a_blank_and_follows_the_export_but_never_replace
     sync_export(world, SHOP + V)
     assert attribute(world, "n") == "int"
     sync_export(world, SHOP + V.replace("'int'", "'long'"))
-    assert (attribute(world, "n"), attribute(world, "n", "expression")) == ("long", "cast('long', y)")
+    assert (attribute(world, "n"), attribute(world, "n", "expression")) == ("long", "cast('***', y)")
     columns = [{"name": "x", "type": "xml"}, {"name": "n", "type": "decimal"}]
     world.estate = {"databases": [{"name": "shop", "views": [{"name": "v", "kind": "derived", "columns": columns}]}]}
     world.sync("shop", onObsolete="keep")
-    sync_export(world, SHOP + V.replace("'int'", "'double'"))
+    sync_export(world, SHOP + V.replace("'int'", "'double'"), rebind=True)
     assert (attribute(world, "x"), attribute(world, "n")) == ("xml", "decimal")
     sync_export(world, f"{SHOP}CREATE INTERFACE VIEW v (x:text, n:int);")
     assert (attribute(world, "x"), attribute(world, "n")) == ("text", "int")
@@ -76,6 +79,9 @@ def test_a_link_to_a_file_that_only_the_export_names_survives_the_servers_sync(w
     sync_export(world, export)
     world.sync()
     assert world.linked(f"{view_name('shop', 'v')}/lineage", "inputs") == ["s3://lake/in/a.csv"]
+    before = world.catalog()
+    sync_export(world, export, rebind=True)
+    assert world.catalog() | {PREFIX: None} == before | {PREFIX: None}
     sync_export(world, export)
     assert world.writes == 0
 

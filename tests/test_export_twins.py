@@ -1,6 +1,7 @@
 """Denodo's own exports, against the estates that were derived from them."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -10,7 +11,7 @@ from bridge.vql.export import read_export
 from tests.estates import FIGURES, name_of
 from tests.exports import CANARY, SHARED, lineage, sync_export, twin, views_of
 from tests.support import shared_file
-from tests.world import World, codes, command, total
+from tests.world import PREFIX, World, codes, command, total
 
 
 @pytest.mark.parametrize("name", SHARED)
@@ -72,10 +73,14 @@ def test_flattened_columns_and_summaries_are_resolved_though_the_twin_lacks_them
 
 def _assert_they_settle(world, name, first):
     world.estate, export = twin(name), shared_file(f"vql/{name}.vql")
-    turns = [world.sync, lambda: sync_export(world, export)][:: 1 if first == "server" else -1]
+    turns = [world.sync, partial(sync_export, world, export)][:: 1 if first == "server" else -1]
     turns[0]()
-    reply = turns[1]()
+    reply = turns[1](rebind=first == "server")
     assert total(reply, "deleted") == 0
+    if first == "export":
+        before = world.catalog()
+        sync_export(world, export, rebind=True)
+        assert world.catalog() | {PREFIX: None} == before | {PREFIX: None}
     for turn in (*turns, lambda: sync_export(world, export, exportComplete=True), world.sync):
         reply = turn()
         assert (world.writes, reply["obsoleteAssets"]) == (0, [])

@@ -56,12 +56,30 @@ class History:
             "dependsOn": [[database, one["name"]] for database, one in inputs],
             "columns": [self.column(inputs) for _ in "ab"],
         }
-        self.world.database(self.random.choice(DATABASES))["views"].append(view)
+        name, databases = self.random.choice(DATABASES), self.world.estate["databases"]
+        if name not in (database["name"] for database in databases):
+            databases.append({"name": name, "views": []})
+        self.world.database(name)["views"].append(view)
 
     def drop_view(self):
         if len(self.views()) > 1:
             database, view = self.random.choice(self.views())
             self.world.drop_view(database, view["name"])
+
+    def empty_or_drop_database(self):
+        if not self.databases_without_views():
+            name = self.random.choice(DATABASES)
+            self.world.database(name)["views"] = []
+            if self.random.random() < 0.5:
+                self.world.drop_database(name)
+
+    def databases_without_views(self):
+        return sorted(set(DATABASES) - {database for database, _ in self.views()})
+
+    def forced(self):
+        """A request to delete, which confirms the databases that really have no view left."""
+        emptied = self.databases_without_views()
+        return {"forceDeletion": True} | ({"dropDatabases": emptied} if emptied else {})
 
     def edit_view(self):
         _, view = self.random.choice(self.views())
@@ -94,7 +112,7 @@ class History:
         rates = self.random.choice(["", "purview=0.15,steward-edit=0.2", "purview=0.4", "denodo=0.1"])
         faults = Faults(parse_faults(rates) if rates else {}, self.random.randrange(10**6))
         request = request or self.random.choice(
-            [{}, {"forceDeletion": True}, {"forceDeletion": True}, {"onObsolete": "keep"}]
+            [{}, {"forceDeletion": True}, self.forced(), self.forced(), {"onObsolete": "keep"}]
         )
         faults.attach(self.world.denodo, self.world.purview)
         reply = self.world.sync(
@@ -163,6 +181,7 @@ def play(history):
     edits = [
         history.add_view,
         history.drop_view,
+        history.empty_or_drop_database,
         history.edit_view,
         history.replace_column,
         history.change_grants,
@@ -171,14 +190,14 @@ def play(history):
     for step in [
         history.sync,
         *history.random.choices(
-            [*edits, history.rename, history.restore, history.sync], [1, 2, 2, 2, 1, 3, 1, 1, 4], k=14
+            [*edits, history.rename, history.restore, history.sync], [1, 2, 1, 2, 2, 1, 3, 1, 1, 4], k=14
         ),
     ]:
         step()
         history.check()
 
     world.denodo.grants = None
-    world.sync(forceDeletion=True, prune=True)
+    world.sync(prune=True, **history.forced())
     history.check()
     (world.folder / "fresh").mkdir()
     with type(world.purview)(world.folder / "fresh") as empty:

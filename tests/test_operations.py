@@ -21,7 +21,7 @@ from bridge.config.server import read_server
 from bridge.config.values import Values
 from bridge.errors import SettingsError
 from bridge.runs.history import History
-from bridge.runs.schedule import _Cron
+from bridge.runs.schedule import _next_due
 from bridge.sandbox.purview import Reply
 from bridge.service import Service
 from bridge.web.app import create_app
@@ -207,7 +207,7 @@ def test_scheduled_syncs_never_overlap_and_can_be_paused_across_a_restart(world)
 )
 def test_a_cron_expression_means_what_it_does_in_a_crontab(cron, now, due):
     zone = ZoneInfo("Europe/Madrid")
-    found = _Cron(cron, zone).get_next_fire_time(None, datetime.fromisoformat(now))
+    found = _next_due(cron, datetime.fromisoformat(now).astimezone(zone))
     assert found.isoformat(timespec="minutes") == due
 
 
@@ -289,7 +289,7 @@ def test_an_approval_shows_the_overrides_that_it_carries_and_no_credential(synce
     synced.drop_view("sales", "snapshot")
     reply = synced.sync(dryRun=True, rebind=True, maxDeletions=999, expect="planned")
     page = console_page(synced, reply, "?q=sales.snapshot")
-    assert all(text in page for text in ("rebind: true", "maxDeletions", "Approve and sync", "bob:***@db"))
+    assert all(text in page for text in ("rebind: true", "maxDeletions", "Approve and sync", "postgresql://***@db/x"))
     assert b"canary" not in (synced.folder / "var/history.sqlite3").read_bytes()
 
 

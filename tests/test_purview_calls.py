@@ -113,7 +113,7 @@ def test_wide_views_and_long_names_stay_within_the_batch_and_url_limits(world):
     world.sync("empty")
     assert max(len(call.body["entities"]) for call in world.purview.calls if is_upsert(call)) == 200
     world.database("empty")["views"] = []
-    assert len(world.sync("empty", forceDeletion=True)["deletedAssets"]) == 381
+    assert len(world.sync("empty", forceDeletion=True, dropDatabases=["empty"])["deletedAssets"]) == 381
 
 
 def test_sign_in_by_certificate(world):

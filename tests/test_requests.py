@@ -125,10 +125,10 @@ def test_a_server_with_a_copied_configuration_cannot_delete_productions_assets(s
     synced.edit(PREFIX, "postgresqlAddress", "")
     synced.edit(PREFIX, route, "production:9999")
     synced.drop_database("sales_eu")
-    reply = synced.sync(forceDeletion=True, expect="halted")
+    reply = synced.sync(forceDeletion=True, dropDatabases=["sales_eu"], expect="halted")
     assert (reply["code"], synced.writes) == ("server_changed", 0)
     synced.sync(rebind=True, expect="halted")
-    synced.sync(rebind=True, forceDeletion=True)
+    synced.sync(rebind=True, forceDeletion=True, dropDatabases=["sales_eu"])
     assert "production:9999" not in synced.entity(PREFIX)["attributes"].values()
     synced.assert_settled()
 

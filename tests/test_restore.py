@@ -51,7 +51,7 @@ def test_delete_then_restore_brings_everything_back_and_the_next_sync_keeps_it(c
     curated.quirks(curated.purview, **quirk)
     before = curated.catalog()
     curated.drop_database("sales")
-    reply = curated.sync("sales", forceDeletion=True)
+    reply = curated.sync("sales", forceDeletion=True, dropDatabases=["sales"])
     assert ORDERS not in curated.entities()
     done = curated.restore(reply["runId"])
     assert (sorted(done.recreated), done.warnings) == (reply["deletedAssets"], {})
@@ -68,7 +68,10 @@ def test_delete_then_restore_brings_everything_back_and_the_next_sync_keeps_it(c
     writes = curated.purview.stats()["writes"]
     curated.restore(reply["runId"])
     assert curated.purview.stats()["writes"] == writes
-    assert curated.sync("sales", prune=True, forceDeletion=True)["deletedAssets"] == reply["deletedAssets"]
+    assert (
+        curated.sync("sales", prune=True, forceDeletion=True, dropDatabases=["sales"])["deletedAssets"]
+        == reply["deletedAssets"]
+    )
 
 
 def test_links_that_the_same_sync_took_away_come_back_as_the_bridges(curated):
@@ -144,9 +147,9 @@ def test_a_deletion_that_took_two_syncs_is_restored_by_either(curated, which):
     curated.purview.before_call = lambda call: (
         Reply(503) if call.method == "DELETE" and view in call.query["guid"] else None
     )
-    runs = [curated.sync("sales", forceDeletion=True, expect="partial")["runId"]]
+    runs = [curated.sync("sales", forceDeletion=True, dropDatabases=["sales"], expect="partial")["runId"]]
     curated.purview.before_call = None
-    runs.append(curated.sync("sales", forceDeletion=True)["runId"])
+    runs.append(curated.sync("sales", forceDeletion=True, dropDatabases=["sales"])["runId"])
     curated.restore(runs[which])
     assert without_marks(curated.catalog()) == before
 
@@ -155,7 +158,7 @@ def test_a_restore_that_is_cut_off_is_finished_by_the_next(curated):
     before = curated.catalog()
     curated.overrides["purview.max-attempts"] = "1"
     curated.drop_database("sales")
-    run = curated.sync("sales", forceDeletion=True)["runId"]
+    run = curated.sync("sales", forceDeletion=True, dropDatabases=["sales"])["runId"]
     curated.purview.after_call = lambda call: Reply(503) if call.is_write else None
     for _ in range(100):
         try:
@@ -170,8 +173,10 @@ def test_a_restore_that_is_cut_off_is_finished_by_the_next(curated):
 def test_the_command_lists_runs_and_restores_one_asset(synced):
     assert "holds no deletions" in synced.command("restore").stdout
     synced.drop_database("sales_eu")
-    run = synced.sync(forceDeletion=True)["runId"]
-    assert json.loads(synced.command("restore", "--json").stdout) == [{"runId": run, "deleted": 9, "restored": 0}]
+    run = synced.sync(forceDeletion=True, dropDatabases=["sales_eu"])["runId"]
+    assert json.loads(synced.command("restore", "--json").stdout) == [
+        {"runId": run, "deleted": 9, "restored": 0, "inDoubt": 0}
+    ]
     assert synced.command("restore", "no-such-run").returncode == 2
     done = synced.command("restore", run, "--asset", "sales_eu/views/ledger", "--json")
     ledger = view_name("sales_eu", "ledger")

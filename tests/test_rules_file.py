@@ -208,22 +208,27 @@ def test_filters_choose_what_is_synced(world, filters, views):
 
 
 @pytest.mark.parametrize(
-    ("filters", "name"),
-    [("{view: three_*}", view_name("sales", "three_way")), ("{database: sales_eu}", f"{PREFIX}/sales_eu")],
+    ("filters", "name", "confirmation"),
+    [
+        ("{view: three_*}", view_name("sales", "three_way"), {}),
+        ("{database: sales_eu}", f"{PREFIX}/sales_eu", {"dropDatabases": ["sales_eu"]}),
+    ],
 )
-def test_what_a_new_filter_excludes_stays_until_it_is_pruned(synced, filters, name):
+def test_what_a_new_filter_excludes_stays_until_it_is_pruned(synced, filters, name, confirmation):
     synced.rules(f"filters: {{exclude: {filters}}}")
     reply = synced.assert_settled(forceDeletion=True)
     assert (name in reply["retainedAssets"], codes(reply), reply["obsoleteAssets"]) == (True, {"excluded"}, [])
     assert synced.sync(prune=True, expect="halted")["obsoleteAssets"] == reply["retainedAssets"]
-    assert synced.sync(prune=True, forceDeletion=True)["deletedAssets"] == reply["retainedAssets"]
+    assert synced.sync(prune=True, forceDeletion=True, **confirmation)["deletedAssets"] == reply["retainedAssets"]
 
 
 def test_a_filter_on_tags_that_cannot_be_read_neither_publishes_nor_prunes(world):
     world.rules("filters: {exclude: {tag: 機密}}")
     world.sync()
     world.quirks(world.denodo, tags_licensed=False)
-    assert "filter_undecided" in codes(world.assert_settled(prune=True, forceDeletion=True))
+    assert "filter_undecided" in codes(
+        world.assert_settled(prune=True, forceDeletion=True, unread=["sales", "sales_eu"])
+    )
 
 
 def test_a_value_that_a_steward_sets_during_the_sync_is_not_withdrawn(world):

@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 
 from bridge.config import jasypt
 from bridge.web.certificate import own_key_pair
+from bridge.web.token import read_own_token
 from tests.support import ROOT
 from tests.world import Pause, environment, is_upsert
 
@@ -66,8 +67,13 @@ class Installation:
             finally:
                 process.terminate()
 
-    def post(self, **options):
-        return requests.post(f"{self.url}/api/sync", verify=self.certificate, timeout=90, **options)
+    @property
+    def token(self):
+        return read_own_token(self.home / "conf/var")
+
+    def post(self, headers=(), **options):
+        sent = {"Authorization": f"Bearer {self.token}", **dict(headers)}
+        return requests.post(f"{self.url}/api/sync", headers=sent, verify=self.certificate, timeout=90, **options)
 
 
 @pytest.fixture
@@ -98,7 +104,7 @@ def test_a_user_of_denodos_bridge_keeps_their_scripts_and_encrypted_settings(rou
 
 def test_the_sync_script_refuses_another_certificate(installed):
     with installed.serving():
-        remote = {"BRIDGE_URL": installed.url}
+        remote = {"BRIDGE_URL": installed.url, "SERVER_API_TOKEN": installed.token}
         assert "untrusted certificate" in installed.script(SYNC, "conf/input.json", **remote).stderr
         shutil.copy(installed.certificate, installed.home / "real.pem")
         installed.certificate.write_bytes(own_key_pair(installed.home / "other", "localhost").chain)
@@ -177,10 +183,11 @@ def test_a_running_sync_and_idle_clients_block_nobody_else(installed):
 
 
 def test_slow_clients_block_nobody_else(installed):
-    start = (
-        b"POST /api/sync HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n{"
-    )
     with installed.serving(), contextlib.ExitStack() as clients:
+        start = (
+            f"POST /api/sync HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {installed.token}\r\n"
+            "Content-Type: application/json\r\nContent-Length: 99\r\n\r\n{"
+        ).encode()
         trust = ssl.create_default_context(cafile=installed.certificate)
         for sent in [start, start[:20], b""] * 100:
             plain = socket.create_connection(("127.0.0.1", installed.port))

@@ -103,7 +103,7 @@ def test_an_argument_overrides_the_environment_which_overrides_the_file(load):
     settings = load(text, PURVIEW_CLIENT_SECRET="${as is}", DENODO_DRIVER_PROPERTIES_ACCESSTOKEN="env")
     assert (settings.catalog.sign_in.client_secret, settings.denodo.driver_properties) == (
         "${as is}",
-        {"accessToken": "env"},
+        {"accessToken": "env", "ssl": "true"},
     )
     defines = {"denodo.username": "argument", jasypt.KEY_NAME: "mypassword", "javax.net.ssl.trustStore": "x"}
     denodo = load(defines=defines, DENODO_USERNAME="env", **{jasypt.KEY_NAME: "wrong"}).denodo
@@ -118,15 +118,17 @@ def test_placeholders_work_as_in_spring(load, text, value):
     assert load(MANUAL.replace("jürgen", text), WHO="env").denodo.username == value
 
 
-def test_an_unknown_key_is_a_warning_with_the_nearest_one(load):
-    load(MANUAL + "denodo.pasword=x\nspring.main.banner-mode=off")
-    assert len(load.warnings) == 2
-    assert load.warnings[0] == 'Unknown key "denodo.pasword" (line 14) is ignored. Did you mean "denodo.password"?'
+def test_a_near_miss_stops_the_start_and_another_unknown_key_is_a_warning(load):
+    (problem,) = problems(load, MANUAL + "denodo.pasword=x\nspring.main.banner-mode=off")
+    assert problem.startswith('denodo.pasword (line 14) is no setting. Did you mean "denodo.password"?')
+    load(MANUAL + "spring.main.banner-mode=off")
+    (warning,) = load.warnings
+    assert "spring.main.banner-mode" in warning
 
 
 def test_every_problem_is_listed_at_once(load):
     text = MANUAL.replace("https://acme", "http://acme").replace("8443", "many").replace("purview.client.id=client", "")
-    text += "server.address=0.0.0.0\nlogging.level=loud\ndenodo.driver-path=nowhere\ndenodo.username=${denodo.username}"
+    text += "server.api-token=a b\nlogging.level=loud\ndenodo.driver-path=nowhere\ndenodo.username=${denodo.username}"
     text += "\npurview.ca-file=application.properties\npurview.scope=${UNSET}"
     found = problems(load, text, **{jasypt.KEY_NAME: "wrong"})
     assert {problem.split()[0] for problem in found} == {
@@ -144,10 +146,14 @@ def test_every_problem_is_listed_at_once(load):
     assert f"denodo.password (line 9) cannot be decrypted. {jasypt.KEY_NAME}" in " ".join(found)
 
 
-def test_another_address_needs_a_token_or_the_opt_out(load):
-    assert "server.allow-unauthenticated" in problems(load, SERVER_ADDRESS="::")[0]
-    load(SERVER_ADDRESS="::", SERVER_API_TOKEN="t")
-    load(SERVER_ADDRESS="::", SERVER_ALLOW_UNAUTHENTICATED="true")
+@pytest.mark.parametrize("address", ["127.0.0.1", "::"])
+def test_every_address_needs_a_token_or_the_opt_out(load, address):
+    load(SERVER_ADDRESS=address)
+    assert (load.server.is_open, load.server.needs_own_token) == (False, True)
+    load(SERVER_ADDRESS=address, SERVER_API_TOKEN="t")
+    assert (load.server.is_open, list(load.server.callers)) == (False, ["t"])
+    load(SERVER_ADDRESS=address, SERVER_ALLOW_UNAUTHENTICATED="true")
+    assert (load.server.is_open, load.server.needs_own_token) == (True, False)
 
 
 @pytest.mark.parametrize("named", [False, True])

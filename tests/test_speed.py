@@ -157,12 +157,15 @@ def test_column_lineage_that_is_switched_on_later_is_read(world):
     assert len(world.column_edges()) == 11
 
 
-def test_no_cache_holds_a_querys_text_or_a_credential(world):
+@pytest.mark.parametrize(("show_literals", "expression"), [("false", "f('***')"), ("true", "f('https://***@host/')")])
+def test_no_cache_holds_a_querys_text_or_a_credential(world, show_literals, expression):
+    world.overrides["lineage.show-literals"] = show_literals
     world.view("sales", "bvxa")["source"]["sql"] += " WHERE secret = 'canary-1'"
     world.view("sales", "three_way")["columns"][0]["expression"] = "f('https://user:canary-2@host/')"
     world.sync()
     assert "canary" not in json.dumps(world.entities())
-    assert "credential_hidden" in codes(world.assert_settled())
+    world.assert_settled()
+    assert world.entity(view_name("sales", "three_way#id"))["attributes"]["expression"] == expression
 
 
 def test_a_server_that_allows_one_connection_is_read_over_one(world, monkeypatch):

@@ -196,9 +196,11 @@ def associated(world):
 
 @pytest.mark.parametrize("version", [7, 9])
 @pytest.mark.parametrize(
-    "grants", [{"sales": "metadata", "sales_eu": "metadata"}, {"sales": "admin"}, {"sales": ["orders"]}], ids=str
+    ("grants", "unread"),
+    [({"sales": "metadata", "sales_eu": "metadata"}, []), ({"sales": "admin"}, []), ({"sales": ["orders"]}, ["sales"])],
+    ids=str,
 )
-def test_keys_and_associations_that_are_hidden_stay(associated, grants, version):
+def test_keys_and_associations_that_are_hidden_stay(associated, grants, unread, version):
     near = associated.entity(f"{PREFIX}/sales/associations/near")["attributes"]
     assert (near["isForeignKey"], near["referencedView"], near["rightView"]) == (
         True,
@@ -207,7 +209,7 @@ def test_keys_and_associations_that_are_hidden_stay(associated, grants, version)
     )
     associated.quirks(associated.denodo, version=version)
     associated.denodo.grants = grants
-    associated.assert_settled("sales", forceDeletion=True)
+    associated.assert_settled("sales", forceDeletion=True, unread=unread)
 
 
 def test_a_dropped_association_is_tidied_but_one_of_an_obsolete_view_waits_for_it(associated):

@@ -125,8 +125,14 @@ class World:
         assert expect in (None, reply["status"]), reply.get("message")
         return reply
 
-    def assert_settled(self, *databases, **request):
-        reply = self.sync(*databases, **request)
+    def sync_with_unread(self, unread, *databases, **request):
+        """A sync that cannot read just these databases. It is partial if there are any, and for no other reason."""
+        reply = self.sync(*databases, expect="partial" if unread else "synced", **request)
+        assert (reply["unreadDatabases"], reply["failedAssets"]) == (unread, [])
+        return reply
+
+    def assert_settled(self, *databases, unread=(), **request):
+        reply = self.sync_with_unread(list(unread), *databases, **request)
         assert (self.writes, total(reply, "created"), total(reply, "updated")) == (0, 0, 0)
         return reply
 

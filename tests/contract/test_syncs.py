@@ -136,7 +136,7 @@ def test_a_revoked_grant_keeps_column_lineage_even_when_forced(small):
     small.sync()
     before = small.catalog()
     small.denodo.grants = {"b": "metadata"}
-    assert small.sync(forceDeletion=True)["deletedAssets"] == []
+    assert small.sync_with_unread(["a"], forceDeletion=True)["deletedAssets"] == []
     assert small.catalog() == before
 
 
@@ -157,7 +157,7 @@ def test_delete_then_restore_brings_everything_back(small, dropped):
     curate(small, f"{TOP}#x" if dropped[0] == "b" else f"{BASE}#p")
     before = small.catalog()
     small.drop_view(*dropped)
-    small.restore(small.sync(forceDeletion=True)["runId"])
+    small.restore(small.sync(forceDeletion=True, dropDatabases=[dropped[0]])["runId"])
     after = small.catalog()
     for found in (*before.values(), *after.values()):
         found["attributes"].pop("restoredAt", None)

@@ -6,12 +6,13 @@ from bridge.sandbox.denodo import DropConnection, VqlError
 from tests.world import PREFIX, codes, derived, once, raises, total, view_name
 
 ALL_METADATA = {"sales": "metadata", "sales_eu": "metadata", "empty": "metadata"}
+BOTH = ["sales", "sales_eu"]
 REVOKED = {
-    "connect": ({"empty": "admin"}, "database_hidden"),
-    "metadata": ({"sales": "connect", "sales_eu": "connect", "empty": "connect"}, "limited_rights"),
-    "most views": ({"sales": ["three_way"], "sales_eu": ["public_orders"], "empty": "connect"}, "inputs_unread"),
-    "administration": (ALL_METADATA, "datasources_hidden"),
-    "the other database": ({"sales_eu": "admin", "empty": "admin"}, "link_kept"),
+    "connect": ({"empty": "admin"}, "database_hidden", BOTH),
+    "metadata": ({"sales": "connect", "sales_eu": "connect", "empty": "connect"}, "limited_rights", ["empty", *BOTH]),
+    "most views": ({"sales": ["three_way"], "sales_eu": ["public_orders"], "empty": "connect"}, "inputs_unread", BOTH),
+    "administration": (ALL_METADATA, "datasources_hidden", []),
+    "the other database": ({"sales_eu": "admin", "empty": "admin"}, "link_kept", ["sales"]),
 }
 
 
@@ -19,8 +20,8 @@ REVOKED = {
 def test_a_revoked_grant_with_force_deletion_deletes_nothing(routed, revoked):
     routed.sync()
     before = routed.catalog()
-    routed.denodo.grants, code = REVOKED[revoked]
-    reply = routed.sync(forceDeletion=True)
+    routed.denodo.grants, code, unread = REVOKED[revoked]
+    reply = routed.sync_with_unread(unread, forceDeletion=True)
     assert (routed.writes, reply["deletedAssets"], reply["obsoleteAssets"]) == (0, [], [])
     assert routed.catalog() == before
     assert code in codes(reply)
@@ -29,7 +30,7 @@ def test_a_revoked_grant_with_force_deletion_deletes_nothing(routed, revoked):
 def test_what_is_hidden_is_listed_as_retained(synced):
     synced.denodo.grants = ALL_METADATA | {"sales_eu": ["orders", "public_orders"]}
     ledger = view_name("sales_eu", "ledger")
-    assert synced.sync(forceDeletion=True)["retainedAssets"] == [ledger, f"{ledger}#a"]
+    assert synced.sync_with_unread(["sales_eu"], forceDeletion=True)["retainedAssets"] == [ledger, f"{ledger}#a"]
 
 
 def test_metadata_on_the_database_is_enough_to_prove_a_view_gone(synced):
@@ -44,7 +45,7 @@ def test_a_grant_revoked_during_the_read_deletes_nothing(synced):
         synced.denodo.grants = {"sales": "connect"}
 
     synced.denodo.before_query = once(revoke, lambda query: "GET_VIEWS" in query.text)
-    reply = synced.sync("sales", forceDeletion=True)
+    reply = synced.sync_with_unread(["sales"], "sales", forceDeletion=True)
     assert synced.writes == 0
     assert view_name("sales", "orders") in reply["retainedAssets"]
 
@@ -55,7 +56,7 @@ def test_a_grant_given_during_the_read_deletes_nothing(synced):
 
     synced.denodo.grants = {"sales": "connect"}
     synced.denodo.before_query = once(grant, lambda query: "GET_VIEW_COLUMNS" in query.text)
-    synced.sync("sales", forceDeletion=True)
+    synced.sync_with_unread(["sales"], "sales", forceDeletion=True)
     assert synced.writes == 0
 
 
@@ -71,7 +72,7 @@ def test_unreadable_rights_prove_nothing(synced):
     synced.drop_view("sales", "snapshot")
     synced.drop_database("empty")
     synced.denodo.before_query = refuse("PERMISSIONS")
-    reply = synced.sync(forceDeletion=True)
+    reply = synced.sync_with_unread(["empty", "sales"], forceDeletion=True)
     assert (synced.writes, len(reply["retainedAssets"])) == (0, 3)
     assert "rights_unread" in codes(reply)
 
@@ -79,7 +80,7 @@ def test_unreadable_rights_prove_nothing(synced):
 def test_unreadable_dependencies_keep_the_lineage(routed):
     routed.sync()
     routed.denodo.before_query = refuse("VIEW_DEPENDENCIES")
-    assert "inputs_unread" in codes(routed.sync(forceDeletion=True))
+    assert "inputs_unread" in codes(routed.sync_with_unread(BOTH, forceDeletion=True))
     assert routed.writes == 0
 
 
@@ -149,14 +150,16 @@ def test_a_view_that_is_being_replaced_during_the_read_is_not_gone(synced):
 
     synced.drop_view("sales", "snapshot")
     synced.denodo.before_query = once(create_again, lambda query: "VIEW_DEPENDENCIES" in query.text)
-    assert codes(synced.assert_settled("sales", forceDeletion=True)) == {"list_incomplete"}
+    assert codes(synced.assert_settled("sales", forceDeletion=True, unread=["sales"])) == {"list_incomplete"}
 
 
 def test_a_dropped_database_is_proven_by_an_administrator_or_by_the_request(synced):
     synced.drop_database("sales_eu")
     assert f"{PREFIX}/sales_eu" in synced.sync("sales_eu", expect="halted")["obsoleteAssets"]
     synced.denodo.grants = {"sales": "admin"}
-    assert f"{PREFIX}/sales_eu" in synced.sync("sales_eu", forceDeletion=True)["retainedAssets"]
+    assert (
+        f"{PREFIX}/sales_eu" in synced.sync_with_unread(["sales_eu"], "sales_eu", forceDeletion=True)["retainedAssets"]
+    )
     synced.sync("sales", dropDatabases=["sales_eu"], expect="halted")
     reply = synced.sync("sales", dropDatabases=["sales_eu"], forceDeletion=True)
     assert len(reply["deletedAssets"]) == total(reply, "deleted") == 9
@@ -193,7 +196,7 @@ def test_cut_columns_and_dependencies_are_read_again_view_by_view(synced, small_
 
 def test_a_cut_list_of_views_deletes_nothing(synced, small_limit):
     small_limit(5)
-    reply = synced.sync(forceDeletion=True)
+    reply = synced.sync_with_unread(["sales"], forceDeletion=True)
     assert (reply["deletedAssets"], total(reply, "updated")) == ([], 0)
     assert "list_incomplete" in codes(reply)
 

@@ -74,7 +74,7 @@ def test_assets_of_another_prefix_or_name_format_are_never_touched(synced):
         synced.create("denodo_view", name, database)
     before = set(synced.entities())
     synced.drop_database("sales_eu")
-    deleted = synced.sync(forceDeletion=True)["deletedAssets"]
+    deleted = synced.sync(forceDeletion=True, dropDatabases=["sales_eu"])["deletedAssets"]
     assert len(deleted) == 9
     assert set(synced.entities()) == before - set(deleted) >= set(strangers)
 

@@ -40,6 +40,8 @@ def test_a_sync_cut_off_at_each_write_converges(world, story, moment):
     world.overrides = {"purview.batch-size": "9", "purview.max-attempts": "1"}
     original = world.estate
     request = {"forceDeletion": True} | ({"collectionId": "Finance", "moveAssets": True} if story == "move" else {})
+    if story == "changes":
+        request["dropDatabases"] = ["empty"]
 
     def set_the_scene():
         empty_the_catalog(world)
@@ -73,7 +75,7 @@ def test_a_sync_cut_off_at_each_write_converges(world, story, moment):
 def test_deletions_come_last_and_children_first(synced):
     types = {entity["guid"]: entity["typeName"] for entity in synced.entities().values()}
     change_everything(synced)
-    synced.sync(forceDeletion=True)
+    synced.sync(forceDeletion=True, dropDatabases=["empty"])
     writes = [call for call in synced.purview.calls if call.is_write]
     steps = [{types[guid] for guid in call.query["guid"]} if call.method == "DELETE" else "upsert" for call in writes]
     assert [step for step, _ in itertools.groupby(steps)] == [
@@ -99,8 +101,8 @@ def test_every_reply_lost_once_still_gives_true_counts(world, waits, strict):
     reply = world.sync()
     assert (total(reply, "created"), total(reply, "updated")) == (len(world.entities()) - 1, 0)
     change_everything(world)
-    planned = world.sync(forceDeletion=True, dryRun=True, expect="planned")
-    reply = world.sync(forceDeletion=True)
+    planned = world.sync(forceDeletion=True, dropDatabases=["empty"], dryRun=True, expect="planned")
+    reply = world.sync(forceDeletion=True, dropDatabases=["empty"])
     assert all(total(reply, action) == total(planned, action) for action in ("created", "updated", "deleted"))
     world.assert_settled()
 

@@ -30,7 +30,7 @@ def test_the_life_of_a_catalog_ends_the_same(world, quirk):
     world.view("sales", "weblogs")["datasource"] = {"database": "sales", "name": "feed", "kind": "json"}
     world.drop_view("sales", "rates")
     world.drop_database("sales_eu")
-    world.sync(forceDeletion=True)
+    world.sync(forceDeletion=True, dropDatabases=["sales_eu"])
     world.assert_settled()
     catalog = {name: found for name, found in world.catalog().items() if name.startswith(f"{PREFIX}/")}
     assert len(catalog) == 2 + 5 + 9 + 21 + 1
