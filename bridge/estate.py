@@ -165,8 +165,8 @@ class Database:
     associations_complete: bool = False
     excluded: Mapping[str, Exclusion] = field(default_factory=dict)
     """The views that a filter left out, by folded name."""
-    is_cut: bool = False
-    """Whether Denodo stopped its list of views or data sources at a row limit."""
+    failure: str | None = None
+    """Why its read failed as a whole, though Denodo listed it."""
 
     @property
     def is_empty(self) -> bool:
@@ -239,3 +239,7 @@ class Estate:
     """An export that nobody has declared complete. Nothing is gone for being absent from it."""
     shows_literals: bool = False
     """Whether expressions keep those of their literals that no call takes as a key."""
+
+    def is_closed(self, database: Database) -> bool:
+        """Whether the account sees no view in it, and lacks the right to tell that there is none."""
+        return not (database.views or database.excluded or self.rights.sees_all_of(database.name))

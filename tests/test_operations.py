@@ -168,6 +168,8 @@ def test_json_logs_carry_the_run_and_the_correlation_id(world):
     world.purview.before_call = once(lambda call: Reply(503, {}, {"x-ms-correlation-request-id": "c-1"}), is_upsert)
     done = world.command("sync", "-d", "*", "--json", "-Dlogging.format=json")
     lines = [json.loads(line) for line in done.stderr.splitlines()]
+    notice, *lines = lines
+    assert "readable by you alone" in notice["message"]
     assert {line["runId"] for line in lines} == {json.loads(done.stdout)["runId"]}
     assert [line["level"] for line in lines if line.get("correlationId") == "c-1"] == ["warning"]
 

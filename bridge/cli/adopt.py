@@ -31,8 +31,8 @@ def run_adopt(config: Path, defines: list[str] | None, options: Options, undoing
         raise Rejected("invalid_request", "--force-deletion belongs to --undo. To delete old assets, add --retire.")
     with reading_settings(config, defines) as values:
         settings, log_settings = read_settings(values), read_log(values)
-    prepare_state(values, settings.state_dir)
     start_log(log_settings, console=StepLog(None))
+    prepare_state(values, settings.state_dir)
     with stopping(stop := threading.Event()):
         report = run_job(undo if undoing else adopt, settings, options, stop)
     if as_json:

@@ -1,6 +1,7 @@
 """Reads what a command is given: its settings, -D arguments and request file."""
 
 import getpass
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from bridge.private import make_private
 from bridge.request import MAX_BYTES
 from bridge.runs.folder import prepare_state_folder
 from bridge.text import one_line
+
+log = logging.getLogger(__name__)
 
 
 def read_defines(arguments: list[str] | None) -> dict[str, str]:
@@ -35,7 +38,7 @@ def prepare_state(values: Values, state_dir: Path) -> None:
     """For commands that use the state folder. They run as its owner, who is then the only one to need the settings."""
     prepare_state_folder(state_dir)
     if values.has_plain_secret and make_private(values.file):
-        print(one_line(f"{values.file} holds a secret, so it is now readable by you alone."), file=sys.stderr)
+        log.warning("%s holds a secret, so it is now readable by you alone.", values.file)
 
 
 def read_request_file(file: Path) -> bytes:

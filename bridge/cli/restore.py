@@ -17,11 +17,12 @@ def run_restore(config: Path, defines: list[str] | None, run: str | None, names:
     with reading_settings(config, defines) as values:
         catalog, log_settings, state_dir = read_catalog_settings(values), read_log(values), read_state_dir(values)
         prefix = read_prefix(values)
+    if run is not None:
+        start_log(log_settings)
     prepare_state(values, state_dir)
     if run is None:
         _list(Archive(state_dir, prefix), as_json)
         return
-    start_log(log_settings)
     done = restore(catalog, prefix, state_dir, run, names, local_caller())
     if as_json:
         print(json.dumps({"status": "restored", **done.to_json()}))

@@ -48,9 +48,9 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
     except BridgeError as error:
         return _finish(report_error(error), as_json)
 
-    prepare_state(values, settings.state_dir)
     with _progress(run) as handler, stopping(run.stop):
         start_log(log_settings, console=handler)
+        prepare_state(values, settings.state_dir)
         reply = sync(run)
     if reply.status == "planned" and run.plan and run.types and not as_json:
         show_plan(run.plan, run.types.names)

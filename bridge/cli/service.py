@@ -18,6 +18,6 @@ def run_service(config: Path, defines: list[str] | None) -> None:
         # Java starts with the first sync, which may be hours away and unattended.
         if settings.denodo.address.route == "jdbc" and not find_java():
             values.problem("denodo.url", f"asks for JDBC, but {NO_JAVA}")
-    prepare_state(values, settings.state_dir)
     start_log(log_settings)
+    prepare_state(values, settings.state_dir)
     serve(settings, schedule, server, log_settings)

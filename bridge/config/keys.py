@@ -171,7 +171,7 @@ _SPRINGS = re.compile(
     re.IGNORECASE,
 )
 """Denodo's own bridge is a Spring application, so a settings file that comes from it may hold these."""
-_OURS_ALONE = re.compile(r"(archive|bridge|deletions?|history|lineage|openlineage|schedule|webhook)[._-]", re.I)
+_OUR_SECTIONS = re.compile(r"(archive|bridge|deletions?|history|lineage|openlineage|schedule|webhook)[._-]", re.I)
 """Neither Spring nor Denodo's bridge has a key that starts so."""
 _ONE_SLIP, _SIMILAR = 0.92, 0.8
 
@@ -184,9 +184,12 @@ def nearly_ours(name: str, *, in_environment: bool) -> str | None:
     if _SPRINGS.match(name.replace("_", ".") if in_environment else name):
         return None
     least = _ONE_SLIP if in_environment else _SIMILAR
-    if _OURS_ALONE.match(name) and not in_environment:
+    if _OUR_SECTIONS.match(name) and not in_environment:
         least = 0.0
     words = re.split("[._-]", name[:200])
+    # A further word, as in DENODO_PASSWORD_QA, makes it a variable of the user's own.
+    if in_environment and any(known_key("".join(words[:at] + words[at + 1 :])) for at in range(len(words))):
+        return None
     candidates = [(relax(name[:200]), spelling, key) for spelling, key in _BY_RELAXED.items()]
     for family in FAMILIES:
         head = "".join(words[: len(re.split("[.-]", family))])
@@ -194,7 +197,8 @@ def nearly_ours(name: str, *, in_environment: bool) -> str | None:
         if _likeness(head.lower(), relax(family)) >= 0.88 and not (in_environment and head == "".join(words)):
             candidates.append((head.lower(), relax(family), f"{family}.NAME"))
     likeness, key = max((_likeness(given, spelling), key) for given, spelling, key in candidates)
-    return key if likeness >= least else None
+    completions = [key for key in KEYS if relax(key).startswith(relax(name))]
+    return None if likeness < least else completions[0] if len(completions) == 1 else key
 
 
 def _likeness(first: str, second: str) -> float:

@@ -30,7 +30,17 @@ def build_database(name: str, description: str | Unknown | None, rows: DatabaseR
     )
     views = tuple(_view(ViewRef(name, view), rows, datasources, rights) for view in rows.views)
     complete = rows.complete and rights.sees_all_of(name)
-    return Database(name, description, datasources, views, complete, is_cut=rows.is_cut)
+    return Database(name, description, datasources, views, complete, failure=_failure(rows))
+
+
+def _failure(rows: DatabaseRows) -> str | None:
+    if rows.is_cut:
+        return "Denodo cut its list of views or data sources short"
+    if rows.views and not rows.columns:
+        return "Denodo gave the columns of no view"
+    if rows.views and rows.views.keys() <= rows.unread_dependencies.keys():
+        return "Denodo refused to give the inputs of any view"
+    return None
 
 
 def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], rights: Rights) -> View:

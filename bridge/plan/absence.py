@@ -59,7 +59,7 @@ class Absence:
         if self.partial or entity.id.kind is not Kind.VIEW or not (exclusion and exclusion.is_decided):
             return False
         labels = (mark.key for mark in read_record(entity) if mark.kind is MarkKind.LABEL)
-        return self._filters.was_withdrawn(entity.id.database, exclusion.view, entity.attributes.get("folder"), labels)
+        return self._filters.is_withdrawn(entity.id.database, exclusion.view, entity.attributes.get("folder"), labels)
 
     def is_proven(self, absent: AssetId) -> bool:
         if self.partial:

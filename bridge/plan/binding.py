@@ -103,5 +103,5 @@ def _paired_exports(server: Server) -> list[str]:
 
 
 def _digest(address: Address) -> str:
-    """An export is known by its path, which is nothing for the catalog's readers."""
+    """An export is known by its path. Only a digest is stored, so that the catalog does not publish the path."""
     return hashlib.sha256(str(address).encode(errors="replace")).hexdigest()[:12]

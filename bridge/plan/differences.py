@@ -25,7 +25,7 @@ def differences(change: Change, differ: Differ) -> Iterator[Difference]:
         elif name not in (LINEAGE_CACHE, EXPORTED) and (name != RECORD or not (change.inline or change.calls)):
             before = stored.get(name)
             shown = clean_attribute(name, before, show_literals=differ.shows_literals)
-            yield Difference(name, shown, value, "a secret is hidden" if shown == value != before else "")
+            yield Difference(name, shown, value, "a secret is hidden" if shown != before else "")
     for name, targets in change.links.items():
         before, after = (sorted(map(differ.name_of, one)) for one in (linked(change.entity, name), targets))
         yield Difference(name, before, after)

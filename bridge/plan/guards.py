@@ -88,7 +88,10 @@ def _deletion(plan: Plan, existing: Existing, request: SyncRequest) -> Iterator[
     if plan.due:
         kinds = Counter(entity.id.kind for entity in plan.due)
         figures = ", ".join(counted(number, kind.noun) for kind, number in kinds.items())
-        found, keep = f"The catalog holds assets that are gone from Denodo: {figures}.", '"onObsolete": "keep"'
+        found, keep = (
+            f"The catalog holds assets that are gone from Denodo or now excluded: {figures}.",
+            '"onObsolete": "keep"',
+        )
         if not plan.policy.allowed:
             code = "deletion_forbidden" if request.force_deletion else "obsolete_assets"
             yield Halted(code, f"{found} deletion.allowed=false forbids deleting them. Send {keep} to sync the rest.")

@@ -83,7 +83,13 @@ def make_plan(
     absence = Absence(desired.estate, request, desired.filters)
     renames = Renames(desired.prefix, [asset.id for asset in desired.assets], existing.entities, absence)
     renames.add(request.renames)
-    pairs = pair(desired.assets, existing.entities, renames)
+    # Nothing is created in a database that only "dropDatabases" names.
+    only_dropped = {database.name for database in desired.estate.databases if not request.asks_for(database.name)}
+    pairs = [
+        (asset, entity)
+        for asset, entity in pair(desired.assets, existing.entities, renames)
+        if entity or asset.id.database not in only_dropped
+    ]
     differ = make_differ(desired, existing, pairs, renames)
     fates = Fates(differ, absence, renames, request, policy, now)
     fates.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS), {})

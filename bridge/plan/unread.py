@@ -23,13 +23,17 @@ def unread_databases(
         if not (absence.is_excluded(entity.id) or entity.attributes.keys() & {KEPT_BY, RESTORED_AT})
     ]
     unlisted = [entity.id.database for entity in unseen if entity.id.kind is Kind.DATABASE]
+    hidden: Counter[str] = Counter()
     if estate.address.is_export:
-        return {name: "the export does not hold it" for name in unlisted if fold(name) in named}
-
-    reasons = dict.fromkeys(unlisted, "Denodo does not list it")
-    hidden = Counter(fold(entity.id.database) for entity in unseen if _is_hidden(entity, estate))
+        reasons = {name: "the export does not hold it" for name in unlisted if fold(name) in named}
+    else:
+        reasons = dict.fromkeys(unlisted, "Denodo does not list it")
+        hidden.update(fold(entity.id.database) for entity in unseen if _is_hidden(entity, estate))
+    # Under "*", one closed database among others is usually the one that the account only signs in to.
+    all_are_closed = all(map(estate.is_closed, estate.databases))
     for database in estate.databases:
-        if reason := _reason(database, estate, hidden[fold(database.name)], fold(database.name) in named):
+        is_wanted = all_are_closed or fold(database.name) in named
+        if reason := _reason(database, hidden[fold(database.name)], is_wanted and estate.is_closed(database)):
             reasons[database.name] = reason
     return dict(sorted(reasons.items()))
 
@@ -41,14 +45,13 @@ def _is_hidden(entity: Entity, estate: Estate) -> bool:
     return entity.id.kind in (Kind.VIEW, Kind.DATASOURCE)
 
 
-def _reason(database: Database, estate: Estate, hidden_assets: int, is_named: bool) -> str | None:
+def _reason(database: Database, hidden_assets: int, is_closed: bool) -> str | None:
     if hidden_assets:
         return f"the account can no longer see {counted(hidden_assets, 'asset')} that the catalog has"
-    if database.is_cut:
-        return "Denodo cut its list of views or data sources short"
+    if database.failure:
+        return database.failure
     if not all(exclusion.is_decided for exclusion in database.excluded.values()):
         return "a filter needs tags that could not be read"
-    # Under "*" this is the usual state of a database that the account only signs in to.
-    if is_named and not (database.views or database.excluded or estate.rights.sees_all_of(database.name)):
+    if is_closed:
         return "the account can see no view in it"
     return None

@@ -59,7 +59,7 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
         )
         if fold(name) in map(fold, desired.estate.visible) and not is_emptied:
             yield SyncWarning(
-                "database_not_dropped", None, f'"dropDatabases" names "{name}", which Denodo still has, and not empty.'
+                "database_not_dropped", None, f'"dropDatabases" names "{name}", in which Denodo may still have views.'
             )
         elif fold(name) not in map(fold, stored):
             yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which the catalog lacks.')

@@ -134,7 +134,7 @@ class Recording(Entry):
             views = None
             if database and key not in unread:
                 state.name, state.views = database.name, len(database.views)
-                if has_finished:
+                if has_finished and run.estate and not run.estate.is_closed(database):
                     state.last_success, views = timestamp(), _view_records(database)
             self.history.save_database(state, views)
         for entity in run.outcome.deleted:

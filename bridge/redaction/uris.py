@@ -35,14 +35,22 @@ _CREDENTIAL_NAME = re.compile(
 )
 
 _QUOTED = r"""\{[^}\n]{0,300}+(?:\}\}[^}\n]{0,300}+){0,9}+\}|"[^"]*+(?:""[^"]*+)*+"|'[^']*+(?:''[^']*+)*+'"""
+_OPENS_CONNECTION_STRING = (
+    r"accountname|data\ source|database|defaultendpointsprotocol|driver|dsn|endpoint|host|provider|server|uid|user\ id"
+)
+_SECRET_NAME = r"\w{0,20}(?:pwd|password|secret|token|key|signature)"
 _URI_IN_TEXT = re.compile(
     rf"""(?P<quote>['"])?(?P<uri>
-    (?: jdbc: | [a-z0-9]{{0,20}}://(?:[\w.%+-]{{1,100}}:(?!\d+\b)[^\s/@][^\n/@]{{0,100}}@)?  # Spaces in a password.
-      | (?<![\w./@-])(?=[\w-]+(?:\.[\w-]+)++(?::\d+)?/[^\s?]{{0,200}}\?\w+=)                 # A link with no scheme.
-      | \b(?=(?:driver|dsn|provider|server|data\ source|host|defaultendpointsprotocol|endpoint)
-             =[^;\n]{{1,200}};\ ?\w[\w ]{{0,30}}=)                                           # A connection string.
+    (?: jdbc:
+      # A URI, whose password may have spaces.
+      | [a-z0-9]{{0,20}}://(?:[\w.%+-]{{1,100}}:(?!\d+\b)[^\s/@][^\n/@]{{0,100}}@)?
+      # A link with no scheme.
+      | (?<![\w./@-])(?=(?:localhost|[\w-]+(?:\.[\w-]+)++)(?::\d+)?(?:/[^\s?]{{0,200}})?\?\w+=)
+      # A connection string, from its first name or else from its secret.
+      | \b(?:{_OPENS_CONNECTION_STRING}|{_SECRET_NAME})\ *=\ *(?:{_QUOTED}|[^;\n]{{1,200}}+)(?=;\ ?\w[\w ]{{0,30}}=)
+      | (?:(?<=;)|(?<=;\ )){_SECRET_NAME}\ *=\ *(?:{_QUOTED})?
     )
-    (?: =(?:{_QUOTED})(?!\w)
+    (?: [=/](?:{_QUOTED})(?!\w)
       | ;\ *+[\w.-]{{1,60}}+(?:\ [\w.-]{{1,60}}+){{0,3}}\ *+=\ *+                            # Spaces in a name,
         (?:(?:{_QUOTED})(?!\w)|[^;\n=]{{1,200}}+(?=;))?                                      # and in a value.
       | (?!(?P=quote)(?!\w)|</|<br|\]\(|,[a-z]{{2,20}}://)\S
@@ -54,11 +62,11 @@ _FILE_SCHEME = re.compile(r"(?:abfss?|wasbs?|adl|s3[an]?|gs|hdfs|webhdfs|dbfs|s?
 _WEB_SCHEME = re.compile(r"(?:(?:http|ws)s?://)?", re.IGNORECASE)
 _STORAGE_HOST = re.compile(r"\.(?:core\.windows\.net|azuredatalakestore\.net)$|(?:^|\.)s3[\w.-]*\.amazonaws\.com$")
 _CONTAINER = re.compile(r"[\w${}-]+@(?=[^/?#;@]*(?:[/?#;]|$))")
-_HOST = r"(?:\[[0-9a-f:.]+\]|[\w.%${}<>-]*+)(?:\\[\w$-]+)?(?::(?:\d+|PORT|\{\w+\}))?"
+_HOST = r"(?:\[[0-9a-f:.]+\]|[\w.%${}<>-]*+)(?:\\[\w$-]+)?(?::(?:\d+|PORT|\$?\{[\w.]+\}))?"
 _SERVER = re.compile(rf"{_HOST}(?:,{_HOST}(?![\w=]))*+(?=[/?#;,]|(?<=\d):|$)", re.IGNORECASE)
 _BEFORE_HOST = re.compile(r"@(?!\{)")
 """Denodo writes a variable in a path as @{name}."""
-_PLAIN_VALUE = re.compile(r"\{?[\w$.%&+/\\ -]*\}?|(?:tcp:)?[\w.-]+(?:[:,]\d+)?")
+_PLAIN_VALUE = re.compile(r"\{?[\w$.,%&+/\\ -]*\}?|(?:tcp:)?[\w.-]+(?::\d+)?")
 _PLAIN_NAME = re.compile(r" *[A-Za-z][A-Za-z_. -]{0,40}\d{0,3} *")
 
 
@@ -107,8 +115,10 @@ def _split(uri: str) -> tuple[str, str, str, str, str]:
     else:
         user_info = _user_info(scheme, rest)
         rest = rest[len(user_info) :]
-    match = _SERVER.match(rest)
-    server = match[0] if match else ""
+    # Oracle names its protocol after the user, as in jdbc:oracle:thin:@tcps://host.
+    protocol = re.match(r"\w+://", rest) if user_info else None
+    match = _SERVER.match(rest, protocol.end() if protocol else 0)
+    server = rest[: match.end()] if match else ""
     rest = rest[len(server) :]
     path = _path(rest, is_file=bool(_FILE_SCHEME.match(scheme) or _is_storage(server))) if match else ""
     return scheme, user_info, server, path, rest[len(path) :]
@@ -121,9 +131,12 @@ def _user_info(scheme: str, rest: str) -> str:
     if not ends or "=" in re.split("[:@]", authority, maxsplit=1)[0]:
         return ""
     if "@" not in authority and _SERVER.fullmatch(authority):
-        is_surely_host = "." in authority and ":" not in authority and scheme.endswith("//")
-        if is_surely_host or not (authority or scheme.startswith("jdbc")) or "=" in rest[: ends[0]]:
+        is_surely_host = scheme.endswith("//") and (":" not in authority or _is_storage(authority.partition(":")[0]))
+        parameters = rest[: ends[0]] if scheme.lower().startswith("jdbc") else re.sub("^[^?;#]*", "", rest[: ends[0]])
+        if is_surely_host or "=" in parameters:
             return ""
+        if ":" in authority:
+            return rest  # `a:1/b@c` may be a host with a path, or a user with a password.
     elif "@" in authority and ends[-1] > len(authority):
         first, _, server = authority.rpartition("@")
         next_end = next(end for end in ends if end > len(authority))
@@ -158,7 +171,7 @@ def _redact_web_path(server: str, path: str) -> str:
 
 
 def _is_random(text: str) -> bool:
-    """Words and numbers are longer than the runs of one letter case, or of digits, in a generated key."""
+    """Whether it looks generated. A key switches between cases and digits every few characters, and words do not."""
     for run in re.findall(r"[A-Za-z0-9]{16,}", text):
         words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)
         if len(run) < 3.5 * len(words) or max(map(len, words)) > 32:
@@ -178,7 +191,8 @@ def _redact_parameters(text: str, harmless: frozenset[str]) -> str:
     has_hidden = False
     for separator, parameter in _each_parameter(text):
         name, equals, value = parameter.partition("=")
-        is_plain = _PLAIN_VALUE.fullmatch(value) and not _is_random(value)
+        # A database's name may well be generated.
+        is_plain = _PLAIN_VALUE.fullmatch(value) and not (harmless is _HARMLESS_ON_THE_WEB and _is_random(value))
         if not parameter or (equals and is_plain and _relaxed(name) in harmless):
             parts.append(separator + parameter)
         elif not has_hidden and value[:1] not in "=@" and _PLAIN_NAME.fullmatch(name) and not _is_random(name):

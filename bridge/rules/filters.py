@@ -46,7 +46,7 @@ class Filters:
             return False
         return UNKNOWN if UNKNOWN in (excluded, included) else True
 
-    def was_withdrawn(self, database: str, view: View, synced_folder: str | None, synced_tags: Iterable[str]) -> bool:
+    def is_withdrawn(self, database: str, view: View, synced_folder: str | None, synced_tags: Iterable[str]) -> bool:
         """Whether a view that is synced, and now excluded, was taken out of sight in Denodo: by a tag or by a move.
 
         One that only a new filter on names or folders excludes was not. That filter may be a slip.

@@ -9,9 +9,9 @@ from bridge.runs.archive import Archive
 from bridge.runs.history import History
 from bridge.runs.journal import Journal
 
-_OWN_FILES = ("*.sqlite3*", "api-token", "schedule-paused")
+_OWN_FILES = ("history.sqlite3*", "archive.sqlite3*", "adoption.sqlite3*", "api-token", "schedule-paused")
 _OWN_FOLDERS = ("locks", "running", "prefixes-1", "tls", "log")
-"""The folder may be one that holds other things too, such as the settings, and those are left alone."""
+"""The folder itself is closed too, but any other file in it keeps its mode."""
 
 
 def prepare_state_folder(folder: Path) -> None:

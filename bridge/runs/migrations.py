@@ -56,15 +56,16 @@ def _rewrite(
 ) -> None:
     """`clean` gets the column's JSON value and the row's `context` column. It must not change its argument."""
 
-    def cleaned(text: str, context_value: str) -> str | None:
+    def cleaned(text: bytes, context_value: str) -> str | None:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
-            value = json.loads(text)
+            value = json.loads(text.decode(errors="replace"))
             if (new := clean(value, context_value)) != value:
                 return json.dumps(new)
         return None
 
     connection.create_function("cleaned", 2, cleaned)
-    call = f"cleaned({column}, {context})"
+    # As bytes, because sqlite3 would fail the whole statement for one text that is not UTF-8.
+    call = f"cleaned(CAST({column} AS BLOB), {context})"
     connection.execute(f"UPDATE {table} SET {column} = {call} WHERE {call} IS NOT NULL")
 
 

@@ -23,8 +23,8 @@ HIDDEN = {
     "decrypt('canary-second-key', email)": "decrypt('***', email)",
     "hash(concat('canary-salt', email))": "hash(concat('***', email))",
     "email = 'canary-person'": "email = '***'",
-    "ftp://u:1/canary-legacy@h/x": "ftp://***@h/x",
-    "ftp://etl:2024/canary-address@files.example.com/x": "ftp://***@files.example.com/x",
+    "ftp://u:1/canary-legacy@h/x": "ftp://***",
+    "ftp://etl:2024/canary-address@files.example.com/x": "ftp://***",
     **{
         f"=canary-{name}": "=***"
         for name in ("masked-column", "legacy-column", "retired-column", "retired", "view", "database", "adopted")
@@ -120,6 +120,13 @@ def test_one_sync_leaves_no_secret_in_any_file_or_asset(upgraded, flags, column_
     assert [file.name for file in files if file.stat().st_mode & 0o077] == []
 
 
+def test_one_damaged_row_does_not_keep_the_secrets_in_the_others(upgraded):
+    history = upgraded.folder / "var/history.sqlite3"
+    with closing(sqlite3.connect(history)) as connection, connection:
+        connection.execute("UPDATE changes SET details = CAST(x'7b22ff227d' AS TEXT) WHERE rowid = 1")
+    assert (upgraded.command("runs").returncode, b"canary" in history.read_bytes()) == (0, False)
+
+
 def test_a_plan_shows_that_a_secret_will_be_hidden_without_showing_it(upgraded):
     shown = upgraded.command("plan", "-d", "*", "--on-obsolete", "keep").stdout
     assert ("canary" in shown, "a secret is hidden" in shown) == (False, True)
@@ -129,7 +136,7 @@ def test_the_catalog_and_the_rules_give_the_same_assets_as_before(upgraded):
     before, guids = upgraded.catalog(), upgraded.guids()
     reply = upgraded.sync(onObsolete="keep")
     assert (total(reply, "created"), upgraded.guids()) == (0, guids)
-    before[f"{PREFIX}/shop/datasources/df/drop"]["attributes"]["address"] = "ftp://files.example.com/x"
+    del before[f"{PREFIX}/shop/datasources/df/drop"]["attributes"]["address"]  # Its host cannot be told.
     assert upgraded.catalog() == with_secrets_hidden(before)
     link = upgraded.entity(view_name("shop", "masked"))["businessAttributes"]["Denodo"]["Documentation"]
     assert link == "https://wiki.example.com/shop/masked?layout=wide"

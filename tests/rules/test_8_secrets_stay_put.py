@@ -8,7 +8,7 @@ from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import Reply
 from tests.exports import SHOP, sync_export
 from tests.support import SHARED
-from tests.world import PREFIX, codes, command, raises, view_name
+from tests.world import codes, command, raises, view_name
 
 CANARY = "canary-not-a-secret"
 
@@ -146,4 +146,3 @@ def test_secrets_in_descriptions_and_addresses_reach_no_output(world):
     sales["datasources"][2]["uri"] = uris[-1]
     assert "credential_hidden" in codes(world.sync())
     assert CANARY not in every_output(world)
-    assert world.entity(f"{PREFIX}/sales/datasources/df/lake")["attributes"]["address"] == "ftp://h/x"

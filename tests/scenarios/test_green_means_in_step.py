@@ -67,6 +67,22 @@ def test_a_named_database_of_which_nothing_can_be_seen_is_unread_from_the_start(
     assert states(world)["sales"].last_success is None
 
 
+def test_a_sync_of_all_that_can_see_nothing_is_no_success(world):
+    world.denodo.grants = {"admin": "connect", "sales": "connect"}
+    assert "sales" in world.sync(expect="partial")["unreadDatabases"]
+
+
+def test_a_database_whose_every_view_is_refused_is_unread(synced):
+    refuse = raises(VqlError("Out of memory"))
+    synced.denodo.before_query = lambda query: "VIEW_DEPENDENCIES" in query.text and refuse(query)
+    assert synced.sync("sales", expect="partial")["unreadDatabases"] == ["sales"]
+
+
+def test_an_export_whose_views_a_filter_cannot_decide_is_unread(world):
+    world.rules("filters: {exclude: [{tag: internal}]}")
+    assert sync_export(world, SHOP, expect="partial")["unreadDatabases"] == ["shop"]
+
+
 def test_a_steady_grant_on_some_views_and_a_partial_export_are_not_unread(world):
     world.denodo.grants = {"admin": "connect", "sales": ["orders", "rates"]}
     for _ in range(2):

@@ -43,6 +43,11 @@ def test_drop_databases_takes_an_empty_database_outside_the_request_but_not_one_
     assert synced.sync("sales", forceDeletion=True, dropDatabases=["sales_eu"])["views"]["deleted"] == 3
 
 
+def test_drop_databases_creates_nothing(world):
+    world.sync("sales", dropDatabases=["empty"])
+    assert f"{PREFIX}/empty" not in world.entities()
+
+
 def test_force_deletion_still_deletes_all_but_the_last_view(synced):
     synced.database("sales_eu")["views"] = [synced.view("sales_eu", "ledger")]
     assert synced.sync(forceDeletion=True)["views"]["deleted"] == 2

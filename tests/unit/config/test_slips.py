@@ -19,6 +19,7 @@ def load(tmp_path, text="", defines=None, **environ):
         ("deletion.alowed", "deletion.allowed"),
         ("deletions.allowed", "deletion.allowed"),
         ("deletion.enabled", "deletion.allowed"),
+        ("denodo.user", "denodo.username"),
         ("bridge.rule", "bridge.rules"),
         ("brigde.rules", "bridge.rules"),
         ("bridge.rules-file", "bridge.rules"),
@@ -44,7 +45,8 @@ def test_a_slip_in_the_environment_is_refused(tmp_path, name):
 
 
 def test_other_programs_variables_and_the_users_placeholders_pass(tmp_path):
-    names = "DENODO_HOME DENODO_PORT DENODO_TOKEN ATLAS_PORT BRIDGE_URL BRIDGE_CA_FILE SERVER_NAME SERVER_ROLE"
+    names = "DENODO_HOME DENODO_PORT DENODO_TOKEN ATLAS_PORT BRIDGE_URL BRIDGE_CA_FILE SERVER_ROLE"
+    names += " DENODO_PASSWORD_QA TF_PURVIEW_CLIENT_ID DENODO_DB_PASSWORD WEBHOOK_URL_2"
     text = "denodo.password=${DENODO_PASSWORD2}\ndenodo.port=9996\ndenodo.url=postgresql://h:${denodo.port}/admin"
     assert load(tmp_path, text, **dict.fromkeys([*names.split(), "DENODO_PASSWORD2"], "x")).warnings == []
 

@@ -28,7 +28,14 @@ REDACTED = {
     "postgresql://u:a/SECRET@h/p": "postgresql://***@h/p",
     "postgresql://u:a b SECRET@h/p": "postgresql://***@h/p",
     "postgresql://u:p@h/db?password=a@SECRET": "postgresql://***",
-    "ftp://u:2024/SECRET@h/x": "ftp://***@h/x",
+    "ftp://u:2024/SECRET@h/x": "ftp://***",
+    "ftp://u:2024/a=SECRET@h/x": "ftp://***",
+    'jdbc:oracle:thin:scott/"a SECRET"@db:1521/x': "jdbc:oracle:thin:***@db:1521/x",
+    "Uid=a;Pwd=SECRET;Server=h": "Uid=***;Server=h",
+    "Data Source = h; Password = SECRET": "Data Source = h; Password =***",
+    "Odd=1; AccountKey=SECRET==": "Odd=1; AccountKey=***",
+    "localhost:8080/x?token=SECRET": "localhost:8080/x?token=***",
+    "h.com?token=SECRET": "h.com?token=***",
     "ftp://u:p@a.b/SECRET@h/x": "ftp://***",
     "https://h/p?code=SECRET": "https://h/p?code=***",
     "https://h/p?sid=SECRET": "https://h/p?sid=***",
@@ -60,7 +67,7 @@ def test_all_but_the_harmless_parts_are_hidden_and_hiding_again_changes_nothing(
 @pytest.mark.parametrize(
     "text",
     [
-        "the password=hash of it; a=1;b=2",
+        "the password=hash of it",
         "https://wiki.example.com/pages/viewpage.action?pageId=123&spaceKey=DATA",
         "see https://h/a?page=1 and more text; ask Bob",
         "https://denodo.example.com/catalog/#/view/sales/orders",
@@ -74,6 +81,19 @@ def test_all_but_the_harmless_parts_are_hidden_and_hiding_again_changes_nothing(
 )
 def test_harmless_text_is_left_alone(text):
     assert redact_uris(text) == text
+
+
+@pytest.mark.parametrize(
+    ("uri", "address"),
+    [
+        ("s3a://bucket/users/ann@corp.com/a.csv", "s3a://bucket/users/ann@corp.com/a.csv"),
+        ("hdfs://node:8020/user/ann@corp.com/a.csv", "None"),
+        ("jdbc:oracle:thin:@tcps://db.corp:2484/svc?wallet_location=/x", "oracle://db.corp:2484/svc"),
+        ("jdbc:sqlserver://h;databaseName=CRMProdEUv2DB2024", "sqlserver://h/CRMProdEUv2DB2024"),
+    ],
+)
+def test_redaction_never_gives_a_data_source_another_address(uri, address):
+    assert str(locate(uri)) == address
 
 
 PASSWORD_PARTS = st.text("ab1:/@?#;&,.%$!-_", max_size=5)
