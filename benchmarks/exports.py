@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median
 
-from bridge.vql.export import read_export
+from bridge.sources.vql.export import read_export
 
 _READ = """
 import resource, sys, time
 from pathlib import Path
-from bridge.vql.export import read_export
+from bridge.sources.vql.export import read_export
 start = time.perf_counter()
 export = read_export(Path(sys.argv[1]))
 assert not export.problems

@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.load import Load
 from bridge.cli.sandbox import catalog_settings, driver_jar, sandbox_properties
-from bridge.denodo.java import find_java
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import PurviewSimulator
+from bridge.sources.denodo.java import find_java
 
 
 def route():

@@ -80,7 +80,7 @@ def main() -> None:
     if not install("dev" if testing else ""):
         sys.exit("The installation failed: see pip's message above. Fix that, and run this again.")
     if testing:
-        has_java = "import sys; from bridge.denodo.java import find_java; sys.exit(not find_java())"
+        has_java = "import sys; from bridge.sources.denodo.java import find_java; sys.exit(not find_java())"
         if not succeeds(PYTHON, "-c", has_java) and not install("java"):
             note("Tests that need Java will skip. To run them, install Java 17 and set JAVA_HOME.")
         for name in JARS:

@@ -6,7 +6,7 @@ from hypothesis import settings
 from bridge.catalog import retry
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import PurviewSimulator
-from tests.world import AWKWARD, World
+from tests.support.world import AWKWARD, World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

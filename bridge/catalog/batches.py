@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from bridge.assets.names import AssetId
-from bridge.plan.change import Change
+from bridge.model.names import AssetId
+from bridge.planning.change import Change
 from metamodel import Kind
 
 Batch = list[Change]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlsplit
 
 from bridge.catalog.http import CatalogError, Http, Json
-from bridge.errors import Rejected, SyncWarning
-from bridge.text import suggestion
+from bridge.model.errors import Rejected, SyncWarning
+from bridge.model.text import suggestion
 
 
 def find_collection(http: Http, wanted: str | None) -> tuple[str | None, tuple[SyncWarning, ...]]:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from bridge.catalog.http import Json
 from bridge.catalog.references import live_references
-from bridge.outcome import Archived
-from bridge.plan.change import CLAIMS, claim
-from bridge.plan.existing import Entity
-from bridge.plan.marks import stewards_marks
+from bridge.model.outcome import Archived
+from bridge.planning.change import CLAIMS, claim
+from bridge.planning.existing import Entity
+from bridge.planning.marks import stewards_marks
 from metamodel import Kind, Metamodel
 
 PROCESS_ENDS = {"inputs": "dataset_process_inputs", "outputs": "process_dataset_outputs"}

@@ -4,17 +4,17 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from bridge.assets.asset import KEPT_BY
 from bridge.catalog.curation import is_curated, relations, stewards_attributes
 from bridge.catalog.entities import BULK, Entities, url_sized
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.relationships import Relationships
-from bridge.errors import BridgeError, SyncWarning
-from bridge.outcome import Outcome, Snapshot
-from bridge.parallel import in_parallel
-from bridge.plan.existing import Entity
-from bridge.plan.marks import stewards_marks
-from bridge.redaction import clean_stored_attributes
+from bridge.model.asset import KEPT_BY
+from bridge.model.errors import BridgeError, SyncWarning
+from bridge.model.outcome import Outcome, Snapshot
+from bridge.model.redaction import clean_stored_attributes
+from bridge.planning.existing import Entity
+from bridge.planning.marks import stewards_marks
+from bridge.runtime.parallel import in_parallel
 
 
 class Store(Protocol):

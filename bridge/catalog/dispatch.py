@@ -5,10 +5,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import NamedTuple
 
-from bridge.assets.asset import Target
-from bridge.assets.names import AssetId
 from bridge.catalog.batches import Batch
-from bridge.parallel import thread_pool
+from bridge.model.asset import Target
+from bridge.model.names import AssetId
+from bridge.runtime.parallel import thread_pool
 
 _LOOK_AHEAD = 200
 

@@ -5,13 +5,13 @@ from itertools import chain, groupby
 from sys import intern
 from urllib.parse import quote
 
-from bridge.assets.asset import Mark
-from bridge.assets.names import AssetId, parse
 from bridge.catalog.http import API_VERSION, CatalogError, Http, Json, Query
 from bridge.catalog.marks import read_marks
 from bridge.catalog.references import live_references
-from bridge.parallel import in_parallel
-from bridge.plan.existing import Entity
+from bridge.model.asset import Mark
+from bridge.model.names import AssetId, parse
+from bridge.planning.existing import Entity
+from bridge.runtime.parallel import in_parallel
 from metamodel import Kind, Metamodel
 
 BULK = "/atlas/v2/entity/bulk"

@@ -6,11 +6,6 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from bridge.assets.asset import LINEAGE_CACHE
-from bridge.assets.desired import Desired
-from bridge.assets.flows import Wish
-from bridge.assets.linking import Candidate
-from bridge.assets.names import SERVER, AssetId
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.marks import TERM_TYPE
@@ -19,11 +14,16 @@ from bridge.catalog.outside import find_columns, find_outside
 from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.reader import Walk
 from bridge.catalog.types import TypePlan, plan_types
-from bridge.errors import SyncWarning
-from bridge.estate import ViewRef, fold
-from bridge.plan.existing import Existing, Vocabulary
-from bridge.request import SyncRequest
-from bridge.rules.rules import Rules
+from bridge.mapping.desired import Desired
+from bridge.mapping.flows import Wish
+from bridge.mapping.linking import Candidate
+from bridge.mapping.rules.rules import Rules
+from bridge.model.asset import LINEAGE_CACHE
+from bridge.model.errors import SyncWarning
+from bridge.model.estate import ViewRef, fold
+from bridge.model.names import SERVER, AssetId
+from bridge.model.request import SyncRequest
+from bridge.planning.existing import Existing, Vocabulary
 from metamodel import Kind
 
 log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from bridge.assets.names import encode
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
 from bridge.catalog.references import live_references
-from bridge.estate import fold
-from bridge.plan.mapping import MAPPING, NO_EDGES, Edge, read_mapping
+from bridge.model.estate import fold
+from bridge.model.names import encode
+from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping
 
 Direction = Literal["upstream", "downstream"]
 

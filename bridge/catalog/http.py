@@ -21,9 +21,9 @@ from bridge.catalog.pace import Pace
 from bridge.catalog.sign_in import network_options, signing_policy
 from bridge.config.catalog import AzureSignIn, CatalogSettings
 from bridge.config.transport import is_plain_loopback, tls_advice
-from bridge.dialect import ATLAS, PURVIEW
-from bridge.errors import BridgeError, Stopped
-from bridge.redaction import quote_cause
+from bridge.model.capabilities import ATLAS, PURVIEW
+from bridge.model.errors import BridgeError, Stopped
+from bridge.model.redaction import quote_cause
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Graph, Node
-from bridge.outcome import Impact
-from bridge.plan.plan import Plan
+from bridge.model.outcome import Impact
+from bridge.planning.plan import Plan
 from metamodel import Kind
 
 _LISTED = 200

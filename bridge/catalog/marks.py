@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from bridge.assets.asset import Mark, MarkKind
 from bridge.catalog.http import Http, Json
 from bridge.catalog.references import live_references
-from bridge.estate import fold
-from bridge.plan.existing import Entity
-from bridge.plan.marks import Step
+from bridge.model.asset import Mark, MarkKind
+from bridge.model.estate import fold
+from bridge.planning.existing import Entity
+from bridge.planning.marks import Step
 
 TERM_TYPE = "AtlasGlossaryTerm"
 _ASSIGNMENT = "AtlasGlossarySemanticAssignment"

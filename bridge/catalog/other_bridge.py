@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from bridge.assets.names import AssetId, encode, parse
 from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
 from bridge.catalog.http import CatalogError, Http, Json
 from bridge.catalog.search import search_type
 from bridge.catalog.types import stored_definition
-from bridge.parallel import in_parallel
-from bridge.plan.marks import RECORD
+from bridge.model.names import AssetId, encode, parse
+from bridge.planning.marks import RECORD
+from bridge.runtime.parallel import in_parallel
 from metamodel import Kind
 
 ADVICE = "Run `denodo-purview-bridge adopt` to keep their curation: see docs/moving.md"

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from bridge.assets.flows import Wish
-from bridge.assets.linking import Candidate
 from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.references import live_references
-from bridge.estate import fold
-from bridge.parallel import in_parallel
-from bridge.plan.existing import Outside
+from bridge.mapping.flows import Wish
+from bridge.mapping.linking import Candidate
+from bridge.model.estate import fold
+from bridge.planning.existing import Outside
+from bridge.runtime.parallel import in_parallel
 
 
 def find_outside(entities: Entities, wishes: Iterable[Wish], linked: Mapping[str, Candidate]) -> Outside:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from bridge.assets.asset import PARENT_LINK, Target
-from bridge.assets.names import AssetId
 from bridge.catalog.http import Json
 from bridge.catalog.marks import inline_json
-from bridge.dialect import Dialect
-from bridge.plan.change import CLAIMS, Change, claim
-from bridge.plan.existing import Entity
+from bridge.model.asset import PARENT_LINK, Target
+from bridge.model.capabilities import Dialect
+from bridge.model.names import AssetId
+from bridge.planning.change import CLAIMS, Change, claim
+from bridge.planning.existing import Entity
 from metamodel import Metamodel
 
 _MANDATORY = ("name", "qualifiedName")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from bridge.assets.flows import Wish
-from bridge.assets.linking import Candidate
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.outside import find_outside
 from bridge.catalog.search import search_type
+from bridge.mapping.flows import Wish
+from bridge.mapping.linking import Candidate
 from metamodel import Kind
 
 

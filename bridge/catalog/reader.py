@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from bridge.assets.linking import Candidate
-from bridge.assets.names import SERVER, AssetId
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
 from bridge.catalog.types import TypePlan
-from bridge.plan.existing import Entity
+from bridge.mapping.linking import Candidate
+from bridge.model.names import SERVER, AssetId
+from bridge.planning.existing import Entity
 from metamodel import Kind
 
 _OUTWARD = ("datasource", "dependencies", "inputs", "outputs")

@@ -10,9 +10,9 @@ from bridge.catalog.marks import read_marks
 from bridge.catalog.relationships import Relationships
 from bridge.catalog.restoration import Restored
 from bridge.catalog.revival import BATCH, WHOLE, classifications_of
-from bridge.errors import SyncWarning
-from bridge.outcome import Archived
-from bridge.parallel import in_parallel
+from bridge.model.errors import SyncWarning
+from bridge.model.outcome import Archived
+from bridge.runtime.parallel import in_parallel
 
 Key = tuple[str, str]
 """A type and a qualified name, which a restored asset keeps."""

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from urllib.parse import quote
 
-from bridge.assets.asset import PARENT_LINK, RESTORED_AT, Mark, MarkKind
-from bridge.assets.names import CONSUMERS, AssetId, parse
 from bridge.catalog.curation import Relation, all_relations, is_curated, relations
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.relationships import Relationships
 from bridge.catalog.revival import amend, merge, recreate
-from bridge.errors import Rejected, SyncWarning
-from bridge.outcome import Archived
-from bridge.plan.change import CLAIMS, claim
-from bridge.plan.existing import Entity
-from bridge.plan.marks import stewards_marks
+from bridge.model.asset import PARENT_LINK, RESTORED_AT, Mark, MarkKind
+from bridge.model.errors import Rejected, SyncWarning
+from bridge.model.names import CONSUMERS, AssetId, parse
+from bridge.model.outcome import Archived
+from bridge.planning.change import CLAIMS, claim
+from bridge.planning.existing import Entity
+from bridge.planning.marks import stewards_marks
 from metamodel import Kind
 
 _CHILDREN = ("databases", "datasources", "views", "associations", "columns", "outputFromProcesses", "inputToProcesses")

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from bridge.assets.asset import OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Mark, MarkKind
 from bridge.catalog.curation import stewards_attributes
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
 from bridge.catalog.payload import resent_attributes
-from bridge.estate import fold
-from bridge.plan.change import CLAIMS, claim
-from bridge.plan.existing import Entity
-from bridge.plan.marks import stewards_marks
+from bridge.model.asset import OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Mark, MarkKind
+from bridge.model.estate import fold
+from bridge.planning.change import CLAIMS, claim
+from bridge.planning.existing import Entity
+from bridge.planning.marks import stewards_marks
 from metamodel import Kind
 
 WHOLE = ("contacts", "labels", "businessAttributes", "customAttributes")

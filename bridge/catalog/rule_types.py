@@ -7,8 +7,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from bridge.catalog.http import Json
-from bridge.errors import Halted
-from bridge.rules.rules import MAX_ATTRIBUTE_LENGTH, Rules
+from bridge.mapping.rules.rules import MAX_ATTRIBUTE_LENGTH, Rules
+from bridge.model.errors import Halted
 from metamodel import Kind, Metamodel
 
 _APPLICABLE = "applicableEntityTypes"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bridge.catalog.http import API_VERSION, Http
-from bridge.dialect import ATLAS
+from bridge.model.capabilities import ATLAS
 
 
 def search_type(http: Http, type_name: str, page_size: int = 1000) -> Iterator[str]:

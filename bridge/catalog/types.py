@@ -7,9 +7,9 @@ from functools import partial
 
 from bridge.catalog.http import CatalogError, Http, Json
 from bridge.catalog.rule_types import Need, rule_types
-from bridge.errors import BridgeError, Halted
-from bridge.parallel import in_parallel
-from bridge.rules.rules import Rules
+from bridge.mapping.rules.rules import Rules
+from bridge.model.errors import BridgeError, Halted
+from bridge.runtime.parallel import in_parallel
 from metamodel import OPTIONAL_SUPERTYPES, Metamodel
 
 log = logging.getLogger(__name__)

@@ -5,16 +5,16 @@ Several threads share one `Upserts`. No two hold the same asset, and each step o
 
 from collections.abc import Callable, Sequence
 
-from bridge.assets.names import AssetId
 from bridge.catalog.batches import Batch, creations, pack, updates
 from bridge.catalog.dispatch import dispatch
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError
 from bridge.catalog.marks import call_steps
 from bridge.catalog.payload import entity_json
-from bridge.errors import BridgeError, Rejected, SyncWarning
-from bridge.outcome import Outcome
-from bridge.plan.change import Change, Differ
+from bridge.model.errors import BridgeError, Rejected, SyncWarning
+from bridge.model.names import AssetId
+from bridge.model.outcome import Outcome
+from bridge.planning.change import Change, Differ
 
 _CONFLICTS = (404, 409, 412)
 _REJECTIONS = (400, 413, *_CONFLICTS)

@@ -4,19 +4,19 @@ import logging
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from bridge.assets.names import SERVER
 from bridge.catalog.deletions import Deletions, Store
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import API_VERSION, Http
 from bridge.catalog.types import TypePlan, install_types
 from bridge.catalog.upserts import Upserts
-from bridge.errors import BridgeError
-from bridge.outcome import Outcome
-from bridge.parallel import in_parallel
-from bridge.plan.change import Change
-from bridge.plan.existing import Entity
-from bridge.plan.plan import Plan
-from bridge.text import counted
+from bridge.model.errors import BridgeError
+from bridge.model.names import SERVER
+from bridge.model.outcome import Outcome
+from bridge.model.text import counted
+from bridge.planning.change import Change
+from bridge.planning.existing import Entity
+from bridge.planning.plan import Plan
+from bridge.runtime.parallel import in_parallel
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ import os
 import sys
 
 from bridge.cli.commands import app
-from bridge.errors import EXIT_CODES, BridgeError, SettingsError
-from bridge.log import describe_fault, start_plain_log
-from bridge.private import create_files_private
-from bridge.text import one_line
+from bridge.model.errors import EXIT_CODES, BridgeError, SettingsError
+from bridge.model.text import one_line
+from bridge.runtime.log import describe_fault, start_plain_log
+from bridge.runtime.private import create_files_private
 
 
 def main() -> None:

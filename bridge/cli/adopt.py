@@ -10,17 +10,17 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from bridge.adoption.adopt import adopt
-from bridge.adoption.job import Options, run_job
-from bridge.adoption.report import Report
-from bridge.adoption.undo import undo
 from bridge.cli.inputs import prepare_state, reading_settings
 from bridge.cli.run import StepLog, stopping
 from bridge.cli.show import say, show_list, show_warnings
 from bridge.config.settings import read_log, read_settings
-from bridge.errors import EXIT_CODES, Rejected
-from bridge.log import start_log
-from bridge.text import counted
+from bridge.model.errors import EXIT_CODES, Rejected
+from bridge.model.text import counted
+from bridge.operations.adoption.adopt import adopt
+from bridge.operations.adoption.job import Options, run_job
+from bridge.operations.adoption.report import Report
+from bridge.operations.adoption.undo import undo
+from bridge.runtime.log import start_log
 from metamodel import Kind
 
 

@@ -238,9 +238,9 @@ def adopt(
     Run it before a first sync. It lists the old assets that match, and with --apply syncs their databases and carries
     the curation over. See docs/moving.md.
     """
-    from bridge.adoption.job import Options
     from bridge.cli.adopt import run_adopt
     from bridge.cli.inputs import local_caller
+    from bridge.operations.adoption.job import Options
 
     options = Options(apply, retire, force, tuple(databases or ()), old_prefix, old_collection, local_caller())
     raise typer.Exit(run_adopt(config, defines, options, undo, as_json))

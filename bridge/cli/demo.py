@@ -19,10 +19,10 @@ from bridge.config.keys import family_member, known_key
 from bridge.config.server import read_server
 from bridge.config.settings import read_state_dir
 from bridge.config.values import Values
-from bridge.errors import BridgeError, Rejected
-from bridge.report import Reply
+from bridge.model.errors import BridgeError, Rejected
+from bridge.outputs.reply import Reply
 from bridge.sandbox.purview import PurviewSimulator
-from bridge.vql.export import DEFAULT_DATABASE, read_export
+from bridge.sources.vql.export import DEFAULT_DATABASE, read_export
 from bridge.web.client import Client
 
 _BRIDGE = (sys.executable, "-P", "-m", "bridge")

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bridge.cli.show import field_lines, say
-from bridge.errors import BridgeError, Rejected
-from bridge.text import counted, one_line
-from bridge.vql.changes import QUERY, Change
-from bridge.vql.comparison import Comparison, compare
-from bridge.vql.export import read_export
+from bridge.model.errors import BridgeError, Rejected
+from bridge.model.text import counted, one_line
+from bridge.sources.vql.changes import QUERY, Change
+from bridge.sources.vql.comparison import Comparison, compare
+from bridge.sources.vql.export import read_export
 
 _SIGNS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
 _MARKDOWN_BUDGET = 18_000

@@ -14,12 +14,12 @@ from bridge.cli.run import stopping
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.values import Values
-from bridge.doctor.checkup import SETTINGS, checkup
-from bridge.doctor.findings import STOPPED, Finding
-from bridge.doctor.probe import probe
-from bridge.errors import Rejected, Stopped
-from bridge.request import ALL, parse_request, read_json
-from bridge.text import counted
+from bridge.model.errors import Rejected, Stopped
+from bridge.model.request import ALL, parse_request, read_json
+from bridge.model.text import counted
+from bridge.operations.doctor.checkup import SETTINGS, checkup
+from bridge.operations.doctor.findings import STOPPED, Finding
+from bridge.operations.doctor.probe import probe
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 

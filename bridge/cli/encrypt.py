@@ -6,8 +6,8 @@ import sys
 
 from bridge.cli.inputs import read_defines
 from bridge.config import jasypt
-from bridge.errors import Rejected
-from bridge.text import decode
+from bridge.model.errors import Rejected
+from bridge.model.text import decode
 
 
 def print_encrypted(value: str | None, defines: list[str] | None) -> None:

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bridge.config.values import Values
-from bridge.errors import Rejected, SettingsError
-from bridge.private import make_private
-from bridge.request import MAX_BYTES
-from bridge.runs.folder import prepare_state_folder
-from bridge.text import one_line
+from bridge.model.errors import Rejected, SettingsError
+from bridge.model.request import MAX_BYTES
+from bridge.model.text import one_line
+from bridge.runtime.private import make_private
+from bridge.state.folder import prepare_state_folder
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from bridge.cli.inputs import reading_settings
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.settings import read_log, read_prefix
-from bridge.lineage import Lineage, LineageNode, parse_query, trace
-from bridge.log import start_log
+from bridge.operations.lineage import Lineage, LineageNode, parse_query, trace
+from bridge.runtime.log import start_log
 
 
 def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, Any], as_json: bool) -> None:

@@ -9,14 +9,14 @@ from bridge.config.denodo import read_denodo
 from bridge.config.lineage import read_linking, read_openlineage
 from bridge.config.rules import read_rules
 from bridge.config.settings import read_log, read_prefix
-from bridge.errors import Rejected
-from bridge.estate import fold
-from bridge.log import start_log
-from bridge.openlineage.delivery import deliver
-from bridge.openlineage.events import events_of
-from bridge.reading import read_estate
-from bridge.request import parse_request
-from bridge.text import counted, one_line, suggestion
+from bridge.model.errors import Rejected
+from bridge.model.estate import fold
+from bridge.model.request import parse_request
+from bridge.model.text import counted, one_line, suggestion
+from bridge.outputs.openlineage.delivery import deliver
+from bridge.outputs.openlineage.events import events_of
+from bridge.runtime.log import start_log
+from bridge.sources.reading import read_estate
 
 
 def export_events(

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from bridge.assets.names import AssetId
 from bridge.cli.show import field_lines, say
-from bridge.plan.differences import differences, mark_differences
-from bridge.plan.plan import Plan
-from bridge.text import counted
+from bridge.model.names import AssetId
+from bridge.model.text import counted
+from bridge.planning.differences import differences, mark_differences
+from bridge.planning.plan import Plan
 from metamodel import Kind
 
 _SIGNS = {"+": "green", "~": "yellow", ">": "cyan", "-": "red", "=": "dim"}

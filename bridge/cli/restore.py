@@ -7,10 +7,10 @@ from bridge.cli.inputs import local_caller, prepare_state, reading_settings
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.settings import read_log, read_prefix, read_state_dir
-from bridge.log import start_log
-from bridge.restore import restore
-from bridge.runs.archive import Archive
-from bridge.text import counted
+from bridge.model.text import counted
+from bridge.operations.restore import restore
+from bridge.runtime.log import start_log
+from bridge.state.archive import Archive
 
 
 def run_restore(config: Path, defines: list[str] | None, run: str | None, names: list[str], as_json: bool) -> None:

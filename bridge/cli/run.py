@@ -23,13 +23,13 @@ from bridge.cli.inputs import local_caller, prepare_state, read_request_file, re
 from bridge.cli.plan import show_plan
 from bridge.cli.show import show_reply
 from bridge.config.settings import read_log, read_settings
-from bridge.errors import EXIT_CODES, BridgeError, Rejected, SettingsError
-from bridge.log import start_log
-from bridge.report import Reply, report_error
-from bridge.request import parse_request, read_json
-from bridge.run import Run
-from bridge.sync import sync
-from bridge.text import one_line
+from bridge.model.errors import EXIT_CODES, BridgeError, Rejected, SettingsError
+from bridge.model.request import parse_request, read_json
+from bridge.model.text import one_line
+from bridge.operations.run import Run
+from bridge.operations.sync import sync
+from bridge.outputs.reply import Reply, report_error
+from bridge.runtime.log import start_log
 
 
 def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: dict[str, Any], as_json: bool) -> int:
@@ -73,7 +73,7 @@ class StepLog(logging.Handler):
         self._bar = bar
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name in ("bridge.sync", "bridge.adoption.job") and not record.exc_info:
+        if record.name in ("bridge.operations.sync", "bridge.operations.adoption.job") and not record.exc_info:
             return
         if self._bar and record.levelno == logging.INFO:
             self._bar.update(self._bar.task_ids[0], description=one_line(record.getMessage()))

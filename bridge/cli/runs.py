@@ -8,12 +8,12 @@ from pathlib import Path
 from bridge.cli.inputs import prepare_state, reading_settings
 from bridge.cli.show import say, show_list, show_reply
 from bridge.config.settings import read_prefix, read_state_dir
-from bridge.errors import Rejected
-from bridge.report import Reply
-from bridge.runs.archive import Archive
-from bridge.runs.export import csv_lines, json_lines
-from bridge.runs.history import History
-from bridge.runs.records import RunRecord
+from bridge.model.errors import Rejected
+from bridge.outputs.reply import Reply
+from bridge.state.archive import Archive
+from bridge.state.export import csv_lines, json_lines
+from bridge.state.history import History
+from bridge.state.records import RunRecord
 
 
 def show_runs(

@@ -10,11 +10,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from bridge.config.properties import escape_value
-from bridge.denodo.java import find_java
-from bridge.errors import Rejected
+from bridge.model.errors import Rejected
 from bridge.sandbox.denodo import DenodoSimulator, EstateFileError
 from bridge.sandbox.faults import Faults, parse_faults
 from bridge.sandbox.purview import AtlasSimulator, PurviewSimulator
+from bridge.sources.denodo.java import find_java
 
 _HEADING = "# Written by the sandbox, anew at each start. These servers are simulated.\n"
 

@@ -6,8 +6,8 @@ from bridge.cli.inputs import prepare_state, reading_settings
 from bridge.config.schedule import read_schedule
 from bridge.config.server import read_server
 from bridge.config.settings import read_log, read_settings
-from bridge.denodo.java import NO_JAVA, find_java
-from bridge.log import start_log
+from bridge.runtime.log import start_log
+from bridge.sources.denodo.java import NO_JAVA, find_java
 from bridge.web.server import serve
 
 

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bridge.errors import SyncWarning
-from bridge.report import Counts, Reply
-from bridge.text import counted, one_line
+from bridge.model.errors import SyncWarning
+from bridge.model.text import counted, one_line
+from bridge.outputs.reply import Counts, Reply
 
 _STATUS_STYLES = {"synced": "green", "planned": "green", "halted": "yellow", "busy": "yellow"}
 _LISTED = 30

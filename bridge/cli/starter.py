@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from bridge.config.properties import escape_value
-from bridge.errors import Rejected
+from bridge.model.errors import Rejected
 
 _PREFIX_LINE = "#prefix.qualilified.name=denodo://production"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from bridge.cli.inputs import read_request_file, reading_settings
 from bridge.config.server import read_server
 from bridge.config.settings import read_state_dir
-from bridge.errors import EXIT_CODES, Rejected
+from bridge.model.errors import EXIT_CODES, Rejected
 from bridge.web.client import Client
 
 

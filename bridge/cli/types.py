@@ -10,8 +10,8 @@ from bridge.cli.inputs import reading_settings
 from bridge.config.catalog import read_catalog_settings, read_dialect, read_type_prefix
 from bridge.config.rules import read_rules
 from bridge.config.settings import read_log
-from bridge.dialect import ATLAS
-from bridge.log import start_log
+from bridge.model.capabilities import ATLAS
+from bridge.runtime.log import start_log
 from metamodel import OPTIONAL_SUPERTYPES, Metamodel
 
 

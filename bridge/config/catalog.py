@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from bridge.config.transport import refuse_plain_http
 from bridge.config.values import Values
-from bridge.dialect import ATLAS, PURVIEW, Dialect
+from bridge.model.capabilities import ATLAS, PURVIEW, Dialect
 
 SIGN_INS = ("client-secret", "certificate", "workload-identity", "managed-identity")
 

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from bridge.config.denodo_tls import read_driver_security
 from bridge.config.transport import is_loopback
 from bridge.config.values import Values
-from bridge.estate import Address
+from bridge.model.estate import Address
 
 _URL = re.compile(r"(?:jdbc:([\w-]+)|postgres(?:ql)?):(//.*)", re.IGNORECASE)
 _SECRET_NAME = re.compile("password|secret|token", re.IGNORECASE)

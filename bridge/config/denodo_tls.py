@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 
 from bridge.config.transport import is_loopback, tls_advice
 from bridge.config.values import Values
-from bridge.estate import Address
+from bridge.model.estate import Address
 
 _FAMILY = "denodo.driver-properties"
 _JDBC_NAMES = (

@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.assets.linking import PLACEHOLDERS, Candidate, Linking
 from bridge.config.table import read_table
 from bridge.config.transport import Receiver, read_receiver
 from bridge.config.values import Values
-from bridge.estate import ViewRef
-from bridge.redaction import holds_credential
+from bridge.mapping.linking import PLACEHOLDERS, Candidate, Linking
+from bridge.model.estate import ViewRef
+from bridge.model.redaction import holds_credential
 
 _TYPE = r"[A-Za-z][\w ]*"
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import javaproperties
 
 from bridge.config.keys import KEYS, Form, known_key
-from bridge.errors import SettingsError
-from bridge.text import decode
+from bridge.model.errors import SettingsError
+from bridge.model.text import decode
 
 _KEY_AND_VALUE = re.compile(r"\s*([\w.-]+)\s*[=:\s]\s*(.*)")
 _LONE_BACKSLASH = re.compile(r"(?<!\\)\\(?![\\:= ]|u[0-9a-fA-F]{4}|$)")

@@ -11,13 +11,13 @@ from yaml import Node
 from bridge.config.table import read_table
 from bridge.config.values import Values
 from bridge.config.yaml_nodes import Document
-from bridge.estate import VIEW_KINDS, fold
-from bridge.redaction import holds_credential
-from bridge.rules.filters import Filters
-from bridge.rules.match import FIELDS, Match, compile_pattern
-from bridge.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
-from bridge.rules.template import Lookup, heading, references
-from bridge.text import suggestion
+from bridge.mapping.rules.filters import Filters
+from bridge.mapping.rules.match import FIELDS, Match, compile_pattern
+from bridge.mapping.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
+from bridge.mapping.rules.template import Lookup, heading, references
+from bridge.model.estate import VIEW_KINDS, fold
+from bridge.model.redaction import holds_credential
+from bridge.model.text import suggestion
 
 _KINDS = ("database", "datasource", "view", "column", "process", "association", *VIEW_KINDS)
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_ ]{0,49}")

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 
 from bridge.config.values import Values
-from bridge.errors import Rejected
-from bridge.request import SyncRequest, parse_request, read_json
-from bridge.text import suggestion
+from bridge.model.errors import Rejected
+from bridge.model.request import SyncRequest, parse_request, read_json
+from bridge.model.text import suggestion
 
 
 class Job(NamedTuple):

@@ -5,17 +5,17 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.assets.linking import Linking
 from bridge.config.catalog import CatalogSettings, read_catalog_settings
 from bridge.config.denodo import DenodoSettings, read_address, read_denodo
 from bridge.config.lineage import OpenLineageSettings, read_linking, read_openlineage
 from bridge.config.rules import read_rules
 from bridge.config.transport import Receiver, read_receiver
 from bridge.config.values import Values
-from bridge.log import LogSettings
-from bridge.policy import DeletionPolicy, Limit
-from bridge.redaction import holds_credential, redact_uri
-from bridge.rules.rules import Rules
+from bridge.mapping.linking import Linking
+from bridge.mapping.rules.rules import Rules
+from bridge.model.policy import DeletionPolicy, Limit
+from bridge.model.redaction import holds_credential, redact_uri
+from bridge.runtime.log import LogSettings
 
 _LEVELS = {
     "trace": logging.DEBUG,

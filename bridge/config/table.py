@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.rules.template import heading
-from bridge.text import decode
+from bridge.mapping.rules.template import heading
+from bridge.model.text import decode
 
 _MAX_BYTES = 20 * 1024 * 1024
 

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 from bridge.config import jasypt
 from bridge.config.keys import KEYS, Form, family_member, known_key, nearly_ours, relax
 from bridge.config.properties import read_properties
-from bridge.errors import SettingsError
-from bridge.redaction import holds_credential
-from bridge.text import decode
+from bridge.model.errors import SettingsError
+from bridge.model.redaction import holds_credential
+from bridge.model.text import decode
 
 _JAVA_PROPERTY = ("java.", "javax.", "jdk.", "sun.")
 _PLACEHOLDER_MARK = re.compile(r"\$\{|\{|\}")

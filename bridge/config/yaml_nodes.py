@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from bridge.text import decode, suggestion
+from bridge.model.text import decode, suggestion
 
 _MAX_BYTES = 1024 * 1024
 

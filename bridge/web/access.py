@@ -8,7 +8,7 @@ from flask import Request
 
 from bridge.config.server import Caller, Role, ServerSettings
 from bridge.config.transport import is_loopback
-from bridge.errors import Rejected
+from bridge.model.errors import Rejected
 
 ANYONE = Caller("anonymous", Role.DELETE)
 """Where the settings say server.allow-unauthenticated=true."""

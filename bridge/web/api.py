@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from bridge.config.server import ServerSettings
-from bridge.errors import BridgeError, Rejected
-from bridge.lineage import Lineage, LineageQuery, parse_query, trace
-from bridge.report import Reply, report_error
-from bridge.request import MAX_BYTES, SyncRequest, parse_request, read_json, too_large
-from bridge.runs.records import RunRecord, ScheduleState
-from bridge.service import Service
+from bridge.model.errors import BridgeError, Rejected
+from bridge.model.request import MAX_BYTES, SyncRequest, parse_request, read_json, too_large
+from bridge.operations.lineage import Lineage, LineageQuery, parse_query, trace
+from bridge.operations.service import Service
+from bridge.outputs.reply import Reply, report_error
+from bridge.state.records import RunRecord, ScheduleState
 from bridge.web.access import admit
 from bridge.web.metrics import metrics_page
 from bridge.web.models import Changes, ChangesQuery, Health, RestoreReply, RunDetails, Runs, RunsQuery, read_query

@@ -6,10 +6,10 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 from bridge.config.server import ServerSettings
-from bridge.errors import BridgeError, Rejected
-from bridge.report import report_error
-from bridge.request import MAX_BYTES
-from bridge.service import Service
+from bridge.model.errors import BridgeError, Rejected
+from bridge.model.request import MAX_BYTES
+from bridge.operations.service import Service
+from bridge.outputs.reply import report_error
 from bridge.web.api import add_api, respond
 from bridge.web.console.pages import add_console, error_page
 

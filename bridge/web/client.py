@@ -8,8 +8,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 
 from bridge.config.server import ServerSettings
-from bridge.errors import BridgeError
-from bridge.redaction import quote_cause, redact_uris
+from bridge.model.errors import BridgeError
+from bridge.model.redaction import quote_cause, redact_uris
 from bridge.web.certificate import own_certificate_file
 from bridge.web.token import own_token_file, read_own_token
 

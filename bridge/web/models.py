@@ -5,9 +5,9 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from werkzeug.datastructures import MultiDict
 
-from bridge.errors import Rejected, SyncWarning
-from bridge.report import Reply
-from bridge.runs.records import Action, ChangeRecord, Record, RunRecord
+from bridge.model.errors import Rejected, SyncWarning
+from bridge.outputs.reply import Reply
+from bridge.state.records import Action, ChangeRecord, Record, RunRecord
 
 Q = TypeVar("Q", bound=BaseModel)
 

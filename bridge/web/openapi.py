@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from bridge.report import Reply
+from bridge.outputs.reply import Reply
 
 Json = dict[str, Any]
 

@@ -23,10 +23,10 @@ from bridge.config.key_store import KeyPair
 from bridge.config.schedule import ScheduleSettings
 from bridge.config.server import ServerSettings
 from bridge.config.settings import Settings
-from bridge.errors import SettingsError
-from bridge.log import LogSettings, start_log
-from bridge.recovery import close_cut_off_runs
-from bridge.service import Service
+from bridge.model.errors import SettingsError
+from bridge.operations.recovery import close_cut_off_runs
+from bridge.operations.service import Service
+from bridge.runtime.log import LogSettings, start_log
 from bridge.web.app import create_app
 from bridge.web.certificate import own_key_pair
 from bridge.web.token import with_own_token

@@ -8,9 +8,9 @@ import pytest
 from bridge.catalog.http import Http
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import AtlasSimulator, PurviewSimulator, Quirks
-from tests.atlas.client import RealAtlas
-from tests.data_map import install_test_types
-from tests.world import AWKWARD, World
+from tests.support.atlas.client import RealAtlas
+from tests.support.data_map import install_test_types
+from tests.support.world import AWKWARD, World
 
 ATLAS = ["simulated-atlas", "real-atlas"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.other_bridge import OldCatalog, assert_adopted, curate_some, everything, run_adopt
+from tests.support.other_bridge import OldCatalog, assert_adopted, curate_some, everything, run_adopt
 
 
 @pytest.mark.parametrize("spelling", ["capital", "serving"])

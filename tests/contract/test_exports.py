@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.estates import FIGURES
-from tests.exports import sync_export
-from tests.support import shared_file
+from tests.support.estates import FIGURES
+from tests.support.exports import sync_export
+from tests.support.paths import shared_file
 
 
 @pytest.mark.parametrize("name", ["bank", "training", "unicode"])

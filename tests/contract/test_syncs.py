@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 import pytest
 
-from bridge.doctor.probe import probe
-from bridge.lineage import parse_query, trace
-from tests.data_map import add_table, add_term, ok
-from tests.estates import FIGURES, assert_catalog_holds_the_estate, name_of
-from tests.support import shared_file
-from tests.world import KINDS, PREFIX, codes, derived, view_name
+from bridge.operations.doctor.probe import probe
+from bridge.operations.lineage import parse_query, trace
+from tests.support.data_map import add_table, add_term, ok
+from tests.support.estates import FIGURES, assert_catalog_holds_the_estate, name_of
+from tests.support.paths import shared_file
+from tests.support.world import KINDS, PREFIX, codes, derived, view_name
 
 BASE, TOP = view_name("a", "base"), view_name("b", "top")
 RULES = """

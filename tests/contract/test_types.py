@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.data_map import (
+from tests.support.data_map import (
     TYPEDEFS,
     attribute,
     entity,

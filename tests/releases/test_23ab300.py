@@ -12,8 +12,8 @@ from unittest import mock
 
 import pytest
 
-from tests.other_bridge import curation, run_adopt
-from tests.world import PREFIX, total, view_name
+from tests.support.other_bridge import curation, run_adopt
+from tests.support.world import PREFIX, total, view_name
 
 STORED = Path(__file__).parent / "23ab300"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())

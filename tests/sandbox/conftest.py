@@ -1,7 +1,7 @@
 import pytest
 
 from bridge.sandbox.purview import PurviewSimulator
-from tests.data_map import install_test_types
+from tests.support.data_map import install_test_types
 
 
 @pytest.fixture

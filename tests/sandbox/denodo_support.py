@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import psycopg2
 
 from bridge.sandbox.denodo import DenodoSimulator, Quirks
-from tests.support import ROOT
+from tests.support.paths import ROOT
 
 AWKWARD = ROOT / "tests" / "data" / "awkward.json"
 

@@ -11,7 +11,7 @@ import pytest
 
 from bridge.sandbox.denodo import DenodoSimulator
 from tests.sandbox.denodo_support import AWKWARD
-from tests.support import ROOT, java_jar
+from tests.support.paths import ROOT, java_jar
 
 MODULE = "tests.sandbox.test_denodo_dropped_result"
 

@@ -12,7 +12,7 @@ import pytest
 
 from bridge.sandbox.denodo import DenodoSimulator, DropConnection, Query, Quirks
 from tests.sandbox.denodo_support import AWKWARD
-from tests.support import ROOT, java_jar
+from tests.support.paths import ROOT, java_jar
 
 TYPED = (
     "SELECT name, view_type, create_date, description, input_retrieve_invalid_views_only FROM GET_VIEWS(?, ?)"
@@ -24,7 +24,7 @@ SWITCH_TO_TEXT, STALL, DROP = "DESC DATABASE empty", "LIST TAGS", "LIST PROCEDUR
 def drive(jar, port, password):
     import jpype
 
-    from bridge.denodo.java import find_java
+    from bridge.sources.denodo.java import find_java
 
     jpype.startJVM(str(find_java()), classpath=[jar], convertStrings=True)
     sql = jpype.JPackage("java").sql

@@ -7,7 +7,7 @@ import pytest
 
 from bridge.sandbox.denodo import Quirks
 from tests.sandbox.denodo_support import base, serving, write_estate
-from tests.support import shared_file
+from tests.support.paths import shared_file
 
 ODD = 'Odd / "names" {1}#%'
 

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from pyapacheatlas.auth.azcredential import AzCredentialWrapper
 from pyapacheatlas.core import AtlasAttributeDef, AtlasClient, AtlasEntity, AtlasProcess, EntityTypeDef
 
-from tests.data_map import (
+from tests.support.data_map import (
     SCOPE,
     credential,
     entity,

@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from bridge.sandbox.purview import DropConnection, Reply
-from tests.data_map import (
+from tests.support.data_map import (
     BULK,
     TYPEDEFS,
     add_table,

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bridge.sandbox.purview import PurviewSimulator, Quirks
-from tests.data_map import (
+from tests.support.data_map import (
     TYPEDEFS,
     attribute,
     by_name,

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 import requests
 
-from tests.service import serving
-from tests.support import ROOT
-from tests.test_service import SYNC, Installation
-from tests.world import command, view_name
+from tests.scenarios.test_service import SYNC, Installation
+from tests.support.paths import ROOT
+from tests.support.service import serving
+from tests.support.world import command, view_name
 
 MANUALS_REQUEST = {"databases": ["sales"], "forceDeletion": "true"}
 

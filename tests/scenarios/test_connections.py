@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from bridge.cli.sandbox import catalog_settings
-from bridge.errors import SettingsError
+from bridge.model.errors import SettingsError
 from bridge.sandbox.purview import AtlasSimulator
-from tests.relay import HOST, Relay, resolving, self_signed
+from tests.support.relay import HOST, Relay, resolving, self_signed
 
 
 def through(world, relay, command, *arguments, host=HOST, **variables):

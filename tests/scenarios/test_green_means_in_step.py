@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 
-from bridge.runs.history import History
+from bridge.operations.sync import sync
 from bridge.sandbox.denodo import VqlError
-from bridge.sync import sync
-from tests.exports import SHOP, sync_export
-from tests.service import serving, wait_for
-from tests.world import PREFIX, Pause, derived, raises, total
+from bridge.state.history import History
+from tests.support.exports import SHOP, sync_export
+from tests.support.service import serving, wait_for
+from tests.support.world import PREFIX, Pause, derived, raises, total
 
 WIDE = 400
 
@@ -26,8 +26,8 @@ def states(world):
 @pytest.mark.parametrize("databases", [["*"], ["sales", "sales_eu"]])
 def test_a_database_whose_assets_the_account_can_no_longer_see_is_unread(synced, monkeypatch, grant, databases):
     alerts = []
-    monkeypatch.setattr("bridge.posting.Poster.post", lambda _, body: alerts.append(json.loads(body)))
-    monkeypatch.setattr("bridge.recording.sync.timestamp", lambda *_: "2099-01-01T00:00:00+00:00")
+    monkeypatch.setattr("bridge.outputs.posting.Poster.post", lambda _, body: alerts.append(json.loads(body)))
+    monkeypatch.setattr("bridge.operations.recording.sync.timestamp", lambda *_: "2099-01-01T00:00:00+00:00")
     synced.overrides["webhook.url"] = "http://127.0.0.1:9"
     before = states(synced)
     synced.denodo.grants = {"admin": "connect", "sales": "admin", "empty": "admin"} | (

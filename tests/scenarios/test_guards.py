@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.exports import SHOP, sync_export
-from tests.world import PREFIX, codes, command, view_name
+from tests.support.exports import SHOP, sync_export
+from tests.support.world import PREFIX, codes, command, view_name
 
 UNNAMED_EXPORT = "CREATE TABLE a I18N us_pst (id:int);"
 

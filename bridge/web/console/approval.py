@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from bridge.config.server import Role
-from bridge.plan.guards import NEEDS_APPROVAL
-from bridge.report import Reply
-from bridge.request import parse_request
-from bridge.runs.records import RunRecord
-from bridge.service import role_for
+from bridge.model.request import parse_request
+from bridge.operations.service import role_for
+from bridge.outputs.reply import Reply
+from bridge.planning.guards import NEEDS_APPROVAL
+from bridge.state.records import RunRecord
 
 _SAID_ELSEWHERE = ("databases", "dryRun", "forceDeletion", "planId", "ticket", "full")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from grandalf.graphs import Edge, Graph, Vertex
 from grandalf.layouts import SugiyamaLayout
 
-from bridge.lineage import Lineage, LineageNode
+from bridge.operations.lineage import Lineage, LineageNode
 
 WIDTH, HEIGHT = 180, 52
 _MARGIN = 16

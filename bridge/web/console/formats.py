@@ -5,9 +5,9 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from bridge.assets.names import AssetId, parse
-from bridge.redaction import redact_uris
-from bridge.runs.records import FieldChange
+from bridge.model.names import AssetId, parse
+from bridge.model.redaction import redact_uris
+from bridge.state.records import FieldChange
 from metamodel import Kind
 
 _LONGEST = 400

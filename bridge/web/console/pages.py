@@ -8,15 +8,15 @@ from urllib.parse import urlencode
 from flask import Blueprint, Flask, Response, g, make_response, redirect, render_template, request, url_for
 from werkzeug import Response as Answer
 
-from bridge.assets.names import encode
 from bridge.config.server import Role, ServerSettings
-from bridge.errors import BridgeError, Rejected
-from bridge.lineage import find_view, parse_query, trace
-from bridge.report import Reply
-from bridge.request import ALL, parse_request
-from bridge.runs.archive import Archive
-from bridge.runs.export import csv_lines
-from bridge.service import Service
+from bridge.model.errors import BridgeError, Rejected
+from bridge.model.names import encode
+from bridge.model.request import ALL, parse_request
+from bridge.operations.lineage import find_view, parse_query, trace
+from bridge.operations.service import Service
+from bridge.outputs.reply import Reply
+from bridge.state.archive import Archive
+from bridge.state.export import csv_lines
 from bridge.web.access import ANYONE, caller_with, check_host
 from bridge.web.console import drawing
 from bridge.web.console.approval import approval_of

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flask import Request, Response
 
 from bridge.config.server import Caller
-from bridge.errors import Rejected
+from bridge.model.errors import Rejected
 
 _COOKIE = "__Host-bridge"
 _SECONDS = 12 * 3600

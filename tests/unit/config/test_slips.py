@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.config.values import Values
-from bridge.errors import SettingsError
+from bridge.model.errors import SettingsError
 
 
 def load(tmp_path, text="", defines=None, **environ):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from bridge.config.schedule import Job, ScheduleSettings
-from bridge.runs.schedule import Timetable
+from bridge.state.schedule import Timetable
 
 START = datetime(2027, 1, 10, 1, 59, 58, tzinfo=UTC)
 DAY = 86_400

@@ -1,0 +1,111 @@
+"""The assets that the catalog should hold, made fit for it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from bridge.mapping.elements import Draft, drafts
+from bridge.mapping.flows import Flow, find_flows
+from bridge.mapping.linking import Linking
+from bridge.mapping.marks import Marker
+from bridge.mapping.rules.filters import Filters, view_subject
+from bridge.mapping.rules.rules import Rules
+from bridge.model.asset import MAX_VALUE_BYTES, Asset, Marks, Value
+from bridge.model.errors import SyncWarning
+from bridge.model.estate import UNKNOWN, Estate
+from bridge.model.names import AssetId, encode
+from bridge.model.redaction import redact_uris
+from metamodel import Kind
+
+MAX_NAME_BYTES = 4000
+_FREE_TEXT = ("description", "address")
+
+
+@dataclass(frozen=True)
+class Desired:
+    prefix: str
+    estate: Estate
+    filters: Filters
+    assets: tuple[Asset, ...]
+    """All but the processes, which the plan makes from the flows."""
+    flows: tuple[Flow, ...]
+    process_marks: Mapping[AssetId, Marks]
+    """By view."""
+    warnings: tuple[SyncWarning, ...]
+
+    def mentioned(self) -> set[AssetId]:
+        """The assets but for columns, all that they link to, and the processes that they may have."""
+        targets = (one for asset in self.assets for link in asset.links.values() for one in link.targets)
+        processes = (flow.id.process for flow in self.flows if flow.inputs.targets)
+        own = (asset.id for asset in self.assets if asset.id.kind is not Kind.COLUMN)
+        return {*own, *(one for one in targets if isinstance(one, AssetId)), *processes}
+
+    def column_lineage(self) -> Iterator[AssetId]:
+        """The processes that columns may have, and the columns that feed those."""
+        for flow in self.flows:
+            for column in flow.view.columns:
+                if column.origins is not UNKNOWN and column.origins:
+                    yield flow.id._replace(kind=Kind.COLUMN, detail=column.name).process
+                    yield from (AssetId(Kind.COLUMN, *one.view, one.name) for one in column.origins)
+
+
+def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking: Linking, rules: Rules) -> Desired:
+    warnings = [
+        SyncWarning(code, AssetId(Kind.DATABASE, database).qualified(prefix) if database else None, message)
+        for database, code, message in estate.gaps
+    ]
+    marker = Marker(rules)
+    assets: dict[tuple[str, ...], Asset] = {}
+    for draft in drafts(estate, prefix, catalog_url):
+        # The key folds only ASCII, as a catalog that ignores case would: other letters are percent-encoded.
+        key = (
+            encode(draft.id.database).lower(),
+            encode(draft.id.name).lower(),
+            encode(draft.id.detail).lower(),
+            draft.id.kind,
+        )
+        if twin := assets.get(key):
+            # Lower case wins, so that the same one does whatever their order in Denodo.
+            loser = twin.id if _has_capitals(twin.id) > _has_capitals(draft.id) else draft.id
+            message = "Its name differs from another's only in case, and the catalog may merge them. It is left out."
+            warnings.append(SyncWarning("name_collision", loser.qualified(prefix), message))
+            if loser is draft.id:
+                continue
+        attributes = {name: value for name, value in draft.attributes.items() if value is not UNKNOWN}
+        warnings += _fit(draft, attributes, prefix)
+        marks = marker.marks(draft.subject, tagged=draft.id.kind in (Kind.VIEW, Kind.COLUMN))
+        assets[key] = Asset(draft.id, attributes, draft.links, marks, draft.inferred, draft.unconfirmed)
+
+    all_flows, unlinkable = find_flows(estate, prefix, linking)
+    views = {asset.id for asset in assets.values() if asset.id.kind is Kind.VIEW}
+    flows = tuple(flow for flow in all_flows if flow.id in views)
+    process_marks = {
+        flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",))) for flow in flows
+    }
+    warnings += (*unlinkable, *(SyncWarning(code, None, message) for code, message in marker.problems))
+    return Desired(prefix, estate, rules.filters, tuple(assets.values()), flows, process_marks, tuple(warnings))
+
+
+def _has_capitals(asset_id: AssetId) -> bool:
+    return any(map(str.isupper, "".join(asset_id)))
+
+
+def _fit(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[SyncWarning]:
+    """Hides credentials in `attributes`, and shortens what Purview would refuse."""
+    for name, text in attributes.items():
+        if isinstance(text, str) and (name in _FREE_TEXT or len(text) * 4 > MAX_NAME_BYTES):
+            clean = redact_uris(text) if name in _FREE_TEXT else text
+            attributes[name] = shorten(clean, MAX_NAME_BYTES if name == "name" else MAX_VALUE_BYTES)
+            if clean != text:
+                message = (
+                    f"A part of a URI in the {name} is hidden, as it may be a secret. If it is, remove it in Denodo."
+                )
+                yield SyncWarning("credential_hidden", draft.id.qualified(prefix), message)
+            if attributes[name] != clean:
+                message = f"The {name} is longer than the catalog allows, so its end is left out."
+                yield SyncWarning("text_shortened", draft.id.qualified(prefix), message)
+
+
+def shorten(text: str, limit: int) -> str:
+    if len(text) * 4 <= limit or len(text.encode(errors="replace")) <= limit:
+        return text
+    return text.encode(errors="replace")[: limit - 3].decode(errors="ignore") + "…"

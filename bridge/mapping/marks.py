@@ -1,0 +1,93 @@
+"""Marks are what stewards and the bridge can both put on an asset: labels, classifications, terms,
+contacts and managed attributes. This works out the bridge's, from tags and rules."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from bridge.mapping.rules.match import Subject
+from bridge.mapping.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
+from bridge.mapping.rules.template import NoValue, render
+from bridge.model.asset import Given, Mark, MarkKind, Marks
+from bridge.model.estate import UNKNOWN, fold
+from bridge.model.redaction import holds_credential, redact_uris
+
+_RESPELLED = re.compile(r".*--[0-9a-f]{10}", re.IGNORECASE)
+_FROM_TAGS = frozenset((MarkKind.LABEL, MarkKind.CLASSIFICATION, MarkKind.TERM))
+_FROM_RULES = frozenset((MarkKind.CONTACT, MarkKind.ATTRIBUTE))
+_NO_MARKS = Marks({})
+
+
+def label_of(tag: str) -> str:
+    """A tag that a label cannot hold gets its digest, and so does one that could be taken for such a label."""
+    if LABEL.fullmatch(tag) and not _RESPELLED.fullmatch(tag):
+        return tag
+    plain = unicodedata.normalize("NFKD", tag).encode("ascii", "ignore").decode()
+    words = "_".join(re.findall(r"[A-Za-z0-9]+", plain))[:38] or "tag"
+    return f"{words}--{hashlib.sha256(fold(tag).encode(errors='replace')).hexdigest()[:10]}"
+
+
+class Marker:
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self.problems: dict[tuple[str, str], None] = {}
+        """Code and message, once each however many assets they touch."""
+
+    def marks(self, subject: Subject, *, tagged: bool = False) -> Marks:
+        """`tagged` says that the subject's tags are its own, as a process's are not."""
+        given: dict[Mark, Given] = {}
+        if environment := self._rules.environment:
+            given[Mark(MarkKind.LABEL, fold(environment))] = Given(environment, "bridge.environment")
+        undecided = _FROM_TAGS if tagged and not subject.tags_complete else frozenset[MarkKind]()
+        for tag in subject.tags if tagged else ():
+            given |= self._from_tag(tag)
+        for rule in self._rules.rules:
+            captures = rule.match.captures(subject)
+            if captures is UNKNOWN:
+                undecided |= _FROM_RULES
+            elif captures is not None:
+                given |= self._from_rule(rule, captures)
+        return Marks(given, undecided) if given or undecided else _NO_MARKS
+
+    def _from_tag(self, tag: str) -> Iterator[tuple[Mark, Given]]:
+        mapping, cause = self._rules.tags.get(fold(tag), TagMapping()), f'tag "{tag}"'
+        if label := label_of(tag) if mapping.label is True else mapping.label:
+            yield Mark(MarkKind.LABEL, fold(label)), Given(label, cause)
+        for kind, name in ((MarkKind.CLASSIFICATION, mapping.classification), (MarkKind.TERM, mapping.term)):
+            if name:
+                yield Mark(kind, name), Given(name, cause)
+
+    def _from_rule(self, rule: Rule, captures: dict[str, str]) -> Iterator[tuple[Mark, Given]]:
+        for name, template in rule.attributes.items():
+            is_link = name in rule.links
+            text = self._render(rule, template, captures, **({"escape": quote} if is_link else {}))
+            if text and is_link and not text.startswith(("https://", "http://")):
+                self.problems[
+                    "rule_value_invalid", f'The {rule.title} gives "{text}" for {name}, which is no link.'
+                ] = None
+            elif text:
+                yield Mark(MarkKind.ATTRIBUTE, name), Given(text, rule.title)
+        for role, template in rule.contacts:
+            # A lookup's cell may hold several.
+            for text in filter(None, re.split(r"[\s,;]+", self._render(rule, template, captures))):
+                if OBJECT_ID.fullmatch(text):
+                    yield Mark(MarkKind.CONTACT, f"{role}:{text.lower()}"), Given(text.lower(), rule.title)
+                else:
+                    message = f'The {rule.title} gives the contact "{text}", which is no Entra object id.'
+                    self.problems["rule_value_invalid", message] = None
+
+    def _render(self, rule: Rule, template: str, captures: dict[str, str], **options: Any) -> str:
+        try:
+            text = render(template, captures, self._rules.lookups, **options)
+            # The operator wrote the link to publish it, but a lookup's cell can complete a credential in it.
+            return redact_uris(text) if holds_credential(text) else text
+        except NoValue as gap:
+            if gap.missing:
+                table, key = gap.missing
+                self.problems["lookup_missing", f'The lookup "{table}" has no row "{key}", for the {rule.title}.'] = (
+                    None
+                )
+            return ""

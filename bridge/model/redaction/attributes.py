@@ -1,0 +1,59 @@
+"""Which of an asset's attributes can hold a secret from Denodo, and how each is cleaned."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from bridge.model.redaction.literals import hide_literals
+from bridge.model.redaction.uris import redact_uris
+from metamodel import Kind
+
+_CLEANED = {
+    Kind.DATABASE: ("description",),
+    Kind.DATASOURCE: ("description", "address"),
+    Kind.VIEW: ("description", "lineageCache"),
+    Kind.COLUMN: ("description", "expression"),
+    Kind.ASSOCIATION: ("description", "columnPairs"),
+}
+"""Only what the bridge copies from Denodo. A process's description, for one, is always a steward's."""
+
+
+def clean_attribute(name: str, text: Any, *, show_literals: bool = False) -> Any:
+    """A value of any other attribute, or one that is not text, comes back as it is."""
+    if not isinstance(text, str):
+        return text
+    if name in ("description", "userDescription", "address"):
+        return redact_uris(text)
+    # Plain pairs of columns come without quotes, so their names must not be read as VQL.
+    if name == "expression" or (name == "columnPairs" and "'" in text):
+        return hide_literals(text, show_harmless=show_literals)
+    return text
+
+
+def clean_stored_attributes(
+    kind: Kind, attributes: Mapping[str, Any], *, show_literals: bool = False
+) -> dict[str, str | None]:
+    """New values for those attributes that still hold a secret, because an earlier release or setting wrote them."""
+    cleaned: dict[str, str | None] = {}
+    for name in _CLEANED.get(kind, ()):
+        if isinstance(text := attributes.get(name), str):
+            if name == "lineageCache":
+                if not _is_clean_cache(text, show_literals):
+                    cleaned[name] = None
+            elif (clean := clean_attribute(name, text, show_literals=show_literals)) != text:
+                cleaned[name] = clean
+    # The bridge copies a column's description there, until a steward edits it.
+    is_copy = kind is Kind.COLUMN and attributes.get("userDescription") == attributes.get("description")
+    if is_copy and "description" in cleaned:
+        cleaned["userDescription"] = cleaned["description"]
+    return cleaned
+
+
+def _is_clean_cache(text: str, show_literals: bool) -> bool:
+    if '"expressions"' not in text:
+        return True
+    try:
+        expressions = json.loads(text.partition(" ")[2])["expressions"].values()
+        return all(hide_literals(expression, show_harmless=show_literals) == expression for expression in expressions)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return False

@@ -1,0 +1,39 @@
+"""Hides the literals in a VQL expression. One can be a key, a salt or a person's data."""
+
+import re
+
+from bridge.model.redaction.uris import HIDDEN, redact_uris
+
+_TOKEN = re.compile(
+    r"""(?P<text>'[^']*+(?:''[^']*+)*+'?)
+      | (?P<comment>/\*.*?(?:\*/|\Z)|--[^\n]*)
+      | (?P<name>"[^"]*+(?:""[^"]*+)*+"|[^\W\d][\w$]*+)(?P<call>\s*+\()?
+      | (?P<number>\d[\w.]*+)
+      | (?P<open>\() | (?P<close>\))""",
+    re.VERBOSE | re.DOTALL,
+)
+_TAKES_A_KEY = re.compile(r"crypt|cipher|hash|hmac|digest|md5|sha_?\d|aes|sign_|token|secret|passw|salt|key", re.I)
+"""Part of a function's name. Custom functions are not known, so this errs towards hiding."""
+_LEADS_TO_SECRET = re.compile(r"(?:(?:password|pwd|secret|token|key|code|sig) ?[=:]|bearer|basic) ?'", re.IGNORECASE)
+"""The end of a literal to which a secret is appended, as in `'token=' || 'abc'`."""
+
+
+def hide_literals(expression: str, *, show_harmless: bool = False) -> str:
+    """With `show_harmless`, text literals stay, unless they are inside a call that takes a key."""
+    show_text = show_harmless and not _LEADS_TO_SECRET.search(expression)
+    in_key_call = [False]  # For each bracket that is open.
+
+    def replace(token: re.Match[str]) -> str:
+        if token["call"] or token["open"]:
+            in_key_call.append(in_key_call[-1] or bool(_TAKES_A_KEY.search(token["name"] or "")))
+        elif token["close"] and len(in_key_call) > 1:
+            in_key_call.pop()
+        elif token["comment"]:
+            return ""
+        elif token["text"] and show_text and not in_key_call[-1]:
+            return redact_uris(token[0])
+        elif token["text"] or (token["number"] and in_key_call[-1]):
+            return f"'{HIDDEN}'"
+        return token[0]
+
+    return _TOKEN.sub(replace, expression)

@@ -1,0 +1,1 @@
+"""What users ask for: each operation reads, plans, checks and applies."""

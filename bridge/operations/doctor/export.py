@@ -1,0 +1,36 @@
+"""Checks that an export can be read and understood."""
+
+import threading
+from collections.abc import Iterator
+
+from bridge.config.denodo import DenodoSettings
+from bridge.mapping.rules.filters import Filters
+from bridge.model.errors import BridgeError, Stopped
+from bridge.model.text import counted
+from bridge.operations.doctor.findings import Finding, split_remedy
+from bridge.operations.doctor.requests import Requests
+from bridge.sources.reading import read_estate
+
+_LISTED = 20
+
+
+def check_export(
+    settings: DenodoSettings, requests: Requests, filters: Filters, stop: threading.Event
+) -> Iterator[Finding]:
+    step = "Export"
+    try:
+        estate = read_estate(settings, requests.given, filters, stop)
+    except Stopped:
+        raise
+    except BridgeError as error:
+        yield Finding(step, "failed", *split_remedy(error.message))
+        return
+    views = sum(len(database.views) for database in estate.databases)
+    yield Finding(
+        step, "ok", f"It has {counted(views, 'view')} to sync, in {counted(len(estate.databases), 'database')}."
+    )
+    yield from requests.missing_databases(estate.visible, "The export does not hold it.")
+    for gap in estate.gaps[:_LISTED]:
+        yield Finding(step, "warning", *split_remedy(gap.message))
+    if len(estate.gaps) > _LISTED:
+        yield Finding(step, "warning", f"There are {len(estate.gaps) - _LISTED:,} more.", "`plan --json` lists them.")

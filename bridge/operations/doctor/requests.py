@@ -1,0 +1,28 @@
+"""The requests that `doctor` checks: the one that it is given, and each scheduled one."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from bridge.config.schedule import Job
+from bridge.model.estate import fold
+from bridge.model.request import SyncRequest
+from bridge.model.text import suggestion
+from bridge.operations.doctor.findings import Finding
+
+
+class Requests(NamedTuple):
+    given: SyncRequest
+    scheduled: Sequence[Job]
+
+    def labelled(self) -> Iterator[tuple[str, SyncRequest]]:
+        """Each with the words that tell it apart at the end of a step's name."""
+        yield "", self.given
+        yield from ((f' in schedule "{job.name}"', job.request) for job in self.scheduled)
+
+    def missing_databases(self, visible: Collection[str], message: str, more_advice: str = "") -> Iterator[Finding]:
+        known = set(map(fold, visible))
+        for label, request in self.labelled():
+            for name in request.named:
+                if fold(name) not in known and not request.drops(name):
+                    remedy = f"Check the spelling{more_advice}.{suggestion(name, visible)}"
+                    yield Finding(f'Database "{name}"{label}', "failed", message, remedy)

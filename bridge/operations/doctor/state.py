@@ -1,0 +1,32 @@
+"""Checks the state folder, and the files in it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from bridge.model.errors import BridgeError
+from bridge.operations.doctor.findings import Finding, split_remedy
+from bridge.state.archive import Archive
+from bridge.state.history import History
+from bridge.state.journal import Journal
+
+
+def check_state(folder: Path, prefix: str) -> Iterator[Finding]:
+    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        remedy = "Let this user write there, or set bridge.state-dir. It holds the locks and the deletion archive."
+        yield Finding("State folder", "failed", f"{folder} cannot be written.", remedy)
+        return
+    yield Finding("State folder", "ok", f"{folder} can be written.")
+    stores: dict[str, History | Archive | Journal] = {
+        "History": History(folder, prefix),
+        "Archive": Archive(folder, prefix),
+        "Adoption journal": Journal(folder, prefix),
+    }
+    for step, store in stores.items():
+        try:
+            if store.file.exists():
+                store.check()
+                yield Finding(step, "ok", f"{store.file} is whole, and can be written.")
+        except BridgeError as error:
+            yield Finding(step, "failed", *split_remedy(error.message))

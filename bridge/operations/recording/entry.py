@@ -1,0 +1,64 @@
+"""One run's entry in the history. A history that fails costs a warning, and never the run."""
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bridge.model.errors import BridgeError, SyncWarning
+from bridge.state.history import History
+from bridge.state.records import Progress, RunRecord
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).isoformat(timespec="seconds")
+
+
+class Entry:
+    def __init__(self, history: History, record: RunRecord) -> None:
+        self.history = history
+        self.record = record
+        self.warnings: list[SyncWarning] = []
+        self._heartbeat = history.heartbeat(record.id)
+        self._step_started = self._saved = time.monotonic()
+        self.attempt(self._heartbeat.acquire)
+        self._save()
+
+    def attempt(self, write: Callable[[], object], *, always: bool = False) -> None:
+        """After one failure the others are skipped: on a locked file each would wait out its own time."""
+        try:
+            if always or not self.warnings:
+                write()
+        except (BridgeError, OSError) as error:
+            message = f"This run is not recorded in full. {error}"
+            self.warnings = self.warnings or [SyncWarning("history_failed", None, message)]
+
+    def step(self, name: str) -> None:
+        self._end_step()
+        self.record.progress = Progress(step=name)
+        self._save()
+
+    def advance(self, done: int, planned: int) -> None:
+        is_first = not self.record.progress.planned
+        self.record.progress.done, self.record.progress.planned = done, planned
+        if is_first or time.monotonic() - self._saved > 1:
+            self._save()
+
+    def end(self, reply: str, totals: Mapping[str, int]) -> None:
+        self._end_step()
+        self.record.ended, self.record.progress.step = timestamp(), "ended"
+        self.attempt(lambda: self.history.save(self.record, reply, totals), always=True)
+        self._heartbeat.release()
+        with contextlib.suppress(OSError):
+            Path(self._heartbeat.lock_file).unlink()
+
+    def _end_step(self) -> None:
+        now = time.monotonic()
+        if self.record.progress.step != Progress().step:
+            self.record.seconds[self.record.progress.step] = round(now - self._step_started, 2)
+        self._step_started = now
+
+    def _save(self) -> None:
+        self._saved = time.monotonic()
+        self.attempt(lambda: self.history.save(self.record))

@@ -1,0 +1,168 @@
+"""Records a sync: its plan while it is written, and at its end what came of it."""
+
+import threading
+from collections import Counter
+from datetime import timedelta
+
+from bridge.model.estate import Database, fold
+from bridge.model.names import SERVER
+from bridge.model.redaction import redact_uris
+from bridge.model.request import ALL
+from bridge.operations.recording.changes import applied, new_changes
+from bridge.operations.recording.entry import Entry, timestamp
+from bridge.operations.run import Run
+from bridge.outputs.reply import DATABASES_UNREAD, Reply
+from bridge.planning.plan import Plan
+from bridge.state.archive import Archive
+from bridge.state.history import History
+from bridge.state.records import DatabaseState, RunRecord, ViewRecord
+from metamodel import Kind, Metamodel
+
+
+class Recording(Entry):
+    def __init__(self, run: Run) -> None:
+        record = RunRecord(
+            id=run.id,
+            kind="plan" if run.request.dry_run else "sync",
+            status="running",
+            caller=run.caller,
+            ticket=run.request.ticket,
+            request=run.request.as_sent(),
+            started=timestamp(run.started),
+        )
+        super().__init__(History(run.settings.state_dir, run.settings.prefix), record)
+        self._run = run
+        self._adding: threading.Thread | None = None
+        run.recorded.set()
+
+    def add_plan(self, plan: Plan) -> None:
+        """Beside the writes, which mostly wait."""
+        self.record.emptied_databases = list(plan.emptied)
+
+        def add() -> None:
+            changes = new_changes(plan, Metamodel(self._run.settings.catalog.type_prefix))
+            self.attempt(lambda: self.history.add_changes(self._run.id, changes))
+            _ = plan.id  # The reply needs it too.
+
+        self._adding = threading.Thread(target=add)
+        self._adding.start()
+
+    def start_writing(self, plan: Plan) -> None:
+        """If the process dies from here on, its databases show as interrupted, with the plan on record."""
+        self.step("writing")
+        if plan.deletions and self._adding:
+            self._adding.join()
+        self.attempt(lambda: self._flag_databases(plan))
+
+    def advance(self, done: int, planned: int) -> None:
+        """Keeps the counts on record as they grow, for a run that dies. The archive has its deletions."""
+        outcome = self._run.outcome
+        self.record.counts = {
+            "created": len(outcome.created) - (SERVER in outcome.created),
+            "updated": len(outcome.updated) - (SERVER in outcome.updated),
+        }
+        super().advance(done, planned)
+
+    def _flag_databases(self, plan: Plan) -> None:
+        known = {fold(state.name): state for state in self.history.databases()}
+        names = {change.asset.id.database for change in plan.changes}
+        names |= {entity.id.database for entity in (*plan.moves, *plan.deletions)}
+        for name in names - {""}:
+            state = known.get(fold(name)) or _new_state(name)
+            state.last_run, state.last_status = self._run.id, "running"
+            self.history.save_database(state, None)
+
+    def finish(self, reply: Reply) -> None:
+        run, record = self._run, self.record
+        if run.denodo_failed:
+            reply.unread_databases = self._requested_databases()
+        record.unread_databases = reply.unread_databases
+        if self._adding and run.plan:
+            self._adding.join()
+            flags = list(applied(run.plan, run.outcome))
+            usual = 2 * sum(flags) > len(flags)
+            exceptions = (number for number, flag in enumerate(flags) if flag != usual)
+            self.attempt(lambda: self.history.mark_applied(run.id, usual, exceptions))
+        record.status, record.code, record.message = reply.status, reply.code, reply.message
+        costs = {"requests": run.outcome.requests, "throttled": run.outcome.throttled}
+        record.counts = reply.totals | {"obsolete": len(reply.obsolete_assets), "warnings": len(reply.warnings)} | costs
+        totals = dict(costs)
+        if record.kind == "sync":
+            totals[f"runs/{reply.status}"] = 1
+            totals |= {f"changes/{action}": reply.totals[action] for action in ("created", "updated", "deleted")}
+            self.attempt(lambda: self._note_databases(reply))
+            self.attempt(self._forget_the_old)
+        reply.warnings += self.warnings
+        self.end(reply.to_json(), totals)
+        reply.warnings += [one for one in self.warnings if one not in reply.warnings]
+
+    def _requested_databases(self) -> list[str]:
+        """As far as they can be told without Denodo."""
+        request = self._run.request
+        names = {fold(name): name for name in request.databases if name != ALL}
+        self.attempt(lambda: names.update({fold(state.name): state.name for state in self.history.databases()}))
+        return sorted(filter(request.asks_for, names.values()))
+
+    def _note_databases(self, reply: Reply) -> None:
+        run = self._run
+        if reply.status in ("busy", "rejected") and self.record.progress.step != "writing":
+            return
+        has_finished = reply.status == "synced" or reply.code == DATABASES_UNREAD
+        read = {fold(database.name): database for database in (run.estate.databases if run.estate else ())}
+        unread = {fold(name): name for name in reply.unread_databases}
+        # A name that only the request gave may be a slip, and gets no entry.
+        new = {key: database.name for key, database in read.items()} | (unread if run.plan else {})
+        states = {key: _new_state(name) for key, name in new.items()}
+        states |= {fold(state.name): state for state in self.history.databases()}
+        deleted = {entity.guid for entity in run.outcome.deleted}
+        obsolete = Counter(
+            fold(one.id.database) for one in (run.plan.obsolete if run.plan else ()) if one.guid not in deleted
+        )
+        for key, state in states.items():
+            database = read.get(key)
+            is_involved = database or key in unread or obsolete[key] or state.last_run == run.id
+            # One that a finished run did not touch is filtered out, and its last success is ageing.
+            if not (is_involved or (run.request.asks_for(key) and not has_finished)):
+                continue
+            state.last_run, state.last_status = run.id, reply.status
+            if has_finished:
+                state.last_status = "unread" if key in unread else "synced"
+            if run.plan or run.denodo_failed:
+                state.unread = key in unread
+            if run.plan:
+                state.obsolete = obsolete[key]
+            views = None
+            if database and key not in unread:
+                state.name, state.views = database.name, len(database.views)
+                if has_finished and run.estate and not run.estate.is_closed(database):
+                    state.last_success, views = timestamp(), _view_records(database)
+            self.history.save_database(state, views)
+        for entity in run.outcome.deleted:
+            if entity.id.kind is Kind.DATABASE:
+                self.history.forget_database(entity.id.database)
+
+    def _forget_the_old(self) -> None:
+        settings, now = self._run.settings, self._run.started
+        if settings.history_days:
+            self.history.forget_before(timestamp(now - timedelta(days=settings.history_days)))
+        if settings.archive_days:
+            Archive(settings.state_dir, settings.prefix).forget_before(
+                (now - timedelta(days=settings.archive_days)).date()
+            )
+
+
+def _new_state(name: str) -> DatabaseState:
+    return DatabaseState(name=name, last_run="", last_status="", last_success=None, views=None, obsolete=0)
+
+
+def _view_records(database: Database) -> list[ViewRecord]:
+    return [
+        ViewRecord(
+            database=database.name,
+            name=view.name,
+            kind=view.kind,
+            folder=view.folder,
+            description=view.description and redact_uris(view.description)[:500],
+        )
+        for view in database.views
+    ]

@@ -1,0 +1,45 @@
+"""One sync, and how far it has got."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+
+from bridge.catalog.types import TypePlan
+from bridge.config.settings import Settings
+from bridge.model.estate import Estate
+from bridge.model.outcome import Outcome
+from bridge.model.request import SyncRequest
+from bridge.planning.plan import Plan
+
+SCHEDULE = "schedule:"
+"""Starts the caller of a scheduled run."""
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+@dataclass
+class Run:
+    settings: Settings
+    request: SyncRequest
+    stop: threading.Event = field(default_factory=threading.Event)
+    caller: str = "unknown"
+    progress: Callable[[int, int], None] | None = None
+    """Told the assets written so far, and the number planned."""
+    id: str = field(default_factory=new_run_id)
+    started: datetime = field(default_factory=partial(datetime.now, UTC))
+    recorded: threading.Event = field(default_factory=threading.Event)
+    """Set once the history has it, or has failed to take it."""
+    is_locked: bool = False
+    """Whether the caller holds the databases already."""
+    estate: Estate | None = None
+    """If the caller gives one, Denodo is not read."""
+    denodo_failed: bool = False
+    """Whether reading Denodo failed as a whole, which leaves every requested database unread."""
+    types: TypePlan | None = None
+    plan: Plan | None = None
+    outcome: Outcome = field(default_factory=Outcome)

@@ -1,0 +1,176 @@
+"""One sync, in six steps. Every front calls `sync`."""
+
+import gc
+import logging
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from functools import partial
+
+from bridge.catalog.entities import Entities
+from bridge.catalog.estimate import estimate
+from bridge.catalog.existing import Survey, read_catalog, survey_catalog
+from bridge.catalog.http import Http
+from bridge.catalog.impact import find_impact
+from bridge.catalog.writer import Writer
+from bridge.mapping.desired import desired_assets
+from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarning
+from bridge.model.estate import Estate, ViewRef, fold
+from bridge.operations.recording.sync import Recording
+from bridge.operations.recovery import close_cut_off_runs
+from bridge.operations.run import Run
+from bridge.outputs.reply import Reply, report_outcome, report_plan
+from bridge.outputs.webhook import notify
+from bridge.planning.guards import NEEDS_APPROVAL, check
+from bridge.planning.plan import Plan, make_plan
+from bridge.runtime.log import RUN_ID
+from bridge.runtime.parallel import thread_pool
+from bridge.sources.reading import read_estate
+from bridge.state.archive import Archive, RunArchive
+from bridge.state.locks import hold_databases
+from bridge.state.prefixes import remember_prefix, remembered_prefixes
+from metamodel import Metamodel
+
+log = logging.getLogger(__name__)
+
+
+def sync(run: Run) -> Reply:
+    """Never raises: whatever happens is in the reply."""
+    gc.set_threshold(200_000, 20, 100)  # A sync makes millions of values and few cycles.
+    context = RUN_ID.set(run.id)
+    try:
+        close_cut_off_runs(run.settings.catalog, run.settings.prefix, run.settings.state_dir)
+        recording = Recording(run)
+        reply = _attempt(run, recording)
+        reply.run_id = run.id
+        recording.finish(reply)
+        _log(reply)
+        notify(run, reply)
+        return reply
+    finally:
+        RUN_ID.reset(context)
+
+
+def _attempt(run: Run, recording: Recording) -> Reply:
+    settings, request, outcome = run.settings, run.request, run.outcome
+    try:
+        needs_none = request.dry_run or run.is_locked
+        lock = nullcontext() if needs_none else hold_databases(settings.state_dir, settings.prefix, request)
+        with lock, Http(settings.catalog, run.stop) as http:
+            try:
+                return _six_steps(
+                    run, Entities(http, Metamodel(settings.catalog.type_prefix), settings.prefix), recording
+                )
+            finally:
+                outcome.requests, outcome.throttled = http.requests, http.throttled
+    except BridgeError as error:
+        reply = report_outcome(run.plan, outcome, error)
+        if request.dry_run and isinstance(error, Halted):
+            reply.status = "planned"
+        return reply
+    except Exception as error:
+        if run.stop.is_set() and isinstance(error, RuntimeError):  # Python starts no thread once it is exiting.
+            return report_outcome(run.plan, outcome, Stopped())
+        log.exception("The sync met a fault in the bridge")
+        message = f"The bridge met a fault of its own ({type(error).__name__}). Please report it, with the log."
+        return report_outcome(run.plan, outcome, BridgeError("internal_error", message))
+
+
+def _six_steps(run: Run, entities: Entities, recording: Recording) -> Reply:
+    settings, request, outcome = run.settings, run.request, run.outcome
+    archive = Archive(settings.state_dir, settings.prefix)
+
+    recording.step("reading")
+    estate, survey = _read_both(run, entities)
+    run.estate, run.types = estate, survey.types
+    desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
+
+    existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
+
+    recording.step("planning")
+    run.plan = plan = make_plan(desired, existing, request, request.policy(settings.deletion), run.started)
+    outcome.impact = find_impact(entities, plan)
+    outcome.warnings += _archived_curation(plan, archive)
+
+    check_for = partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
+    refusal = check_for(request)
+    if refusal and refusal.code in NEEDS_APPROVAL:
+        obstacle = check_for(request.model_copy(update={"force_deletion": True, "plan_id": plan.id}))
+        recording.record.obstacle = obstacle.message if obstacle else None
+    recording.add_plan(plan)
+    if request.dry_run:
+        return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
+
+    if not refusal:
+        recording.start_writing(plan)
+        remember_prefix(settings.state_dir, settings.prefix)
+        writer = Writer(entities, outcome, settings.catalog.batch_size, partial(_advance, run, recording))
+        writer.apply(survey.types, plan, RunArchive(archive, run.id))
+        _export(run, estate)
+
+    return report_outcome(plan, outcome, refusal)
+
+
+def _advance(run: Run, recording: Recording, done: int, planned: int) -> None:
+    recording.advance(done, planned)
+    if run.progress:
+        run.progress(done, planned)
+
+
+def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
+    """At once, until Denodo's single views are due: the catalog says which of them need no query."""
+    settings, request = run.settings, run.request
+    with thread_pool(1) as beside:
+        survey = beside.submit(survey_catalog, entities, request, settings.rules)
+
+        def caches() -> Mapping[ViewRef, str]:
+            return survey.result().lineage_caches()
+
+        try:
+            estate = run.estate or read_estate(settings.denodo, request, settings.rules.filters, run.stop, caches)
+        except BaseException as error:
+            # While it waits for the lineage caches, the reader also meets the catalog's failures.
+            is_catalogs = survey.done() and survey.exception() is error
+            run.denodo_failed = not (is_catalogs or isinstance(error, Stopped | Rejected))
+            entities.http.abandon(error)
+            raise
+    return estate, survey.result()
+
+
+def _archived_curation(plan: Plan, archive: Archive) -> Iterator[SyncWarning]:
+    new = [change.asset.id for change in plan.changes if change.entity is None]
+    try:
+        runs = archive.curated() if new else {}
+    except BridgeError as error:
+        yield SyncWarning(error.code, None, error.message)
+        return
+    for name in (one.qualified(plan.differ.prefix) for one in (new if runs else ())):
+        if run_id := runs.get(fold(name)):
+            advice = (
+                f"After this sync, put it back with: denodo-purview-bridge restore {run_id} --asset {shlex.quote(name)}"
+            )
+            yield SyncWarning(
+                "curation_archived", name, f"It was deleted before, and its curation is in the archive. {advice}"
+            )
+
+
+def _export(run: Run, estate: Estate) -> None:
+    settings = run.settings
+    if settings.openlineage.file or settings.openlineage.receiver:
+        # Imported here because it is slow to load, and most syncs do without it.
+        from bridge.outputs.openlineage.delivery import deliver
+        from bridge.outputs.openlineage.events import events_of
+
+        try:
+            deliver(events_of(estate, settings.prefix, settings.linking), settings.openlineage, run.stop)
+        except BridgeError as error:
+            run.outcome.warnings.append(SyncWarning("openlineage_failed", None, error.message))
+
+
+def _log(reply: Reply) -> None:
+    for warning in reply.warnings:
+        log.warning("%s%s", f"{warning.asset}: " if warning.asset else "", warning.message)
+    for name in reply.deleted_assets:
+        log.info("Deleted %s", name)
+    level = logging.ERROR if reply.status in ("failed", "partial") else logging.WARNING if reply.code else logging.INFO
+    log.log(level, "Sync %s: %s (run %s)", reply.status, reply.message or reply.summary, reply.run_id)

@@ -1,0 +1,1 @@
+"""What leaves the bridge for other systems than the catalog."""

@@ -1,0 +1,46 @@
+"""Namespaces and names of datasets, after OpenLineage's naming conventions."""
+
+import re
+from typing import NamedTuple
+
+from bridge.mapping.engines import engine_of, fill
+from bridge.mapping.files import s3_object
+from bridge.mapping.tables import Table
+from bridge.model.estate import ViewRef
+from bridge.model.location import Location
+
+
+class Name(NamedTuple):
+    namespace: str
+    name: str
+
+
+def view_name(prefix: str, view: ViewRef) -> Name:
+    # Quoted where a dot would make two views' names the same.
+    return Name(
+        prefix, ".".join('"' + part.replace('"', '""') + '"' if re.search('[."]', part) else part for part in view)
+    )
+
+
+def table_name(table: Table) -> Name:
+    host, engine = table.location.host, engine_of(table.location.scheme)
+    labels = host.split(".")
+    parts = table.parts(host) | {
+        "account": host.removesuffix(".snowflakecomputing.com"),
+        "cluster": f"{labels[0]}.{labels[2]}" if host.endswith(".amazonaws.com") and len(labels) > 4 else host,
+    }
+    name = ".".join(filter(None, (parts[part] for part in re.findall(r"\{(\w+)\}", engine.name))))
+    return Name(fill(engine.namespace, parts) or f"{table.location.scheme}://{host}", name)
+
+
+def file_name(location: Location) -> Name | None:
+    """None for a web service, of which only the host is known."""
+    if location.path is None:
+        return None
+    if in_s3 := s3_object(location, location.host):
+        return Name(f"s3://{in_s3[0]}", in_s3[1] or "/")
+    if store := re.search(r"\.(blob|dfs)\.core\.", location.host):
+        container, _, path = f"{location.database or ''}/{location.path}".lstrip("/").partition("/")
+        return Name(f"{'abfss' if store[1] == 'dfs' else 'wasbs'}://{container}@{location.host}", path or "/")
+    server = location.host + (f":{location.port}" if location.port else "")
+    return Name(f"{location.scheme}://{server}" if server else "file", f"/{location.path}")

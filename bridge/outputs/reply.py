@@ -1,0 +1,157 @@
+"""The reply to a sync."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from bridge.model.errors import BridgeError, Status, SyncWarning
+from bridge.model.names import AssetId
+from bridge.model.outcome import Estimate, Impact, Outcome
+from bridge.model.text import counted, some_of
+from bridge.planning.existing import Entity
+from bridge.planning.plan import Plan
+from metamodel import Kind
+
+DATABASES_UNREAD = "databases_unread"
+"""The code of a sync that wrote all that it could read, but could not read every database."""
+
+COUNTED = {
+    "databases": Kind.DATABASE,
+    "datasources": Kind.DATASOURCE,
+    "views": Kind.VIEW,
+    "columns": Kind.COLUMN,
+    "processes": Kind.PROCESS,
+    "associations": Kind.ASSOCIATION,
+}
+
+
+class Counts(BaseModel):
+    created: int = 0
+    updated: int = 0
+    deleted: int = 0
+    unchanged: int = 0
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+    status: Status
+    code: str | None = None
+    message: str | None = None
+    databases: Counts = Counts()
+    datasources: Counts = Counts()
+    views: Counts = Counts()
+    columns: Counts = Counts()
+    processes: Counts = Counts()
+    associations: Counts = Counts()
+    deleted_assets: list[str] = []
+    obsolete_assets: list[str] = []
+    retained_assets: list[str] = []
+    failed_assets: list[str] = []
+    unread_databases: list[str] = []
+    warnings: list[SyncWarning] = []
+    impact: list[Impact] = []
+    rename_suggestions: list[dict[str, str]] = []
+    estimate: Estimate | None = None
+    plan_id: str | None = None
+    run_id: str | None = None
+
+    @property
+    def counts(self) -> dict[str, Counts]:
+        return {key: getattr(self, key) for key in COUNTED}
+
+    @property
+    def totals(self) -> dict[str, int]:
+        return {action: sum(getattr(one, action) for one in self.counts.values()) for action in Counts.model_fields}
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{number:,} {action}" for action, number in self.totals.items())
+
+    def to_json(self) -> str:
+        absent = (set() if self.code else {"code", "message"}) | (set() if self.estimate else {"estimate"})
+        return self.model_dump_json(by_alias=True, exclude=absent)
+
+
+def report_plan(plan: Plan, outcome: Outcome, refusal: BridgeError | None, estimate: Estimate) -> Reply:
+    """A dry run: the counts say what would happen."""
+    created = [change.asset.id for change in plan.changes if change.entity is None]
+    updated = {change.entity.id for change in plan.visible_changes if change.entity} | {
+        entity.id for entity in plan.moves
+    }
+    reply = Reply(status="planned", impact=outcome.impact, estimate=estimate)
+    _describe(reply, plan, created, updated, plan.deletions)
+    reply.warnings += outcome.warnings
+    if refusal:
+        reply.code, reply.message = refusal.code, refusal.message
+    return reply
+
+
+def report_outcome(plan: Plan | None, outcome: Outcome, error: BridgeError | None) -> Reply:
+    reply = Reply(status="synced", impact=outcome.impact)
+    if plan:
+        _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
+        reply.deleted_assets = _names(outcome.deleted)
+        reply.obsolete_assets = sorted(set(reply.obsolete_assets) - set(reply.deleted_assets))
+        reply.rename_suggestions = [one for one in reply.rename_suggestions if one["from"] in reply.obsolete_assets]
+        reply.failed_assets = sorted(outcome.failed)
+        reply.warnings += outcome.warnings
+    if error:
+        reply.status = "partial" if outcome.total else error.status
+        reply.code, reply.message = error.code, f"{error.message} {_written(outcome)}"
+    elif plan and plan.unread:
+        reply.status, reply.code, reply.message = "partial", DATABASES_UNREAD, _unread_message(plan.unread)
+    return reply
+
+
+def _unread_message(reasons: Mapping[str, str]) -> str:
+    found = some_of([f'"{name}" ({reason})' for name, reason in reasons.items()])
+    return (
+        f"{counted(len(reasons), 'database')} could not be read: {found}. What could not be read stays in the catalog "
+        "as it was, and all else is synced. Give the account CONNECT and METADATA there, or name a database that "
+        'was dropped in "dropDatabases".'
+    )
+
+
+def report_error(error: BridgeError) -> Reply:
+    return report_outcome(None, Outcome(), error)
+
+
+def _written(outcome: Outcome) -> str:
+    if outcome.total:
+        text = f"{counted(outcome.total, 'asset')} had been written. Send the same request again to finish."
+    elif outcome.types_written or outcome.caches_written or outcome.created or outcome.updated:
+        text = "Only types, lineage caches or the server asset were written."
+    else:
+        text = "Nothing is known to have been written." if outcome.in_doubt else "Nothing was written."
+    return text + (" A request that got no clear answer may have been applied too." if outcome.in_doubt else "")
+
+
+def _describe(
+    reply: Reply,
+    plan: Plan,
+    created: Iterable[AssetId],
+    updated: Iterable[AssetId],
+    deleted: Iterable[Entity],
+) -> None:
+    groups = {
+        "created": created,
+        "updated": updated,
+        "deleted": (e.id for e in deleted),
+        "unchanged": plan.unchanged,
+    }
+    tallies = {action: Counter(asset_id.kind for asset_id in ids) for action, ids in groups.items()}
+    for key, kind in COUNTED.items():
+        setattr(reply, key, Counts(**{action: tally[kind] for action, tally in tallies.items()}))
+    reply.obsolete_assets = _names(plan.obsolete)
+    reply.retained_assets = _names(plan.retained)
+    reply.unread_databases = list(plan.unread)
+    reply.warnings = list(plan.warnings)
+    reply.rename_suggestions = [{"from": old, "to": new} for old, new in plan.suggestions]
+    reply.plan_id = plan.id
+
+
+def _names(entities: Iterable[Entity]) -> list[str]:
+    return sorted(entity.qualified_name for entity in entities)

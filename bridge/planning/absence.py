@@ -1,0 +1,85 @@
+"""Decides whether an asset that Denodo did not show is really gone."""
+
+from bridge.mapping.elements import is_left_out
+from bridge.mapping.rules.filters import Filters
+from bridge.model.asset import MarkKind
+from bridge.model.estate import Estate, fold
+from bridge.model.names import AssetId
+from bridge.model.request import SyncRequest
+from bridge.planning.existing import Entity
+from bridge.planning.marks import read_record
+from metamodel import Kind
+
+
+class Absence:
+    """
+    | Not shown         | is gone when                                                   |
+    |-------------------|----------------------------------------------------------------|
+    | database          | the account administers the server, or the request drops it    |
+    | view, data source | its database is gone, or the database's lists are complete     |
+    | association       | likewise, and the associations were read                       |
+    | column            | its view is gone, or the view's columns are complete           |
+    | process           | its view is gone, or the view's inputs are complete            |
+    | further process   | its view is gone, or has no more use for it                    |
+    | column's process  | its column is gone, or has no more use for it                  |
+    | anything excluded | the request prunes, and the filter could be decided            |
+    | excluded view     | also when a tag or a move in Denodo has taken it out of sight  |
+
+    Nothing is gone from an export unless the request says that it is complete, and even then a database only if the
+    request drops it: most exports are of one database.
+    """
+
+    def __init__(self, estate: Estate, request: SyncRequest, filters: Filters) -> None:
+        self.from_export, self.partial = estate.address.is_export, estate.partial
+        self._server_admin = estate.rights.server_admin and not self.from_export
+        self._request = request
+        self._filters = filters
+        self._visible = set(map(fold, estate.visible))
+        self._databases = {fold(database.name): database for database in estate.databases}
+        self._views = {(fold(one.name), fold(view.name)): view for one in estate.databases for view in one.views}
+        self._left_out = {
+            (fold(one.name), fold(association.name))
+            for one in estate.databases
+            for association in one.associations
+            if is_left_out(one, association)
+        }
+
+    def is_excluded(self, absent: AssetId) -> bool:
+        kind, name, own_name, _ = absent.folded
+        database = self._databases.get(name)
+        if database is None:
+            return name in self._visible
+        if kind is Kind.ASSOCIATION:
+            return (name, own_name) in self._left_out
+        return kind is not Kind.DATASOURCE and own_name in database.excluded
+
+    def is_withdrawn(self, entity: Entity) -> bool:
+        database = self._databases.get(fold(entity.id.database))
+        exclusion = database and database.excluded.get(fold(entity.id.name))
+        if self.partial or entity.id.kind is not Kind.VIEW or not (exclusion and exclusion.is_decided):
+            return False
+        labels = (mark.key for mark in read_record(entity) if mark.kind is MarkKind.LABEL)
+        return self._filters.is_withdrawn(entity.id.database, exclusion.view, entity.attributes.get("folder"), labels)
+
+    def is_proven(self, absent: AssetId) -> bool:
+        if self.partial:
+            return False
+        database = self._databases.get(fold(absent.database))
+        if self.is_excluded(absent):
+            # An excluded view's associations go when the view does.
+            decided = database is None or (
+                absent.kind is not Kind.ASSOCIATION and database.excluded[fold(absent.name)].is_decided
+            )
+            return self._request.prune and decided
+        if database is None:
+            return self._server_admin or self._request.drops(absent.database)
+        if absent.kind is Kind.ASSOCIATION:
+            return database.associations_complete
+        view = self._views.get((fold(absent.database), fold(absent.name)))
+        if view and absent.kind is Kind.COLUMN:
+            return view.columns_complete
+        if view and absent.makes_column:
+            return view.columns_complete or any(fold(one.name) == fold(absent.detail[1:]) for one in view.columns)
+        if view and absent.kind is Kind.PROCESS:
+            return view.inputs_complete or bool(absent.detail)
+        return database.complete

@@ -1,0 +1,107 @@
+"""What may feed a prefix. The server asset records one address for each route, and the exports paired with it."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from bridge.model.asset import EXPORTED, Asset, Value
+from bridge.model.errors import Halted
+from bridge.model.estate import Address
+from bridge.model.text import some_of
+from bridge.planning.existing import Entity
+
+_ROUTES = ("jdbc", "postgresql")
+_MAX_PAIRED_EXPORTS = 1000
+"""So many fit in one value. Beyond that, the export that was paired first is forgotten."""
+
+Server = Mapping[str, Any]
+"""A server asset's attributes."""
+
+
+def refuse_new_prefix(
+    prefix: str, address: Address, other_servers: Mapping[str, Server], *, is_default: bool
+) -> Halted | None:
+    """A default prefix follows the host's name, so nothing tells a renamed host from a second server."""
+    same = [name for name, server in sorted(other_servers.items()) if _feeds(server, address)]
+    if same:
+        return Halted(
+            "prefix_changed",
+            f"The catalog already holds Denodo at {address} as {some_of(same)}, so this prefix would duplicate it. "
+            'Set prefix.qualified.name back, or send "newPrefix": true.',
+        )
+    if is_default and other_servers:
+        return Halted(
+            "prefix_changed",
+            f"No prefix is set, and the default, {prefix}, is new to a catalog that has "
+            f"{some_of(sorted(other_servers))}. Set prefix.qualified.name: to the old prefix if Denodo's host has a "
+            f"new name, or to {prefix} if this is another server.",
+        )
+    return None
+
+
+def refuse_other_source(prefix: str, address: Address, server: Server) -> Halted | None:
+    if recorded := _bound_elsewhere(server, address):
+        return Halted(
+            "server_changed",
+            f'{prefix} is fed by Denodo at {recorded}, not {address}. If the server has moved, send "rebind": true; '
+            "if this is another server, give it its own prefix.qualified.name.",
+        )
+    if _is_unpaired_export(server, address):
+        return Halted(
+            "export_unpaired",
+            f"{prefix} is fed by Denodo at {min(_recorded(server).values())}, and an export does not say which server "
+            f'it came from. If {address} is from that server, send "rebind": true once to pair the two; '
+            "if not, give it its own prefix.qualified.name.",
+        )
+    return None
+
+
+def is_bound(server: Entity | None, address: Address) -> bool:
+    """For an export, the request vouches when it says that it is complete."""
+    return address.is_export or (server is not None and _recorded(server.attributes).get(address.route) == str(address))
+
+
+def rebound(asset: Asset, server: Entity, address: Address) -> Asset:
+    """The server asset as it is once `address` is accepted."""
+    attributes: dict[str, Value] = {}
+    if _is_unpaired_export(server.attributes, address):
+        paired = [*_paired_exports(server.attributes), _digest(address)]
+        attributes = {EXPORTED: " ".join(paired[-_MAX_PAIRED_EXPORTS:])}
+    elif _bound_elsewhere(server.attributes, address):
+        # The old server must not get back in through the other route, or through its exports.
+        attributes = dict.fromkeys((EXPORTED, *(f"{route}Address" for route in _ROUTES)))
+    return asset._replace(attributes=attributes | dict(asset.attributes))
+
+
+def _recorded(server: Server) -> dict[str, str]:
+    return {route: text for route in _ROUTES if (text := server.get(f"{route}Address"))}
+
+
+def _feeds(server: Server, address: Address) -> bool:
+    return bool(_recorded(server)) and not address.is_export and not _bound_elsewhere(server, address)
+
+
+def _bound_elsewhere(server: Server, address: Address) -> str | None:
+    """The recorded address, if this is another server. Routes use different ports, so a new one compares hosts."""
+    recorded = {} if address.is_export else _recorded(server)
+    if address.route in recorded:
+        return recorded[address.route] if recorded[address.route] != str(address) else None
+    return next((text for text in recorded.values() if _host(text) != _host(str(address))), None)
+
+
+def _host(address: str) -> str:
+    return re.sub(r":\d+(?= on |$)", "", address)
+
+
+def _is_unpaired_export(server: Server, address: Address) -> bool:
+    return address.is_export and bool(_recorded(server)) and _digest(address) not in _paired_exports(server)
+
+
+def _paired_exports(server: Server) -> list[str]:
+    return str(server.get(EXPORTED) or "").split()
+
+
+def _digest(address: Address) -> str:
+    """An export is known by its path. Only a digest is stored, so that the catalog does not publish the path."""
+    return hashlib.sha256(str(address).encode(errors="replace")).hexdigest()[:12]

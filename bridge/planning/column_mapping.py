@@ -1,0 +1,71 @@
+"""Purview's `columnMapping`: column lineage as JSON in one attribute of a process."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from bridge.model.asset import MAX_VALUE_BYTES
+
+MAPPING = "columnMapping"
+NO_EDGES = "[]"
+
+
+class Edge(NamedTuple):
+    source: str
+    sink: str
+    """These two are qualified names."""
+    source_column: str
+    sink_column: str
+
+
+def read_mapping(text: object) -> set[Edge]:
+    """Other tools write these too, so one that makes no sense gives no edges."""
+    try:
+        return {
+            Edge(
+                *map(
+                    str,
+                    (part["DatasetMapping"]["Source"], part["DatasetMapping"]["Sink"], pair["Source"], pair["Sink"]),
+                )
+            )
+            for part in json.loads(str(text))
+            for pair in part["ColumnMapping"]
+        }
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return set()
+
+
+def write_mapping(edges: Iterable[Edge]) -> str | None:
+    parts = [
+        {
+            "DatasetMapping": {"Source": source, "Sink": sink},
+            "ColumnMapping": [{"Source": edge.source_column, "Sink": edge.sink_column} for edge in group],
+        }
+        for (source, sink), group in groupby(sorted(edges), key=lambda edge: edge[:2])
+    ]
+    return _compact(parts) if parts else None
+
+
+def spread(edges: Iterable[Edge]) -> Iterator[list[Edge]]:
+    """Groups that each fit in one value. The same edges always give the same groups."""
+    group: list[Edge] = []
+    size = 0
+    for edge in sorted(edges):
+        pair = len(_compact({"Source": edge.source_column, "Sink": edge.sink_column}).encode()) + 1
+        cost = pair if group and group[-1][:2] == edge[:2] else _alone(edge)
+        if group and size + cost > MAX_VALUE_BYTES:
+            yield group
+            group, size, cost = [], 0, _alone(edge)
+        group.append(edge)
+        size += cost
+    if group:
+        yield group
+
+
+def _alone(edge: Edge) -> int:
+    return len((write_mapping([edge]) or "").encode())
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,87 @@
+"""Column lineage as Atlas draws it: a process for each column, with the columns that it is made from."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+
+from bridge.mapping.desired import MAX_NAME_BYTES, shorten
+from bridge.mapping.flows import Flow
+from bridge.model.asset import Asset, Link, Marks, Target, Value
+from bridge.model.estate import UNKNOWN, Column, fold
+from bridge.model.names import AssetId, parse
+from bridge.planning.change import Differ
+from bridge.planning.column_mapping import MAPPING, read_mapping
+from bridge.planning.existing import Entity, Outside
+from bridge.planning.processes import Process
+from bridge.planning.renames import Renames, pair_by_name
+from metamodel import Kind
+
+
+def column_processes(
+    flows: Iterable[Flow],
+    view_processes: Iterable[Process],
+    stored: Sequence[Entity],
+    renames: Renames,
+    differ: Differ,
+    outside: Outside,
+    going: Container[Target],
+) -> Iterator[Process]:
+    """A stored one loses an input only where its column's lineage was read whole."""
+    inputs = _inputs(view_processes, differ, outside, going)
+    tables_read = {table for table, _ in outside.columns}
+    confirmed = {}
+    for flow in flows:
+        sources_read = _sources_read(flow, outside, tables_read)
+        for column in flow.view.columns:
+            column_id = flow.id._replace(kind=Kind.COLUMN, detail=column.name)
+            # Not one that is left out because its name collides with another's.
+            if differ.name_of(differ.resolve(column_id) or "") == column_id.qualified(differ.prefix):
+                confirmed[column_id] = _is_confirmed(flow, column, sources_read)
+
+    entities = pair_by_name([column.process for column in confirmed], stored, renames)
+    for (column_id, is_confirmed), entity in zip(confirmed.items(), entities, strict=True):
+        targets = tuple(inputs.get(column_id, ()))
+        if targets or entity:
+            link = Link(targets, is_confirmed, is_confirmed)
+            yield Process(_asset(column_id, link), entity, needed=bool(targets) or not is_confirmed)
+
+
+def _inputs(
+    view_processes: Iterable[Process], differ: Differ, outside: Outside, going: Container[Target]
+) -> dict[AssetId, dict[Target, None]]:
+    tables = {name: guid for guid, name in outside.names.items()}
+    inputs: dict[AssetId, dict[Target, None]] = defaultdict(dict)
+    for process in view_processes:
+        view = process.asset.id._replace(kind=Kind.VIEW, detail="")
+        sink = view.qualified(differ.prefix)
+        for edge in sorted(read_mapping(process.asset.attributes.get(MAPPING))):
+            if source := parse(differ.prefix, Kind.VIEW, edge.source):
+                target = differ.resolve(source._replace(kind=Kind.COLUMN, detail=edge.source_column))
+            else:
+                target = outside.columns.get((tables.get(edge.source, ""), fold(edge.source_column)))
+            if target and target not in going and edge.sink == sink:
+                inputs[view._replace(kind=Kind.COLUMN, detail=edge.sink_column)][target] = None
+    return inputs
+
+
+def _sources_read(flow: Flow, outside: Outside, tables_read: Container[str]) -> bool:
+    return flow.sources_known and all(
+        table in tables_read
+        if (table := outside.first_of(wish.candidates))
+        else outside.unchecked.isdisjoint(wish.candidates)
+        for wish in flow.sources
+    )
+
+
+def _is_confirmed(flow: Flow, column: Column, sources_read: bool) -> bool:
+    if flow.view.kind == "base":
+        return sources_read and column.source_column is not UNKNOWN
+    return flow.view.inputs_complete and column.origins is not UNKNOWN
+
+
+def _asset(column: AssetId, inputs: Link) -> Asset:
+    attributes: dict[str, Value] = {
+        "name": shorten(f"{column.name}.{column.detail}", MAX_NAME_BYTES),
+        "vdbName": column.database,
+        "viewName": column.name,
+    }
+    return Asset(column.process, attributes, {"inputs": inputs, "outputs": Link((column,), complete=False)}, Marks({}))

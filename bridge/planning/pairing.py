@@ -1,0 +1,71 @@
+"""Matches each asset with its entity."""
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+
+from bridge.mapping.desired import Desired
+from bridge.model.asset import Asset, Target
+from bridge.model.estate import fold
+from bridge.model.names import AssetId
+from bridge.planning.change import Differ
+from bridge.planning.column_processes import column_processes
+from bridge.planning.existing import Entity, Existing
+from bridge.planning.processes import Process, processes_of
+from bridge.planning.renames import Renames, pair_by_name
+from metamodel import Kind
+
+Pairs = list[tuple[Asset, Entity | None]]
+
+
+def pair(assets: Sequence[Asset], entities: Sequence[Entity], renames: Renames) -> Pairs:
+    return list(zip(assets, pair_by_name([asset.id for asset in assets], entities, renames), strict=True))
+
+
+def pair_processes(
+    desired: Desired, existing: Existing, differ: Differ, renames: Renames, going: Container[Target]
+) -> list[Process]:
+    stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
+    views = {flow.id for flow in desired.flows}
+    processes = [entity for entity in existing.entities if entity.id.kind is Kind.PROCESS]
+    # One with exactly the view's name comes last, and so wins.
+    processes.sort(key=lambda entity: entity.id._replace(kind=Kind.VIEW, detail="") in views)
+    of_columns = [entity for entity in processes if entity.id.makes_column]
+    for entity in processes:
+        if not entity.id.makes_column:
+            stored[renames.home(entity).folded.parent][entity.id.detail] = entity
+    found = [
+        process
+        for flow in desired.flows
+        for process in processes_of(
+            flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing, going
+        )
+    ]
+    if existing.vocabulary.dialect.shows_column_mapping:
+        return found
+    return [*found, *column_processes(desired.flows, found, of_columns, renames, differ, existing.outside, going)]
+
+
+def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:
+    # Columns are most of a catalog, and only their own processes link to them.
+    unlinked = Kind.COLUMN if existing.vocabulary.dialect.shows_column_mapping else None
+    known = [one for one in (*existing.entities, *existing.neighbours) if one.id.kind is not unlinked]
+    pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not unlinked]
+    targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}
+    targets |= {asset.id: entity.guid if entity else asset.id for asset, entity in pairs}
+    names = {entity.guid: entity.qualified_name for entity in known}
+    names |= {entity.guid: asset.id.qualified(desired.prefix) for asset, entity in pairs if entity}
+    homes = {fold(asset.id.database): existing.collection for asset, _ in pairs}
+    if existing.collection is None:
+        homes |= {fold(one.id.database): one.collection for _, one in pairs if one and one.id.kind is Kind.DATABASE}
+    return Differ(
+        prefix=desired.prefix,
+        rights=desired.estate.rights,
+        targets={asset_id.folded: target for asset_id, target in targets.items()} | targets,
+        ids={entity.guid: entity.id for entity in known},
+        names=names | dict(existing.outside.names),
+        homes=homes,
+        vocabulary=existing.vocabulary,
+        renamed=renames.apply_to_name,
+        from_export=desired.estate.address.is_export,
+        shows_literals=desired.estate.shows_literals,
+    )

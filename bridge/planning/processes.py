@@ -1,0 +1,146 @@
+"""Turns a view's flow into its processes, keeping the column lineage that Denodo could not confirm."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from bridge.mapping.desired import MAX_NAME_BYTES, shorten
+from bridge.mapping.flows import Flow, Wish
+from bridge.model.asset import EXPORTED, Asset, Link, Marks, Target, Value
+from bridge.model.errors import SyncWarning
+from bridge.model.estate import UNKNOWN, Source, fold
+from bridge.model.names import CONSUMERS
+from bridge.planning.change import Differ
+from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping, spread, write_mapping
+from bridge.planning.existing import Entity, Existing
+from metamodel import Kind
+
+NOTHING = Link((), complete=True, complete_outside=True)
+
+
+class Process(NamedTuple):
+    asset: Asset
+    entity: Entity | None
+    needed: bool
+    """False for one that is in the catalog, but for which Denodo shows no reason."""
+
+
+def processes_of(
+    flow: Flow, marks: Marks, stored: Mapping[str, Entity], differ: Differ, existing: Existing, going: Container[Target]
+) -> Iterator[Process]:
+    """`stored` holds the view's processes in the catalog, by `AssetId.detail`. `going` are about to be deleted."""
+    itself = Link((flow.id,), complete=False)
+
+    def process(detail: str, inputs: Link, outputs: Link, edges: Sequence[Edge], needed: bool) -> Iterator[Process]:
+        attributes: dict[str, Value] = {
+            "name": shorten(f"{flow.id.name} ({detail})" if detail else flow.id.name, MAX_NAME_BYTES),
+            "vdbName": flow.id.database,
+            "viewName": flow.id.name,
+        }
+        if detail != CONSUMERS:
+            attributes[MAPPING] = write_mapping(edges) or (_without_edges(flow, stored.get("")) if needed else None)
+        asset = Asset(
+            flow.id._replace(kind=Kind.PROCESS, detail=detail),
+            attributes,
+            {"inputs": inputs, "outputs": outputs},
+            marks,
+            frozenset() if differ.from_export else None,
+        )
+        if needed or detail in stored:
+            yield Process(asset, stored.get(detail), needed)
+
+    sources, all_checked = _granted(flow.sources, existing)
+    # An export can trace more than a server: a column of which that says nothing, or the file in a folder.
+    exported = not differ.from_export and any(EXPORTED in entity.attributes for entity in stored.values())
+    sources_complete = flow.sources_known and all_checked and not (exported and _reads_folder(flow))
+    inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
+    linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
+    every = _edges(flow, sources, linked, stored, differ, exported)
+    kept = (edge for edge in every if linked.get(edge.source, "") not in going)
+    groups = list(spread(kept))
+    yield from process("", inputs, itself, groups[0] if groups else (), bool(inputs.targets))
+
+    # What does not fit goes to further processes, each with just the inputs that it maps.
+    overflow = {str(number): group for number, group in enumerate(groups[1:], start=2)}
+    for detail in sorted((overflow.keys() | stored.keys()) - {"", CONSUMERS}):
+        edges = overflow.get(detail, [])
+        targets = tuple(dict.fromkeys(linked[edge.source] for edge in edges if edge.source in linked))
+        yield from process(detail, NOTHING._replace(targets=targets), itself, edges, bool(edges))
+
+    consumers, all_checked = _granted(flow.consumers, existing)
+    yield from process(
+        CONSUMERS, itself, Link(tuple(consumers.values()), all_checked, all_checked), (), bool(consumers)
+    )
+
+
+def _reads_folder(flow: Flow) -> bool:
+    location = flow.view.source.endpoint.location if isinstance(flow.view.source, Source) else None
+    return location is not None and location.path is not None and f"/{location.path}".endswith("/")
+
+
+def _without_edges(flow: Flow, process: Entity | None) -> str | None:
+    """An empty mapping says that no column comes from an input. No mapping says that this is not known."""
+    known = flow.view.kind != "base" and flow.view.columns_complete and all(c.origins == () for c in flow.view.columns)
+    return NO_EDGES if known or (process and process.attributes.get(MAPPING) == NO_EDGES) else None
+
+
+def _granted(wishes: Sequence[Wish], existing: Existing) -> tuple[dict[Wish, str], bool]:
+    """The guid for each wish that the catalog can meet, and whether all of them could be looked up."""
+    guids = {wish: guid for wish in wishes if (guid := existing.outside.first_of(wish.candidates))}
+    return guids, all(existing.outside.unchecked.isdisjoint(wish.candidates) for wish in wishes if wish not in guids)
+
+
+def _edges(
+    flow: Flow,
+    sources: Mapping[Wish, str],
+    linked: Mapping[str, Target],
+    stored: Mapping[str, Entity],
+    differ: Differ,
+    exported: bool,
+) -> set[Edge]:
+    sink = flow.id.qualified(differ.prefix)
+    views = {
+        one: target
+        for one, wanted in zip(flow.view.inputs, flow.inputs.targets, strict=True)
+        if (target := differ.resolve(wanted))
+    }
+    names = {view: differ.name_of(target) for view, target in views.items()}
+    edges = {Edge(differ.name_of(guid), sink, *pair) for wish, guid in sources.items() for pair in wish.columns}
+    unknown = set()
+    for column in flow.view.columns:
+        unread = column.source_column is UNKNOWN if flow.view.kind == "base" else exported and column.is_unmentioned
+        if column.origins is UNKNOWN or unread:
+            unknown.add(column.name)
+        else:
+            edges |= {Edge(names[one.view], sink, one.name, column.name) for one in column.origins if one.view in names}
+
+    confirmed = {*views.values(), *sources.values()}
+    columns = {fold(column.name): column.name for column in flow.view.columns}
+    # A name in an old mapping may have changed in case since.
+    current = {fold(name): name for name in (*linked, sink)}
+    for old in (edge for entity in stored.values() for edge in read_mapping(entity.attributes.get(MAPPING))):
+        source, own = current.get(fold(differ.renamed(old.source)), ""), columns.get(fold(old.sink_column))
+        if fold(differ.renamed(old.sink)) != fold(sink) or old.source == "*":
+            edges.add(old)  # The bridge writes no such edge.
+        elif not source and any(name == target for name, target in linked.items()):
+            edges.add(old)  # Its source may be an input that the app may not read, and so cannot name.
+        elif source in linked:
+            # An input that Denodo did not name is a steward's, or one that Denodo may be hiding.
+            unconfirmed = linked[source] not in confirmed or own in unknown
+            if unconfirmed if own else not flow.view.columns_complete:
+                edges.add(Edge(source, sink, old.source_column, own or old.sink_column))
+    return edges
+
+
+def misses(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]:
+    for what, wishes in (("source", flow.sources), ("consumer", flow.consumers)):
+        for wish in wishes:
+            if not existing.outside.first_of(wish.candidates):
+                tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in wish.candidates))
+                if existing.outside.unchecked.isdisjoint(wish.candidates):
+                    code, problem = f"{what}_not_found", f"Its {what} is not in the catalog"
+                else:
+                    code, problem = (
+                        f"{what}_unchecked",
+                        f"The bridge may not read its {what}. On Purview, it needs Data Reader there",
+                    )
+                yield SyncWarning(code, flow.id.qualified(prefix), f"{problem}. Tried: {tried}")

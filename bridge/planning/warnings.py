@@ -1,0 +1,102 @@
+"""What a plan leaves undone, and why."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from bridge.mapping.desired import Desired
+from bridge.model.asset import KEPT_BY, RESTORED_AT, Asset, MarkKind
+from bridge.model.capabilities import Dialect
+from bridge.model.errors import SyncWarning
+from bridge.model.estate import fold
+from bridge.model.names import AssetId
+from bridge.model.request import SyncRequest
+from bridge.model.text import counted, some_of
+from bridge.planning.absence import Absence
+from bridge.planning.change import Differ
+from bridge.planning.existing import Entity, Existing
+from bridge.planning.marks import mark_steps
+from metamodel import Kind
+
+
+def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence: Absence) -> Iterator[SyncWarning]:
+    def warning(code: str, message: str) -> SyncWarning:
+        return SyncWarning(code, asset.id.qualified(differ.prefix), message)
+
+    if asset.marks and asset.marks.given and (no_room := mark_steps(asset.marks, entity, differ.vocabulary).no_room):
+        yield warning(
+            "no_room", f"It has as many labels or contacts as the catalog allows, so it lacks {some_of(no_room)}."
+        )
+    for (kind, key), given in asset.marks.given.items() if asset.marks else ():
+        if kind is MarkKind.ATTRIBUTE and len(given.value) > differ.vocabulary.lengths[key]:
+            yield warning(
+                "text_shortened", f"The {given.cause} gives more than {key} can hold, so its end is left out."
+            )
+    for name, link in asset.links.items() if asset.id.kind is not Kind.PROCESS else ():
+        wanted = {target: differ.resolve(target) for target in link.targets if isinstance(target, AssetId)}
+        for missing in (target for target, found in wanted.items() if not found):
+            if missing.database != asset.id.database or not absence.is_excluded(missing):
+                advice = f'Sync "{missing.database}" together with this database or before it, and the link is made'
+                message = f"It uses {missing.qualified(differ.prefix)}, which is not in the catalog. {advice}."
+                yield warning("link_target_missing", message)
+        # Hidden data sources are reported once for the database, not for each view.
+        for kept in differ.after(name, link, entity) if name == "dependencies" else ():
+            if kept in differ.ids and kept not in wanted.values():
+                message = f"Denodo did not confirm its input {differ.name_of(kept)}, but may be hiding it."
+                yield warning("link_kept", f"{message} The link is kept.")
+
+
+def database_warnings(desired: Desired, existing: Existing, request: SyncRequest) -> Iterator[SyncWarning]:
+    stored = [entity.id.database for entity in existing.entities if entity.id.kind is Kind.DATABASE]
+    if stored and not existing.server:
+        message = "The server asset was deleted, and is made again. A database is linked to it when it is next synced."
+        yield SyncWarning("server_restored", desired.prefix, f"{message} One that Denodo has dropped must be named.")
+    read = {fold(database.name): database for database in desired.estate.databases}
+    for name in request.drop_databases:
+        database = read.get(fold(name))
+        is_emptied = (
+            (database.complete and not database.views) if database else request.asks_for(name) and request.prune
+        )
+        if fold(name) in map(fold, desired.estate.visible) and not is_emptied:
+            yield SyncWarning(
+                "database_not_dropped", None, f'"dropDatabases" names "{name}", in which Denodo may still have views.'
+            )
+        elif fold(name) not in map(fold, stored):
+            yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which the catalog lacks.')
+
+
+def dialect_warnings(desired: Desired, dialect: Dialect, request: SyncRequest) -> Iterator[SyncWarning]:
+    """One for all that is asked for and that this catalog lacks."""
+    lacks = []
+    if request.collection_id and not dialect.has_collections:
+        lacks.append('no collections, so "collectionId" is ignored')
+    marks = chain((asset.marks for asset in desired.assets), desired.process_marks.values())
+    if not dialect.has_contacts and any(mark.kind is MarkKind.CONTACT for one in marks if one for mark in one.given):
+        lacks.append("no contacts, so the rules' owners and experts are not written")
+    if lacks:
+        yield SyncWarning("catalog_lacks", None, f"{dialect.name} has {', and '.join(lacks)}.")
+
+
+def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str) -> Iterator[SyncWarning]:
+    retained = [entity for entity in retained if KEPT_BY not in entity.attributes]
+    excluded = Counter(entity.id.database for entity in retained if absence.is_excluded(entity.id))
+    for database, number in excluded.items():
+        message = (
+            f'A filter excludes {counted(number, "asset")} that the catalog has. To remove them, send "prune": true.'
+        )
+        yield SyncWarning("excluded", AssetId(Kind.DATABASE, database).qualified(prefix), message)
+    absent = [one for one in retained if not absence.is_excluded(one.id) and RESTORED_AT not in one.attributes]
+    if absence.partial:
+        if lacking := sum(one.id.kind is not Kind.PROCESS for one in absent):
+            message = f"The catalog has {counted(lacking, 'asset')} that the export lacks. They stay, as an export may"
+            yield SyncWarning(
+                "export_partial", None, f'{message} be partial. If it is not, send "exportComplete": true.'
+            )
+        return
+    for entity in absent:
+        if entity.id.kind is Kind.DATABASE:
+            name = entity.id.database
+            cause = f'Denodo does not list "{name}": it was dropped, or the account lost CONNECT'
+            cause = f'The export does not hold "{name}"' if absence.from_export else cause
+            advice = 'It stays in the catalog. If it was dropped, name it in "dropDatabases"'
+            yield SyncWarning("database_hidden", entity.qualified_name, f"{cause}. {advice}.")

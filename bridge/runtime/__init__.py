@@ -1,0 +1,1 @@
+"""What any part of the process may need: the log, threads and private files."""

@@ -1,0 +1,1 @@
+"""Reads a Denodo server, or an export of one, into an Estate."""

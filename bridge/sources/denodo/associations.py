@@ -1,0 +1,75 @@
+"""Reads the associations whose left view is in one database, and which of them are foreign keys."""
+
+from dataclasses import dataclass, field, replace
+
+from bridge.model.estate import UNKNOWN, Association, AssociationEnd, Database, Rights, Unknown, ViewRef
+from bridge.sources.denodo import procedures
+from bridge.sources.denodo.connection import Row, is_true
+from bridge.sources.denodo.session import Refused, Session
+
+_END_LABELS = ("view_database", "view_name", "role", "multiplicity")
+
+
+@dataclass(frozen=True)
+class Associations:
+    rows: dict[str, Row] = field(default_factory=dict)
+    principals: dict[str, ViewRef] = field(default_factory=dict)
+    """The view that each foreign key refers to."""
+    complete: bool = False
+    keys_complete: bool = False
+    refusal: str | None = None
+
+    def added_to(self, database: Database, rights: Rights) -> Database:
+        found = tuple(self._association(name, row, rights) for name, row in sorted(self.rows.items()))
+        # A view without columns may have been dropped during the read, and its associations with it.
+        complete = self.complete and database.complete and all(view.columns for view in database.views)
+        return replace(database, associations=found, associations_complete=complete)
+
+    def _association(self, name: str, row: Row, rights: Rights) -> Association:
+        left, right = (
+            AssociationEnd(
+                ViewRef(*(row[f"{side}_{label}"] or "" for label in _END_LABELS[:2])),
+                row[f"{side}_role"],
+                row[f"{side}_multiplicity"],
+            )
+            for side in ("left", "right")
+        )
+        # A foreign key is hidden without EXECUTE, and is listed only under the database that holds it.
+        all_keys = (
+            self.keys_complete and left.view.database == right.view.database and rights.executes(left.view.database)
+        )
+        foreign_key: bool | Unknown = UNKNOWN
+        if name in self.principals or row["is_referential_constraint"] or all_keys:
+            foreign_key = name in self.principals or is_true(row["is_referential_constraint"])
+        principal = self.principals.get(name, None if foreign_key is False else UNKNOWN)
+        return Association(name, row["association_description"], left, right, row["mappings"], foreign_key, principal)
+
+
+def read_associations(session: Session, database: str) -> Associations:
+    try:
+        rows = session.fetch(
+            "SELECT * FROM GET_ASSOCIATIONS() WHERE input_type = ? AND input_database_name = ?",
+            "views",
+            database,
+            labels=(
+                "association_name",
+                "mappings",
+                *(f"{side}_{label}" for side in ("left", "right") for label in _END_LABELS),
+            ),
+            optional=("association_description", "is_referential_constraint"),
+        )
+    except Refused as error:
+        return Associations(refusal=error.cause)
+    own = {row["association_name"] or "": row for row in rows if row["left_view_database"] == database}
+    found = Associations(own, complete=len(rows) != procedures.ROW_LIMIT)
+    if not own:
+        return found
+    try:
+        statement = "SELECT * FROM GET_FOREIGN_KEYS() WHERE input_database_name = ?"
+        keys = session.fetch(statement, database, labels=("fk_name", "pk_database_name", "pk_view_name"))
+    except Refused as error:
+        return replace(found, refusal=error.cause)
+    principals = {
+        key["fk_name"] or "": ViewRef(key["pk_database_name"] or "", key["pk_view_name"] or "") for key in keys
+    }
+    return replace(found, principals=principals, keys_complete=len(keys) != procedures.ROW_LIMIT)

@@ -1,0 +1,101 @@
+"""Turns one view's COLUMN_DEPENDENCIES rows into each column's direct origins."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from bridge.model.estate import UNKNOWN, ColumnRef, Unknown, ViewRef
+from bridge.sources.denodo import dependencies
+from bridge.sources.denodo.connection import Row, as_number, is_true
+
+LABELS = (*dependencies.LABELS, "column_name", "dependency_column_name", "expression")
+
+ColumnsOf = Callable[[ViewRef], Collection[str]]
+
+
+class _Hop(NamedTuple):
+    view: ViewRef
+    kind: str
+    columns: str | None
+    expression: str | None
+
+
+class ColumnDependencies:
+    def __init__(self, rows: Sequence[Row], view: ViewRef, columns_of: ColumnsOf) -> None:
+        self._view = view
+        self._columns_of = columns_of
+        self._hops: dict[ViewRef, dict[str, list[_Hop]]] = defaultdict(lambda: defaultdict(list))
+        self._private = set()
+        database_of = dependencies.dependency_databases(rows)
+        for row in rows:
+            owner = ViewRef(row["view_database_name"] or "", row["view_name"] or "")
+            if is_true(row["private_view"]):
+                self._private.add(owner)
+            if as_number(row["depth"]) == 1:
+                target = ViewRef(database_of(row), row["dependency_name"] or "")
+                hop = _Hop(
+                    target, (row["dependency_type"] or "").lower(), row["dependency_column_name"], row["expression"]
+                )
+                self._hops[owner][row["column_name"] or ""].append(hop)
+
+    def of(self, column: str, inputs: Collection[ViewRef]) -> tuple[tuple[ColumnRef, ...] | Unknown, str | None]:
+        """The origins, and the expression if the column is computed."""
+        pending = list(self._hops[self._view].get(column, ()))
+        expression = min((hop.expression for hop in pending if hop.expression), default=None)
+        seen, origins = set(pending), set()
+        while pending:
+            hop = pending.pop()
+            if hop.kind.endswith("datasource") or "procedure" in hop.kind or not (hop.kind or hop.view.name):
+                continue  # The last is a constant.
+            if hop.view in self._private:
+                further = self._through(hop)
+                if not further and hop.columns:
+                    return UNKNOWN, expression
+                pending += further - seen
+                seen |= further
+            elif hop.view not in inputs:
+                return UNKNOWN, expression  # Hidden by privileges, or changed since the inputs were read.
+            elif hop.columns:
+                names = self._split(hop, expression or hop.expression)
+                if names is None:
+                    return UNKNOWN, expression
+                origins |= {ColumnRef(hop.view, name) for name in names if name != "*"}
+        return tuple(sorted(origins)), expression
+
+    def _through(self, hop: _Hop) -> set[_Hop]:
+        """A private view's rows are under the whole list, or perhaps under its parts."""
+        by_columns = self._hops[hop.view]
+        if hop.columns in by_columns:
+            return set(by_columns[hop.columns])
+        parts = (columns for columns in by_columns if f",{columns}," in f",{hop.columns},")
+        return {further for columns in parts for further in by_columns[columns]}
+
+    def _split(self, hop: _Hop, expression: str | None) -> list[str] | None:
+        """Several columns come as one list with commas, and a name may hold commas too."""
+        text = hop.columns or ""
+        if "," not in text:
+            return [text]
+        known = {"*", *self._columns_of(hop.view)}
+        if not any("," in name for name in known):
+            return names if set(names := text.split(",")) <= known else None
+        readings = list(islice(_readings(tuple(text.split(",")), known), 50))
+        if len(readings) > 1 and expression is None:
+            readings = [names for names in readings if len(names) == 1]  # A plain reference has one origin.
+        elif len(readings) > 1 and expression:
+            quoted = {name for name in known if "," in name and f'"{name}"' in expression}
+            readings = [names for names in readings if {name for name in names if "," in name} == quoted]
+        return readings[0] if len(readings) == 1 else None
+
+
+def _readings(parts: tuple[str, ...], known: Collection[str]) -> Iterator[list[str]]:
+    stack: list[tuple[int, list[str]]] = [(0, [])]
+    for _ in range(100_000):  # Names such as a, "a,a" and "a,a,a" could otherwise take for ever.
+        if not stack:
+            return
+        start, names = stack.pop()
+        if start == len(parts):
+            yield names
+        for end in range(start + 1, len(parts) + 1):
+            if (name := ",".join(parts[start:end])) in known:
+                stack.append((end, [*names, name]))

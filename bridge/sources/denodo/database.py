@@ -1,0 +1,139 @@
+"""Builds a Database from its rows, and decides which of its lists can be trusted."""
+
+from collections.abc import Iterator, Sequence
+
+from bridge.model.estate import (
+    UNKNOWN,
+    VIEW_KINDS,
+    Column,
+    Database,
+    DataSource,
+    DataSourceRef,
+    Gap,
+    Rights,
+    Unknown,
+    View,
+    ViewRef,
+)
+from bridge.model.text import counted, some_of
+from bridge.sources.denodo.connection import Row, as_number, is_true
+from bridge.sources.denodo.procedures import ROW_LIMIT, DatabaseRows
+
+_WITHOUT_LINEAGE = ("materialized", "summary")
+
+
+def build_database(name: str, description: str | Unknown | None, rows: DatabaseRows, rights: Rights) -> Database:
+    datasources = tuple(
+        DataSource(row["name"], (row["subtype"] or "unknown").lower(), row["folder"], row["description"])
+        for row in rows.datasources
+        if row["name"]
+    )
+    views = tuple(_view(ViewRef(name, view), rows, datasources, rights) for view in rows.views)
+    complete = rows.complete and rights.sees_all_of(name)
+    return Database(name, description, datasources, views, complete, failure=_failure(rows))
+
+
+def _failure(rows: DatabaseRows) -> str | None:
+    if rows.is_cut:
+        return "Denodo cut its list of views or data sources short"
+    if rows.views and not rows.columns:
+        return "Denodo gave the columns of no view"
+    if rows.views and rows.views.keys() <= rows.unread_dependencies.keys():
+        return "Denodo refused to give the inputs of any view"
+    return None
+
+
+def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], rights: Rights) -> View:
+    row = rows.views[view.name]
+    code = as_number(row["view_type"])
+    kind = VIEW_KINDS[code] if code is not None and 0 <= code < len(VIEW_KINDS) else "unknown"
+    columns = _columns(rows.columns.get(view.name, ()))
+    inputs = rows.dependencies.of(view)
+    seen_whole = rights.sees_all_of(view.database) and bool(columns)
+    lineage_whole = (
+        seen_whole
+        and inputs.complete
+        and all(other.name in rows.views for other in inputs.views if other.database == view.database)
+        and view.name not in rows.unread_dependencies
+        and kind not in (*_WITHOUT_LINEAGE, "unknown")
+        and (row["view_status"] or "").upper() != "INVALID"
+        # Before Denodo 9 there is no status, and an invalid view may show only as one without rows.
+        and bool(row["view_status"] or inputs.views or inputs.datasources)
+    )
+    datasource: DataSourceRef | Unknown | None
+    if inputs.datasources:
+        datasource = _datasource(inputs.datasources[0], view.database, datasources)
+    elif kind == "base":
+        datasource = None if lineage_whole and rights.administers(view.database) else UNKNOWN
+    else:
+        datasource = None if kind in ("derived", "interface", "metric") else UNKNOWN
+    return View(
+        name=view.name,
+        kind=kind,
+        folder=row["folder"],
+        description=row["description"],
+        columns=columns,
+        columns_complete=seen_whole and view.name not in rows.unread_columns,
+        inputs=inputs.views,
+        inputs_complete=lineage_whole,
+        datasource=datasource,
+        modified=row["last_modification_date"],
+    )
+
+
+def _datasource(named: DataSourceRef, database: str, listed: Sequence[DataSource]) -> DataSourceRef | Unknown:
+    """Dependency rows spell a kind in their own way, so the name decides unless two kinds share it."""
+    if named.database != database:
+        return named
+    kinds = [source.kind for source in listed if source.name == named.name]
+    if named.kind in kinds:
+        return named
+    return named._replace(kind=kinds[0]) if len(kinds) == 1 else UNKNOWN
+
+
+def _columns(rows: Sequence[Row]) -> tuple[Column, ...]:
+    # Positions are counted here: Denodo 7 gives none, and later versions may start at 0 or at 1.
+    ordered = sorted(rows, key=lambda row: as_number(row["ordinal_position"]) or 0)
+    by_name = {row["column_name"]: row for row in ordered if row["column_name"]}
+    return tuple(
+        Column(
+            name=name,
+            type=row["column_vdp_type"] or UNKNOWN,
+            position=position,
+            nullable=is_true(row["column_is_nullable"]) if row["column_is_nullable"] else UNKNOWN,
+            description=row["column_remarks"],
+            primary_key=is_true(row["column_is_primary_key"]) if row["column_is_primary_key"] else UNKNOWN,
+        )
+        for position, (name, row) in enumerate(by_name.items(), start=1)
+    )
+
+
+def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterator[Gap]:
+    name = database.name
+    if not rights.sees_all_of(name):
+        message = f'The account lacks METADATA on all of "{name}", so nothing there is taken as deleted.'
+        yield Gap(name, "limited_rights", f"{message} Grant METADATA on the database.")
+    if not rows.complete:
+        message = f'A list of "{name}" changed during the read, or was cut at {ROW_LIMIT:,} rows.'
+        yield Gap(name, "list_incomplete", f"{message} Nothing that it lacks is taken as deleted.")
+    unlinked = [view.name for view in database.views if view.kind == "base" and view.datasource is UNKNOWN]
+    if unlinked and not rights.administers(name):
+        message = f"Denodo names the data source of {counted(len(unlinked), 'base view')} only to an administrator"
+        yield Gap(name, "datasources_hidden", f'{message} of "{name}". Their links stay as they are.')
+    elif unlinked:
+        message = f"Denodo did not say which data source is behind {some_of(unlinked)}. Their links stay as they are."
+        yield Gap(name, "datasources_unread", message)
+    no_columns = {view.name: "Denodo listed none" for view in database.views if not view.columns}
+    hidden = {
+        view.name: "the account may not see one of them"
+        for view in database.views
+        if not rows.dependencies.of(ViewRef(name, view.name)).complete
+    }
+    for what, causes in (
+        ("columns", no_columns | rows.unread_columns),
+        ("inputs", hidden | rows.unread_dependencies),
+    ):
+        if causes:
+            views = sorted(causes)
+            message = f"The {what} of {some_of(views)} could not all be read ({causes[views[0]]})."
+            yield Gap(name, f"{what}_unread", f"{message} The catalog keeps those that it has.")

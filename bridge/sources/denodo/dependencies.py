@@ -1,0 +1,89 @@
+"""Turns VIEW_DEPENDENCIES rows into each view's direct inputs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from bridge.model.estate import DataSourceRef, ViewRef
+from bridge.sources.denodo.connection import Row, as_number, is_true
+
+LABELS = (
+    "view_database_name",
+    "view_name",
+    "private_view",
+    "dependency_database_name",
+    "dependency_name",
+    "dependency_type",
+    "depth",
+)
+OPTIONAL_LABELS = ("view_identifier", "dependency_identifier")
+
+
+class Inputs(NamedTuple):
+    views: tuple[ViewRef, ...]
+    datasources: tuple[DataSourceRef, ...]
+    complete: bool
+    """False when Denodo hid an input, or a private view could not be followed."""
+
+
+class Dependencies:
+    """Keeps only rows of depth 1: they mean the same however Denodo counts the hops through private views."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._direct: dict[ViewRef, set[tuple[ViewRef, str]]] = defaultdict(set)
+        self._private: set[ViewRef] = set()
+        self._public: set[ViewRef] = set()
+        database_of = dependency_databases(rows)
+        for row in rows:
+            view = ViewRef(row["view_database_name"] or "", row["view_name"] or "")
+            (self._private if is_true(row["private_view"]) else self._public).add(view)
+            if as_number(row["depth"]) == 1:
+                target = ViewRef(database_of(row), row["dependency_name"] or "")
+                self._direct[view].add((target, (row["dependency_type"] or "").lower()))
+
+    def of(self, view: ViewRef) -> Inputs:
+        views, datasources, complete = set(), set(), True
+        pending, seen = [view], {view}
+        while pending:
+            for target, kind in self._direct.get(pending.pop(), ()):
+                if kind == "no privileges" or not target.name:
+                    complete = False
+                elif kind.endswith("datasource"):
+                    source_kind = kind.removesuffix("datasource").replace(" ", "")
+                    datasources.add(DataSourceRef(target.database, source_kind, target.name))
+                elif "procedure" in kind:
+                    continue
+                elif not self._is_private(target):
+                    views.add(target)
+                elif target not in self._direct:
+                    complete = False
+                elif target not in seen:
+                    seen.add(target)
+                    pending.append(target)
+        return Inputs(tuple(sorted(views - {view})), tuple(sorted(datasources)), complete and view not in views)
+
+    def _is_private(self, view: ViewRef) -> bool:
+        # `private_view` is only on a view's own rows. Without any, its name tells.
+        return view in self._private or (view not in self._public and view.name.startswith("_"))
+
+
+def dependency_databases(rows: Sequence[Row]) -> Callable[[Row], str]:
+    """The 7.0 manual says that a dependency is always given its view's database; clients report its own.
+
+    Where no row shows two databases, the dependency's own rows, found by identifier, settle it.
+    """
+
+    def stated(row: Row) -> str:
+        return row["dependency_database_name"] or row["view_database_name"] or ""
+
+    if any(stated(row) != row["view_database_name"] for row in rows):
+        return stated
+    homes = defaultdict(set)
+    for row in rows:
+        homes[row["view_identifier"], row["view_name"]].add(stated(row))
+
+    def settled(row: Row) -> str:
+        found = homes.get((row["dependency_identifier"], row["dependency_name"]), set())
+        return min(found) if row["dependency_identifier"] and len(found) == 1 else stated(row)
+
+    return settled

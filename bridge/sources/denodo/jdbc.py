@@ -1,0 +1,64 @@
+"""Denodo over JDBC, with the user's driver jar."""
+
+import contextlib
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import jaydebeapi
+
+from bridge.config.denodo import DenodoSettings
+from bridge.sources.denodo.connection import DriverError, Row
+from bridge.sources.denodo.java import in_java, require_class, start_java
+from bridge.sources.denodo.jdbc_rows import read_rows
+
+
+class JdbcConnection:
+    def __init__(self, settings: DenodoSettings) -> None:
+        self._timeout = settings.query_timeout
+        start_java(settings.jars, settings.jvm_options, settings.ca_file)
+        require_class(settings.driver_class, settings.jars)
+        self._connection = in_java(lambda: _connect(settings), settings.connect_timeout)
+
+    def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
+        return in_java(lambda: self._fetch(statement, parameters, labels), self._timeout)
+
+    def _fetch(self, text: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
+        # Not jaydebeapi's cursor: that has no time-out and no labels, and converts every cell slowly.
+        # A plain statement leaves a ? inside a quoted name alone.
+        java = self._connection.jconn
+        with java.prepareStatement(text) if parameters else java.createStatement() as statement:
+            # A second after our own limit, so that the server also stops working on it.
+            statement.setQueryTimeout(self._timeout + 1)
+            for index, value in enumerate(parameters, start=1):
+                statement.setString(index, value)
+            if not (statement.execute() if parameters else statement.execute(text)):
+                return []
+            result = statement.getResultSet()
+            columns = result.getMetaData()
+            found = ((i, columns.getColumnLabel(i).lower()) for i in range(1, columns.getColumnCount() + 1))
+            wanted = [(index, label) for index, label in found if labels is None or label in labels]
+            return read_rows(result, wanted)
+
+    def version(self) -> str | None:
+        def ask() -> str | None:
+            server = self._connection.jconn.getMetaData()
+            name = str(server.getDatabaseProductName())
+            return None if name == "PostgreSQL" else f"{name} {server.getDatabaseProductVersion()}"
+
+        return in_java(ask, self._timeout)
+
+    def close(self) -> None:
+        with contextlib.suppress(DriverError):
+            in_java(self._connection.close, 5)
+
+
+def _connect(settings: DenodoSettings) -> Any:
+    # jaydebeapi's own use of JPype, which a user can do nothing about.
+    warnings.filterwarnings("ignore", message=".*isThreadAttachedToJVM")
+    given = {"user": settings.username, "password": settings.password}
+    if settings.url.lower().startswith(("jdbc:denodo:", "jdbc:vdb:")):
+        # Denodo's driver would otherwise give up after its own 15 minutes.
+        given |= {"userAgent": "denodo-purview-bridge", "queryTimeout": f"{settings.query_timeout + 1}000"}
+    properties = {name: value for name, value in {**given, **settings.driver_properties}.items() if value}
+    return jaydebeapi.connect(settings.driver_class, settings.url, properties)

@@ -1,0 +1,161 @@
+"""The metadata calls for one database, each read again in parts when Denodo may have cut it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from bridge.model.estate import VIEW_KINDS
+from bridge.sources.denodo import dependencies
+from bridge.sources.denodo.connection import Row
+from bridge.sources.denodo.session import Refused, Session
+
+ROW_LIMIT = 10_000
+"""Denodo Express stops a result here, perhaps without saying so."""
+
+
+@dataclass(frozen=True)
+class DatabaseRows:
+    datasources: list[Row]
+    views: dict[str, Row]
+    is_cut: bool
+    complete: bool
+    columns: dict[str, list[Row]]
+    dependencies: dependencies.Dependencies
+    unread_columns: dict[str, str]
+    """Why, by view name."""
+    unread_dependencies: dict[str, str]
+
+
+class Listing(NamedTuple):
+    datasources: list[Row]
+    views: dict[str, Row]
+    complete: bool
+
+
+def read_listing(session: Session, database: str) -> Listing:
+    datasources = session.fetch(
+        "SELECT * FROM GET_ELEMENTS() WHERE input_database_name = ? AND input_type = ?",
+        database,
+        "DataSources",
+        labels=("database_name", "name", "subtype"),
+        optional=("folder", "description"),
+    )
+    views, all_views = _views(session, database)
+    complete = all_views and len(datasources) != ROW_LIMIT
+    by_name = {row["name"]: row for row in _within(database, views) if row["name"]}
+    return Listing(_within(database, datasources), by_name, complete)
+
+
+def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows:
+    datasources, by_name, is_whole = listing
+    names = list(by_name)
+    dependency_rows, unread_dependencies = _dependencies(session, database, names)
+    # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
+    column_rows, unread_columns = read_columns(session, database, names)
+    columns = defaultdict(list)
+    for row in _within(database, column_rows):
+        columns[row["view_name"] or ""].append(row)
+    # One that was being replaced while the views were listed shows up here, and is not gone.
+    complete = is_whole and columns.keys() <= by_name.keys()
+    direct = dependencies.Dependencies(dependency_rows)
+    return DatabaseRows(
+        datasources,
+        by_name,
+        not is_whole,
+        complete,
+        columns,
+        direct,
+        unread_columns,
+        unread_dependencies,
+    )
+
+
+def _within(database: str, rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row["database_name"] == database]
+
+
+def _views(session: Session, database: str) -> tuple[list[Row], bool]:
+    def fetch(condition: str = "") -> list[Row]:
+        return session.fetch(
+            f"SELECT * FROM GET_VIEWS() WHERE input_database_name = ?{condition}",
+            database,
+            labels=("database_name", "name", "view_type"),
+            optional=("folder", "description", "view_status", "last_modification_date"),
+        )
+
+    rows = fetch()
+    if len(rows) != ROW_LIMIT:
+        return rows, True
+    # The names are what is missing, so this one cannot be read view by view.
+    try:
+        parts = [fetch(f" AND input_view_type = {code}") for code in range(len(VIEW_KINDS))]
+    except Refused:
+        return rows, False
+    merged = {row["name"]: row for part in (rows, *parts) for row in part}
+    return list(merged.values()), all(len(part) != ROW_LIMIT for part in parts)
+
+
+def _fetch_columns(session: Session, database: str, view: str | None = None) -> list[Row]:
+    """With `view`, also the columns of any other view that its name matches as a pattern."""
+    return session.fetch(
+        "SELECT * FROM GET_VIEW_COLUMNS() WHERE input_database_name = ?" + (" AND input_view_name = ?" if view else ""),
+        database,
+        # $ may or may not be the pattern's escape. _ matches it either way.
+        *([view.replace("$", "_")] if view else []),
+        labels=("database_name", "view_name", "column_name"),
+        optional=(
+            "column_vdp_type",
+            "column_is_nullable",
+            "column_is_primary_key",
+            "column_remarks",
+            "ordinal_position",
+        ),
+    )
+
+
+def read_columns(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
+    rows = _fetch_columns(session, database)
+    if len(rows) != ROW_LIMIT:
+        return rows, {}
+    fetch = partial(_fetch_columns, session, database)
+    return view_by_view(views, fetch, keep=lambda view, row: row["view_name"] == view)
+
+
+def _dependencies(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
+    def fetch(*view: str) -> list[Row]:
+        return session.fetch(
+            "SELECT * FROM VIEW_DEPENDENCIES() WHERE input_view_database_name = ?"
+            + " AND input_view_name = ?" * len(view)
+            + " AND depth = 1",
+            database,
+            *view,
+            labels=dependencies.LABELS,
+            optional=dependencies.OPTIONAL_LABELS,
+        )
+
+    try:
+        rows = fetch()
+        if len(rows) != ROW_LIMIT:
+            return rows, {}
+    except Refused:
+        pass  # One broken view may fail the call for the whole database.
+    return view_by_view(views, fetch, keep=lambda view, row: True)
+
+
+def view_by_view(
+    views: Sequence[str], fetch: Callable[[str], list[Row]], keep: Callable[[str, Row], bool]
+) -> tuple[list[Row], dict[str, str]]:
+    rows: list[Row] = []
+    unread = {}
+    for view in views:
+        try:
+            part = fetch(view)
+        except Refused as error:
+            unread[view] = error.cause
+            continue
+        if len(part) == ROW_LIMIT:
+            unread[view] = f"the result stops at {ROW_LIMIT:,} rows"
+        rows += (row for row in part if keep(view, row))
+    return rows, unread

@@ -1,0 +1,35 @@
+"""Asks Denodo what the account may see."""
+
+from bridge.model.estate import Rights, fold
+from bridge.sources.denodo.connection import is_true
+from bridge.sources.denodo.session import Refused, Session
+
+
+def read_rights(session: Session, username: str | None) -> Rights:
+    rows = session.fetch(
+        "SELECT * FROM GET_CATALOG_EFFECTIVE_PERMISSIONS() WHERE input_user_name = ? AND elementname IS NULL",
+        _user(session, username),
+        labels=("globaladmin", "dbname", "elementname", "dbadmin", "dbconnect", "dbmetadata"),
+        optional=("dbexecute",),
+    )
+    # Without CONNECT, Denodo ignores every other grant on a database.
+    connected = [row for row in rows if not row["elementname"] and is_true(row["dbconnect"])]
+
+    def having(*grants: str) -> frozenset[str]:
+        return frozenset(fold(row["dbname"] or "") for row in connected if any(is_true(row[one]) for one in grants))
+
+    return Rights(
+        server_admin=any(is_true(row["globaladmin"]) for row in rows),
+        metadata=having("dbadmin", "dbexecute", "dbmetadata"),
+        admin=having("dbadmin"),
+        execute=having("dbadmin", "dbexecute"),
+    )
+
+
+def _user(session: Session, username: str | None) -> str:
+    """With Kerberos or OAuth, the settings do not say who is signed in."""
+    rows = session.fetch("DESC SESSION", labels=(), optional=("user",))
+    user = (rows[0]["user"] if rows else None) or username
+    if not user:
+        raise Refused("DESC SESSION", "the result names no user")
+    return user

@@ -1,0 +1,56 @@
+"""Asks what a data source connects to, and what a base view reads there."""
+
+from collections.abc import Mapping
+
+from bridge.mapping.tables import queried_tables
+from bridge.model.estate import DataSourceRef, Endpoint, Source, ViewRef
+from bridge.model.location import locate
+from bridge.sources.denodo.connection import as_number, is_true
+from bridge.sources.denodo.session import Refused, Session, identifier
+
+_FILE_KINDS = ("df", "json", "xml")
+
+
+def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
+    if datasource.kind not in ("jdbc", *_FILE_KINDS):
+        return Endpoint(None, None)
+    # DESC may not take a name with its database. And not DESC VQL, whose result holds the password.
+    session.use(datasource.database)
+    statement = f"DESC DATASOURCE {datasource.kind.upper()} {identifier(datasource.name)}"
+    for row in session.fetch(statement, labels=None):
+        if datasource.kind in _FILE_KINDS:
+            if routes := [cell for label, cell in row.items() if "route" in label]:
+                return Endpoint(None, locate(routes[0] or ""))
+        # The order of these columns is documented, and their labels are not.
+        elif len(cells := list(row.values())) > 5 and (cells[1] or "jdbc:").lower().startswith("jdbc:"):
+            return Endpoint(cells[5], locate(cells[1] or ""), cells[3])
+    raise Refused(statement, "the result has an unknown shape")
+
+
+def read_source(
+    session: Session, view: ViewRef, endpoint: Endpoint, columns: Mapping[str, str | None]
+) -> Source | None:
+    """None for a view over a stored procedure. `columns` is what `read_source_columns` gave."""
+    statement = "SELECT * FROM GET_SOURCE_TABLE() WHERE input_database_name = ? AND input_view_name = ?"
+    labels = ("source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence")
+    for row in session.fetch(statement, *view, labels=labels, optional=("is_procedure",)):
+        catalog, schema, table, sql = (row[label] for label in labels)
+        if is_true(row["is_procedure"]):
+            return None
+        outputs = set(filter(None, columns.values()))
+        return Source(
+            endpoint, catalog, schema, table, None if table else queried_tables(sql or "", endpoint.location, outputs)
+        )
+    raise Refused(statement, "the result is empty")
+
+
+def read_source_columns(session: Session, view: ViewRef) -> dict[str, str | None]:
+    rows = session.fetch(
+        "SELECT * FROM GET_SOURCE_COLUMNS() WHERE input_database_name = ? AND input_view_name = ?",
+        *view,
+        labels=("source_column_name",),
+        # Denodo 7 prints the label as columns_name.
+        optional=("column_name", "columns_name", "column_depth"),
+    )
+    top = (row for row in rows if as_number(row["column_depth"]) in (None, 1))
+    return {row["column_name"] or row["columns_name"] or "": row["source_column_name"] for row in top}

@@ -1,0 +1,111 @@
+"""Reads what a view is made from: its query, its implementation or its metrics."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from bridge.model.estate import UNKNOWN, fold
+from bridge.sources.vql.definitions import StatedColumn, ViewDefinition
+from bridge.sources.vql.queries import Input, Projection, QueryReader, Select, Uses, digest
+from bridge.sources.vql.tokens import Cursor
+from bridge.sources.vql.views import read_ref
+
+_CLOSING_WORDS = (
+    ("WITH", "CHECK", "OPTION"),
+    ("WITH", "CASCADED", "CHECK", "OPTION"),
+    ("WITH", "LOCAL", "CHECK", "OPTION"),
+    ("CHECK_INDIRECT_ACCESS", "ON"),
+    ("CHECK_INDIRECT_ACCESS", "OFF"),
+)
+
+
+def read_body(cursor: Cursor, implementation: Cursor | None, view: ViewDefinition) -> None:
+    """If this fails, the view is still known, but not its query."""
+    if not (implementation or cursor or view.kind in ("derived", "summary", "metric")):
+        return
+    view.query, view.inputs, reader = UNKNOWN, (), QueryReader(view.ref.database)
+    view.digest = ""
+    if implementation:
+        view.query = _implementation(implementation, view, reader)
+    elif view.kind == "metric":
+        view.digest, view.query = digest(cursor.copy().rest()), _metrics(cursor, view, reader)
+    else:
+        cursor.expect("AS")
+        tokens = _query_tokens(cursor, view)
+        parameters = (f"{one.name}:{one.type}" for one in view.parameters)
+        view.digest, view.query = digest([*tokens, *parameters]), reader.query(tokens)
+    view.inputs = tuple(reader.views)
+
+
+def _query_tokens(cursor: Cursor, view: ViewDefinition) -> list[str]:
+    """Without the closing clauses, which may stand on either side of ORDER BY."""
+    tokens: list[str] = []
+    while cursor:
+        word = cursor.peek().upper()
+        if word == "USING" and cursor.take("USING", "PARAMETERS"):
+            view.parameters = tuple(map(_parameter, cursor.items()))
+        elif word == "TRACE" and not cursor.peek(1) and tokens[-1:] != ["."]:
+            cursor.skip()  # Anywhere else it is a name.
+        elif not any(word == words[0] and cursor.take(*words) for words in _CLOSING_WORDS):
+            tokens += cursor.skip()
+    return list(_without_contexts(tokens))
+
+
+def _without_contexts(tokens: list[str]) -> Iterator[str]:
+    """A subquery may have a CONTEXT of its own, and any can hold a password."""
+    depth = 0
+    for token, after in pairwise([*tokens, ""]):
+        if depth:
+            depth += (after in ("(", "{", "[")) - (token in (")", "}", "]"))
+        elif after == "(" and token.upper() == "CONTEXT":
+            depth = 1
+        else:
+            yield token
+
+
+def _parameter(item: Cursor) -> StatedColumn:
+    name = item.name()
+    item.take("MULTIVALUED")
+    item.expect(":")
+    return StatedColumn(name, item.name())
+
+
+def _implementation(cursor: Cursor, view: ViewDefinition, reader: QueryReader) -> Select:
+    target = read_ref(cursor, view.ref.database)
+    reader.views[target] = None
+    mapped: dict[str, Projection] = {}
+    for item in cursor.items() if cursor.peek() == "(" else ():
+        name = item.name()
+        item.expect("=")
+        mapped[fold(name)] = reader.projection(name, item.rest())
+    projections = (
+        mapped.get(key) or Projection(column.name, Uses(((column.name,),)), is_path=True)
+        for key, column in view.columns.items()
+    )
+    return Select(tuple(projections), (Input(target.name, target),))
+
+
+def _metrics(cursor: Cursor, view: ViewDefinition, reader: QueryReader) -> Select:
+    cursor.expect("SOURCES")
+    inputs = []
+    for item in cursor.items():
+        alias = item.name()
+        item.expect("AS")
+        target = read_ref(item, view.ref.database)
+        reader.views[target] = None
+        inputs.append(Input(alias, target))
+
+    def projections(items: Iterator[Cursor]) -> Iterator[Projection]:
+        for item in items:
+            name = item.label()
+            if item.take("AS"):
+                yield reader.projection(name, item.rest())
+            else:
+                yield from projections(item.items())  # A group of dimensions.
+
+    found = [
+        one
+        for clause in ("DIMENSIONS", "METRICS")
+        if (at := cursor.copy()).seek(clause)
+        for one in projections(at.items())
+    ]
+    return Select(tuple(found), tuple(inputs))

@@ -1,0 +1,93 @@
+"""Reads data sources and wrappers. These hold the credentials, so only the few options named here are looked at."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bridge.model.estate import UNKNOWN, DataSource, DataSourceRef, Endpoint, Unknown, fold
+from bridge.model.location import locate
+from bridge.sources.vql.definitions import Wrapper
+from bridge.sources.vql.tokens import PLACEHOLDER, Cursor, is_literal, is_name, value_of
+from bridge.sources.vql.views import read_description, read_folder, read_ref
+
+_FILE_KINDS = ("df", "json", "xml")
+_PLACEHOLDER = re.compile(PLACEHOLDER)
+
+
+class Options:
+    """The options of one statement, with the placeholders of an export that has a properties file filled in."""
+
+    def __init__(self, cursor: Cursor, properties: Mapping[str, str]) -> None:
+        self._properties = properties
+        self._places: dict[str, Cursor] = {}
+        while cursor:
+            word = cursor.skip()[0].upper()
+            if is_name(word):
+                self._places.setdefault(word, cursor.copy())
+            if cursor.take("=") and cursor.peek() != "(":
+                cursor.skip()  # A value is no option, whatever it is called.
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._places
+
+    def after(self, word: str) -> Cursor:
+        cursor = self._places[word].copy()
+        cursor.take("=")
+        return cursor
+
+    def text(self, word: str) -> str | Unknown | None:
+        token = self.after(word).peek() if word in self else "''"
+        return self.filled(value_of(token) if is_literal(token) else token) or None
+
+    def filled(self, text: str) -> str | Unknown:
+        if any(one[2:-1] not in self._properties for one in _PLACEHOLDER.findall(text)):
+            return UNKNOWN
+        return _PLACEHOLDER.sub(lambda match: self._properties[match[0][2:-1]], text)
+
+
+def read_datasource(ref: DataSourceRef, options: Options, before: DataSource | None = None) -> DataSource:
+    """`before` is the one that an ALTER changes."""
+    found = before or DataSource(ref.name, ref.kind, "/", None, Endpoint(None, None))
+    if "FOLDER" in options:
+        found = replace(found, folder=read_folder(options.after("FOLDER")))
+    if "DESCRIPTION" in options:
+        found = replace(found, description=read_description(options.after("DESCRIPTION")))
+    if ref.kind == "jdbc" and ("DATABASEURI" in options or not before):
+        uri, adapter, user = map(options.text, ("DATABASEURI", "DATABASENAME", "USERNAME"))
+        if uri is UNKNOWN or adapter is UNKNOWN:
+            return replace(found, endpoint=UNKNOWN)
+        if before and before.endpoint is not UNKNOWN:
+            adapter, user = adapter or before.endpoint.adapter, user or before.endpoint.user
+        return replace(found, endpoint=Endpoint(adapter, locate(uri or ""), None if user is UNKNOWN else user))
+    if ref.kind in _FILE_KINDS and "ROUTE" in options:
+        return replace(found, endpoint=_route(options))
+    return found
+
+
+def _route(options: Options) -> Endpoint | Unknown:
+    """Its kind, its class, perhaps a method, and its address. What follows may be a password."""
+    cursor, clause = options.after("ROUTE"), list[str]()
+    while cursor and len(clause) < 4 and sum(map(is_literal, clause)) < 2:
+        clause.append(cursor.skip()[0])
+    if "FILENAMEPATTERN" in options:
+        clause += ["FILENAMEPATTERN", options.after("FILENAMEPATTERN").peek()]
+    text = options.filled(" ".join(clause))
+    return UNKNOWN if text is UNKNOWN else Endpoint(None, locate(text))
+
+
+def read_wrapper(ref: DataSourceRef, options: Options, before: Wrapper | None = None) -> Wrapper:
+    """`before` is the one that an ALTER changes."""
+    datasource = before.datasource if before else None
+    if "DATASOURCENAME" in options:
+        database, name = read_ref(options.after("DATASOURCENAME"), ref.database)
+        datasource = DataSourceRef(database, ref.kind, name)
+    columns = dict(before.columns) if before and "OUTPUTSCHEMA" not in options else {}
+    for item in options.after("OUTPUTSCHEMA").items() if ref.kind == "jdbc" and "OUTPUTSCHEMA" in options else ():
+        name = item.name()
+        columns[fold(name)] = item.literal() if item.sees("=") else name
+    if before and not any(word in options for word in ("RELATIONNAME", "SQLSENTENCE", "PROCEDURENAME")):
+        return before._replace(datasource=datasource, columns=columns)
+    catalog, schema, table, sql = map(options.text, ("CATALOGNAME", "SCHEMANAME", "RELATIONNAME", "SQLSENTENCE"))
+    if catalog is UNKNOWN or schema is UNKNOWN or table is UNKNOWN or sql is UNKNOWN:
+        return Wrapper(datasource, UNKNOWN, None, False, columns)
+    return Wrapper(datasource, (catalog, schema, table), sql, "PROCEDURENAME" in options, columns)

@@ -1,0 +1,76 @@
+"""Reads the statements on folders, which move and drop elements from outside their own definitions."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from bridge.model.estate import DataSourceRef, fold
+from bridge.sources.vql.definitions import Definitions, source_key
+from bridge.sources.vql.tokens import Cursor, Unreadable
+from bridge.sources.vql.views import read_folder, read_ref
+
+
+def read_folder_statement(text: str, verb: str, database: str, definitions: Definitions) -> None:
+    folders = definitions.folders.setdefault(fold(database), set())
+    if verb == "CREATE":
+        with suppress(Unreadable):  # A folder is no asset.
+            folders.add(read_folder(_after_noun(text)))
+        return
+    cursor = _after_noun(text)
+    folder = read_folder(cursor)
+    if verb == "ALTER":
+        _alter(folder, cursor, database, definitions)
+    # An export drops a folder before it creates it, which must not take the views of files read earlier.
+    elif cursor.take("CASCADE") and folder in folders:
+        _drop(folder, fold(database), definitions)
+
+
+def _after_noun(text: str) -> Cursor:
+    cursor = Cursor.over(text)
+    cursor.seek("FOLDER")
+    cursor.take("IF", "EXISTS")
+    return cursor
+
+
+def _is_inside(folder: str | None, outer: str) -> bool:
+    return f"{folder}/".startswith(f"{outer}/")
+
+
+def _alter(folder: str, cursor: Cursor, database: str, definitions: Definitions) -> None:
+    sources = definitions.datasources
+    if cursor.take("RENAME"):
+        _rename(folder, read_folder(cursor), fold(database), definitions)
+    elif cursor.take("MOVE", "VIEW") or cursor.take("MOVE", "TABLE"):
+        if view := definitions.views.get(read_ref(cursor, database).folded):
+            view.folder = folder
+    elif cursor.take("MOVE", "DATASOURCE"):
+        kind, ref = cursor.name(), read_ref(cursor, database)
+        if (key := source_key(DataSourceRef(ref.database, kind, ref.name))) in sources:
+            sources[key] = replace(sources[key], folder=folder)
+    elif cursor.take("COPY") and cursor.peek().upper() in ("VIEW", "TABLE", "DATASOURCE"):
+        raise Unreadable("the bridge does not follow a COPY")
+
+
+def _rename(old: str, new: str, database: str, definitions: Definitions) -> None:
+    def moved(folder: str) -> str:
+        return new + folder.removeprefix(old) if _is_inside(folder, old) else folder
+
+    definitions.folders[database] = set(map(moved, definitions.folders[database]))
+    for ref, view in definitions.views.items():
+        if ref.database == database:
+            view.folder = moved(view.folder)
+    for key, source in definitions.datasources.items():
+        if key.database == database:
+            definitions.datasources[key] = replace(source, folder=source.folder and moved(source.folder))
+
+
+def _drop(folder: str, database: str, definitions: Definitions) -> None:
+    definitions.folders[database] = {one for one in definitions.folders[database] if not _is_inside(one, folder)}
+    for ref, view in list(definitions.views.items()):
+        if ref.database == database and _is_inside(view.folder, folder):
+            del definitions.views[ref]
+            definitions.assignments.pop(ref, None)
+            definitions.cascaded.views.add(ref)
+    for key, source in list(definitions.datasources.items()):
+        if key.database == database and _is_inside(source.folder, folder):
+            del definitions.datasources[key]
+            definitions.cascaded.datasources.add(key)

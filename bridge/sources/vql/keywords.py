@@ -1,0 +1,74 @@
+"""A query's tokens as sqlglot's.
+
+Denodo reserves few words, so columns called `order`, `values` or `date` are common. Only the keywords below count.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
+
+from bridge.sources.vql.tokens import Unreadable, is_literal, is_name, is_word, value_of
+
+_WORDS = (
+    "ALL AND ANY AS ASC BETWEEN CASE CROSS DESC DISTINCT ELSE END ESCAPE EXCEPT EXISTS FALSE FETCH FILTER FIRST FROM "
+    "FULL HAVING ILIKE IN INNER INTERSECT IS JOIN LEFT LIKE LIMIT NATURAL NEXT NOT NULL OFFSET ON OR OUTER OVER RANGE "
+    "RIGHT ROW ROWS SELECT THEN TRUE UNION USING WHEN WHERE WITH"
+)
+KEYWORDS = {word: Tokenizer.KEYWORDS[word] for word in _WORDS.split()} | {"MINUS": TokenType.EXCEPT}
+_BEFORE_BY = {word: Tokenizer.KEYWORDS[f"{word} BY"] for word in ("GROUP", "ORDER", "PARTITION")}
+_SYMBOLS = {
+    **{one: Tokenizer.SINGLE_TOKENS[one] for one in "()[],.+-*/%=<>^&|"},
+    **{one: Tokenizer.KEYWORDS[one] for one in ("<>", "!=", "<=", ">=", "||")},
+    "{": TokenType.L_PAREN,
+    "}": TokenType.R_PAREN,
+    "~": TokenType.RLIKE,
+}
+_OPERATORS = ("CONTAINS", "CONTAINSAND", "CONTAINSOR", "ISCONTAINED", "REGEXP_LIKE", "REGEXP_ILIKE")
+_JOIN_METHODS = ("HASH", "NESTED", "PARALLEL", "MERGE", "ORDERED", "REVERSEORDER")
+_JOIN_KINDS = ("NATURAL", "INNER", "LEFT", "RIGHT", "FULL", "OUTER")
+_UNRESERVED = ("BETWEEN", "ELSE", "EXCEPT", "ILIKE", "IN", "LIKE", "OUTER", "THEN")
+_VALUE_ENDS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.STRING, TokenType.R_PAREN, TokenType.NOT)
+_CLAUSE_ENDS = (*_VALUE_ENDS, TokenType.NUMBER, *map(KEYWORDS.get, ("ASC", "DESC", "NULL", "ROW", "ROWS")))
+
+
+def classified(texts: Sequence[str]) -> Iterator[Token]:
+    """Each token's `start` is its place in `texts`. A UNION's text includes the word before it."""
+    words = [*(text.upper() if is_word(text) else text for text in texts), "", ""]
+    previous = TokenType.L_PAREN
+    for index, text in enumerate(texts):
+        word, before, after = words[index], words[index - 1], words[index + 1]
+        is_bare_limit = word == "LIMIT" and after in (")", "") and previous in _CLAUSE_ENDS
+        if is_bare_limit or _says_nothing(words, index):
+            continue
+        if is_literal(text):
+            kind, text = TokenType.STRING, value_of(text)
+        elif not is_name(text):
+            kind = TokenType.NUMBER if text[0].isdigit() or text[1:2].isdigit() else _SYMBOLS.get(text, TokenType.BREAK)
+            if kind is TokenType.BREAK:
+                raise Unreadable("its query holds a sign or a placeholder that is no VQL")
+        elif text[0] == '"' or before == "." or (word in _UNRESERVED and (before == "AS" or after in (",", "AS"))):
+            kind, text = TokenType.IDENTIFIER, value_of(text)
+        elif after == "BY" and word in _BEFORE_BY:
+            kind = _BEFORE_BY[word]
+        elif word in _OPERATORS and previous in _VALUE_ENDS and after not in (",", "FROM", ")", ""):
+            kind = TokenType.RLIKE if previous is not TokenType.NOT or after != "(" else TokenType.VAR
+        else:
+            kind, text = KEYWORDS.get(word, TokenType.VAR), text.lower()
+        previous = kind
+        text = f"{before} UNION" if kind is TokenType.UNION else text
+        yield Token(kind, text, start=index, end=index)
+
+
+def _says_nothing(words: Sequence[str], index: int) -> bool:
+    """Words that tell Denodo how to run the query, and those that a neighbouring token stands for."""
+    word, before, after = words[index], words[index - 1], words[index + 1]
+    if word in _JOIN_METHODS and before not in (".", "AS"):
+        return next(one for one in (*words[index : index + 8], "") if one not in _JOIN_METHODS + _JOIN_KINDS) == "JOIN"
+    return (
+        (word == "BY" and before in _BEFORE_BY)
+        or (word in ("SQL", "EXTENDED") and after == "UNION" and before not in (".", "FROM"))
+        or (before == "JOIN" and word.isdigit())
+        or (before == "{" and word == "FN")
+        or (word == "GROUPING" and after == "SETS")
+    )

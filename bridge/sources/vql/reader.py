@@ -1,0 +1,96 @@
+"""Reads the requested databases of an export, trusting it as far as the request and the settings say."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bridge.config.denodo import DenodoSettings, ExportSettings
+from bridge.mapping.rules.filters import Filters
+from bridge.model.errors import Rejected
+from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, View, ViewRef, fold
+from bridge.model.request import SyncRequest
+from bridge.model.text import some_of
+from bridge.sources.vql.export import DEFAULT_DATABASE, Export, read_export
+
+log = logging.getLogger(__name__)
+
+
+def read_exported_estate(
+    settings: DenodoSettings, where: ExportSettings, request: SyncRequest, filters: Filters, stop: threading.Event
+) -> Estate:
+    log.info("Reading the export %s", where.path)
+    is_guess_named = len(request.named) == 1
+    guess = request.named[0] if is_guess_named else DEFAULT_DATABASE
+    export = read_export(where.path, where.properties, where.database, guess=guess, stop=stop)
+    if not is_guess_named and (place := export.assumed.get(guess)):
+        message = f"{place}: the export does not say which database this is in. Name it in denodo.export.database."
+        raise Rejected("database_unnamed", message)
+    visible = tuple(database.name for database in export.databases)
+    databases = tuple(
+        filters.applied_to(_trusted(one, settings, request.export_complete and fold(one.name) not in export.assumed))
+        for one in export.databases
+        if request.reads(one.name) and filters.keeps_database(one.name)
+    )
+    gaps = (*find_gaps(export, databases), *filters.gaps(databases, visible))
+    # No grant hides anything in a file.
+    return Estate(settings.address, Rights(server_admin=True), visible, databases, gaps, not request.export_complete)
+
+
+def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Database:
+    def view(one: View) -> View:
+        columns = one.columns
+        if not settings.tags:
+            columns = tuple(column._replace(tags=()) for column in columns)
+        if not settings.column_lineage and one.kind == "base":
+            columns = tuple(column._replace(source_column=UNKNOWN) for column in columns)
+        elif not settings.column_lineage:
+            columns = tuple(column._replace(origins=UNKNOWN, expression=UNKNOWN) for column in columns)
+        return replace(
+            one,
+            columns=columns,
+            source=one.source if settings.sources or one.datasource is None else UNKNOWN,
+            tags=one.tags if settings.tags else (),
+            # A statement elsewhere can tag it too.
+            tags_complete=one.tags_complete and settings.tags and complete,
+        )
+
+    return replace(
+        database,
+        datasources=tuple(one if settings.sources else replace(one, endpoint=UNKNOWN) for one in database.datasources),
+        views=tuple(map(view, database.views)),
+        complete=database.complete and complete,
+        associations_complete=database.associations_complete and complete,
+    )
+
+
+def find_gaps(export: Export, databases: tuple[Database, ...]) -> Iterator[Gap]:
+    names = {fold(database.name): database.name for database in databases}
+    held = {fold(database.name) for database in export.databases}
+    for problem in export.problems:
+        if (key := fold(problem.database or "")) in names or key not in held:
+            yield Gap(names.get(key), "statement_unread", f"{problem} The catalog keeps what it has of that.")
+    for key, place in export.assumed.items():
+        if key in names:
+            message = f'{place}: the export does not say which database this is in, so "{names[key]}" is assumed.'
+            yield Gap(names[key], "database_assumed", f"{message} To name it, set denodo.export.database.")
+    for database in export.databases:
+        if fold(database.name) in names:
+            yield from _unresolved(export, database)
+
+
+def _unresolved(export: Export, database: Database) -> Iterator[Gap]:
+    unseen = []
+    for view in database.views:
+        definition, columns = export.details[ViewRef(database.name, view.name).folded]
+        if columns.missing:
+            message = f'{definition.place}: the view "{view.name}" uses {some_of(sorted(columns.missing))}, which its'
+            yield Gap(database.name, "column_missing", f"{message} inputs lack. That lineage stays as it is.")
+        if definition.query is not UNKNOWN and not columns.all_shown:
+            unseen.append(view.name)
+    if unseen:
+        message = f"The export does not show all columns of {some_of(unseen)}. The catalog keeps those that it has."
+        yield Gap(database.name, "columns_unread", f"{message} Export the views and types beneath them too.")
+    if unplaced := [one.name for one in database.datasources if one.endpoint is UNKNOWN]:
+        message = f"The address of {some_of(unplaced)} is a placeholder with no value, so links to it stay as they are."
+        yield Gap(database.name, "source_unread", f"{message} Name the file of values in denodo.export.properties.")

@@ -1,0 +1,48 @@
+"""Reads the statements that assign tags from outside a view's own definition."""
+
+from collections.abc import Iterator
+
+from bridge.model.estate import ViewRef, fold
+from bridge.sources.vql.definitions import Definitions, ViewDefinition
+from bridge.sources.vql.tokens import Cursor, Unreadable
+
+
+def read_tag(cursor: Cursor, cascades: bool, database: str, definitions: Definitions) -> None:
+    tag = cursor.name()
+    if cascades:
+        for key in definitions.tagged.pop(tag, ()):
+            columns = definitions.views[key].columns if key in definitions.views else ()
+            for column in {None, *columns, *(column for column, _ in definitions.assignments.get(key, ()))}:
+                _withdraw(tag, key, column, definitions)
+    for key, column in _targets(cursor.copy(), "ADD_TO", database):
+        definitions.assignments.setdefault(key, set()).add((column, tag))
+        definitions.tagged.setdefault(tag, set()).add(key)
+    for key, column in _targets(cursor.copy(), "REMOVE_FROM", database):
+        _withdraw(tag, key, column, definitions)
+
+
+def note_tags(view: ViewDefinition, definitions: Definitions) -> None:
+    """So that dropping a tag need not go through all views."""
+    key = view.ref.folded
+    assigned = (tag for _, tag in definitions.assignments.get(key, ()))
+    for tag in view.tags.union(assigned, *(column.tags for column in view.columns.values())):
+        definitions.tagged.setdefault(tag, set()).add(key)
+
+
+def _withdraw(tag: str, key: ViewRef, column: str | None, definitions: Definitions) -> None:
+    definitions.assignments.get(key, set()).discard((column, tag))
+    view = definitions.views.get(key)
+    if holder := view if view is None or column is None else view.columns.get(column):
+        holder.tags.discard(tag)
+
+
+def _targets(cursor: Cursor, clause: str, database: str) -> Iterator[tuple[ViewRef, str | None]]:
+    lists = cursor.group() if cursor.seek(clause) else None
+    while lists:
+        of_columns = lists.name() == "columns"
+        for item in lists.items():
+            path = [database, *item.path()]
+            column = fold(path.pop()) if of_columns else None
+            if len(path) < 2:
+                raise Unreadable("it names a column without its view")
+            yield ViewRef(*path[-2:]).folded, column

@@ -1,0 +1,158 @@
+"""The archive of deleted assets: each one whole, as the catalog gave it just before its deletion."""
+
+import json
+from collections.abc import Collection, Iterable
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.model.errors import BridgeError
+from bridge.model.estate import fold
+from bridge.model.outcome import Archived, Snapshot
+from bridge.state.database import Database, Format
+from bridge.state.migrations import archive_to_version_2
+
+# `planned` is the entity before the sync wrote anything, with the links that the sync then took away.
+# `deleted` is the entity just before its deletion, and stays null if the sync did not get that far.
+# `confirmed` says whether the catalog did delete it. It stays null if the sync was cut off before it knew.
+_SCHEMA = """
+CREATE TABLE assets (
+    run TEXT NOT NULL, prefix TEXT NOT NULL, guid TEXT NOT NULL, name TEXT NOT NULL, folded_name TEXT NOT NULL,
+    planned TEXT NOT NULL, deleted TEXT, curated INTEGER NOT NULL, restored INTEGER NOT NULL DEFAULT 0,
+    confirmed INTEGER, PRIMARY KEY (run, guid)
+);
+CREATE INDEX assets_by_guid ON assets (guid);
+CREATE INDEX assets_to_restore ON assets (prefix) WHERE curated AND NOT restored;
+CREATE INDEX assets_in_doubt ON assets (prefix) WHERE deleted IS NOT NULL AND confirmed IS NULL;
+"""
+_FORMAT = Format(_SCHEMA, [archive_to_version_2], "EXTRA")
+
+
+class RunSummary(NamedTuple):
+    run: str
+    deleted: int
+    restored: int
+    in_doubt: int
+    """Their deletion was under way when the run was cut off, and the catalog has not been asked about them since."""
+    example: str
+
+
+class Archive:
+    def __init__(self, state_dir: Path, prefix: str) -> None:
+        self.file = state_dir / "archive.sqlite3"
+        self._prefix = prefix
+        self.database = Database(self.file, _FORMAT, self._failure)
+
+    def store(self, run: str, snapshots: Iterable[Snapshot], *, deleting: bool) -> None:
+        """On disk when this returns."""
+        rows = (
+            (run, self._prefix, raw["guid"], name, fold(name), body, body if deleting else None, curated)
+            for raw, curated in snapshots
+            for name, body in [(raw["attributes"]["qualifiedName"], json.dumps(raw))]
+        )
+        with self.database.writing() as database:
+            database.executemany(
+                "INSERT INTO assets (run, prefix, guid, name, folded_name, planned, deleted, curated) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT (run, guid) DO UPDATE SET deleted = excluded.deleted, curated = excluded.curated",
+                rows,
+            )
+
+    def confirm(self, run: str, guids: Iterable[str], *, deleted: bool) -> None:
+        """The snapshots stay either way: a request that seemed lost may still be applied."""
+        with self.database.writing() as database:
+            rows = ((deleted, run, guid) for guid in guids)
+            query = "UPDATE assets SET confirmed = ? WHERE run = ? AND guid = ? AND confirmed IS NOT 1"
+            database.executemany(query, rows)
+
+    def in_doubt(self) -> dict[str, dict[str, str]]:
+        """By run and guid, the names of the assets whose deletion is not confirmed either way."""
+        query = "SELECT run, guid, name FROM assets WHERE prefix = ? AND deleted IS NOT NULL AND confirmed IS NULL"
+        by_run: dict[str, dict[str, str]] = {}
+        for run, guid, name in self.database.select(query, self._prefix):
+            by_run.setdefault(run, {})[guid] = name
+        return by_run
+
+    def deleted_names(self, run: str) -> list[str]:
+        query = "SELECT name FROM assets WHERE prefix = ? AND run = ? AND confirmed ORDER BY name"
+        return [name for (name,) in self.database.select(query, self._prefix, run)]
+
+    def runs(self) -> list[RunSummary]:
+        return [
+            RunSummary(*row)
+            for row in self.database.select(
+                "SELECT run, sum(confirmed IS 1), sum(restored AND confirmed IS 1), sum(confirmed IS NULL), min(name) "
+                "FROM assets WHERE prefix = ? AND deleted IS NOT NULL AND confirmed IS NOT 0 "
+                "GROUP BY run ORDER BY min(rowid)",
+                self._prefix,
+            )
+        ]
+
+    def curated(self) -> dict[str, str]:
+        """By folded name, the last run that deleted an asset whose curation has not been restored."""
+        query = (
+            "SELECT folded_name, run FROM assets WHERE prefix = ? AND deleted IS NOT NULL AND curated AND NOT restored"
+        )
+        return dict(self.database.select(f"{query} ORDER BY rowid", self._prefix))
+
+    def deletions(self, run: str) -> list[Archived]:
+        """A sync that was cut off while deleting counts as one with the sync that finished its work."""
+        rows = self.database.select(
+            "WITH RECURSIVE related(run) AS (SELECT ? UNION SELECT other.run FROM related "
+            "JOIN assets own ON own.run = related.run JOIN assets other ON other.guid = own.guid "
+            "WHERE other.run IN (SELECT run FROM assets WHERE deleted IS NOT NULL)) "
+            "SELECT guid, planned, CASE WHEN run IN related THEN deleted END FROM assets "
+            "WHERE prefix = ? AND guid IN (SELECT guid FROM assets WHERE run IN related) ORDER BY rowid",
+            run,
+            self._prefix,
+        )
+        earlier: dict[str, list[str]] = {}
+        for guid, planned, deleted in rows:
+            earlier.setdefault(guid, []).extend(filter(None, (planned, deleted)))
+        last = {guid: deleted for guid, _, deleted in rows if deleted}
+        with self.database.explaining():
+            return [Archived(json.loads(body), list(map(json.loads, earlier[guid]))) for guid, body in last.items()]
+
+    def names(self) -> dict[str, str]:
+        """The qualified name that each deleted guid had."""
+        return dict(
+            self.database.select("SELECT guid, name FROM assets WHERE prefix = ? AND deleted IS NOT NULL", self._prefix)
+        )
+
+    def unrestored(self) -> set[str]:
+        return {
+            guid
+            for (guid,) in self.database.select(
+                "SELECT guid FROM assets WHERE prefix = ? AND NOT restored", self._prefix
+            )
+        }
+
+    def mark_restored(self, guids: Collection[str]) -> None:
+        with self.database.writing() as database:
+            database.executemany("UPDATE assets SET restored = 1 WHERE guid = ?", ((guid,) for guid in guids))
+
+    def forget_before(self, day: date) -> None:
+        """A run's id starts with its day."""
+        if self.file.exists():
+            with self.database.writing() as database:
+                database.execute("DELETE FROM assets WHERE prefix = ? AND run < ?", (self._prefix, f"{day:%Y%m%d}"))
+
+    def check(self) -> None:
+        self.database.check([("assets", "planned"), ("assets", "deleted")])
+
+    def _failure(self, error: Exception) -> BridgeError:
+        advice = "Nothing is deleted without it. Check the disk and bridge.state-dir, or put a backup in its place"
+        return BridgeError("archive_failed", f"The archive {self.file} cannot be used: {error}. {advice}.")
+
+
+class RunArchive(NamedTuple):
+    """The archive as one run writes to it."""
+
+    archive: Archive
+    run: str
+
+    def store(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
+        self.archive.store(self.run, snapshots, deleting=deleting)
+
+    def confirm(self, guids: Iterable[str], *, deleted: bool) -> None:
+        self.archive.confirm(self.run, guids, deleted=deleted)

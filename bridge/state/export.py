@@ -1,0 +1,46 @@
+"""The history for an auditor."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+
+from bridge.state.history import History
+from bridge.state.records import FieldChange, RunRecord
+
+_RUN = ("id", "kind", "status", "started", "ended", "caller", "ticket")
+_CHANGE = ("asset", "action", "applied", "field", "before", "after", "cause")
+
+
+def json_lines(history: History, runs: Iterable[RunRecord]) -> Iterator[str]:
+    """Each run with its reply, and then each of its changes."""
+    for run in runs:
+        yield (
+            json.dumps({"run": run.model_dump(by_alias=True), "reply": json.loads(history.reply(run.id) or "null")})
+            + "\n"
+        )
+        for change in history.all_changes(run.id):
+            yield json.dumps({"runId": run.id, "change": change.model_dump(by_alias=True)}) + "\n"
+
+
+def csv_lines(history: History, runs: Iterable[RunRecord]) -> Iterator[str]:
+    """A row for each run, and one for each field that it changed. The BOM makes Excel read UTF-8."""
+    yield "\ufeff" + _row((*_RUN, *_CHANGE))
+    for run in runs:
+        own = [getattr(run, name) for name in _RUN]
+        yield _row((*own, *[None] * len(_CHANGE)))
+        for change in history.all_changes(run.id):
+            for one in change.fields or [FieldChange(field="", before=None, after=None)]:
+                yield _row((*own, change.asset, change.action, change.applied, *one.model_dump().values()))
+
+
+def _row(values: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue()
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    # A spreadsheet would run it as a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text

@@ -1,0 +1,28 @@
+"""Makes the state folder ready for use, whichever release or umask made it."""
+
+import contextlib
+from pathlib import Path
+
+from bridge.model.errors import BridgeError
+from bridge.runtime.private import make_private
+from bridge.state.archive import Archive
+from bridge.state.history import History
+from bridge.state.journal import Journal
+
+_OWN_FILES = ("history.sqlite3*", "archive.sqlite3*", "adoption.sqlite3*", "api-token", "schedule-paused")
+_OWN_FOLDERS = ("locks", "running", "prefixes-1", "tls", "log")
+"""The folder itself is closed too, but any other file in it keeps its mode."""
+
+
+def prepare_state_folder(folder: Path) -> None:
+    """It never fails: whatever needs the folder next reports what is wrong with it."""
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        make_private(folder)
+        for pattern in (*_OWN_FILES, *_OWN_FOLDERS, *(f"{name}/**/*" for name in _OWN_FOLDERS)):
+            for path in folder.glob(pattern):
+                make_private(path)
+    # Each is upgraded now, so that no secret waits in a file that this run happens not to open.
+    for store in (History, Archive, Journal):
+        with contextlib.suppress(BridgeError):
+            store(folder, "").database.upgrade()

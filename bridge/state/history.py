@@ -1,0 +1,250 @@
+"""The history of runs, with each change, and what the last ones found in each database."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from bridge.model.errors import BridgeError
+from bridge.model.estate import fold
+from bridge.state.database import Database, Format
+from bridge.state.migrations import history_to_version_2
+from bridge.state.records import Action, ChangeRecord, DatabaseState, FieldChange, RunRecord, ViewRecord
+
+# `totals` outlives the runs that it counts, so that a metric never falls.
+_SCHEMA = """
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, prefix TEXT NOT NULL, started TEXT NOT NULL,
+    record TEXT NOT NULL, reply TEXT
+);
+CREATE TABLE changes (
+    run TEXT NOT NULL, number INTEGER NOT NULL, asset TEXT NOT NULL, kind TEXT NOT NULL, action TEXT NOT NULL,
+    details TEXT NOT NULL, applied INTEGER, PRIMARY KEY (run, number)
+);
+CREATE TABLE databases (
+    prefix TEXT NOT NULL, folded TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (prefix, folded)
+);
+CREATE TABLE views (
+    prefix TEXT NOT NULL, folded TEXT NOT NULL, database TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
+    folder TEXT, description TEXT, words TEXT NOT NULL
+);
+CREATE TABLE totals (
+    prefix TEXT NOT NULL, name TEXT NOT NULL, value INTEGER NOT NULL, PRIMARY KEY (prefix, name)
+);
+"""
+_FORMAT = Format(_SCHEMA, [history_to_version_2], "NORMAL")
+_AT_ONCE = 2000
+"""Changes in one transaction, so that other runs are not kept waiting."""
+_CHANGE = "asset, kind, action, applied, details"
+_CHOSEN = "FROM changes WHERE run = ? AND ? IN (action, '')"
+_HOLDS = " AND instr(lower(asset), lower(?))"
+
+
+class NewChange(NamedTuple):
+    asset: str
+    kind: str
+    action: Action
+    details: str
+    """JSON: any of `before` and `after` by field, `fields` as lists of a FieldChange's four values, and `curation`."""
+
+
+class History:
+    def __init__(self, state_dir: Path, prefix: str) -> None:
+        self.file = state_dir / "history.sqlite3"
+        self._prefix = prefix
+        self.database = Database(self.file, _FORMAT, self._failure)
+
+    def heartbeat(self, run: str) -> FileLock:
+        """A run holds it for as long as it lives. The operating system frees a dead one's."""
+        return FileLock(self.file.with_name("running") / run, thread_local=False, blocking=False)
+
+    def save(self, record: RunRecord, reply: str | None = None, totals: Mapping[str, int] = {}) -> None:
+        with self.database.writing() as database:
+            database.execute(
+                "INSERT INTO runs (id, prefix, started, record, reply) VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET record = excluded.record, reply = excluded.reply",
+                (record.id, self._prefix, record.started, json.dumps(record.model_dump(by_alias=True)), reply),
+            )
+            database.executemany(
+                "INSERT INTO totals VALUES (?, ?, ?) "
+                "ON CONFLICT (prefix, name) DO UPDATE SET value = value + excluded.value",
+                ((self._prefix, *total) for total in totals.items()),
+            )
+
+    def add_changes(self, run: str, changes: Iterable[NewChange]) -> None:
+        rows = ((run, number, *change) for number, change in enumerate(changes))
+        while some := list(islice(rows, _AT_ONCE)):
+            with self.database.writing() as database:
+                database.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, NULL)", some)
+
+    def mark_applied(self, run: str, usual: bool, exceptions: Iterable[int]) -> None:
+        """`exceptions` are places in the order in which the changes were added."""
+        with self.database.writing() as database:
+            database.execute("UPDATE changes SET applied = ? WHERE run = ?", (usual, run))
+            rows = ((not usual, run, number) for number in exceptions)
+            database.executemany("UPDATE changes SET applied = ? WHERE run = ? AND number = ?", rows)
+
+    def mark_deleted(self, run: str, names: Iterable[str]) -> None:
+        """For a run that was cut off, and so never said what it had applied."""
+        with self.database.writing() as database:
+            database.execute(
+                "UPDATE changes SET applied = asset IN (SELECT value FROM json_each(?)) "
+                "WHERE run = ? AND action = 'delete'",
+                (json.dumps(list(names)), run),
+            )
+
+    def save_database(self, state: DatabaseState, views: Iterable[ViewRecord] | None) -> None:
+        """Without `views`, those that are known stay."""
+        key = self._prefix, fold(state.name)
+        with self.database.writing() as database:
+            database.execute("REPLACE INTO databases VALUES (?, ?, ?)", (*key, state.model_dump_json(by_alias=True)))
+            if views is not None:
+                database.execute("DELETE FROM views WHERE prefix = ? AND folded = ?", key)
+                rows = (
+                    (
+                        *key,
+                        *one.model_dump().values(),
+                        f"{one.database}.{one.name} {one.folder} {one.description or ''}".casefold(),
+                    )
+                    for one in views
+                )
+                database.executemany("INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def forget_database(self, name: str) -> None:
+        with self.database.writing() as database:
+            for table in ("databases", "views"):
+                database.execute(f"DELETE FROM {table} WHERE prefix = ? AND folded = ?", (self._prefix, fold(name)))
+
+    def forget_before(self, moment: str) -> None:
+        with self.database.writing() as database:
+            old = "FROM runs WHERE prefix = ? AND started < ?"
+            database.execute(f"DELETE FROM changes WHERE run IN (SELECT id {old})", (self._prefix, moment))
+            database.execute(f"DELETE {old}", (self._prefix, moment))
+
+    def runs(self, limit: int, before: str | None = None, since: str = "") -> list[RunRecord]:
+        """The newest first. `before` is a run's id."""
+        rows = self.database.select(
+            "SELECT record FROM runs WHERE prefix = ? AND started >= ? "
+            "AND (?3 IS NULL OR number < (SELECT number FROM runs WHERE id = ?3)) ORDER BY number DESC LIMIT ?4",
+            *(self._prefix, since, before, limit),
+        )
+        return [self._current(text) for (text,) in rows]
+
+    def cut_off_runs(self) -> list[RunRecord]:
+        """Those whose process died, and that nobody has closed since."""
+        query = (
+            """SELECT record FROM runs WHERE prefix = ? AND reply IS NULL AND instr(record, '"status": "running"')"""
+        )
+        records = (self._current(text) for (text,) in self.database.select(query, self._prefix))
+        return [record for record in records if record.status == "interrupted"]
+
+    def run(self, run: str) -> RunRecord | None:
+        rows = self.database.select("SELECT record FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
+        return self._current(rows[0][0]) if rows else None
+
+    def reply(self, run: str) -> str | None:
+        rows = self.database.select("SELECT reply FROM runs WHERE prefix = ? AND id = ?", self._prefix, run)
+        text: str | None = rows[0][0] if rows else None
+        with self.database.explaining():
+            json.loads(text or "null")  # A damaged text fails here, where the error can name the file.
+        return text
+
+    def changes(
+        self, run: str, limit: int, offset: int = 0, action: str = "", parts: Sequence[str] = ()
+    ) -> list[ChangeRecord]:
+        """Of the assets whose names hold all `parts`."""
+        query = f"SELECT {_CHANGE} {_CHOSEN}{_HOLDS * len(parts)} ORDER BY number LIMIT ? OFFSET ?"
+        return self._changes(query, run, action, *parts, limit, offset)
+
+    def all_changes(self, run: str) -> Iterator[ChangeRecord]:
+        query = f"SELECT {_CHANGE} FROM changes WHERE run = ? AND number >= ? ORDER BY number LIMIT ?"
+        start = 0
+        while changes := self._changes(query, run, start, _AT_ONCE):
+            yield from changes
+            start += len(changes)
+
+    def _changes(self, query: str, *parameters: object) -> list[ChangeRecord]:
+        with self.database.explaining():
+            return [_change(*row) for row in self.database.select(query, *parameters)]
+
+    def count_changes(self, run: str, parts: Sequence[str] = ()) -> dict[str, int]:
+        """By action."""
+        return dict(
+            self.database.select(
+                f"SELECT action, count(*) {_CHOSEN}{_HOLDS * len(parts)} GROUP BY action", run, "", *parts
+            )
+        )
+
+    def databases(self) -> list[DatabaseState]:
+        rows = self.database.select("SELECT state FROM databases WHERE prefix = ? ORDER BY folded", self._prefix)
+        with self.database.explaining():
+            states = [DatabaseState.model_validate_json(text) for (text,) in rows]
+        for state in states:
+            if state.last_status == "running" and not self.is_alive(state.last_run):
+                state.last_status = "interrupted"
+        return states
+
+    def find_views(self, text: str, database: str, limit: int, offset: int) -> tuple[list[ViewRecord], int]:
+        """Those that hold every word, and how many there are. A view of just that name comes first."""
+        words = text.casefold().split()[:10]
+        chosen = "FROM views WHERE prefix = ? AND ? IN (folded, '')" + " AND instr(words, ?)" * len(words)
+        given = (self._prefix, fold(database), *words)
+        rows = self.database.select(
+            f"SELECT database, name, kind, folder, description {chosen} "
+            "ORDER BY lower(name) != lower(?), folded, name LIMIT ? OFFSET ?",
+            *(*given, text.strip(), limit, offset),
+        )
+        found = [ViewRecord(**dict(zip(ViewRecord.model_fields, row, strict=True))) for row in rows]
+        return found, sum(count for (count,) in self.database.select(f"SELECT count(*) {chosen}", *given))
+
+    def totals(self) -> dict[str, int]:
+        return dict(self.database.select("SELECT name, value FROM totals WHERE prefix = ?", self._prefix))
+
+    def _current(self, text: str) -> RunRecord:
+        record = self._record(text)
+        if record.status != "running" or self.is_alive(record.id):
+            return record
+        # It may have ended since it was read.
+        ((text,),) = self.database.select("SELECT record FROM runs WHERE id = ?", record.id)
+        record = self._record(text)
+        if record.status == "running":
+            record.status, record.message = "interrupted", "Its process ended before it did. Run it again to finish."
+        return record
+
+    def _record(self, text: str) -> RunRecord:
+        with self.database.explaining():
+            return RunRecord.model_validate(json.loads(text))
+
+    def is_alive(self, run: str) -> bool:
+        try:
+            with self.heartbeat(run):
+                return False
+        except (Timeout, OSError):
+            return True
+
+    def check(self) -> None:
+        self.database.check([("runs", "record"), ("runs", "reply"), ("changes", "details"), ("databases", "state")])
+
+    def _failure(self, error: Exception) -> BridgeError:
+        advice = "Check the disk and bridge.state-dir, or put a backup in its place"
+        return BridgeError("history_failed", f"The history {self.file} cannot be used: {error}. {advice}.")
+
+
+def _change(asset: str, kind: str, action: Action, applied: int | None, text: str) -> ChangeRecord:
+    details = json.loads(text)
+    before, after = details.get("before", {}), details.get("after", {})
+    fields = [FieldChange(field=name, before=before.get(name), after=after.get(name)) for name in before | after]
+    fields += (
+        FieldChange(**dict(zip(FieldChange.model_fields, one, strict=True))) for one in details.get("fields", ())
+    )
+    return ChangeRecord(
+        asset=asset,
+        kind=kind,
+        action=action,
+        applied=None if applied is None else bool(applied),
+        fields=fields,
+        curation=details.get("curation", []),
+    )

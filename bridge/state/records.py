@@ -1,0 +1,95 @@
+"""What the history holds. The API gives these as they are."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from bridge.model.errors import Status
+
+Action = Literal["create", "update", "move", "delete", "keep"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+
+class Progress(Record):
+    step: str = "starting"
+    done: int = 0
+    planned: int = 0
+
+
+class RunRecord(Record):
+    id: str
+    kind: Literal["sync", "plan", "restore"]
+    status: Status | Literal["running", "interrupted", "restored"]
+    code: str | None = None
+    message: str | None = None
+    obstacle: str | None = None
+    """For a run that waits for approval: the next guard that would block the approved sync."""
+    unread_databases: list[str] = []
+    emptied_databases: list[str] = []
+    """Those that its plan removes, or leaves without a view."""
+    caller: str
+    ticket: str | None = None
+    request: dict[str, Any]
+    started: str
+    ended: str | None = None
+    progress: Progress = Progress()
+    seconds: dict[str, float] = {}
+    """By step."""
+    counts: dict[str, int] = {}
+    """Assets by what became of them, and the requests that were made and throttled."""
+
+
+class FieldChange(Record):
+    field: str
+    before: Any
+    after: Any
+    cause: str = ""
+
+
+class ChangeRecord(Record):
+    asset: str
+    kind: str
+    action: Action
+    """`keep` is for an obsolete asset that is not to be deleted yet."""
+    applied: bool | None
+    """Null while the run goes on. Of one that was interrupted, it is known only for deletions."""
+    fields: list[FieldChange]
+    curation: list[str]
+    """What stewards have put on an obsolete asset."""
+
+
+class DatabaseState(Record):
+    name: str
+    last_run: str
+    last_status: str
+    """A run's status, or `unread`."""
+    last_success: str | None
+    views: int | None
+    obsolete: int
+    unread: bool = False
+    """Whether the last sync that asked Denodo for it could not read it."""
+
+
+class ViewRecord(Record):
+    database: str
+    name: str
+    kind: str
+    folder: str | None
+    description: str | None
+
+
+class JobState(Record):
+    name: str
+    cron: str
+    request: dict[str, Any]
+    next_run: str
+
+
+class ScheduleState(Record):
+    paused: bool
+    time_zone: str
+    jobs: list[JobState]

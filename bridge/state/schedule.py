@@ -1,0 +1,98 @@
+"""Starts the scheduled syncs, one at a time."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cronsim import CronSim
+
+from bridge.config.schedule import Job, ScheduleSettings
+from bridge.model.errors import BridgeError, Rejected
+from bridge.state.records import JobState, ScheduleState
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+_SMALL_CORRECTION = timedelta(minutes=1)
+
+
+def _next_due(expression: str, now: datetime) -> datetime | None:
+    """In the hour that autumn repeats, the first that CronSim gives can be past."""
+    return next((due for due in CronSim(expression, now) if due.timestamp() > now.timestamp()), None)
+
+
+class Timetable:
+    """Says which jobs have come due. It keeps no date in the future, so a clock that is put back cannot stall it."""
+
+    def __init__(self, settings: ScheduleSettings, now: datetime) -> None:
+        self._settings = settings
+        self._checked = now
+
+    def due_jobs(self, now: datetime) -> Iterator[Job]:
+        """Each once, however many of its turns have passed since the last call."""
+        since = self._checked
+        # A small correction must not repeat a turn that has just been taken.
+        if not since - _SMALL_CORRECTION < now < since:
+            self._checked = now
+        for job in self._settings.jobs:
+            due = _next_due(job.cron, since.astimezone(self._settings.time_zone))
+            if due and due.timestamp() <= now.timestamp():
+                yield job
+
+
+class Schedule:
+    def __init__(self, settings: ScheduleSettings, state_dir: Path, run: Callable[[Job], None]) -> None:
+        self._settings = settings
+        self._switch = state_dir / "schedule-paused"
+        self._run = run
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        if self._settings.jobs:
+            threading.Thread(target=self._watch_the_clock, daemon=True).start()
+        for one in self.state().jobs:
+            log.info('Schedule "%s" is next due at %s', one.name, one.next_run)
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _watch_the_clock(self) -> None:
+        timetable = Timetable(self._settings, datetime.now(UTC))
+        # One worker: a job that is due waits for the one that runs, and a job's own next turn is skipped.
+        worker = ThreadPoolExecutor(1)
+        turns: dict[str, Future[None]] = {}
+        while not self._stopped.wait(_TICK_SECONDS):
+            for job in timetable.due_jobs(datetime.now(UTC)):
+                if job.name not in turns or turns[job.name].done():
+                    turns[job.name] = worker.submit(self._fire, job)
+        worker.shutdown(wait=False, cancel_futures=True)
+
+    def state(self) -> ScheduleState:
+        zone = self._settings.time_zone
+        jobs = [
+            JobState(name=job.name, cron=job.cron, request=job.request.as_sent(), next_run=due.isoformat())
+            for job in self._settings.jobs
+            if (due := _next_due(job.cron, datetime.now(zone)))
+        ]
+        return ScheduleState(paused=self._is_paused(), time_zone=str(zone), jobs=jobs)
+
+    def set_paused(self, paused: bool) -> None:
+        """A file, so that it outlasts a restart."""
+        if self._settings.paused and not paused:
+            raise Rejected("paused_in_settings", "The settings say schedule.paused=true. Change that, and restart.")
+        try:
+            self._switch.touch() if paused else self._switch.unlink(missing_ok=True)
+        except OSError as error:
+            raise BridgeError("state_unwritable", f"Cannot write {self._switch}: {error.strerror}.") from None
+
+    def _is_paused(self) -> bool:
+        return self._settings.paused or self._switch.exists()
+
+    def _fire(self, job: Job) -> None:
+        if self._is_paused():
+            log.info('Schedule "%s" is due, but the schedule is paused', job.name)
+        else:
+            self._run(job)

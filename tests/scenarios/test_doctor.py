@@ -1,0 +1,183 @@
+"""`doctor` names each cause, writes nothing, and its probe tells what the catalog really does."""
+
+import json
+import socket
+import threading
+
+import pytest
+
+from bridge.config.values import Values
+from bridge.model.errors import Stopped
+from bridge.model.request import parse_request
+from bridge.operations.doctor.checkup import checkup
+from bridge.operations.doctor.probe import probe
+from bridge.sandbox.purview import DropConnection, Reply
+from bridge.sandbox.purview.tls import server_context
+from tests.support.world import is_upsert, once, raises
+
+FORBIDDEN = Reply(403, {"error": {"code": "Unauthorized", "message": "Not authorized to access account"}})
+
+
+def doctor(world, *arguments, code):
+    done = world.command("doctor", "--json", *arguments)
+    assert done.returncode == code, done.stdout + done.stderr
+    assert not any(
+        secret in done.stdout + done.stderr for secret in (world.denodo.password, world.purview.client_secret)
+    )
+    return json.loads(done.stdout)
+
+
+def with_status(reply, status):
+    found = [check for check in reply["checks"] if check["status"] == status]
+    assert all(check["remedy"] for check in found if status == "failed")
+    return [f"{check['step']}: {check['message']} {check['remedy']}" for check in found]
+
+
+def test_a_good_set_up_passes_and_nothing_is_written(routed):
+    routed.sync()
+    routed.purview.calls.clear()
+    files = {file: file.stat().st_mtime_ns for file in (routed.folder / "var").rglob("*")}
+    reply = doctor(routed, "--collection", "Denodo", code=0)
+    assert {check["status"] for check in reply["checks"]} == {"ok"}, reply
+    steps = {check["step"] for check in reply["checks"]}
+    assert {"Denodo version", 'Procedures in "sales"', "Azure sign-in", "Collection", "Types", "Purview TLS"} < steps
+    assert ("Java and driver" in steps) == ("jdbc:" in routed.config.read_text())
+    assert not any(call.is_write for call in routed.purview.calls)
+    assert {file: file.stat().st_mtime_ns for file in (routed.folder / "var").rglob("*")} == files
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["-Ddenodo.password=wrong"], 1, ["Denodo sign-in", "password is incorrect", "denodo.password"]),
+        (["-Dpurview.client.secret=nope"], 1, ["Azure sign-in", "Correct purview.client.secret"]),
+        (["-Ddenodo.url=jdbc:denodo://127.0.0.1:{closed}/admin"], 2, ["holds no jar", "Put Denodo's JDBC driver"]),
+        (["-Ddenodo.url=postgresql://127.0.0.1:{closed}/admin"], 1, ["Denodo network", "unreachable", "firewall"]),
+        (["-Dpurview.endpoint=https://127.0.0.1:{closed}"], 1, ["Purview network", "unreachable", "purview.endpoint"]),
+        (["-Dpurview.ca-file=other.pem"], 1, ["Purview TLS", "CERTIFICATE_VERIFY_FAILED", "purview.ca-file"]),
+        (["--collection", "Finanse"], 1, ["Collection", 'no collection "Finanse"', 'Did you mean "Finance"']),
+        (["--database", "sails"], 1, ['Database "sails"', "does not list it", 'Did you mean "sales"']),
+        (["-Dbridge.state-dir=estate.json/var"], 1, ["State folder", "cannot be written"]),
+    ],
+)
+def test_each_fault_is_the_one_failure_and_has_a_remedy(world, arguments, code, words):
+    server_context(world.folder / "other.pem")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        reply = doctor(world, *(one.format(closed=closed.getsockname()[1]) for one in arguments), code=code)
+    (failure,) = with_status(reply, "failed")
+    assert [word for word in words if word not in failure] == [], failure
+    # The other side is still checked.
+    assert any("sign-in" in passed for passed in with_status(reply, "ok"))
+
+
+def test_a_jar_without_the_driver_is_named(world):
+    world.use_route("jdbc")
+    (failure,) = with_status(doctor(world, "-Ddenodo.driver-class-name=com.denodo.vdp.jdbc.Driver", code=1), "failed")
+    assert failure.startswith("Java and driver: The class com.denodo.vdp.jdbc.Driver is not in")
+
+
+def test_a_missing_role_is_named(world):
+    world.purview.before_call = lambda call: FORBIDDEN
+    (failure,) = with_status(doctor(world, code=1), "failed")
+    assert failure.startswith("Purview role")
+    assert "Data Curator" in failure
+
+
+def test_a_role_that_only_reads_is_found_by_the_probe(synced):
+    synced.purview.before_call = lambda call: FORBIDDEN if call.is_write else None
+    (failure,) = with_status(doctor(synced, "--probe", code=1), "failed")
+    assert failure.startswith("Purview role")
+    assert "Data Curator" in failure
+
+
+def test_a_metadata_only_account_is_told_what_it_misses(synced):
+    synced.denodo.grants = {"sales": "metadata", "sales_eu": ["ledger"]}
+    warnings = with_status(doctor(synced, code=0), "warning")
+    (only,) = (one for one in warnings if one.startswith('Database "sales"'))
+    assert all(words in only for words in ("only METADATA", "data source", "administrator of the database"))
+    assert any("lacks METADATA" in one for one in warnings if one.startswith('Database "sales_eu"'))
+
+
+@pytest.mark.parametrize("version", [7, 8, 9])
+def test_the_version_is_told_from_the_procedures(world, version):
+    world.quirks(world.denodo, version=version)
+    (check,) = (one for one in doctor(world, code=0)["checks"] if one["step"] == "Denodo version")
+    assert f"Denodo {version}" in check["message"]
+
+
+def test_missing_settings_are_a_finding(world):
+    world.config.unlink()
+    assert with_status(doctor(world, code=2), "failed")[0].startswith(f"Settings: {world.config}: No such file")
+
+
+def probed(world, stop=None):
+    before = world.catalog()
+    found = probe(world.settings().catalog, None, stop or threading.Event())
+    assert world.catalog() == before
+    return found
+
+
+@pytest.mark.parametrize(
+    ("quirk", "value", "answer"),
+    [
+        ("names_ignore_case", True, "one asset"),
+        ("omitted_attributes_survive", False, "lost"),
+        ("null_clears", False, "kept"),
+        ("omitted_contacts_survive", True, "kept"),
+        ("links_bump_neighbours", False, "unchanged"),
+        ("columns_are_referred", False, "no"),
+        ("inputs_only_under_attributes", True, "attributes"),
+        ("unknown_guid_fails_bulk_get", False, "skipped"),
+        ("unknown_guid_fails_delete", True, "refused with 404 ATLAS-404-00-005"),
+        ("delete_cascades", False, "refused with 400 ATLAS-400-00-01A"),
+        ("soft_delete", True, "still readable"),
+        ("max_batch", 60, "50 accepted, 100 refused with 400 ATLAS-400-00-01A"),
+    ],
+)
+def test_each_unverified_behaviour_changes_just_its_own_answer(synced, quirk, value, answer):
+    usual = probed(synced).answers
+    synced.quirks(synced.purview, **{quirk: value})
+    assert [found for question, found in probed(synced).answers.items() if found != usual[question]] == [answer]
+
+
+def test_a_probe_that_is_stopped_after_a_lost_reply_still_removes_its_assets(synced, waits):
+    stop = threading.Event()
+    synced.purview.after_call = once(lambda call: stop.set() or raises(DropConnection)(call), is_upsert)
+    assert [finding.status for finding in probed(synced, stop).findings] == ["failed", "ok"]
+
+
+def test_the_probes_report_names_nothing_of_the_users(synced):
+    done = synced.command("doctor", "--probe", "--collection", "Denodo")
+    report = done.stdout.partition("safe to share")[2]
+    assert (done.returncode, "refused with 412" in report) == (0, True)
+    sim = synced.purview
+    assert not any(text in report for text in ("127.0.0.1", sim.tenant_id, sim.client_id, sim.collection_id, "://"))
+
+
+def test_the_probe_installs_no_types(world):
+    (failure,) = with_status(doctor(world, "--probe", code=1), "failed")
+    assert ("Run `types` first" in failure, world.purview.stats()["writes"]) == (True, 0)
+
+
+def test_a_probe_that_may_not_delete_stops_at_its_first_asset(synced):
+    before = len(synced.entities())
+    synced.purview.before_call = lambda call: FORBIDDEN if call.method == "DELETE" else None
+    role, left = with_status(doctor(synced, "--probe", code=1), "failed")
+    assert (role.startswith("Purview role"), "denodo-probe://" in left, len(synced.entities())) == (
+        True,
+        True,
+        before + 1,
+    )
+
+
+def test_a_bad_request_file_is_a_finding_too(world):
+    (failure,) = with_status(doctor(world, world.folder / "missing.json", code=2), "failed")
+    assert "missing.json" in failure
+
+
+def test_being_stopped_is_not_taken_for_a_fault_of_the_set_up(world):
+    stop = threading.Event()
+    stop.set()
+    with pytest.raises(Stopped):
+        list(checkup(lambda: Values(world.config), parse_request({"databases": ["*"]}), stop))
