@@ -10,7 +10,7 @@ from bridge.model.text import suggestion
 
 def find_collection(http: Http, wanted: str | None) -> tuple[str | None, tuple[SyncWarning, ...]]:
     """The id of the collection with that id or friendly name."""
-    if wanted is None or not http.dialect.has_collections:
+    if wanted is None or not http.capabilities.has_collections:
         return None, ()
     try:
         friendly = {found["name"]: found.get("friendlyName") or found["name"] for found in _collections(http)}

@@ -82,7 +82,7 @@ class Entities:
 
     def upsert(self, bodies: Sequence[Json], collection: str | None) -> Json:
         query = [API_VERSION, *([("collectionId", collection)] if collection else [])]
-        if self.http.dialect.updates_managed_attributes and any("businessAttributes" in body for body in bodies):
+        if self.http.capabilities.updates_managed_attributes and any("businessAttributes" in body for body in bodies):
             query.append(("businessAttributeUpdateBehavior", "merge"))
         return self.http.call("POST", BULK, query, {"entities": bodies}, operations=len(bodies))
 

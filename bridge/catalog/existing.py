@@ -15,7 +15,7 @@ from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.reader import Walk
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.mapping.desired import Desired
-from bridge.mapping.flows import Wish
+from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
 from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import LINEAGE_CACHE
@@ -64,20 +64,20 @@ def read_catalog(
         return request.asks_for(database) or (request.drops(database) and fold(database) not in still_in_use)
 
     mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named}
-    dialect = entities.http.dialect
-    if not dialect.shows_column_mapping:
+    capabilities = entities.http.capabilities
+    if not capabilities.shows_column_mapping:
         mentioned.update(desired.column_lineage())
     walk.descend(in_scope, mentioned)
     found = walk.finish()
 
     named = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
-    wishes = [wish for flow in desired.flows for wish in (*flow.sources, *flow.consumers)]
-    outside = find_outside(entities, [*wishes, *(Wish((term,)) for term in named.values())], found.outside)
-    if not dialect.shows_column_mapping:
+    lookups = [lookup for flow in desired.flows for lookup in (*flow.sources, *flow.consumers)]
+    outside = find_outside(entities, [*lookups, *(ExternalLookup((term,)) for term in named.values())], found.outside)
+    if not capabilities.shows_column_mapping:
         # Those that are linked too: Denodo may not be confirming them just now.
         linked = (guid for one in found.entities if not one.id.makes_column for guid in one.links.get("inputs", ()))
-        wished = (outside.first_of(wish.candidates) for wish in wishes if wish.columns)
-        tables = (guid for guid in (*linked, *wished) if guid and guid in outside.names)
+        looked_up = (outside.first_of(lookup.candidates) for lookup in lookups if lookup.columns)
+        tables = (guid for guid in (*linked, *looked_up) if guid and guid in outside.names)
         outside = replace(outside, columns=find_columns(entities, tables))
     terms = {
         name: outside.guids.get(term)
@@ -96,7 +96,7 @@ def read_catalog(
         found.entities,
         found.neighbours,
         outside,
-        Vocabulary(terms, types.lengths, dialect),
+        Vocabulary(terms, types.lengths, capabilities),
         others,
         collection,
         warnings,

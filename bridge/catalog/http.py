@@ -17,11 +17,11 @@ from requests import RequestException, Session
 from requests.adapters import HTTPAdapter
 
 from bridge.catalog import retry
+from bridge.catalog.adapters import ATLAS, PURVIEW, adapter_for
 from bridge.catalog.pace import Pace
 from bridge.catalog.sign_in import network_options, signing_policy
 from bridge.config.catalog import AzureSignIn, CatalogSettings
 from bridge.config.transport import is_plain_loopback, tls_advice
-from bridge.model.capabilities import ATLAS, PURVIEW
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.redaction import quote_cause
 
@@ -45,12 +45,16 @@ class CatalogError(BridgeError):
     """The catalog gave an error, or no answer at all (`http_status` None)."""
 
     def __init__(self, settings: CatalogSettings, call: str, http_status: int | None, cause: str) -> None:
-        advice = _ADVICE.get((settings.dialect, http_status or 0))
+        advice = _ADVICE.get((adapter_for(settings.kind).capabilities, http_status or 0))
         code = "catalog_forbidden" if advice else "catalog_failed"
         if retry.is_passing(http_status) or 300 <= (http_status or 0) < 400:
             advice = f"Check {settings.endpoint_key} and the network, then run the sync again"
         answer = f"answered {http_status} to" if http_status else "did not answer"
-        super().__init__(code, f"{settings.dialect.name} {answer} {call}: {cause}." + (f" {advice}." if advice else ""))
+        super().__init__(
+            code,
+            f"{adapter_for(settings.kind).capabilities.name} {answer} {call}: {cause}."
+            + (f" {advice}." if advice else ""),
+        )
         self.http_status = http_status
         self.cause = cause
 
@@ -68,7 +72,7 @@ class Http:
 
     def __init__(self, settings: CatalogSettings, stop: threading.Event) -> None:
         self._settings = settings
-        self.dialect = settings.dialect
+        self.capabilities = adapter_for(settings.kind).capabilities
         self.concurrency = settings.concurrency
         self._stop = stop
         self._abandoned: BridgeError | None = None
@@ -109,7 +113,7 @@ class Http:
         self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "", operations: int = 1
     ) -> Json:
         """Every write of the bridge is safe to repeat, so any method is retried."""
-        is_purview = self.dialect is PURVIEW
+        is_purview = self.capabilities is PURVIEW
         url = self._settings.endpoint + (base or ("/datamap/api" if is_purview else "/api")) + path
         if query := [pair for pair in query if is_purview or pair != API_VERSION]:
             url += "?" + urlencode(query, quote_via=quote, safe=":")
@@ -122,7 +126,7 @@ class Http:
             for attempt in itertools.count(1):
                 answer = self._send_in_turn(HttpRequest(method, url, json=body), operations, writing, not_before)
                 logged = logging.LoggerAdapter(log, {"correlation_id": answer.correlation_id})
-                logged.debug("%s: %s %s gave %s", self.dialect.name, method, path, answer.status)
+                logged.debug("%s: %s %s gave %s", self.capabilities.name, method, path, answer.status)
                 if writing and answer.status != 429 and retry.is_passing(answer.status):
                     unclear = answer.body is None
                     self.types_written = self.types_written or (not unclear and "/types/" in path)
@@ -142,10 +146,10 @@ class Http:
                         self._pace.pause(not_before)
                 outcome = answer.status or answer.cause
                 logged.warning(
-                    "%s: %s %s gave %s. Trying again in %.1f s", self.dialect.name, method, path, outcome, wait
+                    "%s: %s %s gave %s. Trying again in %.1f s", self.capabilities.name, method, path, outcome, wait
                 )
             if answer.status != 404:
-                logged.info("%s: %s %s failed: %s", self.dialect.name, method, path, answer.cause)
+                logged.info("%s: %s %s failed: %s", self.capabilities.name, method, path, answer.cause)
             raise CatalogError(self._settings, f"{method} {path}", answer.status, answer.cause)
         finally:
             self.in_doubt = self.in_doubt or unclear
@@ -179,7 +183,7 @@ class Http:
         except (AzureError, RequestException) as error:
             cause = self._quote(error)
             if UNTRUSTED in cause:
-                message = f"{self.dialect.name} is not trusted: {cause}. {self._trust_advice}."
+                message = f"{self.capabilities.name} is not trusted: {cause}. {self._trust_advice}."
                 raise BridgeError("catalog_failed", message) from None
             return _Answer(None, None, cause)
         try:
@@ -215,7 +219,7 @@ class Http:
 
     @property
     def _trust_advice(self) -> str:
-        if self.dialect is ATLAS:
+        if self.capabilities is ATLAS:
             return tls_advice("atlas")
         return "Name the CA that issued its certificate in purview.ca-file"
 

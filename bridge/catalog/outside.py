@@ -6,20 +6,20 @@ from collections.abc import Iterable, Mapping
 from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.references import live_references
-from bridge.mapping.flows import Wish
+from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
 from bridge.model.estate import fold
 from bridge.planning.existing import Outside
 from bridge.runtime.parallel import in_parallel
 
 
-def find_outside(entities: Entities, wishes: Iterable[Wish], linked: Mapping[str, Candidate]) -> Outside:
+def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: Mapping[str, Candidate]) -> Outside:
     """`linked` is what the bridge's assets already link to, by guid."""
     guids = {candidate: guid for guid, candidate in linked.items()}
     names = {guid: candidate.qualified_name for guid, candidate in linked.items()}
     asked: dict[str, dict[str, None]] = defaultdict(dict)
-    for wish in wishes:
-        for candidate in wish.candidates:
+    for lookup in lookups:
+        for candidate in lookup.candidates:
             if candidate in guids:
                 break  # Only a better candidate could still change the link.
             asked[candidate.type_name][candidate.qualified_name] = None

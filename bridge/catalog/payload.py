@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from bridge.catalog.http import Json
 from bridge.catalog.marks import inline_json
 from bridge.model.asset import PARENT_LINK, Target
-from bridge.model.capabilities import Dialect
+from bridge.model.capabilities import Capabilities
 from bridge.model.names import AssetId
 from bridge.planning.change import CLAIMS, Change, claim
 from bridge.planning.existing import Entity
@@ -15,7 +15,12 @@ _MANDATORY = ("name", "qualifiedName")
 
 
 def entity_json(
-    change: Change, guid: str, guids: Mapping[AssetId, str], metamodel: Metamodel, dialect: Dialect, blank: str | None
+    change: Change,
+    guid: str,
+    guids: Mapping[AssetId, str],
+    metamodel: Metamodel,
+    capabilities: Capabilities,
+    blank: str | None,
 ) -> Json:
     """The entity to upsert. `guids` resolves the assets that the change awaits; a link to any other is left out."""
 
@@ -23,7 +28,7 @@ def entity_json(
         return [found for one in targets if (found := one if isinstance(one, str) else guids.get(one))]
 
     kind, entity = change.asset.id.kind, change.entity
-    attributes = resent_attributes(entity, dialect) if entity else {}
+    attributes = resent_attributes(entity, capabilities) if entity else {}
     attributes |= {name: blank if value is None else value for name, value in change.attributes.items()}
     for end_name, claimed in change.claims.items():
         attributes[CLAIMS[end_name]] = " ".join(map(claim, resolved(claimed))) or blank
@@ -45,13 +50,13 @@ def entity_json(
         relationships["meanings"] = terms
     body = {"typeName": metamodel.type_name(kind), "guid": guid, "attributes": attributes}
     version = entity.version if entity else "0"  # "0" only creates, so an unseen entity is not overwritten.
-    extras = {"relationshipAttributes": relationships, "lastModifiedTS": dialect.has_versions and version, **marks}
+    extras = {"relationshipAttributes": relationships, "lastModifiedTS": capabilities.has_versions and version, **marks}
     return body | {key: value for key, value in extras.items() if value}
 
 
-def resent_attributes(entity: Entity, dialect: Dialect) -> Json:
+def resent_attributes(entity: Entity, capabilities: Capabilities) -> Json:
     """Whether Purview keeps what an upsert leaves out is unverified, so all that was read is sent back.
 
     The version makes that safe. Without one it could undo a steward's edit, so only the mandatory ones go.
     """
-    return {name: value for name, value in entity.attributes.items() if dialect.has_versions or name in _MANDATORY}
+    return {name: value for name, value in entity.attributes.items() if capabilities.has_versions or name in _MANDATORY}

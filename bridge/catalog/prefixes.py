@@ -6,7 +6,7 @@ from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Json
 from bridge.catalog.outside import find_outside
 from bridge.catalog.search import search_type
-from bridge.mapping.flows import Wish
+from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
 from metamodel import Kind
 
@@ -14,7 +14,7 @@ from metamodel import Kind
 def find_other_servers(entities: Entities, remembered: Iterable[str]) -> dict[str, Json]:
     """Their attributes, by prefix. Search lags by minutes, so the prefixes used here before are looked up too."""
     type_name = entities.metamodel.type_name(Kind.SERVER)
-    guids = set(find_outside(entities, (Wish((Candidate(type_name, one),)) for one in remembered), {}).names)
+    guids = set(find_outside(entities, (ExternalLookup((Candidate(type_name, one),)) for one in remembered), {}).names)
     try:
         guids.update(search_type(entities.http, type_name))
     except CatalogError as error:

@@ -78,13 +78,13 @@ def amendment(entities: Entities, entity: Entity, attributes: Mapping[str, Any],
     body: Json = {"typeName": entities.metamodel.type_name(kind), "guid": entity.guid, "lastModifiedTS": entity.version}
     parent = next(iter(entity.links.get(PARENT_LINK.get(kind, ""), ())), None)
     kept = {"contacts": entity.contacts} if entity.contacts else {}
-    body |= {"attributes": resent_attributes(entity, entities.http.dialect) | dict(attributes)}
+    body |= {"attributes": resent_attributes(entity, entities.http.capabilities) | dict(attributes)}
     return body | kept | _parent(kind, parent) | extras
 
 
 def amend(entities: Entities, entity: Entity, attributes: Mapping[str, Any], extras: Json) -> None:
     entities.upsert([amendment(entities, entity, attributes, extras)], entity.collection)
-    if "businessAttributes" in extras and not entities.http.dialect.updates_managed_attributes:
+    if "businessAttributes" in extras and not entities.http.capabilities.updates_managed_attributes:
         path = f"/atlas/v2/entity/guid/{entity.guid}/businessmetadata"
         entities.http.call("POST", path, body=extras["businessAttributes"])
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from bridge.catalog.adapters import ATLAS
 from bridge.catalog.http import API_VERSION, Http
-from bridge.model.capabilities import ATLAS
 
 
 def search_type(http: Http, type_name: str, page_size: int = 1000) -> Iterator[str]:
@@ -11,7 +11,7 @@ def search_type(http: Http, type_name: str, page_size: int = 1000) -> Iterator[s
     seen: set[str] = set()
     paging: dict[str, object] = {}
     while True:
-        if http.dialect is ATLAS:
+        if http.capabilities is ATLAS:
             basic = {"typeName": type_name, "excludeDeletedEntities": True, "limit": page_size, **paging}
             guids = [
                 hit["guid"] for hit in http.call("POST", "/atlas/v2/search/basic", body=basic).get("entities") or ()

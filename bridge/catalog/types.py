@@ -56,8 +56,8 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
         raise Halted(
             "type_clash",
             f"The catalog holds someone else's types under the bridge's names: {'; '.join(clashes)}. "
-            f"Set {http.dialect.key}.type-prefix to a name that is not in use, and the bridge makes types of its own; "
-            "if these are from Denodo's own bridge, then run `denodo-purview-bridge adopt` to keep their curation.",
+            f"Set {http.capabilities.key}.type-prefix to an unused name, and the bridge makes its own types. "
+            "If these are from Denodo's own bridge, then run `denodo-purview-bridge adopt` to keep their curation.",
         )
     needs, lengths = rule_types(partial(stored_definition, http), metamodel, rules)
     lacking = tuple(
@@ -72,7 +72,11 @@ def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
             return _install(http, metamodel, plan)
         except CatalogError as error:
             if error.http_status == 403:
-                role = "the Data Curator role on the root collection" if http.dialect.has_collections else "that right"
+                role = (
+                    "the Data Curator role on the root collection"
+                    if http.capabilities.has_collections
+                    else "that right"
+                )
                 raise BridgeError(
                     "types_forbidden",
                     f"The app may not write the types {', '.join(plan.names)}. Run `denodo-purview-bridge types` "

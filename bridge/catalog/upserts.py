@@ -75,7 +75,7 @@ class Upserts:
         Linking to an entity may give it a new version, and a read is cheaper than a refused write. A call on
         marks carries no version, and on Atlas nothing does.
         """
-        blind = not self._entities.http.dialect.has_versions
+        blind = not self._entities.http.capabilities.has_versions
         outdated = [c for c in batch if c.entity and (blind or c.entity.guid in self._touched or not c.needs_upsert)]
         self._send(self._refreshed(batch, outdated))
 
@@ -150,8 +150,8 @@ class Upserts:
         guids = own | {one: created[one] for change in batch for one in change.awaits if one in created}
         if not batch:
             return guids
-        metamodel, dialect = self._entities.metamodel, self._entities.http.dialect
-        bodies = [entity_json(one, own[one.asset.id], guids, metamodel, dialect, self._blank) for one in batch]
+        metamodel, capabilities = self._entities.metamodel, self._entities.http.capabilities
+        bodies = [entity_json(one, own[one.asset.id], guids, metamodel, capabilities, self._blank) for one in batch]
         reply = self._entities.upsert(bodies, batch[0].collection)
         self._overloaded_singles, self._streak = 0, self._streak + 1
         if self._streak >= _REGROWTH:

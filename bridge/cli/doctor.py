@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bridge.catalog.adapters import adapter_for
 from bridge.cli.inputs import read_defines, read_request_file
 from bridge.cli.run import stopping
 from bridge.cli.show import say
@@ -61,7 +62,10 @@ def run_doctor(
             for finding in probed.findings:
                 note(finding)
             if probed.answers:
-                report = {"Bridge": version("denodo-purview-bridge"), "Catalog": catalog.dialect.name} | probed.answers
+                report = {
+                    "Bridge": version("denodo-purview-bridge"),
+                    "Catalog": adapter_for(catalog.kind).capabilities.name,
+                } | probed.answers
         elif probing:
             note(Finding("Probe", "skipped", "The failure above must be put right first."))
 

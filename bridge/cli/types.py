@@ -7,18 +7,17 @@ from pathlib import Path
 from bridge.catalog.http import Http
 from bridge.catalog.types import install_types, plan_types
 from bridge.cli.inputs import reading_settings
-from bridge.config.catalog import read_catalog_settings, read_dialect, read_type_prefix
+from bridge.config.catalog import read_catalog_kind, read_catalog_settings, read_type_prefix
 from bridge.config.rules import read_rules
 from bridge.config.settings import read_log
-from bridge.model.capabilities import ATLAS
 from bridge.runtime.log import start_log
 from metamodel import OPTIONAL_SUPERTYPES, Metamodel
 
 
 def print_definitions(config: Path | None, defines: list[str] | None) -> None:
     with reading_settings(config, defines) as values:
-        metamodel, dialect = Metamodel(read_type_prefix(values)), read_dialect(values)
-    print(json.dumps(metamodel.definitions(OPTIONAL_SUPERTYPES if dialect is ATLAS else ()), indent=2))
+        metamodel, kind = Metamodel(read_type_prefix(values)), read_catalog_kind(values)
+    print(json.dumps(metamodel.definitions(OPTIONAL_SUPERTYPES if kind == "atlas" else ()), indent=2))
 
 
 def install(config: Path, defines: list[str] | None) -> None:

@@ -7,7 +7,6 @@ from urllib.parse import unquote, urlsplit
 
 from bridge.config.transport import refuse_plain_http
 from bridge.config.values import Values
-from bridge.model.capabilities import ATLAS, PURVIEW, Dialect
 
 SIGN_INS = ("client-secret", "certificate", "workload-identity", "managed-identity")
 
@@ -44,7 +43,7 @@ class AtlasSignIn:
 
 @dataclass(frozen=True)
 class CatalogSettings:
-    dialect: Dialect
+    kind: str
     endpoint: str
     sign_in: AzureSignIn | AtlasSignIn
     ca_file: Path | None
@@ -59,7 +58,7 @@ class CatalogSettings:
 
     @property
     def endpoint_key(self) -> str:
-        return "atlas.url" if self.dialect is ATLAS else "purview.endpoint"
+        return "atlas.url" if self.kind == "atlas" else "purview.endpoint"
 
     @property
     def secrets(self) -> list[str | None]:
@@ -70,38 +69,38 @@ def _password_in(url: str | None) -> str:
     return unquote(urlsplit(url or "").password or "")
 
 
-def read_dialect(values: Values) -> Dialect:
-    return ATLAS if values.choice("catalog.kind", (PURVIEW.key, ATLAS.key)) == ATLAS.key else PURVIEW
+def read_catalog_kind(values: Values) -> str:
+    return values.choice("catalog.kind", ("purview", "atlas")) or "purview"
 
 
 def read_catalog_settings(values: Values) -> CatalogSettings:
-    dialect = read_dialect(values)
-    endpoint, sign_in = _atlas(values) if dialect is ATLAS else _purview(values)
+    kind = read_catalog_kind(values)
+    endpoint, sign_in = _atlas(values) if kind == "atlas" else _purview(values)
     max_rate = values.number("purview.max-rate", 1, 100_000) if values.text("purview.max-rate") else None
     ca_file = values.ca_file("purview.ca-file")
     proxy = values.url("purview.proxy", schemes=("http", "https"), credentials=True)
-    if dialect is ATLAS:
+    if kind == "atlas":
         refuse_plain_http(values, "atlas.url", endpoint, proxy)
     return CatalogSettings(
-        dialect=dialect,
+        kind=kind,
         endpoint=endpoint,
         sign_in=sign_in,
         ca_file=ca_file,
-        verifies_tls=bool(ca_file or dialect is not ATLAS or not values.flag("atlas.allow-insecure")),
+        verifies_tls=bool(ca_file or kind != "atlas" or not values.flag("atlas.allow-insecure")),
         proxy=proxy,
         type_prefix=read_type_prefix(values),
         batch_size=min(values.number("purview.batch-size", 1, 1000), max_rate or 1000),
-        concurrency=_concurrency(values, dialect),
+        concurrency=_concurrency(values, kind),
         max_rate=max_rate,
         timeout=values.number("purview.timeout", 1, 3600),
         max_attempts=values.number("purview.max-attempts", 1, 20),
     )
 
 
-def _concurrency(values: Values, dialect: Dialect) -> int:
+def _concurrency(values: Values, kind: str) -> int:
     if values.text("purview.concurrency"):
         return values.number("purview.concurrency", 1, 64)
-    return 1 if dialect is ATLAS else 8  # Atlas on BerkeleyDB deadlocks when writes run side by side.
+    return 1 if kind == "atlas" else 8  # Atlas on BerkeleyDB deadlocks when writes run side by side.
 
 
 def _purview(values: Values) -> tuple[str, AzureSignIn]:

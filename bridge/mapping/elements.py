@@ -31,7 +31,7 @@ def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Dra
         "name": prefix.partition("://")[2] or prefix,
         "formatVersion": FORMAT_VERSION,
     }
-    if not estate.address.is_export:
+    if estate.source.identifies_server:
         attributes[f"{estate.address.route}Address"] = str(estate.address)
     yield Draft(SERVER, Subject((), "", ""), attributes)
     for database in estate.databases:
@@ -50,11 +50,11 @@ def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Dra
                 location = source.endpoint.location
                 attributes |= {"adapter": source.endpoint.adapter, "address": str(location) if location else None}
             subject = Subject(("datasource",), name, source.name, source.folder or "/")
-            inferred = _IN_DENODOS_WORDS if estate.address.is_export and source.kind != "jdbc" else None
+            inferred = _IN_DENODOS_WORDS if estate.source.infers_values and source.kind != "jdbc" else None
             yield Draft(AssetId(Kind.DATASOURCE, name, source.name, source.kind), subject, attributes, {}, inferred)
         for view in database.views:
             yield from _view(name, view, catalog_url)
-        inferred = _IN_DENODOS_WORDS if estate.address.is_export else None
+        inferred = _IN_DENODOS_WORDS if estate.source.infers_values else None
         for association in database.associations:
             if not is_left_out(database, association):
                 yield _association(name, association)._replace(inferred=inferred)

@@ -14,7 +14,7 @@ from bridge.model.names import AssetId
 from metamodel import Kind
 
 
-class Wish(NamedTuple):
+class ExternalLookup(NamedTuple):
     """For a link to someone else's asset: the first of the candidates that the catalog has."""
 
     candidates: tuple[Candidate, ...]
@@ -27,9 +27,9 @@ class Flow:
     id: AssetId
     view: View
     inputs: Link
-    sources: tuple[Wish, ...]
+    sources: tuple[ExternalLookup, ...]
     sources_known: bool
-    consumers: tuple[Wish, ...]
+    consumers: tuple[ExternalLookup, ...]
 
 
 def view_inputs(view: View) -> Link:
@@ -42,37 +42,39 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
     for database in estate.databases:
         for view in database.views:
             ref = ViewRef(database.name, view.name)
-            wishes: list[Wish] | None = None if view.source is UNKNOWN else []
+            lookups: list[ExternalLookup] | None = None if view.source is UNKNOWN else []
             if isinstance(view.source, Source) and isinstance(view.datasource, DataSourceRef):
-                wishes = _sources(view, view.source, view.datasource, linking)
-                if wishes is None:
+                lookups = _sources(view, view.source, view.datasource, linking)
+                if lookups is None:
                     message = "Its SQL query or its data source's URI could not be understood, so its links stay."
                     warnings[SyncWarning("source_query_unread", AssetId.of(ref).qualified(prefix), message)] = None
-                elif not all(wish.candidates for wish in wishes):
+                elif not all(lookup.candidates for lookup in lookups):
                     message = "No name format is known for its tables. Give one with lineage.template.<adapter>."
                     name = AssetId.of(view.datasource).qualified(prefix)
                     warnings[SyncWarning("source_format_unknown", name, message)] = None
-            sources = tuple(wish for wish in wishes or () if wish.candidates)
+            sources = tuple(lookup for lookup in lookups or () if lookup.candidates)
             # A type may be given as the portal shows it, so the name is also tried among all datasets.
             declared = linking.consumers.get(ref.folded, ())
-            consumers = tuple(Wish((one, one._replace(type_name="DataSet"))) for one in declared)
-            flows.append(Flow(AssetId.of(ref), view, view_inputs(view), sources, wishes is not None, consumers))
+            consumers = tuple(ExternalLookup((one, one._replace(type_name="DataSet"))) for one in declared)
+            flows.append(Flow(AssetId.of(ref), view, view_inputs(view), sources, lookups is not None, consumers))
     return flows, [*warnings, *_unknown_views(estate, prefix, linking)]
 
 
-def _sources(view: View, source: Source, datasource: DataSourceRef, linking: Linking) -> list[Wish] | None:
+def _sources(view: View, source: Source, datasource: DataSourceRef, linking: Linking) -> list[ExternalLookup] | None:
     location = source.endpoint.location
     if location is None:
         return None if datasource.kind == "jdbc" else []
     if datasource.kind != "jdbc":
         # A local file or a web service is nothing that Purview scans.
         candidates = file_candidates(location, linking) if location.path is not None else ()
-        return [Wish(candidates)] if candidates else []
+        return [ExternalLookup(candidates)] if candidates else []
     tables = tables_behind(view, source, location)
     if tables is None:
         return None
     adapter = source.endpoint.adapter
-    return [Wish(table_candidates(table, datasource.name, adapter, linking), table.columns) for table in tables]
+    return [
+        ExternalLookup(table_candidates(table, datasource.name, adapter, linking), table.columns) for table in tables
+    ]
 
 
 def _unknown_views(estate: Estate, prefix: str, linking: Linking) -> Iterator[SyncWarning]:

@@ -1,24 +1,38 @@
-"""Where Purview and Apache Atlas differ, as far as the bridge must know."""
+"""What a catalog can do and what a source can tell. Other code asks these, and never which one it has."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Dialect(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """Of a catalog."""
+
     name: str
+    """For messages."""
     has_collections: bool
     has_contacts: bool
     has_versions: bool
     """Whether a write can be made to fail if someone else wrote first."""
     updates_managed_attributes: bool
-    """Whether an upsert changes those of an existing entity."""
+    """Whether an upsert changes the managed attributes of an existing entity."""
     shows_column_mapping: bool
     """If not, column lineage takes a process for each column."""
 
     @property
     def key(self) -> str:
-        """The value of catalog.kind, and the first word of its settings."""
+        """The value of catalog.kind, and the first word of the catalog's settings."""
         return self.name.lower()
 
 
-PURVIEW = Dialect("Purview", True, True, True, True, True)
-ATLAS = Dialect("Atlas", False, False, False, False, False)
+@dataclass(frozen=True, kw_only=True)
+class SourceCapabilities:
+    identifies_server: bool
+    """Whether it says which Denodo server it describes, so that a prefix can be bound to that server."""
+    lists_databases: bool
+    """Whether it sets out to list the server's databases, so that a missing one is hidden or dropped."""
+    infers_values: bool
+    """Whether it works some values out that a server would state, perhaps in other words."""
+
+
+SERVER_SOURCE = SourceCapabilities(identifies_server=True, lists_databases=True, infers_values=False)
+EXPORT_SOURCE = SourceCapabilities(identifies_server=False, lists_databases=False, infers_values=True)

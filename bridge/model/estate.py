@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from bridge.model.capabilities import SERVER_SOURCE, SourceCapabilities
 from bridge.model.location import Location
 
 
@@ -239,6 +240,7 @@ class Estate:
     """An export that nobody has declared complete. Nothing is gone for being absent from it."""
     shows_literals: bool = False
     """Whether expressions keep those of their literals that no call takes as a key."""
+    source: SourceCapabilities = SERVER_SOURCE
 
     def is_closed(self, database: Database) -> bool:
         """Whether the account sees no view in it, and lacks the right to tell that there is none."""

@@ -30,8 +30,8 @@ class Absence:
     """
 
     def __init__(self, estate: Estate, request: SyncRequest, filters: Filters) -> None:
-        self.from_export, self.partial = estate.address.is_export, estate.partial
-        self._server_admin = estate.rights.server_admin and not self.from_export
+        self.lists_databases, self.partial = estate.source.lists_databases, estate.partial
+        self._server_admin = estate.rights.server_admin and self.lists_databases
         self._request = request
         self._filters = filters
         self._visible = set(map(fold, estate.visible))

@@ -81,7 +81,7 @@ class Differ:
     vocabulary: Vocabulary
     renamed: Callable[[str], str]
     """The qualified name that a view has now, given one that it may have had."""
-    from_export: bool
+    infers_values: bool
     shows_literals: bool
     created: Mapping[AssetId, str] = field(default_factory=dict)
 
@@ -124,7 +124,7 @@ class Differ:
         claims = _claims(links, entity) if kind is Kind.PROCESS else _NO_CLAIMS
         if not steps:
             return Change(asset, entity, collection, attributes, parent, links, claims, (), ())
-        inline = tuple(step for step in steps if is_inline(step, self.vocabulary.dialect, creating=entity is None))
+        inline = tuple(step for step in steps if is_inline(step, self.vocabulary.capabilities, creating=entity is None))
         calls = tuple(step for step in steps if step not in inline)
         return Change(asset, entity, collection, attributes, parent, links, claims, inline, calls)
 

@@ -66,9 +66,9 @@ def _inputs(
 def _sources_read(flow: Flow, outside: Outside, tables_read: Container[str]) -> bool:
     return flow.sources_known and all(
         table in tables_read
-        if (table := outside.first_of(wish.candidates))
-        else outside.unchecked.isdisjoint(wish.candidates)
-        for wish in flow.sources
+        if (table := outside.first_of(lookup.candidates))
+        else outside.unchecked.isdisjoint(lookup.candidates)
+        for lookup in flow.sources
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bridge.mapping.linking import Candidate
 from bridge.model.asset import Mark
-from bridge.model.capabilities import Dialect
+from bridge.model.capabilities import Capabilities
 from bridge.model.errors import SyncWarning
 from bridge.model.names import SERVER, AssetId
 
@@ -55,7 +55,7 @@ class Vocabulary:
     terms: Mapping[str, str | None]
     """Guids by name. None for one that could not be looked up."""
     lengths: Mapping[str, int]
-    dialect: Dialect
+    capabilities: Capabilities
 
 
 @dataclass(frozen=True)

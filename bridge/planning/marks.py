@@ -19,7 +19,7 @@ from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from bridge.model.asset import Mark, MarkKind, Marks
-from bridge.model.capabilities import Dialect
+from bridge.model.capabilities import Capabilities
 from bridge.planning.existing import Entity, Vocabulary
 
 RECORD = "appliedMarks"
@@ -49,7 +49,7 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
     for mark, given in marks.given.items():
         if mark.kind is MarkKind.ATTRIBUTE:
             wanted[mark] = given._replace(value=given.value[: vocabulary.lengths[mark.key]])
-        elif mark.kind is MarkKind.CONTACT and not vocabulary.dialect.has_contacts:
+        elif mark.kind is MarkKind.CONTACT and not vocabulary.capabilities.has_contacts:
             continue
         elif mark.kind is not MarkKind.TERM:
             wanted[mark] = given
@@ -76,14 +76,14 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
             continue
         steps.append(Step(mark, present.get(mark), value, cause))
         # A value that is written apart from the record is ours before that write and after it.
-        apart = mark in record and not is_inline(steps[-1], vocabulary.dialect, creating=False)
+        apart = mark in record and not is_inline(steps[-1], vocabulary.capabilities, creating=False)
         record[mark] = f"{record[mark]} {_seal(mark, value)}" if apart else _seal(mark, value)
     return MarkSteps(tuple(steps), _write_record(record), tuple(no_room))
 
 
-def is_inline(step: Step, dialect: Dialect, *, creating: bool) -> bool:
+def is_inline(step: Step, capabilities: Capabilities, *, creating: bool) -> bool:
     """Whether an upsert can carry it. It takes labels, classifications and terms only for a new entity."""
-    sets_value = step.mark.kind is MarkKind.ATTRIBUTE and bool(step.after) and dialect.updates_managed_attributes
+    sets_value = step.mark.kind is MarkKind.ATTRIBUTE and bool(step.after) and capabilities.updates_managed_attributes
     return creating or step.mark.kind is MarkKind.CONTACT or sets_value
 
 

@@ -40,14 +40,14 @@ def pair_processes(
             flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing, going
         )
     ]
-    if existing.vocabulary.dialect.shows_column_mapping:
+    if existing.vocabulary.capabilities.shows_column_mapping:
         return found
     return [*found, *column_processes(desired.flows, found, of_columns, renames, differ, existing.outside, going)]
 
 
 def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:
     # Columns are most of a catalog, and only their own processes link to them.
-    unlinked = Kind.COLUMN if existing.vocabulary.dialect.shows_column_mapping else None
+    unlinked = Kind.COLUMN if existing.vocabulary.capabilities.shows_column_mapping else None
     known = [one for one in (*existing.entities, *existing.neighbours) if one.id.kind is not unlinked]
     pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not unlinked]
     targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}
@@ -66,6 +66,6 @@ def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Ren
         homes=homes,
         vocabulary=existing.vocabulary,
         renamed=renames.apply_to_name,
-        from_export=desired.estate.address.is_export,
+        infers_values=desired.estate.source.infers_values,
         shows_literals=desired.estate.shows_literals,
     )

@@ -19,13 +19,13 @@ from bridge.planning.binding import rebound
 from bridge.planning.change import Change, Differ
 from bridge.planning.differences import differences
 from bridge.planning.existing import Entity, Existing
-from bridge.planning.fates import Fates
+from bridge.planning.orphans import OrphanDecisions
 from bridge.planning.pairing import Pairs, make_differ, pair, pair_processes
 from bridge.planning.processes import misses
 from bridge.planning.renames import PENDING, Renames
 from bridge.planning.suggestions import suggest_renames
 from bridge.planning.unread import unread_databases
-from bridge.planning.warnings import asset_warnings, database_warnings, dialect_warnings, retention_warnings
+from bridge.planning.warnings import asset_warnings, capability_warnings, database_warnings, retention_warnings
 from metamodel import Kind
 
 _encode = json.JSONEncoder(check_circular=False, default=str).encode
@@ -91,16 +91,16 @@ def make_plan(
         if entity or asset.id.database not in only_dropped
     ]
     differ = make_differ(desired, existing, pairs, renames)
-    fates = Fates(differ, absence, renames, request, policy, now)
-    fates.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS), {})
+    orphans = OrphanDecisions(differ, absence, renames, request, policy, now)
+    orphans.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS), {})
 
     # Processes come after that, because they must not keep a mapping from a view that is about to go.
-    processes = pair_processes(desired, existing, differ, renames, fates.due.keys())
+    processes = pair_processes(desired, existing, differ, renames, orphans.due.keys())
     pairs += ((one.asset, one.entity) for one in processes if one.needed)
     emptied = {one.entity.guid: one.asset for one in processes if one.entity and not one.needed}
-    fates.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), emptied)
+    orphans.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), emptied)
 
-    leaving = {entity.guid for entity in (*fates.due.values(), *fates.stale)}
+    leaving = {entity.guid for entity in (*orphans.due.values(), *orphans.stale)}
     movable = (entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving)
     moves = {one.guid: one for one in movable if request.move_assets and one.collection != existing.collection}
 
@@ -116,23 +116,23 @@ def make_plan(
             warnings += asset_warnings(asset, entity, differ, absence)
     warnings += (warning for flow in desired.flows for warning in misses(flow, existing, desired.prefix))
     warnings += database_warnings(desired, existing, request)
-    warnings += dialect_warnings(desired, existing.vocabulary.dialect, request)
-    warnings += retention_warnings(fates.retained, absence, desired.prefix)
+    warnings += capability_warnings(desired, existing.vocabulary.capabilities, request)
+    warnings += retention_warnings(orphans.retained, absence, desired.prefix)
 
-    obsolete, notes = tuple(fates.obsolete.values()), list(_notes(pairs, renames, differ))
+    obsolete, notes = tuple(orphans.obsolete.values()), list(_notes(pairs, renames, differ))
     return Plan(
-        changes=(*changes, *fates.changes),
+        changes=(*changes, *orphans.changes),
         opening=tuple(opening for opening, _ in notes if opening),
         closing=tuple(closing for _, closing in notes if closing),
         unchanged=tuple(unchanged),
         moves=_children_first(moves.values()),
         collection=existing.collection,
         obsolete=obsolete,
-        due=tuple(fates.due.values()),
-        stale=tuple(fates.stale),
-        retained=tuple(fates.retained),
-        unread=unread_databases(desired.estate, request, fates.retained, absence),
-        emptied=_emptied_databases(fates.due.values(), desired.estate),
+        due=tuple(orphans.due.values()),
+        stale=tuple(orphans.stale),
+        retained=tuple(orphans.retained),
+        unread=unread_databases(desired.estate, request, orphans.retained, absence),
+        emptied=_emptied_databases(orphans.due.values(), desired.estate),
         suggestions=tuple(suggest_renames(obsolete, [asset for asset, entity in pairs if not entity], desired.prefix)),
         warnings=tuple(warnings),
         policy=policy,

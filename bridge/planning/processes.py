@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bridge.mapping.desired import MAX_NAME_BYTES, shorten
-from bridge.mapping.flows import Flow, Wish
+from bridge.mapping.flows import ExternalLookup, Flow
 from bridge.model.asset import EXPORTED, Asset, Link, Marks, Target, Value
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import UNKNOWN, Source, fold
@@ -43,14 +43,14 @@ def processes_of(
             attributes,
             {"inputs": inputs, "outputs": outputs},
             marks,
-            frozenset() if differ.from_export else None,
+            frozenset() if differ.infers_values else None,
         )
         if needed or detail in stored:
             yield Process(asset, stored.get(detail), needed)
 
-    sources, all_checked = _granted(flow.sources, existing)
+    sources, all_checked = _found(flow.sources, existing)
     # An export can trace more than a server: a column of which that says nothing, or the file in a folder.
-    exported = not differ.from_export and any(EXPORTED in entity.attributes for entity in stored.values())
+    exported = not differ.infers_values and any(EXPORTED in entity.attributes for entity in stored.values())
     sources_complete = flow.sources_known and all_checked and not (exported and _reads_folder(flow))
     inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
@@ -66,7 +66,7 @@ def processes_of(
         targets = tuple(dict.fromkeys(linked[edge.source] for edge in edges if edge.source in linked))
         yield from process(detail, NOTHING._replace(targets=targets), itself, edges, bool(edges))
 
-    consumers, all_checked = _granted(flow.consumers, existing)
+    consumers, all_checked = _found(flow.consumers, existing)
     yield from process(
         CONSUMERS, itself, Link(tuple(consumers.values()), all_checked, all_checked), (), bool(consumers)
     )
@@ -83,15 +83,17 @@ def _without_edges(flow: Flow, process: Entity | None) -> str | None:
     return NO_EDGES if known or (process and process.attributes.get(MAPPING) == NO_EDGES) else None
 
 
-def _granted(wishes: Sequence[Wish], existing: Existing) -> tuple[dict[Wish, str], bool]:
-    """The guid for each wish that the catalog can meet, and whether all of them could be looked up."""
-    guids = {wish: guid for wish in wishes if (guid := existing.outside.first_of(wish.candidates))}
-    return guids, all(existing.outside.unchecked.isdisjoint(wish.candidates) for wish in wishes if wish not in guids)
+def _found(lookups: Sequence[ExternalLookup], existing: Existing) -> tuple[dict[ExternalLookup, str], bool]:
+    """The guid for each lookup that the catalog can meet, and whether all of them could be looked up."""
+    guids = {lookup: guid for lookup in lookups if (guid := existing.outside.first_of(lookup.candidates))}
+    return guids, all(
+        existing.outside.unchecked.isdisjoint(lookup.candidates) for lookup in lookups if lookup not in guids
+    )
 
 
 def _edges(
     flow: Flow,
-    sources: Mapping[Wish, str],
+    sources: Mapping[ExternalLookup, str],
     linked: Mapping[str, Target],
     stored: Mapping[str, Entity],
     differ: Differ,
@@ -104,7 +106,7 @@ def _edges(
         if (target := differ.resolve(wanted))
     }
     names = {view: differ.name_of(target) for view, target in views.items()}
-    edges = {Edge(differ.name_of(guid), sink, *pair) for wish, guid in sources.items() for pair in wish.columns}
+    edges = {Edge(differ.name_of(guid), sink, *pair) for lookup, guid in sources.items() for pair in lookup.columns}
     unknown = set()
     for column in flow.view.columns:
         unread = column.source_column is UNKNOWN if flow.view.kind == "base" else exported and column.is_unmentioned
@@ -132,11 +134,11 @@ def _edges(
 
 
 def misses(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]:
-    for what, wishes in (("source", flow.sources), ("consumer", flow.consumers)):
-        for wish in wishes:
-            if not existing.outside.first_of(wish.candidates):
-                tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in wish.candidates))
-                if existing.outside.unchecked.isdisjoint(wish.candidates):
+    for what, lookups in (("source", flow.sources), ("consumer", flow.consumers)):
+        for lookup in lookups:
+            if not existing.outside.first_of(lookup.candidates):
+                tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in lookup.candidates))
+                if existing.outside.unchecked.isdisjoint(lookup.candidates):
                     code, problem = f"{what}_not_found", f"Its {what} is not in the catalog"
                 else:
                     code, problem = (

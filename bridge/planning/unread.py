@@ -24,7 +24,7 @@ def unread_databases(
     ]
     unlisted = [entity.id.database for entity in unseen if entity.id.kind is Kind.DATABASE]
     hidden: Counter[str] = Counter()
-    if estate.address.is_export:
+    if not estate.source.lists_databases:
         reasons = {name: "the export does not hold it" for name in unlisted if fold(name) in named}
     else:
         reasons = dict.fromkeys(unlisted, "Denodo does not list it")

@@ -6,7 +6,7 @@ from itertools import chain
 
 from bridge.mapping.desired import Desired
 from bridge.model.asset import KEPT_BY, RESTORED_AT, Asset, MarkKind
-from bridge.model.capabilities import Dialect
+from bridge.model.capabilities import Capabilities
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
@@ -65,16 +65,18 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
             yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which the catalog lacks.')
 
 
-def dialect_warnings(desired: Desired, dialect: Dialect, request: SyncRequest) -> Iterator[SyncWarning]:
+def capability_warnings(desired: Desired, capabilities: Capabilities, request: SyncRequest) -> Iterator[SyncWarning]:
     """One for all that is asked for and that this catalog lacks."""
     lacks = []
-    if request.collection_id and not dialect.has_collections:
+    if request.collection_id and not capabilities.has_collections:
         lacks.append('no collections, so "collectionId" is ignored')
     marks = chain((asset.marks for asset in desired.assets), desired.process_marks.values())
-    if not dialect.has_contacts and any(mark.kind is MarkKind.CONTACT for one in marks if one for mark in one.given):
+    if not capabilities.has_contacts and any(
+        mark.kind is MarkKind.CONTACT for one in marks if one for mark in one.given
+    ):
         lacks.append("no contacts, so the rules' owners and experts are not written")
     if lacks:
-        yield SyncWarning("catalog_lacks", None, f"{dialect.name} has {', and '.join(lacks)}.")
+        yield SyncWarning("catalog_lacks", None, f"{capabilities.name} has {', and '.join(lacks)}.")
 
 
 def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str) -> Iterator[SyncWarning]:
@@ -97,6 +99,6 @@ def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str
         if entity.id.kind is Kind.DATABASE:
             name = entity.id.database
             cause = f'Denodo does not list "{name}": it was dropped, or the account lost CONNECT'
-            cause = f'The export does not hold "{name}"' if absence.from_export else cause
+            cause = cause if absence.lists_databases else f'The export does not hold "{name}"'
             advice = 'It stays in the catalog. If it was dropped, name it in "dropDatabases"'
             yield SyncWarning("database_hidden", entity.qualified_name, f"{cause}. {advice}.")

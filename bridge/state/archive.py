@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
 from bridge.model.outcome import Archived, Snapshot
-from bridge.state.database import Database, Format
+from bridge.state.database import Format, SqliteFile
 from bridge.state.migrations import archive_to_version_2
 
 # `planned` is the entity before the sync wrote anything, with the links that the sync then took away.
@@ -41,7 +41,7 @@ class Archive:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "archive.sqlite3"
         self._prefix = prefix
-        self.database = Database(self.file, _FORMAT, self._failure)
+        self.database = SqliteFile(self.file, _FORMAT, self._failure)
 
     def store(self, run: str, snapshots: Iterable[Snapshot], *, deleting: bool) -> None:
         """On disk when this returns."""

@@ -28,7 +28,7 @@ class Format(NamedTuple):
         return len(self.migrations) + 1
 
 
-class Database:
+class SqliteFile:
     """`explain` says what a failure means to the file's user."""
 
     def __init__(self, file: Path, format: Format, explain: Callable[[Exception], BridgeError]) -> None:

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
-from bridge.state.database import Database, Format
+from bridge.state.database import Format, SqliteFile
 from bridge.state.migrations import history_to_version_2
 from bridge.state.records import Action, ChangeRecord, DatabaseState, FieldChange, RunRecord, ViewRecord
 
@@ -55,7 +55,7 @@ class History:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "history.sqlite3"
         self._prefix = prefix
-        self.database = Database(self.file, _FORMAT, self._failure)
+        self.database = SqliteFile(self.file, _FORMAT, self._failure)
 
     def heartbeat(self, run: str) -> FileLock:
         """A run holds it for as long as it lives. The operating system frees a dead one's."""

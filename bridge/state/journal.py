@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
-from bridge.state.database import Database, Format
+from bridge.state.database import Format, SqliteFile
 from bridge.state.migrations import journal_to_version_2, without_denodos_secrets
 
 _SCHEMA = """
@@ -40,7 +40,7 @@ class Journal:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "adoption.sqlite3"
         self._prefix = prefix
-        self.database = Database(self.file, _FORMAT, self._failure)
+        self.database = SqliteFile(self.file, _FORMAT, self._failure)
 
     def begin(self, databases: dict[str, bool], assets: Iterable[Adopted]) -> None:
         """`databases` says which had no assets of the bridge.

@@ -81,7 +81,7 @@ def keep(entities: Entities, namesakes: Sequence[Old], every: Sequence[Old], bat
 
 def give_back(entities: Entities, relationships: Relationships, originals: Mapping[str, Json], batch_size: int) -> None:
     """Undoes what the takeover and syncs wrote. What stewards have done since stays."""
-    metamodel, dialect = entities.metamodel, entities.http.dialect
+    metamodel, capabilities = entities.metamodel, entities.http.capabilities
     current = {raw["guid"]: raw for raw in entities.by_guid(originals) if raw["guid"] in originals}
 
     def value(raw: Json) -> Entity:
@@ -95,8 +95,8 @@ def give_back(entities: Entities, relationships: Relationships, originals: Mappi
         written = (None, entity.attributes.get("description"), stewards_text(was, was.get("denodosText")))
         if entity.attributes.get("userDescription") in written:
             attributes["userDescription"] = was["attributes"].get("userDescription")
-        steps = mark_steps(Marks({}), entity, Vocabulary({}, {}, dialect)).steps
-        contacts = [step for step in steps if is_inline(step, dialect, creating=False)]
+        steps = mark_steps(Marks({}), entity, Vocabulary({}, {}, capabilities)).steps
+        contacts = [step for step in steps if is_inline(step, capabilities, creating=False)]
         return _upsert(
             entities,
             entity,
@@ -108,8 +108,8 @@ def give_back(entities: Entities, relationships: Relationships, originals: Mappi
     # Marks and a process's ends go while the records still say which are the bridge's.
     log.info("Giving %d assets back", len(current))
     for guid, raw in current.items():
-        steps = mark_steps(Marks({}), value(raw), Vocabulary({}, {}, dialect)).steps
-        call_steps(entities.http, guid, (step for step in steps if not is_inline(step, dialect, creating=False)))
+        steps = mark_steps(Marks({}), value(raw), Vocabulary({}, {}, capabilities)).steps
+        call_steps(entities.http, guid, (step for step in steps if not is_inline(step, capabilities, creating=False)))
     _relink(entities, relationships, current, originals, lambda link: link.attribute not in ("view", "columns"))
     _amend_all(entities, [raw for raw in entities.by_guid(current) if raw["guid"] in current], amend, batch_size)
     # A column can be written only while it has a view.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from bridge.catalog.adapters import adapter_for
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import UNTRUSTED, CatalogError, Http
@@ -88,7 +89,7 @@ def _failure(step: str, error: BridgeError) -> Finding:
 
 
 def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
-    name, key = settings.dialect.name, settings.endpoint_key
+    name, key = adapter_for(settings.kind).capabilities.name, settings.endpoint_key
     if UNTRUSTED in error.message:
         return _failure(f"{name} TLS", error)
     if not isinstance(error, CatalogError):
@@ -98,7 +99,7 @@ def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
     if error.http_status is None and settings.endpoint.startswith("http:") and "aborted" in error.cause:
         return Finding(f"{name} TLS", "failed", f"{settings.endpoint} broke the connection.", f"Try https:// in {key}.")
     if error.http_status is None:
-        remedy = f"Check {key}, DNS, the firewall and {settings.dialect.key}.proxy."
+        remedy = f"Check {key}, DNS, the firewall and {adapter_for(settings.kind).capabilities.key}.proxy."
         return Finding(f"{name} network", "failed", f"A host is unreachable: {error.cause}.", remedy)
     if error.http_status == 401:
         return _failure(f"{name} sign-in", error)
@@ -109,7 +110,7 @@ def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
 
 
 def _reached(settings: CatalogSettings) -> Iterator[Finding]:
-    name, sign_in = settings.dialect.name, settings.sign_in
+    name, sign_in = adapter_for(settings.kind).capabilities.name, settings.sign_in
     if settings.endpoint.startswith("https:") and not settings.verifies_tls:
         message = f"{settings.endpoint} answers, but its certificate is not verified."
         yield Finding(f"{name} TLS", "warning", message, "Set atlas.ca-file, and remove atlas.allow-insecure.")
@@ -125,8 +126,8 @@ def _reached(settings: CatalogSettings) -> Iterator[Finding]:
 
 
 def _collection(http: Http, step: str, wanted: str | None) -> Finding:
-    if not http.dialect.has_collections:
-        return Finding(step, "skipped", f"{http.dialect.name} has no collections.")
+    if not http.capabilities.has_collections:
+        return Finding(step, "skipped", f"{http.capabilities.name} has no collections.")
     if wanted is None:
         return Finding(step, "skipped", "Name one with --collection, or give a request file.")
     try:

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from bridge.catalog.adapters import adapter_for
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import BULK
 from bridge.catalog.http import API_VERSION, CatalogError, Http
@@ -45,13 +46,15 @@ def probe(
             starting(scratch.entities.prefix)
             # Nothing more is made unless it can be removed.
             scratch.delete([one["guid"] for one in scratch.write(scratch.body("first"))])
-            probed.findings.append(Finding(f"{settings.dialect.name} role", "ok", "It may write and delete."))
+            probed.findings.append(
+                Finding(f"{adapter_for(settings.kind).capabilities.name} role", "ok", "It may write and delete.")
+            )
             for question, ask in _QUESTIONS.items():
                 probed.answers[question] = _answer(ask, scratch)
     except Stopped:
         probed.findings.append(STOPPED)
     except BridgeError as error:
-        step = f"{settings.dialect.name} role" if error.code == "catalog_forbidden" else "Probe"
+        step = f"{adapter_for(settings.kind).capabilities.name} role" if error.code == "catalog_forbidden" else "Probe"
         probed.findings.append(Finding(step, "failed", error.message, "Put that right, and run this again."))
     finally:
         if scratch:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings, ExportSettings
 from bridge.mapping.rules.filters import Filters
+from bridge.model.capabilities import EXPORT_SOURCE
 from bridge.model.errors import Rejected
 from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, View, ViewRef, fold
 from bridge.model.request import SyncRequest
@@ -34,7 +35,8 @@ def read_exported_estate(
     )
     gaps = (*find_gaps(export, databases), *filters.gaps(databases, visible))
     # No grant hides anything in a file.
-    return Estate(settings.address, Rights(server_admin=True), visible, databases, gaps, not request.export_complete)
+    rights, is_partial = Rights(server_admin=True), not request.export_complete
+    return Estate(settings.address, rights, visible, databases, gaps, is_partial, source=EXPORT_SOURCE)
 
 
 def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Database:

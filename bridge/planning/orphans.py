@@ -21,7 +21,7 @@ _LINKS = {Kind.PROCESS: ("inputs", "outputs"), Kind.ASSOCIATION: ("views",)}
 
 
 @dataclass
-class Fates:
+class OrphanDecisions:
     differ: Differ
     absence: Absence
     renames: Renames
