@@ -3,7 +3,7 @@ import json
 import pytest
 from hypothesis import settings
 
-from bridge.catalog import retry
+from bridge.runtime import retry
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import PurviewSimulator
 from tests.support.world import AWKWARD, World

@@ -16,7 +16,6 @@ from azure.core.rest import HttpRequest
 from requests import RequestException, Session
 from requests.adapters import HTTPAdapter
 
-from bridge.catalog import retry
 from bridge.catalog.adapters import ATLAS, PURVIEW, adapter_for
 from bridge.catalog.pace import Pace
 from bridge.catalog.sign_in import network_options, signing_policy
@@ -24,6 +23,7 @@ from bridge.config.catalog import AzureSignIn, CatalogSettings
 from bridge.config.transport import is_plain_loopback, tls_advice
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.redaction import quote_cause
+from bridge.runtime import retry
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from bridge.catalog import retry, sign_in
+from bridge.catalog import sign_in
 from bridge.config.key_store import KeyPair
+from bridge.runtime import retry
 from bridge.sandbox.purview import DropConnection, Reply
 from tests.support.world import Pause, derived, is_upsert, once, raises, view_name
 
