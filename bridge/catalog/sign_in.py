@@ -1,23 +1,24 @@
-"""Builds the one credential that the settings choose. None is ever tried as a fallback."""
+"""Signs in to Azure with the one credential that the settings choose. No other is ever tried as a fallback."""
 
-import base64
 import threading
 import time
-from typing import Any
+from typing import Any, cast
 
 from azure import identity
 from azure.core.credentials import AccessToken, TokenCredential
 from azure.core.pipeline import policies
 
-from bridge.config.catalog import AtlasSignIn, AzureSignIn, CatalogSettings
+from bridge.catalog.network import network_options
+from bridge.config.catalog import AzureSignIn, CatalogSettings
 
 _RENEWAL_SECONDS = 300
+"""A token is replaced when it has less than this left."""
 
 
 class _TokenPolicy(policies.SansIOHTTPPolicy[Any, Any]):
     """One thread fetches a token, and the others use it.
 
-    Not azure-core's own policy: at a 401, that clears the token while another thread is reading it.
+    azure-core's own policy cannot be used: at a 401 it clears the token while another thread is reading it.
     """
 
     def __init__(self, credential: TokenCredential, scope: str) -> None:
@@ -33,31 +34,18 @@ class _TokenPolicy(policies.SansIOHTTPPolicy[Any, Any]):
             request.http_request.headers["Authorization"] = f"Bearer {self._token.token}"
 
 
-def network_options(settings: CatalogSettings) -> dict[str, Any]:
-    options: dict[str, Any] = {
-        "connection_timeout": min(30, settings.timeout),
-        "read_timeout": settings.timeout,
-    }
-    if settings.ca_file or not settings.verifies_tls:
-        options["connection_verify"] = str(settings.ca_file) if settings.ca_file else False
-    if settings.proxy:
-        options["proxies"] = {"https": settings.proxy, "http": settings.proxy}
-    return options
-
-
-def signing_policy(settings: CatalogSettings) -> Any:
-    sign_in = settings.sign_in
-    if isinstance(sign_in, AtlasSignIn):
-        basic = base64.b64encode(f"{sign_in.username}:{sign_in.password}".encode()).decode()
-        return policies.HeadersPolicy(
-            {"Authorization": f"Bearer {sign_in.token}" if sign_in.token else f"Basic {basic}"}
-        )
+def signing_policy(settings: CatalogSettings) -> policies.SansIOHTTPPolicy[Any, Any]:
+    sign_in = cast(AzureSignIn, settings.sign_in)
     return _TokenPolicy(make_credential(sign_in, network_options(settings)), sign_in.scope)
+
+
+def describe(settings: CatalogSettings) -> str:
+    return f"by {cast(AzureSignIn, settings.sign_in).method}"
 
 
 def make_credential(sign_in: AzureSignIn, network: dict[str, Any]) -> TokenCredential:
     if sign_in.method == "managed-identity":
-        # Its endpoint is on the machine itself, so the proxy and the CA file do not apply.
+        # The identity's endpoint is on the machine itself, so the proxy and the CA file do not apply.
         return identity.ManagedIdentityCredential(client_id=sign_in.client_id)
     options: dict[str, Any] = network | {"disable_instance_discovery": not sign_in.instance_discovery}
     if sign_in.proxy:

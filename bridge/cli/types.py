@@ -4,6 +4,7 @@ import json
 import threading
 from pathlib import Path
 
+from bridge.catalog.adapters import adapter_for
 from bridge.catalog.http import Http
 from bridge.catalog.types import install_types, plan_types
 from bridge.cli.inputs import reading_settings
@@ -11,13 +12,13 @@ from bridge.config.catalog import read_catalog_kind, read_catalog_settings, read
 from bridge.config.rules import read_rules
 from bridge.config.settings import read_log
 from bridge.runtime.log import start_log
-from metamodel import OPTIONAL_SUPERTYPES, Metamodel
+from metamodel import Metamodel
 
 
 def print_definitions(config: Path | None, defines: list[str] | None) -> None:
     with reading_settings(config, defines) as values:
         metamodel, kind = Metamodel(read_type_prefix(values)), read_catalog_kind(values)
-    print(json.dumps(metamodel.definitions(OPTIONAL_SUPERTYPES if kind == "atlas" else ()), indent=2))
+    print(json.dumps(metamodel.definitions(adapter_for(kind).lacking_supertypes), indent=2))
 
 
 def install(config: Path, defines: list[str] | None) -> None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 from azure.core.credentials import AccessToken
 from cryptography import x509
@@ -14,7 +15,9 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bridge.catalog import sign_in
+from bridge.catalog.http import CatalogError, Http
 from bridge.config.key_store import KeyPair
+from bridge.model.errors import Stopped
 from bridge.runtime import retry
 from bridge.sandbox.purview import DropConnection, Reply
 from tests.support.world import Pause, derived, is_upsert, once, raises, view_name
@@ -27,7 +30,7 @@ FAULTS = {str(status): lambda _, status=status: Reply(status) for status in (408
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("method", ["GET", "POST", "DELETE"])
-def test_a_passing_fault_is_retried(synced, waits, fault, method):
+def test_a_transient_fault_is_retried(synced, waits, fault, method):
     synced.view("sales", "rates")["columns"] = [{"name": "other"}]
     synced.purview.before_call = once(FAULTS[fault], lambda call: call.method == method and "/entity/" in call.path)
     assert synced.sync(forceDeletion=True)["columns"] == {"created": 1, "updated": 0, "deleted": 1, "unchanged": 25}
@@ -204,3 +207,64 @@ def test_a_token_is_kept_until_it_nears_its_end():
         policy.on_request(SimpleNamespace(http_request=(request := SimpleNamespace(headers={}))))
         sent.append(request.headers["Authorization"])
     assert sent[0] != sent[1] == sent[2]
+
+
+class Named(msgspec.Struct):
+    name: str
+
+
+DATA_SET = "/atlas/v2/types/typedef/name/DataSet"
+
+
+@pytest.fixture
+def http(world):
+    with Http(world.settings().catalog, threading.Event()) as http:
+        yield http
+
+
+def test_a_typed_read_retries_a_truncated_reply(world, http, waits):
+    world.purview.before_call = once(lambda _: Reply(200, b'{"name": "Data'), lambda _: True)
+    assert (http.get_as(Named, DATA_SET), len(waits)) == (Named("DataSet"), 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"name": 1}', "unexpected shape (Expected `str`, got `int` - at `$.name`)"),
+        (b"{}", "missing required field `name`"),
+        (b"[]", "unexpected shape"),
+        (b'{"name": "\xff"}', "not JSON"),
+        (b'{"other": ' + b"[" * 100_000, "not JSON"),
+    ],
+    ids=["a wrong type", "a missing field", "a list", "not UTF-8", "too deep"],
+)
+def test_a_reply_of_the_wrong_shape_is_an_error_that_names_the_call(world, http, waits, content, cause):
+    world.purview.before_call = lambda _: Reply(200, content)
+    with pytest.raises(CatalogError) as raised:
+        http.get_as(Named, DATA_SET)
+    assert raised.value.message.startswith(f"Purview answered 200 to GET {DATA_SET}: ")
+    assert cause in raised.value.message
+
+
+def test_half_a_surrogate_pair_is_read_and_written_unchanged(world, http):
+    world.purview.before_call = lambda _: Reply(200, rb'{"name": "cut \ud83d"}')
+    assert http.get(DATA_SET)["name"] == http.get_as(Named, DATA_SET).name == "cut \ud83d"
+    http.call("POST", "/atlas/v2/entity/bulk", body={"name": "cut \ud83d"})
+    assert world.purview.calls[-1].body == {"name": "cut \ud83d"}
+
+
+def test_only_a_write_without_a_clear_answer_is_in_doubt(world, http, waits):
+    world.purview.before_call = lambda _: Reply(503)
+    with pytest.raises(CatalogError):
+        http.search("/search/query", {})
+    assert not http.in_doubt
+    with pytest.raises(CatalogError):
+        http.call("POST", "/atlas/v2/entity/bulk", body={})
+    assert http.in_doubt
+
+
+def test_a_stop_ends_the_wait_before_a_retry(world):
+    stop = threading.Event()
+    world.purview.before_call = lambda _: stop.set() or Reply(503, headers={"Retry-After": "500"})
+    with Http(world.settings().catalog, stop) as http, pytest.raises(Stopped):
+        http.get(DATA_SET)

@@ -1,32 +1,12 @@
-"""One adapter for each catalog: all that sets it apart from the others."""
+"""One adapter for each catalog. To add a catalog, write its adapter, list it here, and declare its settings."""
 
-from typing import NamedTuple
+from bridge.catalog.adapters.adapter import Adapter
+from bridge.catalog.adapters.atlas import ATLAS
+from bridge.catalog.adapters.purview import PURVIEW
 
-from bridge.model.capabilities import Capabilities
-
-
-class Adapter(NamedTuple):
-    capabilities: Capabilities
-
-
-PURVIEW = Capabilities(
-    name="Purview",
-    has_collections=True,
-    has_contacts=True,
-    has_versions=True,
-    updates_managed_attributes=True,
-    shows_column_mapping=True,
-)
-ATLAS = Capabilities(
-    name="Atlas",
-    has_collections=False,
-    has_contacts=False,
-    has_versions=False,
-    updates_managed_attributes=False,
-    shows_column_mapping=False,
-)
+ADAPTERS = {adapter.capabilities.key: adapter for adapter in (PURVIEW, ATLAS)}
 
 
 def adapter_for(kind: str) -> Adapter:
     """`kind` is the value of catalog.kind."""
-    return Adapter(ATLAS if kind == "atlas" else PURVIEW)
+    return ADAPTERS[kind]

@@ -1,0 +1,59 @@
+"""What one request to the catalog brought back, and its decoding."""
+
+import json
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+class BadReply(Exception):
+    """A reply is not the JSON that was expected. The text may quote the reply."""
+
+
+class Response(NamedTuple):
+    status: int | None
+    """None if the catalog did not answer."""
+    content: bytes = b""
+    cause: str = ""
+    """Why the request failed, in words that are safe to show."""
+    retry_after: str | None = None
+    correlation_id: str | None = None
+
+    @property
+    def is_success(self) -> bool:
+        return self.status is not None and self.status < 300
+
+    @property
+    def body(self) -> dict[str, Any] | None:
+        """The reply's JSON object, or None if it has none."""
+        try:
+            return self.decode(dict[str, Any])
+        except BadReply:
+            return None
+
+    def decode(self, reply_type: type[T]) -> T:
+        try:
+            return _decode(b"{}" if self.status == 204 else self.content, reply_type)
+        except msgspec.ValidationError as error:
+            raise BadReply(f"the reply has an unexpected shape ({error})") from None
+        except (ValueError, RecursionError):
+            raise BadReply("the reply is not JSON") from None
+
+    def error_text(self) -> str:
+        """The reason that an error reply gives, in Atlas's format or in Azure's."""
+        if (body := self.body) is None:
+            return "the sign-in was refused" if self.status == 401 else "the reply is not JSON"
+        nested = body["error"] if isinstance(body.get("error"), dict) else {}
+        parts = (body.get("errorCode") or nested.get("code"), body.get("errorMessage") or nested.get("message"))
+        return " ".join(str(part) for part in parts if part) or "no reason given"
+
+
+def _decode(content: bytes, reply_type: type[T]) -> T:
+    try:
+        return msgspec.json.decode(content, type=reply_type)
+    except (msgspec.DecodeError, UnicodeError):
+        # msgspec refuses half a surrogate pair, which is what remains of an emoji when Java shortens a text.
+        # One steward's description must not make every asset in the reply unreadable.
+        return msgspec.convert(json.loads(content), reply_type)
