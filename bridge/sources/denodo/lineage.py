@@ -10,7 +10,7 @@ from bridge.config.denodo import DenodoSettings
 from bridge.model.estate import UNKNOWN, Column, Database, DataSourceRef, Endpoint, Gap, Source, Unknown, View, ViewRef
 from bridge.model.redaction import hide_literals
 from bridge.model.text import some_of
-from bridge.sources.denodo import column_dependencies, dependencies, procedures, sources
+from bridge.sources.denodo import column_dependencies, dependencies, endpoints, procedures
 from bridge.sources.denodo.answers import Answers, fingerprint, from_text, to_text
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.session import Refused, Session
@@ -164,11 +164,11 @@ class LineageReader:
         answers = Answers()
         try:
             if self._settings.column_lineage:
-                answers.source_columns = sources.read_source_columns(session, ref)
+                answers.source_columns = endpoints.read_source_columns(session, ref)
         except Refused as error:
             answers.problem = error.cause
         try:
-            answers.source = sources.read_source(session, ref, endpoint, answers.source_columns)
+            answers.source = endpoints.read_source(session, ref, endpoint, answers.source_columns)
         except Refused as error:
             return Answers(problem=error.cause)
         return answers
@@ -203,6 +203,6 @@ class LineageReader:
 
 def _endpoint(session: Session, datasource: DataSourceRef) -> Endpoint | Refused:
     try:
-        return sources.read_endpoint(session, datasource)
+        return endpoints.read_endpoint(session, datasource)
     except Refused as error:
         return error
