@@ -9,7 +9,7 @@ from bridge.mapping.linking import Candidate, Linking
 from bridge.mapping.tables import table_candidates, tables_behind
 from bridge.model.asset import Link
 from bridge.model.errors import SyncWarning
-from bridge.model.estate import UNKNOWN, DataSourceRef, Estate, Source, View, ViewRef
+from bridge.model.estate import UNKNOWN, BaseViewSource, DataSourceRef, Estate, View, ViewRef
 from bridge.model.names import AssetId
 from metamodel import Kind
 
@@ -43,7 +43,7 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
         for view in database.views:
             ref = ViewRef(database.name, view.name)
             lookups: list[ExternalLookup] | None = None if view.source is UNKNOWN else []
-            if isinstance(view.source, Source) and isinstance(view.datasource, DataSourceRef):
+            if isinstance(view.source, BaseViewSource) and isinstance(view.datasource, DataSourceRef):
                 lookups = _sources(view, view.source, view.datasource, linking)
                 if lookups is None:
                     message = "Its SQL query or its data source's URI could not be understood, so its links stay."
@@ -60,7 +60,9 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
     return flows, [*warnings, *_unknown_views(estate, prefix, linking)]
 
 
-def _sources(view: View, source: Source, datasource: DataSourceRef, linking: Linking) -> list[ExternalLookup] | None:
+def _sources(
+    view: View, source: BaseViewSource, datasource: DataSourceRef, linking: Linking
+) -> list[ExternalLookup] | None:
     location = source.endpoint.location
     if location is None:
         return None if datasource.kind == "jdbc" else []

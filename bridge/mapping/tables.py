@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bridge.mapping.engines import TableName, engine_of, fill
 from bridge.mapping.linking import Candidate, Linking
-from bridge.model.estate import UNKNOWN, QueriedTable, Source, Unknown, View
+from bridge.model.estate import UNKNOWN, BaseViewSource, QueriedTable, Unknown, View
 from bridge.model.location import Location
 
 _NO_SCHEMAS = ("mysql", "mariadb", "hive2", "teradata")
@@ -45,7 +45,7 @@ def queried_tables(sql: str, location: Location | None, outputs: Collection[str]
     )
 
 
-def tables_behind(view: View, source: Source, location: Location) -> list[Table] | None:
+def tables_behind(view: View, source: BaseViewSource, location: Location) -> list[Table] | None:
     """None if the view is over a query that cannot be understood."""
     engine = engine_of(location.scheme)
     pairs = [(column.source_column, column.name) for column in view.columns if isinstance(column.source_column, str)]

@@ -90,7 +90,7 @@ class QueriedTable(NamedTuple):
     """Pairs of its column and the query's."""
 
 
-class Source(NamedTuple):
+class BaseViewSource(NamedTuple):
     """What a base view reads: a table, a SQL query, or with neither the endpoint's file."""
 
     endpoint: Endpoint
@@ -99,6 +99,10 @@ class Source(NamedTuple):
     table: str | None = None
     queried: tuple[QueriedTable, ...] | Unknown | None = None
     """What its query reads. The query's own text may hold a secret, so it goes no further than the reader."""
+
+
+Source = BaseViewSource
+"""The former name. Delete it when nothing imports it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +125,7 @@ class View:
     inputs: tuple[ViewRef, ...]
     inputs_complete: bool
     datasource: DataSourceRef | Unknown | None
-    source: Source | Unknown | None = UNKNOWN
+    source: BaseViewSource | Unknown | None = UNKNOWN
     tags: tuple[str, ...] = ()
     tags_complete: bool = False
     """For its columns' tags too."""
@@ -212,8 +216,12 @@ class Address(NamedTuple):
 
     @property
     def is_export(self) -> bool:
-        """An export does not say which server it is from, so it has no host."""
         return self.route == "file"
+
+    @property
+    def names_server(self) -> bool:
+        """Whether the address says which server the estate is from. An export's path does not."""
+        return bool(self.host)
 
     def __str__(self) -> str:
         return self.path or f"{self.host}:{self.port}" + (f" on {self.machine}" if self.machine else "")

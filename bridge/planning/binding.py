@@ -58,8 +58,13 @@ def refuse_other_source(prefix: str, address: Address, server: Server) -> Halted
 
 
 def is_bound(server: Entity | None, address: Address) -> bool:
-    """For an export, the request vouches when it says that it is complete."""
-    return address.is_export or (server is not None and _recorded(server.attributes).get(address.route) == str(address))
+    """Whether the catalog already records `address` as the source of this prefix.
+
+    An address that names no server always counts as bound: the user vouches for an export by calling it complete.
+    """
+    if not address.names_server:
+        return True
+    return server is not None and _recorded(server.attributes).get(address.route) == str(address)
 
 
 def rebound(asset: Asset, server: Entity, address: Address) -> Asset:
@@ -79,12 +84,12 @@ def _recorded(server: Server) -> dict[str, str]:
 
 
 def _feeds(server: Server, address: Address) -> bool:
-    return bool(_recorded(server)) and not address.is_export and not _bound_elsewhere(server, address)
+    return address.names_server and bool(_recorded(server)) and not _bound_elsewhere(server, address)
 
 
 def _bound_elsewhere(server: Server, address: Address) -> str | None:
     """The recorded address, if this is another server. Routes use different ports, so a new one compares hosts."""
-    recorded = {} if address.is_export else _recorded(server)
+    recorded = _recorded(server) if address.names_server else {}
     if address.route in recorded:
         return recorded[address.route] if recorded[address.route] != str(address) else None
     return next((text for text in recorded.values() if _host(text) != _host(str(address))), None)
@@ -95,7 +100,7 @@ def _host(address: str) -> str:
 
 
 def _is_unpaired_export(server: Server, address: Address) -> bool:
-    return address.is_export and bool(_recorded(server)) and _digest(address) not in _paired_exports(server)
+    return not address.names_server and bool(_recorded(server)) and _digest(address) not in _paired_exports(server)
 
 
 def _paired_exports(server: Server) -> list[str]:

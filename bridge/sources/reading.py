@@ -9,7 +9,8 @@ from bridge.mapping.rules.filters import Filters
 from bridge.model.estate import Association, Column, Database, Estate, View, ViewRef
 from bridge.model.redaction import clean_attribute
 from bridge.model.request import SyncRequest
-from bridge.sources.denodo.reader import read_served_estate
+from bridge.sources.registry import source_for
+from bridge.sources.source import ReadScope
 
 
 def read_estate(
@@ -19,20 +20,16 @@ def read_estate(
     stop: threading.Event,
     caches: Callable[[], Mapping[ViewRef, str]] = dict,
 ) -> Estate:
-    if settings.export is None:
-        estate = read_served_estate(settings, request.reads, filters, stop, caches, full=request.full)
-    else:
-        # Imported here because sqlglot is slow to load.
-        from bridge.sources.vql.reader import read_exported_estate
-
-        estate = read_exported_estate(settings, settings.export, request, filters, stop)
-    # A database that only "dropDatabases" names was read to see whether it is empty.
+    """Reads the requested databases, and hides the literals in their expressions, whatever the source."""
+    source = source_for(settings)
+    estate = source.read(ReadScope(request, filters, stop, caches))
+    # A database that only "dropDatabases" names was read just to see whether it is empty.
     databases = tuple(
         _without_literals(database, settings.show_literals)
         for database in estate.databases
         if request.asks_for(database.name) or database.is_empty
     )
-    return replace(estate, databases=databases, shows_literals=settings.show_literals)
+    return replace(estate, databases=databases, shows_literals=settings.show_literals, source=source.capabilities)
 
 
 def _without_literals(database: Database, show_literals: bool) -> Database:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bridge.model.asset import MAX_VALUE_BYTES
-from bridge.model.estate import UNKNOWN, ColumnRef, Endpoint, QueriedTable, Source, Unknown, View, ViewRef
+from bridge.model.estate import UNKNOWN, BaseViewSource, ColumnRef, Endpoint, QueriedTable, Unknown, View, ViewRef
 
 _FORMAT = 2
 """Raise it when the answers or their text change. Older texts then miss, and are read again."""
@@ -24,7 +24,7 @@ class Answers:
     origins: dict[str, tuple[ColumnRef, ...]] = field(default_factory=dict)
     expressions: dict[str, str] = field(default_factory=dict)
     source_columns: dict[str, str | None] = field(default_factory=dict)
-    source: Source | Unknown | None = UNKNOWN
+    source: BaseViewSource | Unknown | None = UNKNOWN
     problem: str | None = None
     """Why they are incomplete. Empty where that is not worth a warning."""
 
@@ -41,7 +41,7 @@ def fingerprint(
 def to_text(answers: Answers, view: View, fingerprint: str) -> str | None:
     """None for answers that are too long, or that a later release may understand better."""
     source = answers.source
-    if isinstance(source, Source) and source.queried is UNKNOWN:
+    if isinstance(source, BaseViewSource) and source.queried is UNKNOWN:
         return None
     places = {one: number for number, one in enumerate(view.inputs)}
     body: dict[str, Any] = {
@@ -72,7 +72,7 @@ def from_text(text: str, view: View, fingerprint: str, endpoint: Endpoint | None
     if isinstance(source, list) and endpoint:
         catalog, schema, table, queried = source
         tables = queried and tuple(QueriedTable(one[0], one[1], one[2], tuple(map(tuple, one[3]))) for one in queried)
-        source = Source(endpoint, catalog, schema, table, () if queried == [] else tables)
+        source = BaseViewSource(endpoint, catalog, schema, table, () if queried == [] else tables)
     return Answers(origins, body.get("expressions", {}), body.get("sourceColumns", {}), source)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bridge.mapping.tables import queried_tables
-from bridge.model.estate import DataSourceRef, Endpoint, Source, ViewRef
+from bridge.model.estate import BaseViewSource, DataSourceRef, Endpoint, ViewRef
 from bridge.model.location import locate
 from bridge.sources.denodo.connection import as_number, is_true
 from bridge.sources.denodo.session import Refused, Session, identifier
@@ -29,7 +29,7 @@ def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
 
 def read_source(
     session: Session, view: ViewRef, endpoint: Endpoint, columns: Mapping[str, str | None]
-) -> Source | None:
+) -> BaseViewSource | None:
     """None for a view over a stored procedure. `columns` is what `read_source_columns` gave."""
     statement = "SELECT * FROM GET_SOURCE_TABLE() WHERE input_database_name = ? AND input_view_name = ?"
     labels = ("source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence")
@@ -38,7 +38,7 @@ def read_source(
         if is_true(row["is_procedure"]):
             return None
         outputs = set(filter(None, columns.values()))
-        return Source(
+        return BaseViewSource(
             endpoint, catalog, schema, table, None if table else queried_tables(sql or "", endpoint.location, outputs)
         )
     raise Refused(statement, "the result is empty")

@@ -7,7 +7,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bridge.config.denodo import DenodoSettings
-from bridge.model.estate import UNKNOWN, Column, Database, DataSourceRef, Endpoint, Gap, Source, Unknown, View, ViewRef
+from bridge.model.estate import (
+    UNKNOWN,
+    BaseViewSource,
+    Column,
+    Database,
+    DataSourceRef,
+    Endpoint,
+    Gap,
+    Unknown,
+    View,
+    ViewRef,
+)
 from bridge.model.redaction import hide_literals
 from bridge.model.text import some_of
 from bridge.sources.denodo import column_dependencies, dependencies, endpoints, procedures
@@ -110,7 +121,7 @@ class LineageReader:
                 and view.datasource.kind != "jdbc"
             ):
                 unnamed = dict.fromkeys(column.name for column in view.columns)
-                details.answers[ref] = Answers(source_columns=unnamed, source=Source(endpoint))
+                details.answers[ref] = Answers(source_columns=unnamed, source=BaseViewSource(endpoint))
             elif endpoint is not UNKNOWN or self._has_origins(view):
                 known = None if endpoint is UNKNOWN else endpoint
                 scheme = known and known.location and known.location.scheme

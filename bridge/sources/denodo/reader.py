@@ -2,13 +2,12 @@
 
 import contextlib
 import logging
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from bridge.config.denodo import DenodoSettings
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError
-from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef
+from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown
 from bridge.sources.denodo.associations import read_associations
 from bridge.sources.denodo.database import build_database, find_gaps
 from bridge.sources.denodo.lineage import LineageReader
@@ -17,22 +16,15 @@ from bridge.sources.denodo.procedures import read_listing, read_rows
 from bridge.sources.denodo.rights import read_rights
 from bridge.sources.denodo.session import Refused, Session, identifier
 from bridge.sources.denodo.tags import Tags, read_tags
+from bridge.sources.source import ReadScope
 
 log = logging.getLogger(__name__)
 
 
-def read_served_estate(
-    settings: DenodoSettings,
-    wanted: Callable[[str], bool],
-    filters: Filters,
-    stop: threading.Event,
-    caches: Callable[[], Mapping[ViewRef, str]],
-    *,
-    full: bool,
-) -> Estate:
-    """`caches` gives the views' lineage caches. It is called as late as can be."""
+def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
+    request, filters = scope.request, scope.filters
     gaps: dict[Gap, None] = {}
-    with Pool(settings, stop) as pool:
+    with Pool(settings, scope.stop) as pool:
 
         def current_rights() -> Rights:
             try:
@@ -45,7 +37,7 @@ def read_served_estate(
         # A grant can change during the read, so only what holds before and after it counts.
         before = current_rights()
         visible = list_databases(pool.first)
-        names = [name for name in visible if wanted(name) and filters.keeps_database(name)]
+        names = [name for name in visible if request.reads(name) and filters.keeps_database(name)]
         descriptions = _descriptions(pool.first, names)
         readings = list(pool.map(lambda session, name: Reading(session, name, filters, settings.tags), names))
 
@@ -53,7 +45,7 @@ def read_served_estate(
             return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
 
         databases = build(before)
-        details = LineageReader(pool, settings).read(databases, caches(), full=full)
+        details = LineageReader(pool, settings).read(databases, scope.caches(), full=request.full)
         after = current_rights()
 
     rights = before & after

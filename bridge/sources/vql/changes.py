@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from bridge.model.estate import UNKNOWN, Association, Column, DataSource, Source, View, ViewRef, fold
+from bridge.model.estate import UNKNOWN, Association, BaseViewSource, Column, DataSource, View, ViewRef, fold
 from bridge.model.redaction import clean_attribute
 from bridge.sources.vql.export import Export
 
@@ -92,7 +92,7 @@ def _datasource(source: DataSource) -> Facts:
 def _view(view: View) -> Facts:
     source, datasource = view.source, view.datasource
     tables: object = source
-    if isinstance(source, Source):
+    if isinstance(source, BaseViewSource):
         read = [source[1:4]] if source.queried is None else source.queried
         tables = UNKNOWN if read is UNKNOWN else [".".join(filter(None, one[:3])) for one in read if one[2]] or None
     return {

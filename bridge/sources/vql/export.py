@@ -10,7 +10,17 @@ from pathlib import Path
 
 from bridge.mapping.tables import queried_tables
 from bridge.model.errors import Stopped
-from bridge.model.estate import UNKNOWN, Association, Database, DataSource, DataSourceRef, Source, View, ViewRef, fold
+from bridge.model.estate import (
+    UNKNOWN,
+    Association,
+    BaseViewSource,
+    Database,
+    DataSource,
+    DataSourceRef,
+    View,
+    ViewRef,
+    fold,
+)
 from bridge.sources.vql.cascades import follow_cascades
 from bridge.sources.vql.columns import Columns, resolve_columns
 from bridge.sources.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
@@ -149,7 +159,7 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
         return view
     if named.kind != "jdbc":
         columns = tuple(column._replace(source_column=None) for column in view.columns)
-        return replace(view, columns=columns, source=Source(found.endpoint))
+        return replace(view, columns=columns, source=BaseViewSource(found.endpoint))
     columns = tuple(
         column._replace(source_column=wrapper.columns.get(fold(stated.wrapper_field or stated.name), UNKNOWN))
         for column, stated in zip(view.columns, definition.columns.values(), strict=True)
@@ -158,4 +168,4 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
         return replace(view, columns=columns, source=None)
     outputs = {column.source_column for column in columns if isinstance(column.source_column, str)}
     queried = queried_tables(wrapper.sql or "", found.endpoint.location, outputs) if not wrapper.table[2] else None
-    return replace(view, columns=columns, source=Source(found.endpoint, *wrapper.table, queried))
+    return replace(view, columns=columns, source=BaseViewSource(found.endpoint, *wrapper.table, queried))

@@ -1,29 +1,25 @@
 """Reads the requested databases of an export, trusting it as far as the request and the settings say."""
 
 import logging
-import threading
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings, ExportSettings
-from bridge.mapping.rules.filters import Filters
-from bridge.model.capabilities import EXPORT_SOURCE
 from bridge.model.errors import Rejected
 from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, View, ViewRef, fold
-from bridge.model.request import SyncRequest
 from bridge.model.text import some_of
+from bridge.sources.source import ReadScope
 from bridge.sources.vql.export import DEFAULT_DATABASE, Export, read_export
 
 log = logging.getLogger(__name__)
 
 
-def read_exported_estate(
-    settings: DenodoSettings, where: ExportSettings, request: SyncRequest, filters: Filters, stop: threading.Event
-) -> Estate:
+def read_export_estate(settings: DenodoSettings, where: ExportSettings, scope: ReadScope) -> Estate:
+    request, filters = scope.request, scope.filters
     log.info("Reading the export %s", where.path)
     is_guess_named = len(request.named) == 1
     guess = request.named[0] if is_guess_named else DEFAULT_DATABASE
-    export = read_export(where.path, where.properties, where.database, guess=guess, stop=stop)
+    export = read_export(where.path, where.properties, where.database, guess=guess, stop=scope.stop)
     if not is_guess_named and (place := export.assumed.get(guess)):
         message = f"{place}: the export does not say which database this is in. Name it in denodo.export.database."
         raise Rejected("database_unnamed", message)
@@ -36,7 +32,7 @@ def read_exported_estate(
     gaps = (*find_gaps(export, databases), *filters.gaps(databases, visible))
     # No grant hides anything in a file.
     rights, is_partial = Rights(server_admin=True), not request.export_complete
-    return Estate(settings.address, rights, visible, databases, gaps, is_partial, source=EXPORT_SOURCE)
+    return Estate(settings.address, rights, visible, databases, gaps, is_partial)
 
 
 def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Database:

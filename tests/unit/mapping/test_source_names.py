@@ -7,7 +7,7 @@ from bridge.mapping.files import file_candidates
 from bridge.mapping.linking import Linking
 from bridge.mapping.sql import read_query
 from bridge.mapping.tables import table_candidates, tables_behind
-from bridge.model.estate import Endpoint, Source, View
+from bridge.model.estate import BaseViewSource, Endpoint, View
 from bridge.model.location import locate
 
 METASTORE = "11111111-2222-3333-4444-555555555555"
@@ -68,7 +68,7 @@ VIEW = View("v", "base", None, None, (), True, (), True, None)
 )
 def test_each_engine_has_its_scanners_name(uri, type_name, name):
     location = locate(f"jdbc:{uri}")
-    (table,) = tables_behind(VIEW, Source(Endpoint(None, location), None, "s", "t"), location)
+    (table,) = tables_behind(VIEW, BaseViewSource(Endpoint(None, location), None, "s", "t"), location)
     assert (type_name, name) in table_candidates(table, "ds", None, Linking({"adb": (METASTORE,)}))
 
 
@@ -223,7 +223,7 @@ def test_a_query_that_makes_no_sense_is_unknown(sql):
 
 def test_a_sql_server_on_another_port_is_not_taken_for_the_default_instance():
     location = locate("jdbc:sqlserver://h:14330;databaseName=d")
-    (table,) = tables_behind(VIEW, Source(Endpoint(None, location), None, "s", "t"), location)
+    (table,) = tables_behind(VIEW, BaseViewSource(Endpoint(None, location), None, "s", "t"), location)
     assert {one.qualified_name for one in table_candidates(table, "ds", None, Linking())} == {
         "mssql://h:14330/MSSQLSERVER/d/s/t"
     }
