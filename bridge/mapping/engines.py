@@ -13,18 +13,18 @@ class TableName(NamedTuple):
 
 class Engine(NamedTuple):
     schemes: tuple[str, ...]
-    """JDBC subprotocols."""
+    """The JDBC subprotocols that select this engine."""
     port: int
     scanned: tuple[tuple[str, str, str], ...]
-    """A pattern for the host, the types' stem (`_table` or `_view` follows), and the qualified name."""
+    """How Purview's scanners name a table: (host pattern, type name without `_table` or `_view`, name template)."""
     namespace: str
     name: str
-    """This and `namespace` are OpenLineage's."""
+    """`namespace` and `name` are the templates of the table's OpenLineage dataset."""
     dialect: str | None = None
     unquoted: Callable[[str], str] = str
-    """What the engine makes of a name without quotes."""
+    """Converts an unquoted name to the case in which the engine stores it."""
     schema: str | None = None
-    """For a query that names none."""
+    """The default schema, for a query that names none."""
 
 
 _MSSQL = "mssql://{host}/{database}/{schema}/{table}"
@@ -146,12 +146,15 @@ ENGINES = (
 
 
 def engine_of(scheme: str) -> Engine:
-    other = Engine((scheme,), 0, (), scheme + "://{host}:{port}", _THREE_PARTS)
-    return next((engine for engine in ENGINES if scheme in engine.schemes), other)
+    generic = Engine((scheme,), 0, (), scheme + "://{host}:{port}", _THREE_PARTS)
+    return next((engine for engine in ENGINES if scheme in engine.schemes), generic)
 
 
 def fill(template: str, parts: dict[str, str | None]) -> str | None:
-    """None if the template needs a part that is not known. Not str.format: a user wrote some templates."""
+    """Fills in the template's placeholders. Returns None if a part that it needs is not known.
+
+    str.format is avoided because users write some of the templates.
+    """
     if not all(parts.get(name) for name in re.findall(r"\{(\w+)\}", template)):
         return None
     return re.sub(r"\{(\w+)\}", lambda match: parts[match[1]] or "", template)

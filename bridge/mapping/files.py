@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from bridge.mapping.linking import Candidate, Linking
@@ -9,9 +10,8 @@ from bridge.mapping.resource_sets import resource_set_paths
 from bridge.model.location import S3_HOST, Location
 
 
-class _Store(NamedTuple):
-    host: str
-    """A pattern."""
+class _FileStore(NamedTuple):
+    host_pattern: str
     scheme: str
     file_type: str
     set_type: str
@@ -19,16 +19,16 @@ class _Store(NamedTuple):
 
 
 _STORES = (
-    _Store(r"\.blob\.core\.", "https", "azure_blob_path", "azure_blob_resource_set", "azure_blob_path"),
-    _Store(
+    _FileStore(r"\.blob\.core\.", "https", "azure_blob_path", "azure_blob_resource_set", "azure_blob_path"),
+    _FileStore(
         r"\.dfs\.core\.",
         "https",
         "azure_datalake_gen2_path",
         "azure_datalake_gen2_resource_set",
         "azure_datalake_gen2_path",
     ),
-    _Store(r"\.file\.core\.", "https", "azure_file_path", "azure_file_resource_set", "azure_file_path"),
-    _Store(
+    _FileStore(r"\.file\.core\.", "https", "azure_file_path", "azure_file_resource_set", "azure_file_path"),
+    _FileStore(
         r"\.azuredatalakestore\.",
         "adl",
         "azure_datalake_gen1_path",
@@ -36,17 +36,23 @@ _STORES = (
         "azure_datalake_gen1_path",
     ),
 )
-_S3 = _Store("", "s3", "aws_s3_v2_object", "aws_s3_v2_resource_set", "aws_s3_v2_directory")
+_S3 = _FileStore("", "s3", "aws_s3_v2_object", "aws_s3_v2_resource_set", "aws_s3_v2_directory")
 
 
 def file_candidates(location: Location, linking: Linking) -> tuple[Candidate, ...]:
-    """The exact path, the user's patterns, the resource-set forms, the folder. None for a store that is not scanned."""
-    ranked = (one for host in linking.hosts(location.host) for one in _ranked(location, host, linking))
-    return tuple(dict.fromkeys(candidate for _, candidate in sorted(ranked, key=lambda one: one[0])))
+    """Returns the names to look up, or none if Purview does not scan the store.
+
+    The best come first: the exact path, the user's patterns, the resource-set forms, and then the folder.
+    """
+    ranked: list[tuple[int, Candidate]] = []
+    for host in linking.hosts(location.host):
+        ranked += _ranked_candidates(location, host, linking)
+    ranked.sort(key=itemgetter(0))
+    return tuple(dict.fromkeys(candidate for _, candidate in ranked))
 
 
 def s3_object(location: Location, host: str) -> tuple[str, str] | None:
-    """The bucket and the key."""
+    """Returns the bucket and the key, or None if the location is not in S3."""
     if location.scheme in ("s3", "s3a", "s3n"):
         return host, location.path or ""
     if match := S3_HOST.fullmatch(host):
@@ -55,8 +61,9 @@ def s3_object(location: Location, host: str) -> tuple[str, str] | None:
     return None
 
 
-def _ranked(location: Location, host: str, linking: Linking) -> Iterator[tuple[int, Candidate]]:
-    store = next((store for store in _STORES if re.search(store.host, host)), None)
+def _ranked_candidates(location: Location, host: str, linking: Linking) -> Iterator[tuple[int, Candidate]]:
+    """Yields each candidate with its rank. Rank 0 is the best."""
+    store = next((store for store in _STORES if re.search(store.host_pattern, host)), None)
     path = f"{location.database or ''}/{location.path}"
     if in_s3 := s3_object(location, host):
         store, (host, path) = _S3, in_s3
@@ -83,10 +90,12 @@ def _ranked(location: Location, host: str, linking: Linking) -> Iterator[tuple[i
         # Spark writes a folder under such a name.
         yield 2, Candidate(store.set_type, f"{exact}/{{SparkPartitions}}")
         yield 3, Candidate(store.folder_type, f"{_without_braces(exact)}/")
-    folder = _without_braces("/".join([root, *segments[: -1 if is_file else None]]))
-    # Not the bucket or the container: that says nothing about the data.
-    for name in (f"{folder}/", folder) if folder != root else ():
-        yield 3, Candidate(store.folder_type, name)
+    folder_segments = segments[:-1] if is_file else segments
+    folder = _without_braces("/".join([root, *folder_segments]))
+    # A link to a whole bucket or container would say nothing about the data.
+    if folder != root:
+        yield 3, Candidate(store.folder_type, f"{folder}/")
+        yield 3, Candidate(store.folder_type, folder)
 
 
 def _without_braces(name: str) -> str:
@@ -94,7 +103,7 @@ def _without_braces(name: str) -> str:
 
 
 def _matches(pattern: str, name: str) -> bool:
-    """A {Placeholder} stands for any text within one segment, and a last {SparkPartitions} for all the rest."""
+    """A {Placeholder} matches text within one segment, and a final {SparkPartitions} matches the rest."""
     head = pattern.removesuffix("/{SparkPartitions}")
     expression = "[^/]+".join(map(re.escape, re.split(r"(?:\{\w+\})+", head)))
     return re.fullmatch(expression + ("(/.*)?" if head != pattern else ""), name) is not None

@@ -1,4 +1,4 @@
-"""What flows into and out of each view. Which processes hold that depends on what the catalog has."""
+"""Finds what flows into and out of each view. The planner turns these flows into processes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,21 +9,23 @@ from bridge.mapping.linking import Candidate, Linking
 from bridge.mapping.tables import table_candidates, tables_behind
 from bridge.model.asset import Link
 from bridge.model.errors import SyncWarning
-from bridge.model.estate import UNKNOWN, BaseViewSource, DataSourceRef, Estate, View, ViewRef
+from bridge.model.estate import UNKNOWN, BaseViewSource, DataSourceRef, Estate, View, ViewRef, fold
 from bridge.model.names import AssetId
 from metamodel import Kind
 
 
 class ExternalLookup(NamedTuple):
-    """For a link to someone else's asset: the first of the candidates that the catalog has."""
+    """A wanted link to another tool's asset. Its target is the first candidate that the catalog has."""
 
     candidates: tuple[Candidate, ...]
     columns: tuple[tuple[str, str], ...] = ()
-    """Pairs of its column and the view's."""
+    """Pairs of (the external asset's column, the view's column)."""
 
 
 @dataclass(frozen=True, slots=True)
 class Flow:
+    """One view's lineage: the views and external assets that it reads, and the external assets that read it."""
+
     id: AssetId
     view: View
     inputs: Link
@@ -44,30 +46,33 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
             ref = ViewRef(database.name, view.name)
             lookups: list[ExternalLookup] | None = None if view.source is UNKNOWN else []
             if isinstance(view.source, BaseViewSource) and isinstance(view.datasource, DataSourceRef):
-                lookups = _sources(view, view.source, view.datasource, linking)
+                lookups = _source_lookups(view, view.source, view.datasource, linking)
                 if lookups is None:
-                    message = "Its SQL query or its data source's URI could not be understood, so its links stay."
+                    message = (
+                        "The bridge cannot parse this view's SQL query or its data source's URI, so its links stay."
+                    )
                     warnings[SyncWarning("source_query_unread", AssetId.of(ref).qualified(prefix), message)] = None
                 elif not all(lookup.candidates for lookup in lookups):
-                    message = "No name format is known for its tables. Give one with lineage.template.<adapter>."
+                    message = (
+                        "The bridge does not know how this source's tables are named. Set lineage.template.<adapter>."
+                    )
                     name = AssetId.of(view.datasource).qualified(prefix)
                     warnings[SyncWarning("source_format_unknown", name, message)] = None
             sources = tuple(lookup for lookup in lookups or () if lookup.candidates)
-            # A type may be given as the portal shows it, so the name is also tried among all datasets.
-            declared = linking.consumers.get(ref.folded, ())
-            consumers = tuple(ExternalLookup((one, one._replace(type_name="DataSet"))) for one in declared)
+            consumers = tuple(map(_consumer_lookup, linking.consumers.get(ref.folded, ())))
             flows.append(Flow(AssetId.of(ref), view, view_inputs(view), sources, lookups is not None, consumers))
-    return flows, [*warnings, *_unknown_views(estate, prefix, linking)]
+    return flows, [*warnings, *_missing_consumer_views(estate, prefix, linking)]
 
 
-def _sources(
+def _source_lookups(
     view: View, source: BaseViewSource, datasource: DataSourceRef, linking: Linking
 ) -> list[ExternalLookup] | None:
+    """Returns a lookup for each table or file that a base view reads, or None if those cannot be worked out."""
     location = source.endpoint.location
     if location is None:
         return None if datasource.kind == "jdbc" else []
     if datasource.kind != "jdbc":
-        # A local file or a web service is nothing that Purview scans.
+        # Purview does not scan local files or web services, so they get no lookup.
         candidates = file_candidates(location, linking) if location.path is not None else ()
         return [ExternalLookup(candidates)] if candidates else []
     tables = tables_behind(view, source, location)
@@ -79,13 +84,18 @@ def _sources(
     ]
 
 
-def _unknown_views(estate: Estate, prefix: str, linking: Linking) -> Iterator[SyncWarning]:
-    read = {ViewRef(one.name, view.name).folded for one in estate.databases for view in one.views}
-    read |= {ViewRef(one.name, name).folded for one in estate.databases for name in one.excluded}
-    unread = {name.lower() for name in estate.visible} - {one.name.lower() for one in estate.databases}
-    for view in linking.consumers:
-        if view not in read and view.database not in unread:
-            name = AssetId(Kind.VIEW, *view).qualified(prefix)
-            yield SyncWarning(
-                "consumer_view_missing", name, "The consumers file names it, but Denodo shows no such view."
-            )
+def _consumer_lookup(declared: Candidate) -> ExternalLookup:
+    """The user may have given the type as the portal shows it, so the name is also looked up among all datasets."""
+    return ExternalLookup((declared, declared._replace(type_name="DataSet")))
+
+
+def _missing_consumer_views(estate: Estate, prefix: str, linking: Linking) -> Iterator[SyncWarning]:
+    known_views: set[ViewRef] = set()
+    for database in estate.databases:
+        known_views.update(ViewRef(database.name, view.name).folded for view in database.views)
+        known_views.update(ViewRef(database.name, name).folded for name in database.excluded)
+    other_databases = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
+    for ref in linking.consumers:
+        if ref not in known_views and ref.database not in other_databases:
+            message = "The consumers file names this view, but Denodo shows no such view."
+            yield SyncWarning("consumer_view_missing", AssetId(Kind.VIEW, *ref).qualified(prefix), message)

@@ -1,4 +1,4 @@
-"""What the user has said about other tools' assets."""
+"""The user's settings for linking to other tools' assets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ PLACEHOLDERS = ("host", "port", "instance", "database", "schema", "table")
 
 
 class Candidate(NamedTuple):
-    """A name under which the catalog may hold someone else's asset. It is only ever looked up."""
+    """A name under which the catalog may hold another tool's asset. The bridge looks it up, but never creates it."""
 
     type_name: str
     qualified_name: str
@@ -20,11 +20,13 @@ class Candidate(NamedTuple):
 class Linking:
     host_aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     templates: Mapping[str, tuple[Candidate, ...]] = field(default_factory=dict)
-    """By lower-case data source name, adapter or JDBC subprotocol."""
+    """Name templates, keyed by a data source's name, an adapter or a JDBC subprotocol, in lower case."""
     file_patterns: tuple[str, ...] = ()
     consumers: Mapping[ViewRef, tuple[Candidate, ...]] = field(default_factory=dict)
-    """By folded view."""
+    """The assets that read each view, keyed by the view's folded name."""
 
     def hosts(self, host: str) -> list[str]:
-        """The aliases first: the user knows best under which name the source was registered."""
+        """Returns the names to try for a host. Aliases come first, because the user knows how the source was
+        registered.
+        """
         return list(dict.fromkeys([*self.host_aliases.get(host, ()), host]))

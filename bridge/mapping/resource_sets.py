@@ -20,15 +20,19 @@ _PART = re.compile(
 
 
 def resource_set_paths(segments: Sequence[str], *, is_file: bool) -> Iterator[str]:
-    """The likeliest first. Purview replaces only the parts that vary between files, which one path cannot show."""
+    """Yields the possible paths, the likeliest first.
+
+    Purview replaces only the parts that vary between files. One path cannot show which parts those are, so there are
+    several guesses.
+    """
     path = "/".join(segments)
     if not segments or (is_file and _NEVER_GROUPED.search(path)):
         return
     if not is_file or re.match(r"part-\d+", segments[-1]):
         # Spark's key=value folders and its part files become one placeholder.
-        folders = list(segments[: -1 if is_file else None])
-        plain = next((index for index, name in enumerate(folders) if "=" in name), len(folders))
-        for base in dict.fromkeys("/".join(folders[:end]) for end in (plain, len(folders))):
+        folders = list(segments[:-1] if is_file else segments)
+        first_partition = next((index for index, name in enumerate(folders) if "=" in name), len(folders))
+        for base in dict.fromkeys("/".join(folders[:end]) for end in (first_partition, len(folders))):
             yield from (f"{form}/{{SparkPartitions}}".lstrip("/") for form in islice(_forms(base), 4))
     if is_file:
         stem, dot, extension = path.rpartition(".")
@@ -36,12 +40,13 @@ def resource_set_paths(segments: Sequence[str], *, is_file: bool) -> Iterator[st
 
 
 def _forms(text: str) -> Iterator[str]:
-    """Every part replaced, then with ever more parts in a less likely form."""
+    """Yields the text with each variable part in its likeliest form, then with one part in another form, and so on."""
     parts = list(_PART.finditer(text))[-12:]
     choices = [_choices(part) for part in parts]
     for count in range(len(parts) + 1):
-        for places in combinations(range(len(parts)), count):
-            for picked in product(*(one[1:] if place in places else one[:1] for place, one in enumerate(choices))):
+        for varied in combinations(range(len(parts)), count):
+            options = [forms[1:] if index in varied else forms[:1] for index, forms in enumerate(choices)]
+            for picked in product(*options):
                 form = text
                 for part, choice in reversed(list(zip(parts, picked, strict=True))):
                     form = form[: part.start()] + choice + form[part.end() :]
@@ -49,6 +54,7 @@ def _forms(text: str) -> Iterator[str]:
 
 
 def _choices(part: re.Match[str]) -> list[str]:
+    """Returns what Purview may write in place of one variable part, the likeliest first."""
     text = part[0]
     numbers = re.sub(r"\d+", "{N}", text)
     if part["variable"]:  # Denodo fills it in for each query, usually with a date or a number.

@@ -20,10 +20,10 @@ class Table:
     schema: str | None
     name: str
     columns: tuple[tuple[str, str], ...]
-    """Pairs of its column and the view's."""
+    """Pairs of (the table's column, the view's column)."""
 
     def parts(self, host: str) -> dict[str, str | None]:
-        """What a name's placeholders stand for. `host` may end in a port."""
+        """Returns the values for a name template's placeholders. `host` may end in a port."""
         host, _, port = host.partition(":") if host.count(":") == 1 else (host, "", "")
         return {
             "host": host,
@@ -39,65 +39,73 @@ def queried_tables(sql: str, location: Location | None, outputs: Collection[str]
     # Imported here because sqlglot is slow to load, and most base views are over a table.
     from bridge.mapping.sql import read_query
 
-    found = read_query(sql, engine_of(location.scheme), outputs) if location else None
-    return (
-        UNKNOWN if found is None else tuple(QueriedTable(*name, tuple(sorted(pairs))) for name, pairs in found.items())
-    )
+    pairs_by_table = read_query(sql, engine_of(location.scheme), outputs) if location else None
+    if pairs_by_table is None:
+        return UNKNOWN
+    return tuple(QueriedTable(*name, tuple(sorted(pairs))) for name, pairs in pairs_by_table.items())
 
 
 def tables_behind(view: View, source: BaseViewSource, location: Location) -> list[Table] | None:
-    """None if the view is over a query that cannot be understood."""
-    engine = engine_of(location.scheme)
+    """Returns the tables that a base view reads, or None if its query cannot be understood."""
     pairs = [(column.source_column, column.name) for column in view.columns if isinstance(column.source_column, str)]
     if source.table:
-        found = {TableName(source.catalog, source.schema, source.table): set(pairs)}
+        pairs_by_table = {TableName(source.catalog, source.schema, source.table): set(pairs)}
     elif isinstance(source.queried, tuple):
-        found = {
-            TableName(*one[:3]): {
-                (column, own) for column, output in one.columns for its, own in pairs if its == output
-            }
-            for one in source.queried
+        pairs_by_table = {
+            TableName(table.catalog, table.schema, table.table): _through_query(table, pairs)
+            for table in source.queried
         }
     else:
         return None
 
     tables = []
-    for name, columns in found.items():
-        # Snowflake reads the names in its URI as it does those in a query.
-        in_uri = engine.unquoted if location.scheme == "snowflake" else str
-        database = name.catalog or (location.database and in_uri(location.database))
-        if location.scheme in _NO_SCHEMAS:
-            schema = name.schema or database
-        else:
-            # Oracle, Db2 and HANA look in the schema that is named after the user.
-            user = source.endpoint.user
-            schema = (
-                name.schema
-                or (location.schema and in_uri(location.schema))
-                or engine.schema
-                or (user and engine.unquoted(user))
-            )
+    for name, columns in pairs_by_table.items():
+        database, schema = _database_and_schema(name, location, source.endpoint.user)
         tables.append(Table(location, database, schema, name.table, tuple(sorted(columns))))
     return sorted(tables, key=lambda table: (table.schema or "", table.name))
 
 
+def _through_query(table: QueriedTable, view_pairs: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Joins the pairs (table column, query output) with the pairs (query output, view column)."""
+    return {
+        (table_column, view_column)
+        for table_column, output in table.columns
+        for source_column, view_column in view_pairs
+        if source_column == output
+    }
+
+
+def _database_and_schema(name: TableName, location: Location, user: str | None) -> tuple[str | None, str | None]:
+    """Fills in what the table's name leaves out, from the URI and from the engine's defaults."""
+    engine = engine_of(location.scheme)
+    # Snowflake changes the case of the names in its URI, as it does in a query.
+    as_stored = engine.unquoted if location.scheme == "snowflake" else str
+    database = name.catalog or (location.database and as_stored(location.database))
+    if location.scheme in _NO_SCHEMAS:
+        return database, name.schema or database
+    uri_schema = location.schema and as_stored(location.schema)
+    # Oracle, Db2 and HANA look in the schema that is named after the user.
+    user_schema = user and engine.unquoted(user)
+    return database, name.schema or uri_schema or engine.schema or user_schema
+
+
 def table_candidates(table: Table, datasource: str, adapter: str | None, linking: Linking) -> tuple[Candidate, ...]:
+    """Returns the names to look up for a table. Those from the user's templates come before the built-in ones."""
     keys = (datasource, adapter or "", table.location.scheme)
-    own = [template for key in keys for template in linking.templates.get(key.lower(), ())]
-    found = (
-        Candidate(type_name, spelling)
-        for host in linking.hosts(table.location.host)
-        for type_name, template in (*own, *_built_in(table.location, host.partition(":")[0]))
-        if (name := fill(template, table.parts(host)))
-        for spelling in _spellings(name)
-    )
-    return tuple(dict.fromkeys(found))
+    user_templates = [template for key in keys for template in linking.templates.get(key.lower(), ())]
+    candidates: list[Candidate] = []
+    for host in linking.hosts(table.location.host):
+        for type_name, template in (*user_templates, *_built_in_templates(table.location, host.partition(":")[0])):
+            if name := fill(template, table.parts(host)):
+                candidates += (Candidate(type_name, spelling) for spelling in _spellings(name))
+    return tuple(dict.fromkeys(candidates))
 
 
-def _built_in(location: Location, host: str) -> Iterator[Candidate]:
+def _built_in_templates(location: Location, host: str) -> Iterator[Candidate]:
     """Denodo does not say whether the source is a table or a view, so both are tried."""
     for pattern, stem, template in engine_of(location.scheme).scanned:
-        # On another port and with no instance's name, the name without a port is another instance's.
+        # If SQL Server listens on another port and no instance is named, the name without a port belongs to a different
+        # instance.
         other_instance = location.port not in (None, 1433) and not location.instance and host == location.host
         if re.search(pattern, host) and not (stem == "mssql" and other_instance and "{port}" not in template):
             yield Candidate(f"{stem}_table", template)

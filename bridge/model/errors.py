@@ -36,12 +36,14 @@ class Busy(BridgeError):
 
 
 class Stopped(BridgeError):
+    """The user cancelled the run, or the process is shutting down."""
+
     def __init__(self) -> None:
         super().__init__("stopped", "The bridge was told to stop. Run the sync again to finish it.")
 
 
 class SettingsError(Exception):
-    """The bridge cannot start. Holds every problem, so that one edit can fix them all."""
+    """The bridge cannot start. The error lists every problem, so that one edit can fix them all."""
 
     def __init__(self, source: object, problems: Sequence[str]) -> None:
         super().__init__("\n  - ".join([f"{source} cannot be used, so nothing was done:", *problems]))

@@ -7,7 +7,7 @@ complete list means that something is gone.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from bridge.model.capabilities import SERVER_SOURCE, SourceCapabilities
 from bridge.model.location import Location
@@ -19,15 +19,15 @@ class _Unknown(Enum):
 
 Unknown = Literal[_Unknown.UNKNOWN]
 UNKNOWN: Unknown = _Unknown.UNKNOWN
-"""A value that could not be read. None means that Denodo has no value."""
+"""Stands for a value that could not be read. In contrast, None means that Denodo has no value."""
 
 
 VIEW_KINDS = ("base", "derived", "interface", "materialized", "summary", "metric")
-"""In the order of GET_VIEWS' `view_type` codes."""
+"""The index of each kind is its `view_type` code in GET_VIEWS."""
 
 
 def fold(name: str) -> str:
-    """Denodo cannot hold two elements of one type whose names are equal after this."""
+    """Returns the name as Denodo compares it. Two elements of one type never have the same folded name."""
     return name.lower()
 
 
@@ -58,18 +58,21 @@ class Column(NamedTuple):
     nullable: bool | Unknown
     description: str | Unknown | None
     origins: tuple[ColumnRef, ...] | Unknown = UNKNOWN
-    """The columns of the view's direct inputs that it is made from."""
+    """The columns of the view's direct inputs from which this column is made."""
     expression: str | Unknown | None = UNKNOWN
     source_column: str | Unknown | None = UNKNOWN
-    """In a base view, its name in the source's table or query."""
+    """For a column of a base view, its name in the underlying table or query."""
     primary_key: bool | Unknown = UNKNOWN
     tags: tuple[str, ...] = ()
     inferred: frozenset[str] = frozenset()
-    """The fields above that an export only implies."""
+    """The names of the fields above that the bridge inferred, because an export does not state them."""
 
     @property
     def is_unmentioned(self) -> bool:
-        """A server's lineage has no row for a constant, and perhaps none for a column that it cannot trace."""
+        """Whether the server's column lineage has no row for this column.
+
+        Denodo gives no row for a constant, and perhaps none for a column that it cannot trace.
+        """
         return self.origins == () and self.expression is None and not self.inferred
 
 
@@ -79,29 +82,31 @@ class Endpoint(NamedTuple):
     adapter: str | None
     location: Location | None
     user: str | None = None
-    """Oracle's default schema."""
+    """The user that Denodo signs in as. In Oracle, it is also the default schema."""
 
 
 class QueriedTable(NamedTuple):
+    """A table that a base view's SQL query reads."""
+
     catalog: str | None
     schema: str | None
     table: str
     columns: tuple[tuple[str, str], ...]
-    """Pairs of its column and the query's."""
+    """Pairs of (the table's column, the query's output column)."""
 
 
 class BaseViewSource(NamedTuple):
-    """What a base view reads: a table, a SQL query, or with neither the endpoint's file."""
+    """What a base view reads: a table or a SQL query. If it has neither, it reads the endpoint's file."""
 
     endpoint: Endpoint
     catalog: str | None = None
     schema: str | None = None
     table: str | None = None
     queried: tuple[QueriedTable, ...] | Unknown | None = None
-    """What its query reads. The query's own text may hold a secret, so it goes no further than the reader."""
+    """The tables that the SQL query reads. The query's text is not kept, because it may hold a secret."""
 
 
-Source = BaseViewSource
+Source: Final = BaseViewSource
 """The former name. Delete it when nothing imports it."""
 
 
@@ -128,10 +133,10 @@ class View:
     source: BaseViewSource | Unknown | None = UNKNOWN
     tags: tuple[str, ...] = ()
     tags_complete: bool = False
-    """For its columns' tags too."""
+    """Whether all tags were read, both the view's and its columns'."""
     modified: str | None = None
     lineage_cache: str | Unknown | None = UNKNOWN
-    """What the queries for this one view gave, for the next sync to use in their place."""
+    """The results of the per-view lineage queries, as text. The next sync uses it to skip those queries."""
 
 
 class AssociationEnd(NamedTuple):
@@ -147,12 +152,14 @@ class Association:
     left: AssociationEnd
     right: AssociationEnd
     mappings: str | None
-    """The column pairs, in Denodo's own words."""
+    """The column pairs, as Denodo spells them."""
     foreign_key: bool | Unknown
     principal: ViewRef | Unknown | None
 
 
 class Exclusion(NamedTuple):
+    """A view that a filter left out."""
+
     view: View
     is_decided: bool
     """False if the filter needs tags that could not be read."""
@@ -171,11 +178,11 @@ class Database:
     excluded: Mapping[str, Exclusion] = field(default_factory=dict)
     """The views that a filter left out, by folded name."""
     failure: str | None = None
-    """Why its read failed as a whole, though Denodo listed it."""
+    """Why the database could not be read at all, although Denodo listed it."""
 
     @property
     def is_empty(self) -> bool:
-        """Whether it is known to have no view."""
+        """Whether the database is known to have no view."""
         return self.complete and not (self.views or self.excluded)
 
 
@@ -198,6 +205,7 @@ class Rights:
         return self.server_admin or fold(database) in self.admin
 
     def __and__(self, other: "Rights") -> "Rights":
+        """Returns the rights that both sides have."""
         if self.server_admin or other.server_admin:
             return other if self.server_admin else self
         return Rights(False, self.metadata & other.metadata, self.admin & other.admin, self.execute & other.execute)
@@ -210,9 +218,9 @@ class Address(NamedTuple):
     host: str
     port: int
     machine: str | None = None
-    """The bridge's own name, when the host is a loopback address: that is the same on every server."""
+    """The name of the bridge's machine, if the host is a loopback address. It tells one localhost from another."""
     path: str | None = None
-    """Of an export."""
+    """The path, if the source is an export."""
 
     @property
     def is_export(self) -> bool:
@@ -224,11 +232,13 @@ class Address(NamedTuple):
         return bool(self.host)
 
     def __str__(self) -> str:
-        return self.path or f"{self.host}:{self.port}" + (f" on {self.machine}" if self.machine else "")
+        if self.path:
+            return self.path
+        return f"{self.host}:{self.port}" + (f" on {self.machine}" if self.machine else "")
 
 
 class Gap(NamedTuple):
-    """Something that could not be read, in a database or, without one, on the server."""
+    """Something that could not be read. `database` is None if the gap concerns the whole server."""
 
     database: str | None
     code: str
@@ -242,14 +252,14 @@ class Estate:
     visible: tuple[str, ...]
     """Every database that the account can see, read or not."""
     databases: tuple[Database, ...]
-    """The requested ones among them, less those that a filter left out."""
+    """The requested databases that are visible, except those that a filter left out."""
     gaps: tuple[Gap, ...] = ()
     partial: bool = False
-    """An export that nobody has declared complete. Nothing is gone for being absent from it."""
+    """Whether this is an export that nobody declared complete. Nothing is deleted for being absent from it."""
     shows_literals: bool = False
-    """Whether expressions keep those of their literals that no call takes as a key."""
+    """Whether expressions keep their text literals. A literal that a function takes as a key is always hidden."""
     source: SourceCapabilities = SERVER_SOURCE
 
     def is_closed(self, database: Database) -> bool:
-        """Whether the account sees no view in it, and lacks the right to tell that there is none."""
+        """Whether the account sees no view in the database, and lacks the right to know that there is none."""
         return not (database.views or database.excluded or self.rights.sees_all_of(database.name))

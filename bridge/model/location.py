@@ -1,4 +1,4 @@
-"""Where a data source points. It is read from the redacted URI, so no credential comes along."""
+"""Where a data source points. The location is parsed from the redacted URI, so it never holds a credential."""
 
 import re
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ _CONTAINER = re.compile(r"([^/@]+)@")
 _SERVER = re.compile(_HOST + r"(?:\\(?P<instance>[\w$-]+))?(?::(?P<port>\d+))?(?:,[^/;?]*)?", re.IGNORECASE)
 _DATABASE = re.compile(r"[/:]([\w$.% -]+)(?:$|[;?:,/])")
 _LITERAL = r"'((?:[^']|'')*)'"
-# The route comes straight after the connection's class. Any later literal could be a password.
+# In a route clause, the address follows the connection's class. Any later literal could be a password.
 _CLAUSE = re.compile(rf"(?:ROUTE\s+)?\w+\s+'[^']*'\s+(?:[A-Z]+\s+)?{_LITERAL}", re.IGNORECASE)
 _FILE_PATTERN = re.compile(rf"FILENAMEPATTERN\s*=?\s*{_LITERAL}", re.IGNORECASE)
 _ROUTE = re.compile(r"[a-z][a-z0-9]*://|/|[a-z]:\\", re.IGNORECASE)
@@ -27,11 +27,11 @@ class Location:
     host: str = ""
     port: int | None = None
     database: str | None = None
-    """Or Oracle's service, BigQuery's project, or an Azure container."""
+    """The database, Oracle's service, BigQuery's project, or an Azure container."""
     instance: str | None = None
     schema: str | None = None
     path: str | None = None
-    """Set for a file, and only then."""
+    """The path of a file. It is None for any other location."""
 
     def __str__(self) -> str:
         server = self.host + (f"\\{self.instance}" if self.instance else "") + (f":{self.port}" if self.port else "")
@@ -41,36 +41,37 @@ class Location:
 
 
 def locate(text: str) -> Location | None:
-    """Reads a JDBC URI, a file's URI or path, or a route clause that holds one."""
+    """Parses a JDBC URI, a file's URI or path, or a VQL route clause. Returns None for any other text."""
     text = text.strip()
     if text.lower().startswith("jdbc:"):
-        return _jdbc(re.sub(r"(?i)^jdbc:(jtds:|datadirect:)?", "", redact_uri(text)))
+        return _parse_jdbc(re.sub(r"(?i)^jdbc:(jtds:|datadirect:)?", "", redact_uri(text)))
     if _ROUTE.match(text):
-        return _route(text)
+        return _parse_route(text)
     clause = _CLAUSE.match(text)
     route = clause[1].replace("''", "'") if clause else ""
-    location = _route(route) if _ROUTE.match(route) else None
+    location = _parse_route(route) if _ROUTE.match(route) else None
     if location and location.path is not None and (pattern := _FILE_PATTERN.search(text)) and pattern[1]:
         # The route is then a folder. A pattern without wildcards names one file in it.
-        file = pattern[1].replace("\\.", ".") if re.fullmatch(r"(?:[\w .-]|\\\.)+", pattern[1]) else ""
-        return replace(location, path=f"{location.path.rstrip('/')}/{file}".lstrip("/"))
+        file_name = pattern[1].replace("\\.", ".") if re.fullmatch(r"(?:[\w .-]|\\\.)+", pattern[1]) else ""
+        return replace(location, path=f"{location.path.rstrip('/')}/{file_name}".lstrip("/"))
     return location
 
 
-def _jdbc(uri: str) -> Location | None:
+def _parse_jdbc(uri: str) -> Location | None:
     scheme = re.split(r"\W", uri, maxsplit=1)[0].lower()
 
     def parameter(*names: str) -> str | None:
-        text = r"[\w$.% \\-]" if "?" in uri else r"[\w$.% \\&-]"
-        found = re.search(rf"[;?&/,:(]\s*(?:{'|'.join(names)})\s*=\s*\{{?({text}+)", uri, re.IGNORECASE)
-        return unquote(found[1]).strip() if found else None
+        value_character = r"[\w$.% \\-]" if "?" in uri else r"[\w$.% \\&-]"
+        match = re.search(rf"[;?&/,:(]\s*(?:{'|'.join(names)})\s*=\s*\{{?({value_character}+)", uri, re.IGNORECASE)
+        return unquote(match[1]).strip() if match else None
 
     if scheme == "oracle" and not uri.lower().startswith("oracle://"):
         rest = re.sub(r"^(\w+:)?//", "", uri.rpartition("@")[2]) if "@" in uri else ""
     else:
         rest = re.sub(r"^https?://", "", uri.partition("//")[2] or uri.partition(":Tds:")[2])
         rest = rest.removeprefix(_USER_INFO)
-    rest = rest if _SERVER.match(rest) else parameter("serverName", "host") or ""
+    if not _SERVER.match(rest):
+        rest = parameter("serverName", "host") or ""
     server = _SERVER.match(rest)
     if server is None:
         return None
@@ -87,7 +88,7 @@ def _jdbc(uri: str) -> Location | None:
     )
 
 
-def _route(uri: str) -> Location | None:
+def _parse_route(uri: str) -> Location | None:
     scheme, has_scheme, rest = uri.partition("://")
     if not has_scheme or scheme.lower() == "file":
         return Location("file", path=(rest or uri).replace("\\", "/").lstrip("/"))
@@ -98,13 +99,12 @@ def _route(uri: str) -> Location | None:
     server = _SERVER.match(rest)
     if server is None or rest[server.end() :][:1] not in "/?;#":
         return None
-    host, path = (
-        server["host"].lower(),
-        re.split(rf"[?;]|#(?=[^#]*=|{re.escape(HIDDEN)})", rest[server.end() :])[0].lstrip("/"),
-    )
+    host = server["host"].lower()
+    port = int(server["port"] or 0) or None
+    path = re.split(rf"[?;]|#(?=[^#]*=|{re.escape(HIDDEN)})", rest[server.end() :])[0].lstrip("/")
     if scheme.startswith("http"):
         # The path of a web service can itself be a secret.
         if not (host.endswith(_AZURE_STORAGE) or S3_HOST.fullmatch(host)):
-            return Location(scheme, host, int(server["port"] or 0) or None)
+            return Location(scheme, host, port)
         path = unquote(path)
-    return Location(scheme, host, int(server["port"] or 0) or None, container, path=path)
+    return Location(scheme, host, port, container, path=path)

@@ -1,10 +1,12 @@
-"""What may be deleted, as the settings and the request have it."""
+"""The limits on deletion that the settings and the request give."""
 
 import re
 from typing import NamedTuple
 
 
 class Limit(NamedTuple):
+    """The most assets that one sync may delete, as a count or as a percentage."""
+
     amount: float
     percent: bool
 

@@ -39,7 +39,7 @@ def _flag(value: object) -> bool:
 
 
 def _names(value: object) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(n, str) and n.strip() for n in value):
+    if not isinstance(value, list | tuple) or not all(isinstance(name, str) and name.strip() for name in value):
         raise ValueError('must be a list of database names, such as ["sales"]')
     if len(value) > MAX_DATABASES:
         raise ValueError(f'may list at most {MAX_DATABASES:,} databases; ["*"] means all')
@@ -58,7 +58,7 @@ def _collection(value: object) -> str | None:
     return (value or "").strip() or None
 
 
-def _choice(value: object) -> str:
+def _on_obsolete(value: object) -> str:
     if (word := str(value).lower()) not in ("halt", "keep"):
         raise ValueError('must be "halt" or "keep". To delete, send "forceDeletion": true')
     return word
@@ -75,7 +75,7 @@ def _limit(value: object) -> Limit | None:
 
 
 def _plan_id(value: object) -> str:
-    # Not optional when given: a script whose variable came out empty must not apply some other plan.
+    # An empty id is refused, so that a script with an unset variable cannot apply a plan that nobody reviewed.
     if not (isinstance(value, str) and value.strip()):
         raise ValueError("must be the planId of a dry run")
     return value.strip().lower()
@@ -89,13 +89,15 @@ def _ticket(value: object) -> str | None:
 
 def _renames(value: object) -> tuple[tuple[str, str], ...]:
     if not isinstance(value, list) or not all(
-        isinstance(one, dict) and one.keys() == {"from", "to"} and all(isinstance(name, str) for name in one.values())
-        for one in value
+        isinstance(pair, dict)
+        and pair.keys() == {"from", "to"}
+        and all(isinstance(name, str) for name in pair.values())
+        for pair in value
     ):
         raise ValueError('must be a list such as [{"from": "sales/views/old", "to": "sales/views/new"}]')
     if len(value) > MAX_RENAMES:
         raise ValueError(f"may list at most {MAX_RENAMES}. Send the rest in another sync")
-    return tuple((one["from"], one["to"]) for one in value)
+    return tuple((pair["from"], pair["to"]) for pair in value)
 
 
 _TEXT = {"type": "string"}
@@ -137,7 +139,7 @@ class SyncRequest(BaseModel):
     prune: Flag = False
     full: Flag = False
     export_complete: Flag = False
-    on_obsolete: Annotated[Literal["halt", "keep"], BeforeValidator(_choice)] = "halt"
+    on_obsolete: Annotated[Literal["halt", "keep"], BeforeValidator(_on_obsolete)] = "halt"
     grace_days: Annotated[int | None, BeforeValidator(_days)] = None
     max_deletions: _Limit = None
     plan_id: Annotated[str | None, BeforeValidator(_plan_id)] = None
@@ -146,7 +148,7 @@ class SyncRequest(BaseModel):
     ticket: Annotated[str | None, BeforeValidator(_ticket)] = None
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistency(self) -> Self:
         if self.move_assets and not self.collection_id:
             raise ValueError('"moveAssets" needs a "collectionId" to move them to')
         if self.force_deletion and self.on_obsolete == "keep":
@@ -165,7 +167,7 @@ class SyncRequest(BaseModel):
         return tuple(name for name in self.databases + self.drop_databases if name != ALL)
 
     def as_sent(self) -> dict[str, Any]:
-        """`parse_request` gives the same request back for it."""
+        """Returns the request as JSON, in a form that `parse_request` reads back unchanged."""
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     def policy(self, settings: DeletionPolicy) -> DeletionPolicy:
@@ -174,9 +176,11 @@ class SyncRequest(BaseModel):
         return DeletionPolicy(settings.allowed, grace_days, self.max_deletions or settings.limit)
 
     def asks_for(self, database: str) -> bool:
+        """Whether "databases" covers the database."""
         return self.everything or fold(database) in map(fold, self.databases)
 
     def reads(self, database: str) -> bool:
+        """Whether the sync must read the database, either to sync it or to drop it."""
         return self.asks_for(database) or self.drops(database)
 
     def drops(self, database: str) -> bool:
@@ -187,12 +191,14 @@ def read_json(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise too_large()
     text = decode(data)
+    # The depth is checked first, because json.loads recurses. The pattern skips brackets inside strings.
     brackets = re.findall(r'"(?:[^"\\]|\\.)*+"?|([][{}])', text, re.DOTALL)
-    if max(accumulate(1 if one in "[{" else -1 for one in brackets if one), default=0) > MAX_NESTING:
+    if max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets if bracket), default=0) > MAX_NESTING:
         raise Rejected("invalid_json", f"The request is nested too deeply: more than {MAX_NESTING} levels.")
     try:
         body = json.loads(text, object_pairs_hook=_without_repeats)
-        json.dumps(body, ensure_ascii=False).encode()  # Half a surrogate pair fails here, not in a driver.
+        # This rejects half a surrogate pair, which would otherwise fail later in a driver.
+        json.dumps(body, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         problem = f"{error.msg}, at line {error.lineno}, column {error.colno}"
         raise Rejected("invalid_json", f"The request is not JSON: {problem}.") from None

@@ -1,4 +1,4 @@
-"""Text as people save it, and text as it is safe to show."""
+"""Helpers for decoding text and for wording messages."""
 
 import codecs
 import difflib
@@ -28,17 +28,21 @@ def one_line(text: str) -> str:
 
 
 def suggestion(word: str, known: Iterable[str], *, closeness: float = 0.6) -> str:
-    """A sentence that offers the nearest known word, or nothing when none is near."""
+    """Returns a sentence that offers the nearest known word, or an empty string if none is near."""
     spellings = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(word.lower()[:200], spellings, n=1, cutoff=closeness)
     return f' Did you mean "{spellings[nearest[0]]}"?' if nearest else ""
 
 
 def some_of(names: Sequence[str], limit: int = 5) -> str:
+    """Lists the first few names, as in "a, b and 3 more"."""
     rest = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def counted(number: int, noun: str) -> str:
-    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    """Returns "1 view" or "2,000 views"."""
+    if number == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
     return f"{number:,} {noun}{ending}"

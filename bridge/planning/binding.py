@@ -1,4 +1,7 @@
-"""What may feed a prefix. The server asset records one address for each route, and the exports paired with it."""
+"""Decides which source may feed a prefix, so that two servers cannot overwrite each other's assets.
+
+The server asset records one address for each route, and the exports that the user has paired with that server.
+"""
 
 import hashlib
 import re
@@ -13,22 +16,25 @@ from bridge.planning.existing import Entity
 
 _ROUTES = ("jdbc", "postgresql")
 _MAX_PAIRED_EXPORTS = 1000
-"""So many fit in one value. Beyond that, the export that was paired first is forgotten."""
+"""This many digests fit in one attribute. Beyond that, the export that was paired first is forgotten."""
 
-Server = Mapping[str, Any]
-"""A server asset's attributes."""
+ServerAttributes = Mapping[str, Any]
+"""The attributes of a server asset in the catalog."""
 
 
 def refuse_new_prefix(
-    prefix: str, address: Address, other_servers: Mapping[str, Server], *, is_default: bool
+    prefix: str, address: Address, other_servers: Mapping[str, ServerAttributes], *, is_default: bool
 ) -> Halted | None:
-    """A default prefix follows the host's name, so nothing tells a renamed host from a second server."""
-    same = [name for name, server in sorted(other_servers.items()) if _feeds(server, address)]
-    if same:
+    """Returns the refusal, if a first sync under `prefix` might duplicate a server that the catalog already has.
+
+    The default prefix comes from the host's name, so the bridge cannot tell a renamed host from a second server.
+    """
+    duplicates = [name for name, server in sorted(other_servers.items()) if _is_fed_by(server, address)]
+    if duplicates:
         return Halted(
             "prefix_changed",
-            f"The catalog already holds Denodo at {address} as {some_of(same)}, so this prefix would duplicate it. "
-            'Set prefix.qualified.name back, or send "newPrefix": true.',
+            f"The catalog already holds Denodo at {address} as {some_of(duplicates)}, "
+            'so this prefix would duplicate it. Set prefix.qualified.name back, or send "newPrefix": true.',
         )
     if is_default and other_servers:
         return Halted(
@@ -40,8 +46,9 @@ def refuse_new_prefix(
     return None
 
 
-def refuse_other_source(prefix: str, address: Address, server: Server) -> Halted | None:
-    if recorded := _bound_elsewhere(server, address):
+def refuse_other_source(prefix: str, address: Address, server: ServerAttributes) -> Halted | None:
+    """Returns the refusal, if another source than `address` feeds the prefix."""
+    if recorded := _conflicting_address(server, address):
         return Halted(
             "server_changed",
             f'{prefix} is fed by Denodo at {recorded}, not {address}. If the server has moved, send "rebind": true; '
@@ -50,8 +57,9 @@ def refuse_other_source(prefix: str, address: Address, server: Server) -> Halted
     if _is_unpaired_export(server, address):
         return Halted(
             "export_unpaired",
-            f"{prefix} is fed by Denodo at {min(_recorded(server).values())}, and an export does not say which server "
-            f'it came from. If {address} is from that server, send "rebind": true once to pair the two; '
+            f"{prefix} is fed by Denodo at {min(_recorded_addresses(server).values())}, "
+            "and an export does not say which server it came from. "
+            f'If {address} is from that server, send "rebind": true once to pair the two; '
             "if not, give it its own prefix.qualified.name.",
         )
     return None
@@ -64,32 +72,35 @@ def is_bound(server: Entity | None, address: Address) -> bool:
     """
     if not address.names_server:
         return True
-    return server is not None and _recorded(server.attributes).get(address.route) == str(address)
+    return server is not None and _recorded_addresses(server.attributes).get(address.route) == str(address)
 
 
 def rebound(asset: Asset, server: Entity, address: Address) -> Asset:
-    """The server asset as it is once `address` is accepted."""
+    """Returns the server asset with the attributes that record `address` as an accepted source."""
     attributes: dict[str, Value] = {}
     if _is_unpaired_export(server.attributes, address):
         paired = [*_paired_exports(server.attributes), _digest(address)]
         attributes = {EXPORTED: " ".join(paired[-_MAX_PAIRED_EXPORTS:])}
-    elif _bound_elsewhere(server.attributes, address):
+    elif _conflicting_address(server.attributes, address):
         # The old server must not get back in through the other route, or through its exports.
         attributes = dict.fromkeys((EXPORTED, *(f"{route}Address" for route in _ROUTES)))
     return asset._replace(attributes=attributes | dict(asset.attributes))
 
 
-def _recorded(server: Server) -> dict[str, str]:
+def _recorded_addresses(server: ServerAttributes) -> dict[str, str]:
     return {route: text for route in _ROUTES if (text := server.get(f"{route}Address"))}
 
 
-def _feeds(server: Server, address: Address) -> bool:
-    return address.names_server and bool(_recorded(server)) and not _bound_elsewhere(server, address)
+def _is_fed_by(server: ServerAttributes, address: Address) -> bool:
+    return address.names_server and bool(_recorded_addresses(server)) and not _conflicting_address(server, address)
 
 
-def _bound_elsewhere(server: Server, address: Address) -> str | None:
-    """The recorded address, if this is another server. Routes use different ports, so a new one compares hosts."""
-    recorded = _recorded(server) if address.names_server else {}
+def _conflicting_address(server: ServerAttributes, address: Address) -> str | None:
+    """Returns the recorded address if it belongs to another server than `address`.
+
+    Each route has its own port, so only the hosts are compared for a route that is not recorded yet.
+    """
+    recorded = _recorded_addresses(server) if address.names_server else {}
     if address.route in recorded:
         return recorded[address.route] if recorded[address.route] != str(address) else None
     return next((text for text in recorded.values() if _host(text) != _host(str(address))), None)
@@ -99,14 +110,18 @@ def _host(address: str) -> str:
     return re.sub(r":\d+(?= on |$)", "", address)
 
 
-def _is_unpaired_export(server: Server, address: Address) -> bool:
-    return not address.names_server and bool(_recorded(server)) and _digest(address) not in _paired_exports(server)
+def _is_unpaired_export(server: ServerAttributes, address: Address) -> bool:
+    return (
+        not address.names_server
+        and bool(_recorded_addresses(server))
+        and _digest(address) not in _paired_exports(server)
+    )
 
 
-def _paired_exports(server: Server) -> list[str]:
+def _paired_exports(server: ServerAttributes) -> list[str]:
     return str(server.get(EXPORTED) or "").split()
 
 
 def _digest(address: Address) -> str:
-    """An export is known by its path. Only a digest is stored, so that the catalog does not publish the path."""
+    """Identifies an export by its path. Only a digest is stored, so that the catalog does not publish the path."""
     return hashlib.sha256(str(address).encode(errors="replace")).hexdigest()[:12]

@@ -1,7 +1,8 @@
-"""Pairs of an obsolete and a new asset that look like a rename. They are only ever shown."""
+"""Finds pairs of an obsolete and a new asset that look like a rename. The bridge shows them but never applies them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from bridge.model.asset import Asset
@@ -10,46 +11,55 @@ from bridge.model.names import AssetId
 from bridge.planning.existing import Entity
 from metamodel import Kind
 
-_Side = Mapping[AssetId, Mapping[str, Any]]
+_AttributesById = Mapping[AssetId, Mapping[str, Any]]
+_MatchKeys = Callable[[_AttributesById], Iterator[tuple[Hashable, AssetId]]]
+"""Gives each candidate a key. An obsolete and a new asset with the same key may be a rename."""
 
 
 def suggest_renames(obsolete: Sequence[Entity], new: Sequence[Asset], prefix: str) -> list[tuple[str, str]]:
-    """Views of one database with the same columns; columns of one view with the same type, and place or text."""
+    """Returns (old, new) pairs of qualified names.
+
+    Two views match if they are in one database and have the same columns. Two columns match if they are in one view
+    and have the same type. If several columns have that type, the position or the description decides.
+    """
     if not obsolete:
         return []
-    sides = ({one.id: one.attributes for one in obsolete}, {one.id: one.attributes for one in new})
-    found = dict(_only_matches(sides, _by_columns))
+    old_assets = {entity.id: entity.attributes for entity in obsolete}
+    new_assets = {asset.id: asset.attributes for asset in new}
+    renames = dict(_unique_matches(old_assets, new_assets, _view_keys))
     for attribute in ("position", "description", None):
-        for old, match in _only_matches(sides, _by_attribute(attribute)):
-            if old not in found and match not in found.values():
-                found[old] = match
-    return sorted((old.qualified(prefix), match.qualified(prefix)) for old, match in found.items())
+        for old_id, new_id in _unique_matches(old_assets, new_assets, partial(_column_keys, attribute)):
+            if old_id not in renames and new_id not in renames.values():
+                renames[old_id] = new_id
+    return sorted((old_id.qualified(prefix), new_id.qualified(prefix)) for old_id, new_id in renames.items())
 
 
-_Keys = Callable[[_Side], Iterator[tuple[Hashable, AssetId]]]
-
-
-def _only_matches(sides: tuple[_Side, _Side], keys: _Keys) -> Iterator[tuple[AssetId, AssetId]]:
-    """Where two could be meant, neither is suggested."""
+def _unique_matches(old: _AttributesById, new: _AttributesById, keys: _MatchKeys) -> Iterator[tuple[AssetId, AssetId]]:
+    """Yields a pair only if no other asset has the same key."""
     groups: dict[Hashable, tuple[list[AssetId], list[AssetId]]] = defaultdict(lambda: ([], []))
-    for index, side in enumerate(sides):
-        for key, asset_id in keys(side):
-            groups[key][index].append(asset_id)
-    return ((old[0], new[0]) for old, new in groups.values() if len(old) == len(new) == 1)
+    for side, assets in enumerate((old, new)):
+        for key, asset_id in keys(assets):
+            groups[key][side].append(asset_id)
+    for old_ids, new_ids in groups.values():
+        if len(old_ids) == len(new_ids) == 1:
+            yield old_ids[0], new_ids[0]
 
 
-def _by_columns(side: _Side) -> Iterator[tuple[Hashable, AssetId]]:
-    columns = defaultdict(set)
-    for one in side:
-        if one.kind is Kind.COLUMN and one.parent in side:
-            columns[one.parent].add(fold(one.detail))
-    return (((fold(view.database), frozenset(names)), view) for view, names in columns.items() if view)
+def _view_keys(assets: _AttributesById) -> Iterator[tuple[Hashable, AssetId]]:
+    column_names = defaultdict(set)
+    for asset_id in assets:
+        view = asset_id.parent
+        if asset_id.kind is Kind.COLUMN and view is not None and view in assets:
+            column_names[view].add(fold(asset_id.detail))
+    for view, names in column_names.items():
+        yield (fold(view.database), frozenset(names)), view
 
 
-def _by_attribute(name: str | None) -> _Keys:
-    def keys(side: _Side) -> Iterator[tuple[Hashable, AssetId]]:
-        for one, attributes in side.items():
-            if one.kind is Kind.COLUMN and one.parent not in side and (name is None or attributes.get(name)):
-                yield (one.folded.parent, attributes.get("data_type"), attributes.get(name or "")), one
-
-    return keys
+def _column_keys(attribute: str | None, assets: _AttributesById) -> Iterator[tuple[Hashable, AssetId]]:
+    """Covers only columns whose view stays. The key is the view, the type and the value of `attribute`."""
+    for asset_id, attributes in assets.items():
+        if asset_id.kind is not Kind.COLUMN or asset_id.parent in assets:
+            continue
+        value = attributes.get(attribute) if attribute else None
+        if value or attribute is None:
+            yield (asset_id.folded.parent, attributes.get("data_type"), value), asset_id

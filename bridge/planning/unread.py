@@ -1,4 +1,4 @@
-"""Decides which of the requested databases a sync cannot vouch for."""
+"""Decides which of the requested databases a sync must report as unread."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +15,11 @@ from metamodel import Kind
 def unread_databases(
     estate: Estate, request: SyncRequest, retained: Iterable[Entity], absence: Absence
 ) -> dict[str, str]:
-    """The reason for each, by name. A partial export is not unread, nor is a steady grant on only some views."""
+    """Returns the reason for each unread database, by name.
+
+    `retained` are the entities that the catalog keeps although the source did not show them. A partial export does not
+    count as unread. Nor does a database in which the account has always seen only some views.
+    """
     named = {fold(name) for name in request.databases}
     unseen = [
         entity
@@ -29,7 +33,7 @@ def unread_databases(
     else:
         reasons = dict.fromkeys(unlisted, "Denodo does not list it")
         hidden.update(fold(entity.id.database) for entity in unseen if _is_hidden(entity, estate))
-    # Under "*", one closed database among others is usually the one that the account only signs in to.
+    # With "*", a single closed database is usually the one that the account only signs in to, so it is not reported.
     all_are_closed = all(map(estate.is_closed, estate.databases))
     for database in estate.databases:
         is_wanted = all_are_closed or fold(database.name) in named
@@ -39,7 +43,10 @@ def unread_databases(
 
 
 def _is_hidden(entity: Entity, estate: Estate) -> bool:
-    """With full rights, columns that are missing cost only their view, which has a warning of its own."""
+    """Whether the entity's absence makes its database unread.
+
+    If the account has full rights, missing columns affect only their view, which gets a warning of its own.
+    """
     if entity.id.kind is Kind.COLUMN:
         return not estate.rights.sees_all_of(entity.id.database)
     return entity.id.kind in (Kind.VIEW, Kind.DATASOURCE)

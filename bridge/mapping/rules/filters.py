@@ -20,12 +20,11 @@ class Filters:
     exclude: tuple[Match, ...] = ()
 
     def keeps_database(self, name: str) -> bool:
-        def named_by(match: Match) -> bool:
-            return "database" not in match.patterns or any(one.fullmatch(name) for one in match.patterns["database"])
-
-        if any(named_by(match) for match in self.exclude if match.patterns.keys() == {"database"}):
+        """An exclude removes a whole database only if it has no other condition than the database's name."""
+        excludes = [match for match in self.exclude if match.patterns.keys() == {"database"}]
+        if any(_covers_database(match, name) for match in excludes):
             return False
-        return not self.include or any(map(named_by, self.include))
+        return not self.include or any(_covers_database(match, name) for match in self.include)
 
     def undecided(self, database: Database) -> Iterator[Gap]:
         if names := [name for name, exclusion in database.excluded.items() if not exclusion.is_decided]:
@@ -33,30 +32,35 @@ class Filters:
             yield Gap(database.name, "filter_undecided", f"{message} They are left as they are.")
 
     def gaps(self, databases: Iterable[Database], visible: Collection[str]) -> Iterator[Gap]:
-        yield from (gap for database in databases for gap in self.undecided(database))
-        # Most likely a slip.
-        patterns = (match.patterns["database"] for match in self.include if "database" in match.patterns)
-        if any(not any(one.fullmatch(name) for one in some for name in visible) for some in patterns):
+        for database in databases:
+            yield from self.undecided(database)
+        # An include that matches no database is most likely a typing error.
+        includes = [match for match in self.include if "database" in match.patterns]
+        if not all(any(_covers_database(match, name) for name in visible) for match in includes):
             yield Gap(None, "filter_unmatched", "An include in the rules file matches no database that Denodo shows.")
 
     def keeps_view(self, database: str, view: View) -> bool | Unknown:
+        """Returns UNKNOWN if the answer depends on tags that could not be read."""
         subject = view_subject(database, view)
-        excluded, included = (_any(matches, subject) for matches in (self.exclude, self.include))
+        excluded = _any_matches(self.exclude, subject)
+        included = _any_matches(self.include, subject)
         if excluded is True or (self.include and included is False):
             return False
         return UNKNOWN if UNKNOWN in (excluded, included) else True
 
     def is_withdrawn(self, database: str, view: View, synced_folder: str | None, synced_tags: Iterable[str]) -> bool:
-        """Whether a view that is synced, and now excluded, was taken out of sight in Denodo: by a tag or by a move.
+        """Whether a synced view is now excluded because someone tagged it or moved it in Denodo.
 
-        One that only a new filter on names or folders excludes was not. That filter may be a slip.
+        A view that only a new filter on names or folders excludes does not count, because that filter may be a mistake.
         """
         by_tag = tuple(match for match in self.exclude if "tag" in match.patterns)
         as_synced = replace(view, folder=synced_folder, tags=tuple(synced_tags), tags_complete=True)
-        return _any(by_tag, view_subject(database, view)) is True or self.keeps_view(database, as_synced) is True
+        return (
+            _any_matches(by_tag, view_subject(database, view)) is True or self.keeps_view(database, as_synced) is True
+        )
 
     def applied_to(self, database: Database) -> Database:
-        """A view whose tags could not be read may be one that must stay out, so it is left out too."""
+        """Moves the filtered views to `excluded`. To be safe, that includes those that a filter cannot decide on."""
         if not (self.include or self.exclude):
             return database
         verdicts = {view.name: self.keeps_view(database.name, view) for view in database.views}
@@ -71,7 +75,11 @@ class Filters:
         )
 
 
-def _any(matches: tuple[Match, ...], subject: Subject) -> bool | Unknown:
+def _covers_database(match: Match, name: str) -> bool:
+    return "database" not in match.patterns or any(pattern.fullmatch(name) for pattern in match.patterns["database"])
+
+
+def _any_matches(matches: tuple[Match, ...], subject: Subject) -> bool | Unknown:
     results = [match.captures(subject) for match in matches]
     if any(isinstance(result, dict) for result in results):
         return True

@@ -13,6 +13,8 @@ _WILDCARDS = {"/**": "(?:/.*)?", "**": ".*", "?": "."}
 
 
 class Subject(NamedTuple):
+    """The facts about an asset that a rule or a filter can match."""
+
     kinds: tuple[str, ...]
     database: str
     name: str
@@ -23,38 +25,44 @@ class Subject(NamedTuple):
 
 
 def compile_pattern(text: str, *, folder: bool = False) -> re.Pattern[str]:
-    """`*` is any text, and `{name}` captures some. In a folder both stop at a slash, and `**` does not."""
-    part = "[^/]" if folder else "."
+    """Compiles a pattern such as `hr_*` or `/sales/{region}/**`.
+
+    `*` matches any text, and `{name}` captures text. In a folder, both stop at a slash, but `**` does not.
+    """
+    character = "[^/]" if folder else "."
     if folder:
         text = "/" + text.strip("/")
-    tokens = (
-        f"(?P<{token[1:-1]}>{part}+?)"
-        if token[0] == "{" and token != "{"
-        else f"{part}*"
-        if token == "*"
-        else _WILDCARDS.get(token) or re.escape(token)
-        for token in _TOKEN.findall(text)
-    )
-    return re.compile("".join(tokens), re.IGNORECASE | re.DOTALL)
+
+    def translate(token: str) -> str:
+        if token.startswith("{") and token != "{":
+            return f"(?P<{token[1:-1]}>{character}+?)"
+        if token == "*":
+            return f"{character}*"
+        return _WILDCARDS.get(token) or re.escape(token)
+
+    return re.compile("".join(map(translate, _TOKEN.findall(text))), re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Match:
     kinds: frozenset[str]
     patterns: Mapping[str, tuple[re.Pattern[str], ...]]
-    """By field. Every field must match one of its patterns."""
+    """The patterns for each field. A subject matches if each of these fields matches one of its patterns."""
 
     def captures(self, subject: Subject) -> dict[str, str] | Unknown | None:
-        """None if it does not match, and UNKNOWN if that depends on tags that could not be read."""
+        """Returns the captured texts by name if the subject matches, and None if it does not.
+
+        Returns UNKNOWN if the answer depends on tags that could not be read.
+        """
         if self.kinds.isdisjoint(subject.kinds):
             return None
         captured = {field: getattr(subject, field) for field in FIELDS if field != "tag"}
         undecided = False
         for field, patterns in self.patterns.items():
             texts = subject.tags if field == "tag" else (getattr(subject, field),)
-            found = next((match for one in patterns for text in texts if (match := one.fullmatch(text))), None)
-            if found:
-                captured |= found.groupdict()
+            attempts = (pattern.fullmatch(text) for pattern in patterns for text in texts)
+            if first_match := next(filter(None, attempts), None):
+                captured |= first_match.groupdict()
             elif field == "tag" and not subject.tags_complete:
                 undecided = True
             else:

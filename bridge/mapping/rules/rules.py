@@ -1,4 +1,4 @@
-"""All that the rules file says."""
+"""The contents of the rules file."""
 
 import re
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ MAX_ATTRIBUTE_LENGTH = 2000
 
 
 class TagMapping(NamedTuple):
+    """What a Denodo tag becomes in the catalog. A `label` of True means a label that is named after the tag."""
+
     label: str | bool = True
     classification: str | None = None
     term: str | None = None
@@ -26,21 +28,21 @@ class Rule:
     title: str
     match: Match
     attributes: Mapping[str, str]
-    """Templates, by `Group.Name`. Stakeholders and links are among them."""
+    """A template for each managed attribute, keyed by `Group.Name`. This includes stakeholders and links."""
     links: frozenset[str]
     contacts: tuple[tuple[str, str], ...]
-    """Owner or Expert, and a template."""
+    """Pairs of (role, template). The role is Owner or Expert."""
 
 
 @dataclass(frozen=True)
 class Rules:
     tags: Mapping[str, TagMapping] = field(default_factory=dict)
-    """By folded tag."""
+    """The mapping for each tag, keyed by the tag's folded name."""
     rules: tuple[Rule, ...] = ()
     lookups: Mapping[str, Lookup] = field(default_factory=dict)
     filters: Filters = field(default_factory=Filters)
     environment: str | None = None
-    """A label for every asset."""
+    """A label that every asset gets."""
 
     @property
     def classifications(self) -> set[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(?:(?P<table>\w+)\[(?P<key>\w+)\]\.(?P<column>[^{}]+)|(?P<capture>\w+))\}|[{}]")
 
 Lookup = Mapping[str, Mapping[str, str]]
-"""Rows by lower-case key. Their cells are by `heading`."""
+"""A lookup table. Rows are keyed in lower case, and cells by the `heading` of their column."""
 
 
 class Reference(NamedTuple):
@@ -24,24 +24,24 @@ class NoValue(Exception):
 
 
 def heading(text: str) -> str:
-    """The same for `Qualified Name`, `qualified_name` and `qualifiedName`."""
+    """Normalizes a column heading, so that `Qualified Name`, `qualified_name` and `qualifiedName` are equal."""
     return re.sub(r"[\s_-]", "", text).lower()
 
 
 def references(template: str) -> list[Reference]:
-    found = []
+    used = []
     for match in _PLACEHOLDER.finditer(template):
         if match[0] in "{}":
             raise ValueError("has a brace that is not {capture} or {lookup[capture].column}. Double it to keep it")
         if capture := match["capture"] or match["key"]:
-            found.append(Reference(capture, match["table"], match["column"]))
-    return found
+            used.append(Reference(capture, match["table"], match["column"]))
+    return used
 
 
 def render(
     template: str, captures: Mapping[str, str], lookups: Mapping[str, Lookup], escape: Callable[[str], str] = str
 ) -> str:
-    """`escape` is applied to what comes from Denodo, and not to the user's own text."""
+    """Fills in the template, or raises NoValue. `escape` applies to text from Denodo, not to the user's own."""
 
     def value(match: re.Match[str]) -> str:
         if match[0] in ("{{", "}}"):

@@ -8,23 +8,23 @@ from bridge.model.redaction.literals import hide_literals
 from bridge.model.redaction.uris import redact_uris
 from metamodel import Kind
 
-_CLEANED = {
+_COPIED_FROM_DENODO = {
     Kind.DATABASE: ("description",),
     Kind.DATASOURCE: ("description", "address"),
     Kind.VIEW: ("description", "lineageCache"),
     Kind.COLUMN: ("description", "expression"),
     Kind.ASSOCIATION: ("description", "columnPairs"),
 }
-"""Only what the bridge copies from Denodo. A process's description, for one, is always a steward's."""
+"""Only these attributes are cleaned. Others, such as a process's description, hold what a steward typed."""
 
 
 def clean_attribute(name: str, text: Any, *, show_literals: bool = False) -> Any:
-    """A value of any other attribute, or one that is not text, comes back as it is."""
+    """Hides the secrets in an attribute's value. A value that cannot hold one is returned unchanged."""
     if not isinstance(text, str):
         return text
     if name in ("description", "userDescription", "address"):
         return redact_uris(text)
-    # Plain pairs of columns come without quotes, so their names must not be read as VQL.
+    # Denodo gives plain column pairs without quotes, so only pairs that hold a literal are read as VQL.
     if name == "expression" or (name == "columnPairs" and "'" in text):
         return hide_literals(text, show_harmless=show_literals)
     return text
@@ -33,16 +33,16 @@ def clean_attribute(name: str, text: Any, *, show_literals: bool = False) -> Any
 def clean_stored_attributes(
     kind: Kind, attributes: Mapping[str, Any], *, show_literals: bool = False
 ) -> dict[str, str | None]:
-    """New values for those attributes that still hold a secret, because an earlier release or setting wrote them."""
+    """Returns clean values for the attributes in which an earlier release or setting left a secret."""
     cleaned: dict[str, str | None] = {}
-    for name in _CLEANED.get(kind, ()):
+    for name in _COPIED_FROM_DENODO.get(kind, ()):
         if isinstance(text := attributes.get(name), str):
             if name == "lineageCache":
                 if not _is_clean_cache(text, show_literals):
                     cleaned[name] = None
             elif (clean := clean_attribute(name, text, show_literals=show_literals)) != text:
                 cleaned[name] = clean
-    # The bridge copies a column's description there, until a steward edits it.
+    # The bridge copies a column's description to userDescription, until a steward edits that.
     is_copy = kind is Kind.COLUMN and attributes.get("userDescription") == attributes.get("description")
     if is_copy and "description" in cleaned:
         cleaned["userDescription"] = cleaned["description"]

@@ -1,4 +1,4 @@
-"""What a driver, a server or a library said, made fit to pass on."""
+"""Makes an error message from a driver, a server or a library safe to show."""
 
 import re
 from collections.abc import Iterable
@@ -7,14 +7,14 @@ from urllib.parse import quote, quote_plus
 from bridge.model.redaction.uris import HIDDEN, redact_uris
 
 _FROM_A_KEY_CALL = re.compile(r"((?:crypt|hash|hmac)\w*\s*\().*", re.IGNORECASE | re.DOTALL)
-"""Denodo may quote a view's expression in an error, and may cut it anywhere."""
+"""Matches all that follows a call that takes a key. Denodo may quote an expression in an error, cut at any point."""
 
 
 def quote_cause(cause: object, secrets: Iterable[str | None]) -> str:
-    """One short line with no secret in it.
+    """Returns the cause as one short line with no secret in it.
 
-    Secrets are hidden by value only here. In our own sentences, masking a password such as `admin`
-    would give it away.
+    This is the only place that hides secrets by their value. If the bridge masked a password such as `admin` in its own
+    fixed sentences, the gap would give the password away.
     """
     text = str(cause)
     for secret in sorted(filter(None, secrets), key=len, reverse=True):

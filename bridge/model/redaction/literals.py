@@ -1,4 +1,4 @@
-"""Hides the literals in a VQL expression. One can be a key, a salt or a person's data."""
+"""Hides the literals in a VQL expression, because a literal can be a key, a salt or personal data."""
 
 import re
 
@@ -13,15 +13,18 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TAKES_A_KEY = re.compile(r"crypt|cipher|hash|hmac|digest|md5|sha_?\d|aes|sign_|token|secret|passw|salt|key", re.I)
-"""Part of a function's name. Custom functions are not known, so this errs towards hiding."""
+"""Matches part of a function's name. It matches broadly, because the bridge cannot know custom functions."""
 _LEADS_TO_SECRET = re.compile(r"(?:(?:password|pwd|secret|token|key|code|sig) ?[=:]|bearer|basic) ?'", re.IGNORECASE)
-"""The end of a literal to which a secret is appended, as in `'token=' || 'abc'`."""
+"""Matches the end of a literal to which a secret is appended, as in `'token=' || 'abc'`."""
 
 
 def hide_literals(expression: str, *, show_harmless: bool = False) -> str:
-    """With `show_harmless`, text literals stay, unless they are inside a call that takes a key."""
+    """Replaces each text literal with '***', and drops comments.
+
+    With `show_harmless`, text literals stay, unless they are inside a call that takes a key.
+    """
     show_text = show_harmless and not _LEADS_TO_SECRET.search(expression)
-    in_key_call = [False]  # For each bracket that is open.
+    in_key_call = [False]  # This stack has one entry for each open bracket.
 
     def replace(token: re.Match[str]) -> str:
         if token["call"] or token["open"]:

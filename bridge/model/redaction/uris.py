@@ -28,7 +28,7 @@ _DRIVER_PARAMETERS = (
 _WEB_PARAMETERS = "apiversion format lang language locale page pageid section spacekey tab title version view"
 _HARMLESS_FOR_DRIVERS = frozenset(_DRIVER_PARAMETERS.split())
 _HARMLESS_ON_THE_WEB = frozenset(_WEB_PARAMETERS.split())
-"""Apart, because `sid` names a database to Oracle's driver and a session to a web server."""
+"""The two lists are separate because `sid` is a database to Oracle's driver, but a session to a web server."""
 _CREDENTIAL_NAME = re.compile(
     r"(?:password|passwd|pwd|secret|token|credentials?|signature|(?:api|access|account|private|pvt|subscription)key"
     r"(?:base64)?)$|^(?:sig|pass|key)$"
@@ -92,7 +92,11 @@ def redact_uri(uri: str) -> str:
 
 
 def holds_credential(text: str) -> bool:
-    """For a link that the operator wrote in order to publish it. Only an evident credential counts there."""
+    """Whether a link evidently holds a credential.
+
+    This test is more lenient than `redact_uri`, because it is for links that the operator wrote in order to publish
+    them.
+    """
     for match in _URI_IN_TEXT.finditer(text):
         _, user_info, _, _, parameters = _split(match["uri"])
         if ":" in user_info or "/" in user_info or _is_random(user_info):
@@ -100,14 +104,15 @@ def holds_credential(text: str) -> bool:
         for _, parameter in _each_parameter(parameters):
             name, _, value = parameter.partition("=")
             if value and (
-                _CREDENTIAL_NAME.search(_relaxed(name)) or (name == "code" and re.fullmatch(r"[^{]{12,}", value))
+                _CREDENTIAL_NAME.search(_normalized_name(name))
+                or (name == "code" and re.fullmatch(r"[^{]{12,}", value))
             ):
                 return True
     return False
 
 
 def _split(uri: str) -> tuple[str, str, str, str, str]:
-    """The scheme, the user info with its @, the server, the path and the parameters."""
+    """Splits a URI into the scheme, the user info with its @, the server, the path and the parameters."""
     scheme = match[0] if (match := _SCHEME.match(uri)) else ""
     rest = uri[len(scheme) :]
     if scheme.lower().startswith(("abfs", "wasb")) and (container := _CONTAINER.match(rest)):
@@ -125,26 +130,33 @@ def _split(uri: str) -> tuple[str, str, str, str, str]:
 
 
 def _user_info(scheme: str, rest: str) -> str:
-    """People do not escape their passwords, so one can hold any character, and look like a port and a path."""
-    ends = [sign.end() for sign in _BEFORE_HOST.finditer(rest)]
+    """Returns the start of `rest` that may be a user and a password. If in doubt, it returns all of `rest`.
+
+    People do not escape their passwords, so a password can hold any character, and can look like a port and a path.
+    """
+    at_sign_ends = [sign.end() for sign in _BEFORE_HOST.finditer(rest)]
     authority = re.split(r"[/?#;]", rest, maxsplit=1)[0]
-    if not ends or "=" in re.split("[:@]", authority, maxsplit=1)[0]:
+    if not at_sign_ends or "=" in re.split("[:@]", authority, maxsplit=1)[0]:
         return ""
     if "@" not in authority and _SERVER.fullmatch(authority):
         is_surely_host = scheme.endswith("//") and (":" not in authority or _is_storage(authority.partition(":")[0]))
-        parameters = rest[: ends[0]] if scheme.lower().startswith("jdbc") else re.sub("^[^?;#]*", "", rest[: ends[0]])
+        parameters = (
+            rest[: at_sign_ends[0]]
+            if scheme.lower().startswith("jdbc")
+            else re.sub("^[^?;#]*", "", rest[: at_sign_ends[0]])
+        )
         if is_surely_host or "=" in parameters:
             return ""
         if ":" in authority:
             return rest  # `a:1/b@c` may be a host with a path, or a user with a password.
-    elif "@" in authority and ends[-1] > len(authority):
-        first, _, server = authority.rpartition("@")
-        next_end = next(end for end in ends if end > len(authority))
+    elif "@" in authority and at_sign_ends[-1] > len(authority):
+        credentials, _, server = authority.rpartition("@")
+        next_end = next(end for end in at_sign_ends if end > len(authority))
         is_in_parameter = "=" in rest[len(authority) : next_end] and re.search("[.:]", server)
         # Otherwise either @ may be the one before the host.
-        return f"{first}@" if is_in_parameter else rest
+        return f"{credentials}@" if is_in_parameter else rest
     # If a later @ stands in a parameter, what follows it may be the end of that parameter's secret.
-    return rest if "=" in rest[ends[0] : ends[-1]] else rest[: ends[-1]]
+    return rest if "=" in rest[at_sign_ends[0] : at_sign_ends[-1]] else rest[: at_sign_ends[-1]]
 
 
 def _is_storage(server: str) -> bool:
@@ -152,7 +164,10 @@ def _is_storage(server: str) -> bool:
 
 
 def _path(rest: str, *, is_file: bool) -> str:
-    """With a fragment that has no parameters. Only a file's path may have `key=value` folders."""
+    """Returns the path at the start of `rest`, including a fragment that has no parameters.
+
+    Only a file's path may have `key=value` folders. In any other path, they count as parameters.
+    """
     path = re.split(r"[?;]|#(?=[^#?;=]*+=)", rest, maxsplit=1)[0]
     if (nested := re.search(r"://|:[^/:@]*@(?!\{)", path)) and not is_file:
         path = path[: path.rfind("/", 0, nested.start()) + 1]
@@ -163,15 +178,17 @@ def _path(rest: str, *, is_file: bool) -> str:
 
 
 def _redact_web_path(server: str, path: str) -> str:
-    """A webhook's path is its password. In any other, so may be a segment that is not made of words."""
+    """Hides a webhook's whole path, which is its password. In any other path, hides the segments that look random."""
     if "hook" in server.lower() or re.search(r"/[\w-]{0,20}hook\w{0,3}/", path, re.IGNORECASE):
-        return path and (f"/{HIDDEN}" if path.strip("/") else path)
+        return f"/{HIDDEN}" if path.strip("/") else path
     path = re.sub(r"#(?!/).+", f"#{HIDDEN}", path)  # Some applications put the page's own path after "#/".
     return re.sub(r"[^/#]+", lambda segment: HIDDEN if _is_random(segment[0]) else segment[0], path)
 
 
 def _is_random(text: str) -> bool:
-    """Whether it looks generated. A key switches between cases and digits every few characters, and words do not."""
+    """Whether the text looks generated. A key changes between upper case, lower case and digits more often than words
+    do.
+    """
     for run in re.findall(r"[A-Za-z0-9]{16,}", text):
         words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)
         if len(run) < 3.5 * len(words) or max(map(len, words)) > 32:
@@ -180,7 +197,7 @@ def _is_random(text: str) -> bool:
 
 
 def _each_parameter(text: str) -> Iterator[tuple[str, str]]:
-    """Each with the separators before it. Drivers differ in which characters separate."""
+    """Yields (separators, parameter) pairs. Drivers differ in which characters separate parameters."""
     separators = "?#&;" if text.startswith(("?", "#", "&")) else "?#;,()"
     pattern = rf"((?:^[/:])?[{separators}]*+)((?:= *+(?:{_QUOTED})|[^{separators}])*+)"
     return ((match[1], match[2]) for match in re.finditer(pattern, text) if match[0])
@@ -191,9 +208,9 @@ def _redact_parameters(text: str, harmless: frozenset[str]) -> str:
     has_hidden = False
     for separator, parameter in _each_parameter(text):
         name, equals, value = parameter.partition("=")
-        # A database's name may well be generated.
+        # A random-looking value is hidden only on the web, because a database's name may well be generated.
         is_plain = _PLAIN_VALUE.fullmatch(value) and not (harmless is _HARMLESS_ON_THE_WEB and _is_random(value))
-        if not parameter or (equals and is_plain and _relaxed(name) in harmless):
+        if not parameter or (equals and is_plain and _normalized_name(name) in harmless):
             parts.append(separator + parameter)
         elif not has_hidden and value[:1] not in "=@" and _PLAIN_NAME.fullmatch(name) and not _is_random(name):
             parts.append(f"{separator}{name}={HIDDEN}")
@@ -205,5 +222,5 @@ def _redact_parameters(text: str, harmless: frozenset[str]) -> str:
     return "".join(parts)
 
 
-def _relaxed(name: str) -> str:
+def _normalized_name(name: str) -> str:
     return re.sub(r"[\s._-]", "", name).lower()
