@@ -9,7 +9,7 @@ from pathlib import Path
 from bridge.cli.show import field_lines, say
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.text import counted, one_line
-from bridge.sources.vql.changes import QUERY, Change
+from bridge.sources.vql.changes import QUERY, ElementChange
 from bridge.sources.vql.comparison import Comparison, compare
 from bridge.sources.vql.export import read_export
 
@@ -38,12 +38,12 @@ def run_diff(old: Path, new: Path, database: str | None, form: str, fail_on: str
     return int(found.is_unsure)
 
 
-def _title(change: Change) -> str:
+def _title(change: ElementChange) -> str:
     kind, path = change.element
     return f"{path[0]}.{path[1]} [{path[2]}]" if kind == "data source" else ".".join(path)
 
 
-def _details(change: Change) -> Iterator[str]:
+def _details(change: ElementChange) -> Iterator[str]:
     for name, (before, after) in change.fields.items():
         if name == QUERY:
             yield f"{name}: rewritten"

@@ -19,15 +19,15 @@ W = "CREATE OR REPLACE VIEW w AS SELECT z FROM b;\n"
 LINE = SHOP.count("\n") + 1
 DAMAGE = {
     "CREATE OR REPLACE VIEW v AS SELECT x, FROM a;\n": "lacks a column",
-    "CREATE OR REPLACE VIEW v AS SELECT x FROM a SOMETHING NEW 1;\n": "no SELECT that the bridge knows",
+    "CREATE OR REPLACE VIEW v AS SELECT x FROM a SOMETHING NEW 1;\n": "syntax that the bridge does not know",
     "CREATE OR REPLACE VIEW v AS SELECT (x FROM a;\n": "bracket is never closed",
     "CREATE OR REPLACE VIEW v DESCRIPTION = 'it's' AS SELECT x FROM a;\n": "quote is never closed",
     "CREATE OR REPLACE VIEW v AS SELECT x FROM a\n": "semicolon",
     "CREATE OR REPLACE VIEW v AS SELECT ${column} FROM a;\n": "placeholder",
-    "CRAETE OR REPLACE VIEW v AS SELECT x FROM a;\n": "no word that VQL has",
+    "CRAETE OR REPLACE VIEW v AS SELECT x FROM a;\n": "does not start with a VQL keyword",
     "CREATE OR REPLACE FUTURE VIEW v AS SELECT x FROM a;\n": "kind of view",
     "CREATE OR REPLACE VIEW 'v' AS SELECT x FROM a;\n": "name is missing",
-    f"<<<<<<< HEAD\n{V.replace('CREATE', ' CREATE')}": "no word that VQL has",
+    f"<<<<<<< HEAD\n{V.replace('CREATE', ' CREATE')}": "does not start with a VQL keyword",
 }
 
 

@@ -1,7 +1,7 @@
-"""What the queries for one view gave, and that as text for the catalog to keep.
+"""The results of the per-view lineage queries, and their form as a cache that the catalog stores with the view.
 
-The text starts with a digest of the answers and of the view's fingerprint. It vouches only for itself, so no
-order of writes can make it wrong, and a sync that uses it plans just as one that asked Denodo.
+The cached text starts with a digest of the results and of the view's fingerprint. The text is valid on its own, so no
+order of writes can make it wrong. A sync that uses the cache makes the same plan as one that asks Denodo.
 """
 
 import hashlib
@@ -14,44 +14,51 @@ from bridge.model.asset import MAX_VALUE_BYTES
 from bridge.model.estate import UNKNOWN, BaseViewSource, ColumnRef, Endpoint, QueriedTable, Unknown, View, ViewRef
 
 _FORMAT = 2
-"""Raise it when the answers or their text change. Older texts then miss, and are read again."""
+"""Raise this when the answers or their text change. Older caches then miss, and their views are read again."""
 
 
 @dataclass(slots=True)
 class Answers:
-    """By column name. One that is left out is unknown."""
+    """One view's lineage. The dictionaries are keyed by column name, and a column that is absent is unknown."""
 
     origins: dict[str, tuple[ColumnRef, ...]] = field(default_factory=dict)
     expressions: dict[str, str] = field(default_factory=dict)
     source_columns: dict[str, str | None] = field(default_factory=dict)
     source: BaseViewSource | Unknown | None = UNKNOWN
     problem: str | None = None
-    """Why they are incomplete. Empty where that is not worth a warning."""
+    """Why the answers are incomplete. It is an empty string if that deserves no warning."""
 
 
 def fingerprint(
-    ref: ViewRef, view: View, columns_of: Callable[[ViewRef], Collection[str]], circumstances: object
+    ref: ViewRef, view: View, columns_of: Callable[[ViewRef], Collection[str]], options: object
 ) -> str | None:
-    """All that the answers depend on and that the bulk queries show. None where Denodo gives no date."""
-    inputs = [(one, list(columns_of(one))) for one in view.inputs]
+    """Returns all that the answers depend on and that the bulk queries show.
+
+    Returns None if Denodo gives no modification date, because a change could then go unnoticed.
+    """
+    inputs = [(input_view, list(columns_of(input_view))) for input_view in view.inputs]
     facts = (ref, view.kind, [column.name for column in view.columns], inputs, view.datasource)
-    return json.dumps([_FORMAT, view.modified, facts, circumstances], default=str) if view.modified else None
+    return json.dumps([_FORMAT, view.modified, facts, options], default=str) if view.modified else None
 
 
 def to_text(answers: Answers, view: View, fingerprint: str) -> str | None:
-    """None for answers that are too long, or that a later release may understand better."""
+    """Returns None if the answers are too long, or concern a query that a later release may understand."""
     source = answers.source
     if isinstance(source, BaseViewSource) and source.queried is UNKNOWN:
         return None
-    places = {one: number for number, one in enumerate(view.inputs)}
+    # An input is stored as its index in `view.inputs`, which keeps the text short.
+    indexes = {input_view: index for index, input_view in enumerate(view.inputs)}
     body: dict[str, Any] = {
-        "origins": {name: [(places[one.view], one.name) for one in some] for name, some in answers.origins.items()},
+        "origins": {
+            name: [(indexes[origin.view], origin.name) for origin in origins]
+            for name, origins in answers.origins.items()
+        },
         "expressions": answers.expressions,
         "sourceColumns": answers.source_columns,
     }
     body = {key: value for key, value in body.items() if value}
     if source is not UNKNOWN:
-        body["source"] = source and source[1:]
+        body["source"] = None if source is None else (source.catalog, source.schema, source.table, source.queried)
     text = json.dumps(body, separators=(",", ":"))
     if len(text) > MAX_VALUE_BYTES - 100:
         return None
@@ -59,21 +66,25 @@ def to_text(answers: Answers, view: View, fingerprint: str) -> str | None:
 
 
 def from_text(text: str, view: View, fingerprint: str, endpoint: Endpoint | None) -> Answers | None:
-    """None if the view has changed, or someone has edited the text."""
+    """Returns None if the view has changed, or if someone has edited the text."""
     digest, _, rest = text.partition(" ")
     if digest != _digest(fingerprint, rest):
         return None
     body = json.loads(rest)
     origins = {
-        name: tuple(ColumnRef(view.inputs[place], column) for place, column in some)
-        for name, some in body.get("origins", {}).items()
+        name: tuple(ColumnRef(view.inputs[index], column) for index, column in stored_origins)
+        for name, stored_origins in body.get("origins", {}).items()
     }
     source = body.get("source", UNKNOWN)
     if isinstance(source, list) and endpoint:
         catalog, schema, table, queried = source
-        tables = queried and tuple(QueriedTable(one[0], one[1], one[2], tuple(map(tuple, one[3]))) for one in queried)
-        source = BaseViewSource(endpoint, catalog, schema, table, () if queried == [] else tables)
+        tables = None if queried is None else tuple(_queried_table(*stored) for stored in queried)
+        source = BaseViewSource(endpoint, catalog, schema, table, tables)
     return Answers(origins, body.get("expressions", {}), body.get("sourceColumns", {}), source)
+
+
+def _queried_table(catalog: str | None, schema: str | None, table: str, pairs: list[list[str]]) -> QueriedTable:
+    return QueriedTable(catalog, schema, table, tuple((column, output) for column, output in pairs))
 
 
 def _digest(fingerprint: str, text: str) -> str:

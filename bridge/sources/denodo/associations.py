@@ -20,29 +20,27 @@ class Associations:
     refusal: str | None = None
 
     def added_to(self, database: Database, rights: Rights) -> Database:
-        found = tuple(self._association(name, row, rights) for name, row in sorted(self.rows.items()))
+        associations = tuple(self._association(name, row, rights) for name, row in sorted(self.rows.items()))
         # A view without columns may have been dropped during the read, and its associations with it.
         complete = self.complete and database.complete and all(view.columns for view in database.views)
-        return replace(database, associations=found, associations_complete=complete)
+        return replace(database, associations=associations, associations_complete=complete)
 
     def _association(self, name: str, row: Row, rights: Rights) -> Association:
-        left, right = (
-            AssociationEnd(
-                ViewRef(*(row[f"{side}_{label}"] or "" for label in _END_LABELS[:2])),
-                row[f"{side}_role"],
-                row[f"{side}_multiplicity"],
-            )
-            for side in ("left", "right")
-        )
-        # A foreign key is hidden without EXECUTE, and is listed only under the database that holds it.
-        all_keys = (
+        left, right = _end(row, "left"), _end(row, "right")
+        # Denodo hides a foreign key from an account without EXECUTE, and lists it only under its own database.
+        sees_all_keys = (
             self.keys_complete and left.view.database == right.view.database and rights.executes(left.view.database)
         )
         foreign_key: bool | Unknown = UNKNOWN
-        if name in self.principals or row["is_referential_constraint"] or all_keys:
+        if name in self.principals or row["is_referential_constraint"] or sees_all_keys:
             foreign_key = name in self.principals or is_true(row["is_referential_constraint"])
         principal = self.principals.get(name, None if foreign_key is False else UNKNOWN)
         return Association(name, row["association_description"], left, right, row["mappings"], foreign_key, principal)
+
+
+def _end(row: Row, side: str) -> AssociationEnd:
+    view = ViewRef(row[f"{side}_view_database"] or "", row[f"{side}_view_name"] or "")
+    return AssociationEnd(view, row[f"{side}_role"], row[f"{side}_multiplicity"])
 
 
 def read_associations(session: Session, database: str) -> Associations:
@@ -60,16 +58,16 @@ def read_associations(session: Session, database: str) -> Associations:
         )
     except Refused as error:
         return Associations(refusal=error.cause)
-    own = {row["association_name"] or "": row for row in rows if row["left_view_database"] == database}
-    found = Associations(own, complete=len(rows) != procedures.ROW_LIMIT)
-    if not own:
-        return found
+    rows_by_name = {row["association_name"] or "": row for row in rows if row["left_view_database"] == database}
+    associations = Associations(rows_by_name, complete=len(rows) != procedures.ROW_LIMIT)
+    if not rows_by_name:
+        return associations
     try:
         statement = "SELECT * FROM GET_FOREIGN_KEYS() WHERE input_database_name = ?"
         keys = session.fetch(statement, database, labels=("fk_name", "pk_database_name", "pk_view_name"))
     except Refused as error:
-        return replace(found, refusal=error.cause)
+        return replace(associations, refusal=error.cause)
     principals = {
         key["fk_name"] or "": ViewRef(key["pk_database_name"] or "", key["pk_view_name"] or "") for key in keys
     }
-    return replace(found, principals=principals, keys_complete=len(keys) != procedures.ROW_LIMIT)
+    return replace(associations, principals=principals, keys_complete=len(keys) != procedures.ROW_LIMIT)

@@ -15,6 +15,8 @@ ColumnsOf = Callable[[ViewRef], Collection[str]]
 
 
 class _Hop(NamedTuple):
+    """One row of depth 1: the element that a column directly depends on, and the columns that it uses there."""
+
     view: ViewRef
     kind: str
     columns: str | None
@@ -40,57 +42,64 @@ class ColumnDependencies:
                 self._hops[owner][row["column_name"] or ""].append(hop)
 
     def of(self, column: str, inputs: Collection[ViewRef]) -> tuple[tuple[ColumnRef, ...] | Unknown, str | None]:
-        """The origins, and the expression if the column is computed."""
+        """Returns the column's origins, and its expression if it is computed.
+
+        Denodo puts private views between a view and its inputs, for joins and the like. The search passes through them.
+        """
         pending = list(self._hops[self._view].get(column, ()))
         expression = min((hop.expression for hop in pending if hop.expression), default=None)
         seen, origins = set(pending), set()
         while pending:
             hop = pending.pop()
             if hop.kind.endswith("datasource") or "procedure" in hop.kind or not (hop.kind or hop.view.name):
-                continue  # The last is a constant.
+                continue  # A hop with neither a kind nor a name stands for a constant.
             if hop.view in self._private:
-                further = self._through(hop)
+                further = self._hops_through_private(hop)
                 if not further and hop.columns:
                     return UNKNOWN, expression
                 pending += further - seen
                 seen |= further
             elif hop.view not in inputs:
-                return UNKNOWN, expression  # Hidden by privileges, or changed since the inputs were read.
+                # The input is hidden by privileges, or the view has changed since its inputs were read.
+                return UNKNOWN, expression
             elif hop.columns:
-                names = self._split(hop, expression or hop.expression)
+                names = self._split_columns(hop, expression or hop.expression)
                 if names is None:
                     return UNKNOWN, expression
                 origins |= {ColumnRef(hop.view, name) for name in names if name != "*"}
         return tuple(sorted(origins)), expression
 
-    def _through(self, hop: _Hop) -> set[_Hop]:
-        """A private view's rows are under the whole list, or perhaps under its parts."""
+    def _hops_through_private(self, hop: _Hop) -> set[_Hop]:
+        """Returns the next hops. A private view's rows are under the whole column list, or under parts of it."""
         by_columns = self._hops[hop.view]
         if hop.columns in by_columns:
             return set(by_columns[hop.columns])
         parts = (columns for columns in by_columns if f",{columns}," in f",{hop.columns},")
         return {further for columns in parts for further in by_columns[columns]}
 
-    def _split(self, hop: _Hop, expression: str | None) -> list[str] | None:
-        """Several columns come as one list with commas, and a name may hold commas too."""
+    def _split_columns(self, hop: _Hop, expression: str | None) -> list[str] | None:
+        """Splits a comma-separated list of names, which may hold commas too. Returns None if it is ambiguous."""
         text = hop.columns or ""
         if "," not in text:
             return [text]
         known = {"*", *self._columns_of(hop.view)}
         if not any("," in name for name in known):
-            return names if set(names := text.split(",")) <= known else None
-        readings = list(islice(_readings(tuple(text.split(",")), known), 50))
-        if len(readings) > 1 and expression is None:
-            readings = [names for names in readings if len(names) == 1]  # A plain reference has one origin.
-        elif len(readings) > 1 and expression:
+            parts = text.split(",")
+            return parts if set(parts) <= known else None
+        splits = list(islice(_possible_splits(tuple(text.split(",")), known), 50))
+        if len(splits) > 1 and expression is None:
+            splits = [names for names in splits if len(names) == 1]  # A plain reference has one origin.
+        elif len(splits) > 1 and expression:
             quoted = {name for name in known if "," in name and f'"{name}"' in expression}
-            readings = [names for names in readings if {name for name in names if "," in name} == quoted]
-        return readings[0] if len(readings) == 1 else None
+            splits = [names for names in splits if {name for name in names if "," in name} == quoted]
+        return splits[0] if len(splits) == 1 else None
 
 
-def _readings(parts: tuple[str, ...], known: Collection[str]) -> Iterator[list[str]]:
+def _possible_splits(parts: tuple[str, ...], known: Collection[str]) -> Iterator[list[str]]:
+    """Yields each way of joining the parts into known column names."""
     stack: list[tuple[int, list[str]]] = [(0, [])]
-    for _ in range(100_000):  # Names such as a, "a,a" and "a,a,a" could otherwise take for ever.
+    # The search is bounded, because names such as a, "a,a" and "a,a,a" allow exponentially many splits.
+    for _ in range(100_000):
         if not stack:
             return
         start, names = stack.pop()

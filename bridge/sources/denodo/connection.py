@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 Row = dict[str, str | None]
-"""Cells by lower-case label. Drivers and versions disagree on types, so all are text; '' is None."""
+"""A row's cells, keyed by lower-case label. All are text, because drivers disagree on types. An empty cell is None."""
 
 
 class DriverError(Exception):
-    """The driver's own words, which may hold secrets."""
+    """An error in the driver's own words, which may hold secrets."""
 
 
 class TimedOut(DriverError):
@@ -18,16 +18,16 @@ class TimedOut(DriverError):
 
 class Connection(Protocol):
     def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
-        """The whole result, with those of `labels` that it has, or with all. Each ? is a parameter."""
+        """Returns all rows, with only the columns in `labels` unless that is None. Each ? stands for a parameter."""
 
     def version(self) -> str | None:
-        """Denodo's, where the route tells it."""
+        """Returns Denodo's version, or None if this route does not give it."""
 
     def close(self) -> None: ...
 
 
 def as_cell(text: str | None) -> str | None:
-    """Most cells repeat, so equal ones share their memory."""
+    """Interns the text to save memory, because most cells repeat."""
     return sys.intern(text) if text else None
 
 

@@ -49,9 +49,9 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
     kind = VIEW_KINDS[code] if code is not None and 0 <= code < len(VIEW_KINDS) else "unknown"
     columns = _columns(rows.columns.get(view.name, ()))
     inputs = rows.dependencies.of(view)
-    seen_whole = rights.sees_all_of(view.database) and bool(columns)
-    lineage_whole = (
-        seen_whole
+    is_fully_visible = rights.sees_all_of(view.database) and bool(columns)
+    inputs_complete = (
+        is_fully_visible
         and inputs.complete
         and all(other.name in rows.views for other in inputs.views if other.database == view.database)
         and view.name not in rows.unread_dependencies
@@ -64,7 +64,7 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
     if inputs.datasources:
         datasource = _datasource(inputs.datasources[0], view.database, datasources)
     elif kind == "base":
-        datasource = None if lineage_whole and rights.administers(view.database) else UNKNOWN
+        datasource = None if inputs_complete and rights.administers(view.database) else UNKNOWN
     else:
         datasource = None if kind in ("derived", "interface", "metric") else UNKNOWN
     return View(
@@ -73,16 +73,19 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         folder=row["folder"],
         description=row["description"],
         columns=columns,
-        columns_complete=seen_whole and view.name not in rows.unread_columns,
+        columns_complete=is_fully_visible and view.name not in rows.unread_columns,
         inputs=inputs.views,
-        inputs_complete=lineage_whole,
+        inputs_complete=inputs_complete,
         datasource=datasource,
         modified=row["last_modification_date"],
     )
 
 
 def _datasource(named: DataSourceRef, database: str, listed: Sequence[DataSource]) -> DataSourceRef | Unknown:
-    """Dependency rows spell a kind in their own way, so the name decides unless two kinds share it."""
+    """Finds the listed data source that a dependency row names.
+
+    Dependency rows spell kinds differently from the listing, so the name decides, unless two kinds share that name.
+    """
     if named.database != database:
         return named
     kinds = [source.kind for source in listed if source.name == named.name]
@@ -111,11 +114,11 @@ def _columns(rows: Sequence[Row]) -> tuple[Column, ...]:
 def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterator[Gap]:
     name = database.name
     if not rights.sees_all_of(name):
-        message = f'The account lacks METADATA on all of "{name}", so nothing there is taken as deleted.'
+        message = f'The account lacks METADATA on all of "{name}", so the bridge deletes nothing there.'
         yield Gap(name, "limited_rights", f"{message} Grant METADATA on the database.")
     if not rows.complete:
         message = f'A list of "{name}" changed during the read, or was cut at {ROW_LIMIT:,} rows.'
-        yield Gap(name, "list_incomplete", f"{message} Nothing that it lacks is taken as deleted.")
+        yield Gap(name, "list_incomplete", f"{message} The bridge deletes nothing that is missing from that list.")
     unlinked = [view.name for view in database.views if view.kind == "base" and view.datasource is UNKNOWN]
     if unlinked and not rights.administers(name):
         message = f"Denodo names the data source of {counted(len(unlinked), 'base view')} only to an administrator"
@@ -124,16 +127,16 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
         message = f"Denodo did not say which data source is behind {some_of(unlinked)}. Their links stay as they are."
         yield Gap(name, "datasources_unread", message)
     no_columns = {view.name: "Denodo listed none" for view in database.views if not view.columns}
-    hidden = {
+    hidden_inputs = {
         view.name: "the account may not see one of them"
         for view in database.views
         if not rows.dependencies.of(ViewRef(name, view.name)).complete
     }
-    for what, causes in (
+    for noun, causes in (
         ("columns", no_columns | rows.unread_columns),
-        ("inputs", hidden | rows.unread_dependencies),
+        ("inputs", hidden_inputs | rows.unread_dependencies),
     ):
         if causes:
             views = sorted(causes)
-            message = f"The {what} of {some_of(views)} could not all be read ({causes[views[0]]})."
-            yield Gap(name, f"{what}_unread", f"{message} The catalog keeps those that it has.")
+            message = f"The {noun} of {some_of(views)} could not all be read ({causes[views[0]]})."
+            yield Gap(name, f"{noun}_unread", f"{message} The catalog keeps those that it has.")

@@ -27,7 +27,10 @@ class Inputs(NamedTuple):
 
 
 class Dependencies:
-    """Keeps only rows of depth 1: they mean the same however Denodo counts the hops through private views."""
+    """The direct inputs of each view.
+
+    Only rows of depth 1 are used, because they mean the same however Denodo counts the hops through private views.
+    """
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self._direct: dict[ViewRef, set[tuple[ViewRef, str]]] = defaultdict(set)
@@ -42,6 +45,7 @@ class Dependencies:
                 self._direct[view].add((target, (row["dependency_type"] or "").lower()))
 
     def of(self, view: ViewRef) -> Inputs:
+        """Returns the view's inputs, looking through the private views that Denodo puts between them."""
         views, datasources, complete = set(), set(), True
         pending, seen = [view], {view}
         while pending:
@@ -63,14 +67,16 @@ class Dependencies:
         return Inputs(tuple(sorted(views - {view})), tuple(sorted(datasources)), complete and view not in views)
 
     def _is_private(self, view: ViewRef) -> bool:
-        # `private_view` is only on a view's own rows. Without any, its name tells.
+        # Denodo sets `private_view` only on a view's own rows. For a view without rows, a leading underscore decides.
         return view in self._private or (view not in self._public and view.name.startswith("_"))
 
 
 def dependency_databases(rows: Sequence[Row]) -> Callable[[Row], str]:
-    """The 7.0 manual says that a dependency is always given its view's database; clients report its own.
+    """Returns a function that gives the database of a row's dependency.
 
-    Where no row shows two databases, the dependency's own rows, found by identifier, settle it.
+    The 7.0 manual says that Denodo always reports the view's database there, but clients see the dependency's own. If
+    any row shows two different databases, the stated value is trusted. Otherwise the dependency's own rows decide,
+    found by its identifier.
     """
 
     def stated(row: Row) -> str:
@@ -78,12 +84,12 @@ def dependency_databases(rows: Sequence[Row]) -> Callable[[Row], str]:
 
     if any(stated(row) != row["view_database_name"] for row in rows):
         return stated
-    homes = defaultdict(set)
+    databases_by_view = defaultdict(set)
     for row in rows:
-        homes[row["view_identifier"], row["view_name"]].add(stated(row))
+        databases_by_view[row["view_identifier"], row["view_name"]].add(stated(row))
 
-    def settled(row: Row) -> str:
-        found = homes.get((row["dependency_identifier"], row["dependency_name"]), set())
-        return min(found) if row["dependency_identifier"] and len(found) == 1 else stated(row)
+    def looked_up(row: Row) -> str:
+        databases = databases_by_view.get((row["dependency_identifier"], row["dependency_name"]), set())
+        return min(databases) if row["dependency_identifier"] and len(databases) == 1 else stated(row)
 
-    return settled
+    return looked_up

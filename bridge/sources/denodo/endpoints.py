@@ -14,23 +14,26 @@ _FILE_KINDS = ("df", "json", "xml")
 def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
     if datasource.kind not in ("jdbc", *_FILE_KINDS):
         return Endpoint(None, None)
-    # DESC may not take a name with its database. And not DESC VQL, whose result holds the password.
+    # DESC may not accept a qualified name, so the session switches database. DESC VQL is avoided, because its result
+    # holds the password.
     session.use(datasource.database)
     statement = f"DESC DATASOURCE {datasource.kind.upper()} {identifier(datasource.name)}"
     for row in session.fetch(statement, labels=None):
         if datasource.kind in _FILE_KINDS:
             if routes := [cell for label, cell in row.items() if "route" in label]:
                 return Endpoint(None, locate(routes[0] or ""))
-        # The order of these columns is documented, and their labels are not.
-        elif len(cells := list(row.values())) > 5 and (cells[1] or "jdbc:").lower().startswith("jdbc:"):
-            return Endpoint(cells[5], locate(cells[1] or ""), cells[3])
+        elif len(row) > 5:
+            # The manual documents the order of these columns, but not their labels.
+            _, uri, _, user, _, adapter, *_ = row.values()
+            if not uri or uri.lower().startswith("jdbc:"):
+                return Endpoint(adapter, locate(uri or ""), user)
     raise Refused(statement, "the result has an unknown shape")
 
 
 def read_source(
     session: Session, view: ViewRef, endpoint: Endpoint, columns: Mapping[str, str | None]
 ) -> BaseViewSource | None:
-    """None for a view over a stored procedure. `columns` is what `read_source_columns` gave."""
+    """Returns None for a view over a stored procedure. `columns` is the result of `read_source_columns`."""
     statement = "SELECT * FROM GET_SOURCE_TABLE() WHERE input_database_name = ? AND input_view_name = ?"
     labels = ("source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence")
     for row in session.fetch(statement, *view, labels=labels, optional=("is_procedure",)):
@@ -38,9 +41,8 @@ def read_source(
         if is_true(row["is_procedure"]):
             return None
         outputs = set(filter(None, columns.values()))
-        return BaseViewSource(
-            endpoint, catalog, schema, table, None if table else queried_tables(sql or "", endpoint.location, outputs)
-        )
+        queried = None if table else queried_tables(sql or "", endpoint.location, outputs)
+        return BaseViewSource(endpoint, catalog, schema, table, queried)
     raise Refused(statement, "the result is empty")
 
 
@@ -52,5 +54,5 @@ def read_source_columns(session: Session, view: ViewRef) -> dict[str, str | None
         # Denodo 7 prints the label as columns_name.
         optional=("column_name", "columns_name", "column_depth"),
     )
-    top = (row for row in rows if as_number(row["column_depth"]) in (None, 1))
-    return {row["column_name"] or row["columns_name"] or "": row["source_column_name"] for row in top}
+    top_level = (row for row in rows if as_number(row["column_depth"]) in (None, 1))
+    return {row["column_name"] or row["columns_name"] or "": row["source_column_name"] for row in top_level}

@@ -21,13 +21,13 @@ NO_JAVA = (
     "no Java was found. Install Java 17 and set JAVA_HOME, add the extra `denodo-purview-bridge[java]`, "
     "or do without Java: denodo.url=postgresql://HOST:9996/admin"
 )
-_LIGHT = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms32m")
-"""A quick start and a small heap. Left out where the user tunes Java, because two collectors cannot be chosen."""
+_LIGHT_JVM_OPTIONS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms32m")
+"""These give a quick start and a small heap. They are left out if the user tunes Java, which refuses two collectors."""
 _starting = threading.Lock()
 
 
 def find_java() -> Path | None:
-    """The JVM library of the user's Java, else that of the `java` extra."""
+    """Returns the JVM library of the user's Java, or else that of the `java` extra."""
     import jpype
 
     try:
@@ -39,11 +39,11 @@ def find_java() -> Path | None:
     except ImportError:
         return None
     names = ("libjvm.so", "libjvm.dylib", "jvm.dll")
-    return next((found for name in names for found in Path(JAVA_HOME).rglob(name)), None)
+    return next((library for name in names for library in Path(JAVA_HOME).rglob(name)), None)
 
 
 def start_java(jars: Sequence[Path], options: Sequence[str], ca_file: Path | None) -> None:
-    """Starts the JVM on first use: it does not survive the fork that makes the service's worker."""
+    """Starts the JVM on first use. An earlier start would not survive the fork that creates the service's worker."""
     import jpype
     import jpype.config
 
@@ -55,12 +55,12 @@ def start_java(jars: Sequence[Path], options: Sequence[str], ca_file: Path | Non
             raise DriverError(NO_JAVA)
         # Waiting for a driver's threads would hang the exit.
         jpype.config.destroy_jvm = False
-        given = (*options, *(os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")))
+        user_options = (*options, *(os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")))
         try:
             # -Xrs and interrupt=False leave SIGTERM and Ctrl-C to Python.
             jpype.startJVM(
                 "-Xrs",
-                *(() if any("-X" in text for text in given) else _LIGHT),
+                *(() if any("-X" in text for text in user_options) else _LIGHT_JVM_OPTIONS),
                 *options,
                 *(_trust_store_options(ca_file) if ca_file else ()),
                 jvmpath=str(library),
@@ -72,16 +72,17 @@ def start_java(jars: Sequence[Path], options: Sequence[str], ca_file: Path | Non
             raise DriverError(f"Java did not start ({error}). Check denodo.jvm-options") from None
         # Drivers log the URL, password included, to standard error. Their errors reach our log anyway.
         jpype.JClass("java.util.logging.LogManager").getLogManager().reset()
-        # This thread of JPype's runs Python's collector after Java's, which aborts the process if Python is exiting.
-        # It frees the Python objects that Java holds, and we give Java none.
+        # JPype's reference queue runs Python's collector after Java's, which aborts the process if Python is exiting.
+        # Stopping the queue is safe: it only frees Python objects that Java holds, and the bridge gives Java none.
         with contextlib.suppress(TypeError, AttributeError):
             jpype.JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop()
 
 
 def _trust_store_options(ca_file: Path) -> list[str]:
-    """Denodo's driver takes its trust from Java's trust store, and Java reads no PEM file as one."""
+    """Converts the PEM file to a Java trust store, which is the only place where Denodo's driver looks for CAs."""
     certificates = [
-        pkcs12.PKCS12Certificate(found, None) for found in x509.load_pem_x509_certificates(ca_file.read_bytes())
+        pkcs12.PKCS12Certificate(certificate, None)
+        for certificate in x509.load_pem_x509_certificates(ca_file.read_bytes())
     ]
     with tempfile.NamedTemporaryFile(prefix="bridge-trust-", suffix=".p12", delete=False) as store:
         store.write(pkcs12.serialize_java_truststore(certificates, NoEncryption()))
@@ -128,7 +129,8 @@ def in_java(work: Callable[[], T], seconds: float) -> T:
 
     worker = threading.Thread(target=run, daemon=True)
     worker.start()
-    # Not just until it has a result: a thread that is still leaving Java when Python exits aborts the process.
+    # Wait for the thread to end, not just for its result. A thread that is still in Java when Python exits aborts the
+    # process.
     worker.join(seconds)
     if not outcome.done():
         raise TimedOut(f"no answer within {seconds} s")

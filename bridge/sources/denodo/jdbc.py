@@ -24,11 +24,11 @@ class JdbcConnection:
         return in_java(lambda: self._fetch(statement, parameters, labels), self._timeout)
 
     def _fetch(self, text: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
-        # Not jaydebeapi's cursor: that has no time-out and no labels, and converts every cell slowly.
-        # A plain statement leaves a ? inside a quoted name alone.
-        java = self._connection.jconn
-        with java.prepareStatement(text) if parameters else java.createStatement() as statement:
-            # A second after our own limit, so that the server also stops working on it.
+        # jaydebeapi's cursor is avoided: it has no time-out and no labels, and converts every cell slowly. Without
+        # parameters, a plain statement is used, because it leaves a ? inside a quoted name alone.
+        connection = self._connection.jconn
+        with connection.prepareStatement(text) if parameters else connection.createStatement() as statement:
+            # The server's limit is a second after the bridge's, so that the server also stops working on the query.
             statement.setQueryTimeout(self._timeout + 1)
             for index, value in enumerate(parameters, start=1):
                 statement.setString(index, value)
@@ -36,8 +36,8 @@ class JdbcConnection:
                 return []
             result = statement.getResultSet()
             columns = result.getMetaData()
-            found = ((i, columns.getColumnLabel(i).lower()) for i in range(1, columns.getColumnCount() + 1))
-            wanted = [(index, label) for index, label in found if labels is None or label in labels]
+            all_labels = ((i, columns.getColumnLabel(i).lower()) for i in range(1, columns.getColumnCount() + 1))
+            wanted = [(index, label) for index, label in all_labels if labels is None or label in labels]
             return read_rows(result, wanted)
 
     def version(self) -> str | None:
@@ -54,11 +54,11 @@ class JdbcConnection:
 
 
 def _connect(settings: DenodoSettings) -> Any:
-    # jaydebeapi's own use of JPype, which a user can do nothing about.
+    # This warning concerns jaydebeapi's use of JPype, and a user can do nothing about it.
     warnings.filterwarnings("ignore", message=".*isThreadAttachedToJVM")
-    given = {"user": settings.username, "password": settings.password}
+    defaults = {"user": settings.username, "password": settings.password}
     if settings.url.lower().startswith(("jdbc:denodo:", "jdbc:vdb:")):
         # Denodo's driver would otherwise give up after its own 15 minutes.
-        given |= {"userAgent": "denodo-purview-bridge", "queryTimeout": f"{settings.query_timeout + 1}000"}
-    properties = {name: value for name, value in {**given, **settings.driver_properties}.items() if value}
+        defaults |= {"userAgent": "denodo-purview-bridge", "queryTimeout": f"{settings.query_timeout + 1}000"}
+    properties = {name: value for name, value in {**defaults, **settings.driver_properties}.items() if value}
     return jaydebeapi.connect(settings.driver_class, settings.url, properties)

@@ -1,4 +1,4 @@
-"""Takes a JDBC result's rows out of Java. A call for each cell would be most of the time that a large read takes."""
+"""Copies a JDBC result's rows out of Java. It joins each row's cells in Java, because one call per cell is slow."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -11,13 +11,13 @@ from bridge.sources.denodo.connection import Row, as_cell
 
 _SEPARATOR = "\x1f"
 _FEW_ROWS = 10
-"""Up to here, building a joiner would cost more than it saves."""
+"""This many rows are read cell by cell. For so few, building a joiner would cost more than it saves."""
 _ROWS_IN_A_TURN = 1000
 _turn = threading.Lock()
 
 
 def read_rows(result: Any, wanted: Sequence[tuple[int, str]]) -> list[Row]:
-    """`wanted` has each column's index and label."""
+    """Reads all rows. `wanted` holds the index and the label of each column to read."""
     indexes, labels = tuple(index for index, _ in wanted), [label for _, label in wanted]
     rows: list[Row] = []
     cell, advance = result.getString, result.next
@@ -38,8 +38,8 @@ def read_rows(result: Any, wanted: Sequence[tuple[int, str]]) -> list[Row]:
 
     more = read(read_cells, _FEW_ROWS)
     while more:
-        # Each call into Java lets go of the GIL, and threads that pass it to and fro are far slower than threads
-        # that take turns. A turn is not waited for long, because its holder may hang.
+        # Each call into Java releases the GIL, and threads that pass it back and forth are far slower than threads that
+        # take turns. The wait for a turn is short, because the thread that has the turn may hang.
         has_turn = _turn.acquire(timeout=1)
         try:
             more = read(read_joined if indexes else read_cells, _ROWS_IN_A_TURN)
@@ -51,7 +51,10 @@ def read_rows(result: Any, wanted: Sequence[tuple[int, str]]) -> list[Row]:
 
 @cache
 def _joiner(indexes: tuple[int, ...]) -> Any:
-    """In effect `row -> String.join(SEPARATOR, Objects.toString(row.getString(i), ""), ...)`, with no compiler."""
+    """Builds a Java function that joins a row's cells, from method handles, so that no compiler is needed.
+
+    It is equivalent to `row -> String.join(SEPARATOR, Objects.toString(row.getString(i), ""), ...)`.
+    """
     java = jpype.JPackage("java")
     handles, signature = java.lang.invoke.MethodHandles, java.lang.invoke.MethodType.methodType
     text, texts, result = java.lang.String, java.lang.CharSequence[:], java.sql.ResultSet

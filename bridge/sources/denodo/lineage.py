@@ -1,4 +1,4 @@
-"""The reads that cost one query for each view or data source. A failure leaves just that one unknown."""
+"""Reads the lineage that costs one query for each view or data source. A failed query affects only its own element."""
 
 import contextlib
 import logging
@@ -30,23 +30,23 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Details:
-    """They are added to the databases later, once the account's rights are known to have held."""
+class LineageResults:
+    """What the queries gave. It is added to the databases later, once the account's rights are confirmed."""
 
     endpoints: dict[DataSourceRef, Endpoint | Refused] = field(default_factory=dict)
     answers: dict[ViewRef, Answers] = field(default_factory=dict)
     caches: dict[ViewRef, str | None] = field(default_factory=dict)
-    overruled: set[ViewRef] = field(default_factory=set)
-    """Asked about in spite of a cache. That must go even if none takes its place, or the next sync would use it."""
+    stale_caches: set[ViewRef] = field(default_factory=set)
+    """Views that were read although they had a valid cache. That cache must go, or the next sync would use it."""
 
     def endpoint(self, datasource: object) -> Endpoint | Unknown:
-        found = self.endpoints.get(datasource) if isinstance(datasource, DataSourceRef) else None
-        return found if isinstance(found, Endpoint) else UNKNOWN
+        endpoint = self.endpoints.get(datasource) if isinstance(datasource, DataSourceRef) else None
+        return endpoint if isinstance(endpoint, Endpoint) else UNKNOWN
 
     def added_to(self, database: Database) -> Database:
         datasources = (
-            replace(one, endpoint=self.endpoint(DataSourceRef(database.name, one.kind, one.name)))
-            for one in database.datasources
+            replace(datasource, endpoint=self.endpoint(DataSourceRef(database.name, datasource.kind, datasource.name)))
+            for datasource in database.datasources
         )
         views = (self._view(ViewRef(database.name, view.name), view) for view in database.views)
         return replace(database, datasources=tuple(datasources), views=tuple(views))
@@ -54,43 +54,47 @@ class Details:
     def _view(self, ref: ViewRef, view: View) -> View:
         answers = self.answers.get(ref) or Answers()
 
-        def column(own: Column) -> Column:
+        def with_lineage(column: Column) -> Column:
             if view.kind == "base":
-                source_column = answers.source_columns.get(own.name, UNKNOWN)
-                return own._replace(origins=(), expression=None, source_column=source_column)
-            origins, expression = answers.origins.get(own.name, UNKNOWN), answers.expressions.get(own.name)
-            # Finding no origin proves nothing where Denodo may be hiding an input.
+                source_column = answers.source_columns.get(column.name, UNKNOWN)
+                return column._replace(origins=(), expression=None, source_column=source_column)
+            origins = answers.origins.get(column.name, UNKNOWN)
+            # Finding no origin proves nothing if Denodo may be hiding an input.
             if not (origins or view.inputs_complete):
-                return own
-            return own._replace(origins=origins, expression=expression or (UNKNOWN if origins is UNKNOWN else None))
+                return column
+            expression = answers.expressions.get(column.name) or (UNKNOWN if origins is UNKNOWN else None)
+            return column._replace(origins=origins, expression=expression)
 
+        has_lineage = ref in self.answers or view.kind == "base"
         return replace(
             view,
-            columns=tuple(map(column, view.columns)) if ref in self.answers or view.kind == "base" else view.columns,
+            columns=tuple(map(with_lineage, view.columns)) if has_lineage else view.columns,
             source=None if view.datasource is None else answers.source,
-            lineage_cache=self.caches.get(ref, None if ref in self.overruled else UNKNOWN),
+            lineage_cache=self.caches.get(ref, None if ref in self.stale_caches else UNKNOWN),
         )
 
     def gaps(self, database: Database) -> Iterator[Gap]:
         used = {*_datasources(database)}
-        of_sources = {
-            ref.name: one.cause for ref, one in self.endpoints.items() if isinstance(one, Refused) and ref in used
+        source_problems = {
+            ref.name: endpoint.cause
+            for ref, endpoint in self.endpoints.items()
+            if isinstance(endpoint, Refused) and ref in used
         }
-        of_columns: dict[str, str] = {}
+        column_problems: dict[str, str] = {}
         for view in database.views:
             if (answers := self.answers.get(ViewRef(database.name, view.name))) and answers.problem:
-                (of_sources if view.kind == "base" else of_columns)[view.name] = answers.problem
-        for code, what, causes in (
-            ("column_lineage_unread", "column lineage", of_columns),
-            ("source_unread", "source", of_sources),
+                (source_problems if view.kind == "base" else column_problems)[view.name] = answers.problem
+        for code, noun, causes in (
+            ("column_lineage_unread", "column lineage", column_problems),
+            ("source_unread", "source", source_problems),
         ):
             if names := sorted(causes):
-                message = f"The {what} of {some_of(names)} could not be read ({causes[names[0]]})."
+                message = f"The {noun} of {some_of(names)} could not be read ({causes[names[0]]})."
                 yield Gap(database.name, code, f"{message} The catalog keeps what it has.")
 
 
 def _datasources(database: Database) -> Iterator[DataSourceRef]:
-    yield from (DataSourceRef(database.name, one.kind, one.name) for one in database.datasources)
+    yield from (DataSourceRef(database.name, datasource.kind, datasource.name) for datasource in database.datasources)
     for view in database.views:
         if view.kind == "base" and isinstance(view.datasource, DataSourceRef):
             yield view.datasource
@@ -100,77 +104,95 @@ class LineageReader:
     def __init__(self, pool: Pool, settings: DenodoSettings) -> None:
         self._pool = pool
         self._settings = settings
-        self._details = Details()
+        self._results = LineageResults()
         self._column_names: dict[ViewRef, Collection[str]] = {}
 
-    def read(self, databases: Sequence[Database], caches: Mapping[ViewRef, str], *, full: bool = False) -> Details:
-        details = self._details
+    def read(
+        self, databases: Sequence[Database], caches: Mapping[ViewRef, str], *, full: bool = False
+    ) -> LineageResults:
+        """Reads the lineage of each view that has no valid cache. With `full`, it reads that of every view."""
         views = {ViewRef(database.name, view.name): view for database in databases for view in database.views}
         if self._settings.sources:
             refs = list(dict.fromkeys(ref for database in databases for ref in _datasources(database)))
-            details.endpoints = dict(zip(refs, self._pool.map(_endpoint, refs), strict=True))
+            self._results.endpoints = dict(zip(refs, self._pool.map(_endpoint, refs), strict=True))
         if self._settings.column_lineage:
             self._read_column_names(views)
+        pending = self._answer_without_queries(views, caches, full)
+        self._query_views(views, pending)
+        return self._results
 
+    def _answer_without_queries(
+        self, views: Mapping[ViewRef, View], caches: Mapping[ViewRef, str], full: bool
+    ) -> dict[ViewRef, str | None]:
+        """Answers for the cached views and for base views outside JDBC. Returns the fingerprints of the others."""
+        results = self._results
         pending: dict[ViewRef, str | None] = {}
         for ref, view in views.items():
-            endpoint = details.endpoint(view.datasource) if view.kind == "base" else UNKNOWN
-            if (
-                endpoint is not UNKNOWN
-                and isinstance(view.datasource, DataSourceRef)
-                and view.datasource.kind != "jdbc"
-            ):
-                unnamed = dict.fromkeys(column.name for column in view.columns)
-                details.answers[ref] = Answers(source_columns=unnamed, source=BaseViewSource(endpoint))
-            elif endpoint is not UNKNOWN or self._has_origins(view):
-                known = None if endpoint is UNKNOWN else endpoint
-                scheme = known and known.location and known.location.scheme
-                circumstances = self._settings.column_lineage, self._settings.show_literals, scheme
-                mark = fingerprint(ref, view, self._columns_of, circumstances)
-                answers = from_text(caches[ref], view, mark, known) if mark and ref in caches else None
-                if answers and not full:
-                    details.answers[ref] = answers
+            endpoint = self._known_endpoint(view)
+            if endpoint and isinstance(view.datasource, DataSourceRef) and view.datasource.kind != "jdbc":
+                source_columns = dict.fromkeys(column.name for column in view.columns)
+                results.answers[ref] = Answers(source_columns=source_columns, source=BaseViewSource(endpoint))
+            elif endpoint or self._has_origins(view):
+                scheme = endpoint.location.scheme if endpoint and endpoint.location else None
+                options = self._settings.column_lineage, self._settings.show_literals, scheme
+                view_fingerprint = fingerprint(ref, view, self._columns_of, options)
+                cached = None
+                if view_fingerprint and ref in caches:
+                    cached = from_text(caches[ref], view, view_fingerprint, endpoint)
+                if cached and not full:
+                    results.answers[ref] = cached
                     continue
-                pending[ref] = mark
-                if answers:
-                    details.overruled.add(ref)
+                pending[ref] = view_fingerprint
+                if cached:
+                    results.stale_caches.add(ref)
+        return pending
 
-        reported = time.monotonic()
-        asked = self._pool.map(lambda session, ref: self._ask(session, ref, views[ref]), pending)
-        for number, ((ref, mark), answers) in enumerate(zip(pending.items(), asked, strict=True), start=1):
-            details.answers[ref] = answers
-            # What Denodo says of a view that it may be hiding part of is not worth keeping.
-            if answers.problem is None and (views[ref].inputs_complete or views[ref].kind == "base"):
-                details.caches[ref] = mark and to_text(answers, views[ref], mark)
-            if time.monotonic() - reported > 10:
-                reported = time.monotonic()
-                log.info("Read the lineage of %d of %d views", number, len(pending))
-        return details
+    def _query_views(self, views: Mapping[ViewRef, View], fingerprints: Mapping[ViewRef, str | None]) -> None:
+        last_logged = time.monotonic()
+        all_answers = self._pool.map(lambda session, ref: self._ask(session, ref, views[ref]), fingerprints)
+        for count, (ref, answers) in enumerate(zip(fingerprints, all_answers, strict=True), start=1):
+            view, view_fingerprint = views[ref], fingerprints[ref]
+            self._results.answers[ref] = answers
+            # The answers are not cached if Denodo may be hiding part of the view.
+            if answers.problem is None and (view.inputs_complete or view.kind == "base"):
+                self._results.caches[ref] = to_text(answers, view, view_fingerprint) if view_fingerprint else None
+            if time.monotonic() - last_logged > 10:
+                last_logged = time.monotonic()
+                log.info("Read the lineage of %d of %d views", count, len(fingerprints))
+
+    def _known_endpoint(self, view: View) -> Endpoint | None:
+        """Returns what a base view's data source connects to, if that could be read."""
+        endpoint = self._results.endpoint(view.datasource)
+        return endpoint if view.kind == "base" and endpoint is not UNKNOWN else None
 
     def _has_origins(self, view: View) -> bool:
         return view.kind != "base" and self._settings.column_lineage and (bool(view.inputs) or view.inputs_complete)
 
     def _read_column_names(self, views: Mapping[ViewRef, View]) -> None:
-        """Those of inputs that were not read take one query for each database."""
+        """Collects the column names of all views and their inputs. Inputs that were not read cost one query per
+        database.
+        """
         self._column_names = {ref: [column.name for column in view.columns] for ref, view in views.items()}
-        others = {one for view in views.values() for one in view.inputs if one not in views}
+        unread_inputs = {input_view for view in views.values() for input_view in view.inputs if input_view not in views}
 
         def read(session: Session, database: str) -> dict[ViewRef, list[str]]:
-            names: dict[ViewRef, list[str]] = {one: [] for one in others if one.database == database}
+            names: dict[ViewRef, list[str]] = {
+                input_view: [] for input_view in unread_inputs if input_view.database == database
+            }
             with contextlib.suppress(Refused):
-                for row in procedures.read_columns(session, database, [one.name for one in names])[0]:
+                for row in procedures.read_columns(session, database, [input_view.name for input_view in names])[0]:
                     names.get(ViewRef(database, row["view_name"] or ""), []).append(row["column_name"] or "")
             return names
 
-        for names in self._pool.map(read, sorted({one.database for one in others})):
+        for names in self._pool.map(read, sorted({input_view.database for input_view in unread_inputs})):
             self._column_names |= names
 
     def _columns_of(self, view: ViewRef) -> Collection[str]:
         return sorted(self._column_names.get(view, ()))
 
     def _ask(self, session: Session, ref: ViewRef, view: View) -> Answers:
-        endpoint = self._details.endpoint(view.datasource)
-        if view.kind != "base" or endpoint is UNKNOWN:
+        endpoint = self._known_endpoint(view)
+        if endpoint is None:
             return self._origins(session, ref, view)
         answers = Answers()
         try:
@@ -198,16 +220,16 @@ class LineageReader:
             return Answers(problem=error.cause if view.inputs else "")
         if len(rows) == procedures.ROW_LIMIT:
             return Answers(problem=f"the result stops at {procedures.ROW_LIMIT:,} rows")
-        found = column_dependencies.ColumnDependencies(rows, ref, self._columns_of)
+        column_lineage = column_dependencies.ColumnDependencies(rows, ref, self._columns_of)
         answers, inputs = Answers(), set(view.inputs)
         for column in view.columns:
-            origins, expression = found.of(column.name, inputs)
+            origins, expression = column_lineage.of(column.name, inputs)
             if origins is UNKNOWN:
                 answers.problem = "Denodo hid an input, or named columns that cannot be told apart"
             else:
                 answers.origins[column.name] = origins
             if expression:
-                # Here already, because the answers are cached in the catalog.
+                # The literals are hidden this early because the answers are cached in the catalog.
                 answers.expressions[column.name] = hide_literals(expression, show_harmless=self._settings.show_literals)
         return answers
 

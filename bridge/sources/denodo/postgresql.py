@@ -28,11 +28,11 @@ class _Text:
 
 
 class PostgresqlConnection:
-    """Asynchronous, because that is psycopg2's only way to time out a server that has no statement_timeout."""
+    """It is asynchronous, because psycopg2 has no other way to time out a server without statement_timeout."""
 
     def __init__(self, settings: DenodoSettings) -> None:
         self._timeout = settings.query_timeout
-        given = {"user": settings.username, "password": settings.password, **settings.driver_properties}
+        from_settings = {"user": settings.username, "password": settings.password, **settings.driver_properties}
         try:
             from_url = extensions.parse_dsn("postgresql://" + settings.url.partition("://")[2])
         except (psycopg2.Error, ValueError):
@@ -41,10 +41,10 @@ class PostgresqlConnection:
         try:
             options = {
                 "dbname": "admin",
-                "hostaddr": "",  # Or PGHOSTADDR could send the password to a host that the settings do not name.
+                "hostaddr": "",  # Otherwise PGHOSTADDR could send the password to a host that the settings do not name.
                 **_trusted_roots(settings),
                 **from_url,
-                **{name: value for name, value in given.items() if value},
+                **{name: value for name, value in from_settings.items() if value},
                 "port": settings.address.port,
                 "client_encoding": "UTF8",
             }
@@ -63,8 +63,8 @@ class PostgresqlConnection:
                 self._wait(self._timeout)
                 if cursor.description is None:
                     return []
-                found = enumerate(column.name.lower() for column in cursor.description)
-                wanted = [(index, label) for index, label in found if labels is None or label in labels]
+                all_labels = enumerate(column.name.lower() for column in cursor.description)
+                wanted = [(index, label) for index, label in all_labels if labels is None or label in labels]
                 return [{label: _cell(row[index]) for index, label in wanted} for row in cursor]
         except psycopg2.Error as error:
             raise DriverError(error) from None
@@ -87,11 +87,11 @@ class PostgresqlConnection:
 
 
 def _trusted_roots(settings: DenodoSettings) -> dict[str, str]:
-    """libpq trusts nothing by itself, apart from a file of the user's own."""
+    """Names the CAs to trust. By itself, libpq trusts only those in the user's own root.crt."""
     if settings.ca_file:
         return {"sslrootcert": str(settings.ca_file)}
-    has_own = "PGSSLROOTCERT" in os.environ or os.path.exists(os.path.expanduser("~/.postgresql/root.crt"))
-    if has_own or not settings.verifies_tls:
+    user_has_roots = "PGSSLROOTCERT" in os.environ or os.path.exists(os.path.expanduser("~/.postgresql/root.crt"))
+    if user_has_roots or not settings.verifies_tls:
         return {}
     return {"sslrootcert": ssl.get_default_verify_paths().cafile or certifi.where()}
 

@@ -1,4 +1,4 @@
-"""The metadata calls for one database, each read again in parts when Denodo may have cut it."""
+"""Makes the metadata calls for one database. A result that Denodo may have cut short is read again in parts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.session import Refused, Session
 
 ROW_LIMIT = 10_000
-"""Denodo Express stops a result here, perhaps without saying so."""
+"""Denodo Express cuts a result at this many rows, perhaps without saying so."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class DatabaseRows:
     columns: dict[str, list[Row]]
     dependencies: dependencies.Dependencies
     unread_columns: dict[str, str]
-    """Why, by view name."""
+    """Why a view's columns could not be read, keyed by the view's name. `unread_dependencies` is the same for inputs.
+    """
     unread_dependencies: dict[str, str]
 
 
@@ -42,14 +43,14 @@ def read_listing(session: Session, database: str) -> Listing:
         labels=("database_name", "name", "subtype"),
         optional=("folder", "description"),
     )
-    views, all_views = _views(session, database)
-    complete = all_views and len(datasources) != ROW_LIMIT
+    views, views_complete = _views(session, database)
+    complete = views_complete and len(datasources) != ROW_LIMIT
     by_name = {row["name"]: row for row in _within(database, views) if row["name"]}
     return Listing(_within(database, datasources), by_name, complete)
 
 
 def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows:
-    datasources, by_name, is_whole = listing
+    datasources, by_name, listing_complete = listing
     names = list(by_name)
     dependency_rows, unread_dependencies = _dependencies(session, database, names)
     # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
@@ -57,16 +58,16 @@ def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows
     columns = defaultdict(list)
     for row in _within(database, column_rows):
         columns[row["view_name"] or ""].append(row)
-    # One that was being replaced while the views were listed shows up here, and is not gone.
-    complete = is_whole and columns.keys() <= by_name.keys()
-    direct = dependencies.Dependencies(dependency_rows)
+    # A view that was being replaced during the listing has columns but is not listed. It must not count as gone.
+    complete = listing_complete and columns.keys() <= by_name.keys()
+    direct_inputs = dependencies.Dependencies(dependency_rows)
     return DatabaseRows(
         datasources,
         by_name,
-        not is_whole,
+        not listing_complete,
         complete,
         columns,
-        direct,
+        direct_inputs,
         unread_columns,
         unread_dependencies,
     )
@@ -88,7 +89,7 @@ def _views(session: Session, database: str) -> tuple[list[Row], bool]:
     rows = fetch()
     if len(rows) != ROW_LIMIT:
         return rows, True
-    # The names are what is missing, so this one cannot be read view by view.
+    # The list cannot be read view by view, because the names are what is missing. It is read by view type instead.
     try:
         parts = [fetch(f" AND input_view_type = {code}") for code in range(len(VIEW_KINDS))]
     except Refused:
@@ -98,11 +99,11 @@ def _views(session: Session, database: str) -> tuple[list[Row], bool]:
 
 
 def _fetch_columns(session: Session, database: str, view: str | None = None) -> list[Row]:
-    """With `view`, also the columns of any other view that its name matches as a pattern."""
+    """Denodo takes `view` as a pattern, so the result may also hold the columns of other views."""
     return session.fetch(
         "SELECT * FROM GET_VIEW_COLUMNS() WHERE input_database_name = ?" + (" AND input_view_name = ?" if view else ""),
         database,
-        # $ may or may not be the pattern's escape. _ matches it either way.
+        # Denodo may or may not take $ as the pattern's escape character. The wildcard _ matches it either way.
         *([view.replace("$", "_")] if view else []),
         labels=("database_name", "view_name", "column_name"),
         optional=(
@@ -147,6 +148,7 @@ def _dependencies(session: Session, database: str, views: Sequence[str]) -> tupl
 def view_by_view(
     views: Sequence[str], fetch: Callable[[str], list[Row]], keep: Callable[[str, Row], bool]
 ) -> tuple[list[Row], dict[str, str]]:
+    """Calls `fetch` for each view. Returns the rows, and the reason for each view that could not be read."""
     rows: list[Row] = []
     unread = {}
     for view in views:

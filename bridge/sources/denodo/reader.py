@@ -30,12 +30,12 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
             try:
                 return read_rights(pool.first, settings.username)
             except Refused as error:
-                message = f"The account's rights could not be read ({error.cause}), so nothing is taken as deleted."
+                message = f"The account's rights could not be read ({error.cause}), so the bridge deletes nothing."
                 gaps[Gap(None, "rights_unread", message)] = None
                 return Rights()
 
         # A grant can change during the read, so only what holds before and after it counts.
-        before = current_rights()
+        rights_before = current_rights()
         visible = list_databases(pool.first)
         names = [name for name in visible if request.reads(name) and filters.keeps_database(name)]
         descriptions = _descriptions(pool.first, names)
@@ -44,16 +44,17 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
         def build(rights: Rights) -> list[Database]:
             return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
 
-        databases = build(before)
-        details = LineageReader(pool, settings).read(databases, scope.caches(), full=request.full)
-        after = current_rights()
+        databases = build(rights_before)
+        lineage = LineageReader(pool, settings).read(databases, scope.caches(), full=request.full)
+        rights_after = current_rights()
 
-    rights = before & after
-    if after != before:
-        databases, details.caches = build(rights), {}
-    databases = list(map(details.added_to, databases))
+    rights = rights_before & rights_after
+    if rights_after != rights_before:
+        databases = build(rights)
+        lineage.caches = {}
+    databases = list(map(lineage.added_to, databases))
     for reading, database in zip(readings, databases, strict=True):
-        gaps |= dict.fromkeys([*reading.gaps(database, rights), *details.gaps(database)])
+        gaps |= dict.fromkeys([*reading.gaps(database, rights), *lineage.gaps(database)])
     gaps |= dict.fromkeys(filters.gaps(databases, visible))
     if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
         message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
@@ -62,7 +63,7 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
 
 
 class Reading:
-    """The answers for one database, which can be trusted as far as the rights that are given later."""
+    """The rows read for one database. How far they can be trusted depends on the rights that are passed in later."""
 
     def __init__(self, session: Session, name: str, filters: Filters, with_tags: bool) -> None:
         log.info('Reading Denodo database "%s"', name)
@@ -99,13 +100,13 @@ def list_databases(session: Session) -> tuple[str, ...]:
 
 
 def _descriptions(session: Session, names: Sequence[str]) -> dict[str, str | Unknown | None]:
-    found: dict[str, str | Unknown | None] = {}
+    descriptions: dict[str, str | Unknown | None] = {}
     with contextlib.suppress(Refused):  # Denodo 7 lacks the procedure.
         rows = session.fetch("SELECT * FROM GET_DATABASES()", labels=("db_name", "description"))
-        found = {row["db_name"] or "": row["description"] for row in rows}
+        descriptions = {row["db_name"] or "": row["description"] for row in rows}
     for name in names:
-        if name not in found:
+        if name not in descriptions:
             with contextlib.suppress(Refused):
                 for row in session.fetch(f"DESC DATABASE {identifier(name)}", labels=("description",)):
-                    found[name] = row["description"]
-    return found
+                    descriptions[name] = row["description"]
+    return descriptions

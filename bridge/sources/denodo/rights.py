@@ -15,19 +15,20 @@ def read_rights(session: Session, username: str | None) -> Rights:
     # Without CONNECT, Denodo ignores every other grant on a database.
     connected = [row for row in rows if not row["elementname"] and is_true(row["dbconnect"])]
 
-    def having(*grants: str) -> frozenset[str]:
-        return frozenset(fold(row["dbname"] or "") for row in connected if any(is_true(row[one]) for one in grants))
+    def databases_with(*grants: str) -> frozenset[str]:
+        granted = (row for row in connected if any(is_true(row[grant]) for grant in grants))
+        return frozenset(fold(row["dbname"] or "") for row in granted)
 
     return Rights(
         server_admin=any(is_true(row["globaladmin"]) for row in rows),
-        metadata=having("dbadmin", "dbexecute", "dbmetadata"),
-        admin=having("dbadmin"),
-        execute=having("dbadmin", "dbexecute"),
+        metadata=databases_with("dbadmin", "dbexecute", "dbmetadata"),
+        admin=databases_with("dbadmin"),
+        execute=databases_with("dbadmin", "dbexecute"),
     )
 
 
 def _user(session: Session, username: str | None) -> str:
-    """With Kerberos or OAuth, the settings do not say who is signed in."""
+    """Asks Denodo who is signed in, because with Kerberos or OAuth the settings do not say."""
     rows = session.fetch("DESC SESSION", labels=(), optional=("user",))
     user = (rows[0]["user"] if rows else None) or username
     if not user:

@@ -13,39 +13,44 @@ from bridge.sources.denodo.session import Session
 @dataclass(frozen=True)
 class Tags:
     names: dict[tuple[str, str | None], set[str]] = field(default_factory=dict)
-    """By view and column."""
-    read: Collection[str] = ()
-    """The views whose tags were read whole."""
+    """The tags, keyed by (view, column). The column is None for the view's own tags."""
+    complete_views: Collection[str] = ()
+    """The views whose tags were all read."""
 
     def added_to(self, database: Database) -> Database:
         return replace(database, views=tuple(map(self._view, database.views)))
 
     def _view(self, view: View) -> View:
-        def of(column: str | None) -> tuple[str, ...]:
+        def tags_of(column: str | None) -> tuple[str, ...]:
             return tuple(sorted(self.names.get((view.name, column), ())))
 
-        columns = tuple(column._replace(tags=tags) if (tags := of(column.name)) else column for column in view.columns)
+        columns = tuple(
+            column._replace(tags=tags) if (tags := tags_of(column.name)) else column for column in view.columns
+        )
         return replace(
-            view, tags=of(None), columns=columns, tags_complete=view.columns_complete and view.name in self.read
+            view,
+            tags=tags_of(None),
+            columns=columns,
+            tags_complete=view.columns_complete and view.name in self.complete_views,
         )
 
 
 def read_tags(session: Session, database: str, views: Collection[str]) -> Tags:
     def fetch(*view: str) -> list[Row]:
-        statement = "SELECT * FROM GET_VIEW_TAGS() WHERE input_database_name = ?" + " AND input_view_name = ?" * len(
-            view
-        )
+        statement = "SELECT * FROM GET_VIEW_TAGS() WHERE input_database_name = ?"
+        if view:
+            statement += " AND input_view_name = ?"
         return session.fetch(
             statement, database, *view, labels=("database_name", "view_name", "column_name", "tag_name")
         )
 
-    rows, read = fetch(), set(views)
+    rows, complete_views = fetch(), set(views)
     if len(rows) == procedures.ROW_LIMIT:
         rows, unread = procedures.view_by_view(list(views), fetch, keep=lambda view, row: row["view_name"] == view)
-        # The name may be taken as a pattern, in which $ may be the escape.
-        read = {view for view in views if view not in unread and "$" not in view}
+        # Denodo may take the name as a pattern with $ as its escape, so a name with $ may have matched nothing.
+        complete_views = {view for view in views if view not in unread and "$" not in view}
     names = defaultdict(set)
     for row in rows:
         if row["database_name"] == database and row["tag_name"]:
             names[row["view_name"] or "", row["column_name"]].add(row["tag_name"])
-    return Tags(names, read)
+    return Tags(names, complete_views)

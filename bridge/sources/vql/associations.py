@@ -7,9 +7,9 @@ from bridge.sources.vql.views import read_description, read_ref
 
 
 def read_association(cursor: Cursor, ref: ViewRef) -> Association:
-    is_key, description = cursor.take("REFERENTIAL", "CONSTRAINT"), None
+    is_foreign_key, description = cursor.take("REFERENTIAL", "CONSTRAINT"), None
     ends: list[AssociationEnd] = []
-    principal: ViewRef | Unknown | None = UNKNOWN if is_key else None
+    principal: ViewRef | Unknown | None = UNKNOWN if is_foreign_key else None
     mappings: list[list[str]] = []
     while cursor:
         if cursor.take("ADD", "MAPPING"):
@@ -18,17 +18,17 @@ def read_association(cursor: Cursor, ref: ViewRef) -> Association:
             mappings[-1] += cursor.skip()
         elif cursor.take("ENDPOINT"):
             role, view = cursor.name(), read_ref(cursor, ref.database)
-            if cursor.take("PRINCIPAL") and is_key:
+            if cursor.take("PRINCIPAL") and is_foreign_key:
                 principal = view
             ends.append(AssociationEnd(view, role, "".join(cursor.group().rest()) if cursor.peek() == "(" else None))
-        elif not ends and cursor.take("DESCRIPTION"):  # Later ones describe an end.
+        elif not ends and cursor.take("DESCRIPTION"):  # A later DESCRIPTION belongs to an end.
             description = read_description(cursor)
         else:
             cursor.skip()
     if len(ends) != 2:
         raise Unreadable("it does not have two ends")
     pairs = ",".join(map(_mapping, mappings)) or None
-    return Association(ref.name, description, ends[0], ends[1], pairs, is_key, principal)
+    return Association(ref.name, description, ends[0], ends[1], pairs, is_foreign_key, principal)
 
 
 def _mapping(tokens: list[str]) -> str:

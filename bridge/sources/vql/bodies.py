@@ -19,39 +19,42 @@ _CLOSING_WORDS = (
 
 
 def read_body(cursor: Cursor, implementation: Cursor | None, view: ViewDefinition) -> None:
-    """If this fails, the view is still known, but not its query."""
+    """Sets the view's query and inputs. If this raises, the view stays defined, and its query is UNKNOWN."""
     if not (implementation or cursor or view.kind in ("derived", "summary", "metric")):
         return
-    view.query, view.inputs, reader = UNKNOWN, (), QueryReader(view.ref.database)
-    view.digest = ""
+    view.query, view.inputs, view.digest = UNKNOWN, (), ""
+    reader = QueryReader(view.ref.database)
     if implementation:
         view.query = _implementation(implementation, view, reader)
     elif view.kind == "metric":
-        view.digest, view.query = digest(cursor.copy().rest()), _metrics(cursor, view, reader)
+        tokens = cursor.copy().rest()
+        view.query = _metrics(cursor, view, reader)
+        view.digest = digest(tokens)
     else:
         cursor.expect("AS")
         tokens = _query_tokens(cursor, view)
-        parameters = (f"{one.name}:{one.type}" for one in view.parameters)
-        view.digest, view.query = digest([*tokens, *parameters]), reader.query(tokens)
+        parameters = (f"{parameter.name}:{parameter.type}" for parameter in view.parameters)
+        view.query = reader.query(tokens)
+        view.digest = digest([*tokens, *parameters])
     view.inputs = tuple(reader.views)
 
 
 def _query_tokens(cursor: Cursor, view: ViewDefinition) -> list[str]:
-    """Without the closing clauses, which may stand on either side of ORDER BY."""
+    """Returns the query's tokens without Denodo's closing clauses, which may come before or after ORDER BY."""
     tokens: list[str] = []
     while cursor:
         word = cursor.peek().upper()
         if word == "USING" and cursor.take("USING", "PARAMETERS"):
             view.parameters = tuple(map(_parameter, cursor.items()))
         elif word == "TRACE" and not cursor.peek(1) and tokens[-1:] != ["."]:
-            cursor.skip()  # Anywhere else it is a name.
+            cursor.skip()  # TRACE is a keyword only as the last word.
         elif not any(word == words[0] and cursor.take(*words) for words in _CLOSING_WORDS):
             tokens += cursor.skip()
     return list(_without_contexts(tokens))
 
 
 def _without_contexts(tokens: list[str]) -> Iterator[str]:
-    """A subquery may have a CONTEXT of its own, and any can hold a password."""
+    """Drops every CONTEXT clause, including a subquery's, because a CONTEXT can hold a password."""
     depth = 0
     for token, after in pairwise([*tokens, ""]):
         if depth:
@@ -102,10 +105,9 @@ def _metrics(cursor: Cursor, view: ViewDefinition, reader: QueryReader) -> Selec
             else:
                 yield from projections(item.items())  # A group of dimensions.
 
-    found = [
-        one
-        for clause in ("DIMENSIONS", "METRICS")
-        if (at := cursor.copy()).seek(clause)
-        for one in projections(at.items())
-    ]
-    return Select(tuple(found), tuple(inputs))
+    columns: list[Projection] = []
+    for keyword in ("DIMENSIONS", "METRICS"):
+        clause = cursor.copy()
+        if clause.seek(keyword):
+            columns += projections(clause.items())
+    return Select(tuple(columns), tuple(inputs))

@@ -1,10 +1,10 @@
-"""Which views of the newer of two exports no longer work, and which of their columns that starts from."""
+"""Finds the views that work in the older of two exports but not in the newer one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, ColumnRef, DataSourceRef, View, ViewRef, fold
-from bridge.sources.vql.changes import Change
+from bridge.sources.vql.changes import ElementChange
 from bridge.sources.vql.definitions import Place
 from bridge.sources.vql.export import Export
 
@@ -14,65 +14,97 @@ class Break(NamedTuple):
     place: Place
     causes: tuple[str, ...]
     columns: tuple[str, ...]
-    """Those that are made from something that is gone. The view fails as a whole all the same."""
+    """The columns that are made from something that is gone. The whole view fails even so."""
 
 
-def find_breaks(old: Export, new: Export, changes: Sequence[Change]) -> list[Break]:
-    """Inputs first. What was as broken before does not count."""
-    removed = {(one.element.kind, *map(fold, one.element.path)) for one in changes if one.action == "removed"}
-    before, after = _views(old), _views(new)
-    breaks: dict[ViewRef, Break] = {}
-    all_read = None not in new.doubted and not new.has_problems_beyond(old)
-    # Where the older export held every view that was read, the newer one should too.
-    lacking = {fold(one.database) for _, view in before.values() for one in view.inputs if one.folded not in before}
-    whole = {fold(one.name) for one in old.databases if all_read and new.understood(one.name)} - lacking
-    lost_columns = {key[1:] for key in removed if key[0] == "column"}
+def find_breaks(old: Export, new: Export, changes: Sequence[ElementChange]) -> list[Break]:
+    """Returns the broken views, each after its inputs. A fault that the older export already had does not count."""
+    return _BreakFinder(old, new, changes).find()
 
-    def is_lost(origin: ColumnRef) -> bool:
+
+class _BreakFinder:
+    def __init__(self, old: Export, new: Export, changes: Sequence[ElementChange]) -> None:
+        self._old, self._new = old, new
+        self._old_views, self._new_views = _views(old), _views(new)
+        self._removed = {
+            (change.element.kind, *map(fold, change.element.path)) for change in changes if change.action == "removed"
+        }
+        self._lost_columns = {key[1:] for key in self._removed if key[0] == "column"}
+        """The columns that are removed, and those found so far that are made from them."""
+        self._breaks: dict[ViewRef, Break] = {}
+        self._is_fully_read = None not in new.uncertain_databases and not new.has_problems_beyond(old)
+        self._complete_databases = self._find_complete_databases()
+
+    def find(self) -> list[Break]:
+        for key, (definition, _) in self._new.details.items():
+            ref, view = self._new_views[key]
+            causes = (*self._lost_inputs(view), *self._query_faults(key), *self._missing_inputs(key, view))
+            if causes:
+                columns = tuple(self._broken_columns(key, view))
+                self._lost_columns.update((*key, fold(name)) for name in columns)
+                self._breaks[key] = Break(ref, definition.place, causes, columns)
+        return list(self._breaks.values())
+
+    def _find_complete_databases(self) -> set[str]:
+        """If the older export held every view of a database that others read, the newer export should too."""
+        if not self._is_fully_read:
+            return set()
+        understood = {fold(database.name) for database in self._old.databases if self._new.understood(database.name)}
+        inputs = (ref.folded for _, view in self._old_views.values() for ref in view.inputs)
+        return understood - {ref.database for ref in inputs if ref not in self._old_views}
+
+    def _lost_inputs(self, view: View) -> Iterator[str]:
+        if isinstance(view.datasource, DataSourceRef):
+            database, kind, name = view.datasource
+            if ("data source", fold(database), fold(name), fold(kind)) in self._removed:
+                yield f"its data source {database}.{name} is removed"
+        for ref in view.inputs:
+            if ("view", *ref.folded) in self._removed:
+                yield f"it reads {'.'.join(ref)}, which is removed"
+            elif ref.folded in self._breaks:
+                yield f"it reads {'.'.join(ref)}, which breaks"
+
+    def _query_faults(self, key: ViewRef) -> Iterator[str]:
+        columns = self._new.details[key].columns
+        old_columns = self._old.details[key].columns if key in self._old.details else None
+        for name, searched_views in columns.missing.items():
+            if not (old_columns and name in old_columns.missing):
+                yield self._describe_missing_column(name, searched_views)
+        if columns.is_uneven and not (old_columns and old_columns.is_uneven):
+            yield "the branches of its union differ in width"
+
+    def _describe_missing_column(self, name: str, searched_views: frozenset[ViewRef]) -> str:
+        for ref in sorted(searched_views):
+            if ("column", *ref.folded, fold(name)) in self._removed:
+                return f"it uses {'.'.join((*ref, name))}, which is removed"
+        return f"it uses {name}, which its inputs lack"
+
+    def _missing_inputs(self, key: ViewRef, view: View) -> Iterator[str]:
+        """Yields the causes that no listed change explains: an input that neither export has, or a lost wrapper."""
+        for ref in view.inputs:
+            is_defined = ref.folded in self._old_views or ref.folded in self._new_views
+            if not is_defined and fold(ref.database) in self._complete_databases:
+                yield f"it reads {'.'.join(ref)}, which is not there"
+        if view.kind == "base" and key in self._old_views and self._is_fully_read:
+            _, old_view = self._old_views[key]
+            has_lost_datasource = old_view.datasource is not UNKNOWN and view.datasource is UNKNOWN
+            if has_lost_datasource and self._new.details[key].definition.wrapper is not None:
+                yield "its wrapper is gone"
+
+    def _broken_columns(self, key: ViewRef, view: View) -> Iterator[str]:
+        old_columns = self._old_views[key][1].columns if key in self._old_views else ()
+        old_origins = {fold(column.name): column.origins for column in old_columns}
+        for column in view.columns:
+            origins = old_origins.get(fold(column.name), UNKNOWN) if column.origins is UNKNOWN else column.origins
+            if view.kind == "base" or origins is UNKNOWN or any(map(self._is_lost, origins)):
+                yield column.name
+
+    def _is_lost(self, origin: ColumnRef) -> bool:
         key = origin.view.folded
-        return ("view", *key) in removed or (*key, fold(origin.name)) in lost_columns
-
-    for key, (definition, columns) in new.details.items():
-        ref, view = after[key]
-        known = old.details[key][1].missing if key in old.details else {}
-        causes = list(_lost_inputs(view, removed, breaks))
-        causes += (_lost_column(name, columns.missing[name], removed) for name in columns.missing if name not in known)
-        if columns.is_uneven and not (key in old.details and old.details[key][1].is_uneven):
-            causes.append("the branches of its union differ in width")
-        unknown = (one for one in view.inputs if one.folded not in before and one.folded not in after)
-        causes += (f"it reads {'.'.join(one)}, which is not there" for one in unknown if fold(one.database) in whole)
-        if view.kind == "base" and key in before and before[key][1].datasource is not UNKNOWN is view.datasource:
-            causes += ["its wrapper is gone"] * (definition.wrapper is not None and all_read)
-        if causes:
-            was = {fold(one.name): one.origins for one in before[key][1].columns} if key in before else {}
-            names = []
-            for column in view.columns:
-                origins = was.get(fold(column.name), UNKNOWN) if column.origins is UNKNOWN else column.origins
-                if view.kind == "base" or origins is UNKNOWN or any(map(is_lost, origins)):
-                    names.append(column.name)
-            lost_columns.update((*key, fold(name)) for name in names)
-            breaks[key] = Break(ref, definition.place, tuple(causes), tuple(names))
-    return list(breaks.values())
+        return ("view", *key) in self._removed or (*key, fold(origin.name)) in self._lost_columns
 
 
 def _views(export: Export) -> dict[ViewRef, tuple[ViewRef, View]]:
-    named = ((ViewRef(one.name, view.name), view) for one in export.databases for view in one.views)
+    """Returns each view with its name as spelled, keyed by its folded name."""
+    named = ((ViewRef(database.name, view.name), view) for database in export.databases for view in database.views)
     return {ref.folded: (ref, view) for ref, view in named}
-
-
-def _lost_inputs(view: View, removed: set[tuple[str, ...]], breaks: Mapping[ViewRef, Break]) -> Iterator[str]:
-    source = view.datasource
-    if isinstance(source, DataSourceRef) and ("data source", *map(fold, (source[0], source[2], source[1]))) in removed:
-        yield f"its data source {source.database}.{source.name} is removed"
-    for one in view.inputs:
-        if ("view", *one.folded) in removed:
-            yield f"it reads {'.'.join(one)}, which is removed"
-        elif one.folded in breaks:
-            yield f"it reads {'.'.join(one)}, which breaks"
-
-
-def _lost_column(name: str, views: frozenset[ViewRef], removed: set[tuple[str, ...]]) -> str:
-    for view in sorted(views):
-        if ("column", *view.folded, fold(name)) in removed:
-            return f"it uses {'.'.join((*view, name))}, which is removed"
-    return f"it uses {name}, which its inputs lack"

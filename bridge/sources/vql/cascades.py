@@ -5,28 +5,39 @@ from bridge.sources.vql.definitions import Definitions, source_key
 
 
 def follow_cascades(definitions: Definitions) -> None:
-    """After the last statement. An element that was made again takes nothing along: exports that overlap do that."""
+    """Runs after the last statement.
+
+    An element that was dropped and then created again removes nothing, because overlapping exports do just that.
+    """
     views, cascaded = definitions.views, definitions.cascaded
-    sources = cascaded.datasources - definitions.datasources.keys()
-    wrappers = cascaded.wrappers - definitions.wrappers.keys()
-    wrappers |= {
-        key for key, one in definitions.wrappers.items() if one.datasource and source_key(one.datasource) in sources
+    dropped_datasources = cascaded.datasources - definitions.datasources.keys()
+    dropped_wrappers = cascaded.wrappers - definitions.wrappers.keys()
+    for key, wrapper in definitions.wrappers.items():
+        if wrapper.datasource and source_key(wrapper.datasource) in dropped_datasources:
+            dropped_wrappers.add(key)
+    dropped_views = cascaded.views - views.keys()
+    dropped_views |= {
+        ref for ref, view in views.items() if view.wrapper and source_key(view.wrapper) in dropped_wrappers
     }
-    pending = [*(cascaded.views - views.keys())]
-    pending += (key for key, view in views.items() if view.wrapper and source_key(view.wrapper) in wrappers)
-    if not pending:
+    if not dropped_views:
         return
-    users: dict[ViewRef, list[ViewRef]] = {}
-    for key, view in views.items():
-        for one in view.inputs:
-            users.setdefault(definitions.current(one), []).append(key)
-    gone = set(pending)
+    dropped_views = _with_dependents(dropped_views, definitions)
+    for ref, association in list(definitions.associations.items()):
+        if any(definitions.current(end.view) in dropped_views for end in (association.left, association.right)):
+            del definitions.associations[ref]
+    for ref in dropped_views:
+        views.pop(ref, None)
+
+
+def _with_dependents(views: set[ViewRef], definitions: Definitions) -> set[ViewRef]:
+    """Returns the views, and all views that read them directly or indirectly."""
+    readers: dict[ViewRef, set[ViewRef]] = {}
+    for ref, view in definitions.views.items():
+        for input_view in view.inputs:
+            readers.setdefault(definitions.current(input_view), set()).add(ref)
+    reached, pending = set(views), list(views)
     while pending:
-        above = set(users.get(pending.pop(), ())) - gone
-        gone |= above
-        pending += above
-    for key, association in list(definitions.associations.items()):
-        if any(definitions.current(end.view) in gone for end in (association.left, association.right)):
-            del definitions.associations[key]
-    for key in gone:
-        views.pop(key, None)
+        new_readers = readers.get(pending.pop(), set()) - reached
+        reached |= new_readers
+        pending += new_readers
+    return reached

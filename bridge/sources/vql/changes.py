@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from bridge.model.estate import UNKNOWN, Association, BaseViewSource, Column, DataSource, View, ViewRef, fold
+from bridge.model.estate import UNKNOWN, Association, BaseViewSource, Column, DataSource, Unknown, View, ViewRef, fold
 from bridge.model.redaction import clean_attribute
 from bridge.sources.vql.export import Export
 
 Facts = Mapping[str, object]
 QUERY = "query"
-"""A field whose values are not shown, as a query's conditions may hold anything."""
+"""The name of the field for a view's query. Its values are never shown, because conditions may hold secrets."""
 
 
 class Element(NamedTuple):
@@ -17,31 +17,45 @@ class Element(NamedTuple):
     path: tuple[str, ...]
 
 
-class Change(NamedTuple):
+class ElementChange(NamedTuple):
     action: Literal["added", "removed", "changed"]
     element: Element
     fields: Mapping[str, tuple[object, object]] = {}
 
 
-def find_changes(old: Export, new: Export) -> list[Change]:
-    """The columns of a view that is added or removed are not listed. Nor is what one side could not show."""
-    before, after = ({_key(element): (element, facts) for element, facts in _elements(one)} for one in (old, new))
-    changes, old_is_alike, new_is_alike = [], _hides_no_more(old, new), _hides_no_more(new, old)
+def find_changes(old: Export, new: Export) -> list[ElementChange]:
+    """Lists the changes, except the columns of an added or removed view, and what one export could not show."""
+    before = {_key(element): (element, facts) for element, facts in _elements(old)}
+    after = {_key(element): (element, facts) for element, facts in _elements(new)}
+    old_hides_no_more, new_hides_no_more = _hides_no_more(old, new), _hides_no_more(new, old)
+    changes = []
     for key in sorted(before.keys() | after.keys()):
         if key in before and key in after:
-            (_, was), (element, now) = before[key], after[key]
-            fields = {name: (was[name], now[name]) for name in now if UNKNOWN not in (was[name], now[name])}
-            if fields := {name: _shown(name, *pair) for name, pair in fields.items() if pair[0] != pair[1]}:
-                changes.append(Change("changed", element, fields))
-        elif key in after and _surely_lacks(old, after[key][0], old_is_alike):
-            changes.append(Change("added", after[key][0]))
-        elif key in before and _surely_lacks(new, before[key][0], new_is_alike):
-            changes.append(Change("removed", before[key][0]))
+            (_, old_facts), (element, new_facts) = before[key], after[key]
+            if fields := _changed_fields(old_facts, new_facts):
+                changes.append(ElementChange("changed", element, fields))
+        elif key in after:
+            element, _ = after[key]
+            if _surely_lacks(old, element, old_hides_no_more):
+                changes.append(ElementChange("added", element))
+        else:
+            element, _ = before[key]
+            if _surely_lacks(new, element, new_hides_no_more):
+                changes.append(ElementChange("removed", element))
     return changes
 
 
+def _changed_fields(old_facts: Facts, new_facts: Facts) -> dict[str, tuple[object, object]]:
+    fields = {}
+    for name, after in new_facts.items():
+        before = old_facts[name]
+        if UNKNOWN not in (before, after) and before != after:
+            fields[name] = _shown(name, before, after)
+    return fields
+
+
 def _shown(field: str, before: object, after: object) -> tuple[object, object]:
-    """Values are compared whole, and shown as the catalog would hold them."""
+    """Redacts two values as the catalog would. They are compared before this, so a changed secret still counts."""
     if field == QUERY:
         return None, None
     attribute = "columnPairs" if field == "columns" else field
@@ -49,20 +63,24 @@ def _shown(field: str, before: object, after: object) -> tuple[object, object]:
 
 
 def _key(element: Element) -> tuple[object, ...]:
+    """Matches an element across exports, and sorts it: by database, then data sources, views and associations."""
     rank = {"database": 0, "data source": 1, "association": 3}.get(element.kind, 2)
     return fold(element.path[0]), rank, tuple(map(fold, element.path[1:]))
 
 
 def _hides_no_more(export: Export, other: Export) -> bool:
-    """A statement that is unread in both hides nothing that either shows, as long as its end is known."""
-    return None not in export.doubted and not export.has_problems_beyond(other)
+    """Whether `export` has no unreadable statement beyond those of `other`.
+
+    A statement that is unreadable in both exports hides nothing that either shows, provided that its end is known.
+    """
+    return None not in export.uncertain_databases and not export.has_problems_beyond(other)
 
 
 def _surely_lacks(export: Export, element: Element, hides_no_more: bool) -> bool:
     if element.kind != "column":
         return hides_no_more or export.understood(element.path[0])
     detail = export.details.get(ViewRef(*element.path[:2]).folded)
-    return detail is not None and detail[1].all_shown
+    return detail is not None and detail.columns.all_shown
 
 
 def _elements(export: Export) -> Iterator[tuple[Element, Facts]]:
@@ -70,15 +88,17 @@ def _elements(export: Export) -> Iterator[tuple[Element, Facts]]:
         name = database.name
         yield Element("database", (name,)), {"name": name, "description": database.description}
         for source in database.datasources:
-            yield Element("data source", (name, source.name, source.kind)), _datasource(source)
+            yield Element("data source", (name, source.name, source.kind)), _datasource_facts(source)
         for view in database.views:
-            digest = export.details[ViewRef(name, view.name).folded][0].digest
-            yield Element("view", (name, view.name)), {**_view(view), QUERY: digest or UNKNOWN}
-            yield from ((Element("column", (name, view.name, one.name)), _column(one)) for one in view.columns)
-        yield from ((Element("association", (name, one.name)), _association(one)) for one in database.associations)
+            digest = export.details[ViewRef(name, view.name).folded].definition.digest
+            yield Element("view", (name, view.name)), {**_view_facts(view), QUERY: digest or UNKNOWN}
+            for column in view.columns:
+                yield Element("column", (name, view.name, column.name)), _column_facts(column)
+        for association in database.associations:
+            yield Element("association", (name, association.name)), _association_facts(association)
 
 
-def _datasource(source: DataSource) -> Facts:
+def _datasource_facts(source: DataSource) -> Facts:
     endpoint = source.endpoint
     return {
         "name": source.name,
@@ -89,41 +109,47 @@ def _datasource(source: DataSource) -> Facts:
     }
 
 
-def _view(view: View) -> Facts:
-    source, datasource = view.source, view.datasource
-    tables: object = source
-    if isinstance(source, BaseViewSource):
-        read = [source[1:4]] if source.queried is None else source.queried
-        tables = UNKNOWN if read is UNKNOWN else [".".join(filter(None, one[:3])) for one in read if one[2]] or None
+def _view_facts(view: View) -> Facts:
+    datasource = view.datasource
     return {
         "name": view.name,
         "kind": view.kind,
         "folder": view.folder,
         "description": view.description,
         "tags": list(view.tags),
-        "inputs": [".".join(one) for one in view.inputs] if view.inputs_complete else UNKNOWN,
+        "inputs": [".".join(ref) for ref in view.inputs] if view.inputs_complete else UNKNOWN,
         "data source": f"{datasource.database}.{datasource.name}" if isinstance(datasource, tuple) else datasource,
-        "tables": tables,
+        "tables": _table_names(view.source),
     }
 
 
-def _column(column: Column) -> Facts:
+def _table_names(source: BaseViewSource | Unknown | None) -> list[str] | Unknown | None:
+    if not isinstance(source, BaseViewSource):
+        return source
+    if source.queried is UNKNOWN:
+        return UNKNOWN
+    tables = [source] if source.queried is None else source.queried
+    paths = [(table.catalog, table.schema, table.table) for table in tables if table.table]
+    return [".".join(filter(None, path)) for path in paths] or None
+
+
+def _column_facts(column: Column) -> Facts:
     origins = column.origins
     return {
         "name": column.name,
         "type": column.type,
-        # What a column only inherits is shown where it is stated.
+        # A change to an inherited value is reported only for the view that states the value.
         "nullable": UNKNOWN if "nullable" in column.inferred else column.nullable,
         "primary key": column.primary_key,
         "description": None if "description" in column.inferred else column.description,
         "tags": list(column.tags),
         "expression": column.expression,
-        "origins": UNKNOWN if origins is UNKNOWN else [".".join((*one.view, one.name)) for one in origins],
+        "origins": UNKNOWN if origins is UNKNOWN else [".".join((*origin.view, origin.name)) for origin in origins],
         "source column": column.source_column,
     }
 
 
-def _association(association: Association) -> Facts:
+def _association_facts(association: Association) -> Facts:
     ends = (association.left, association.right)
     return {
         "name": association.name,

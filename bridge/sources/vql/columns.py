@@ -1,4 +1,4 @@
-"""Gives each view its columns, from what its definition states and what its query makes of other views."""
+"""Works out each view's columns, from what its definition states and from what its query selects."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,18 +13,18 @@ from bridge.sources.vql.types import Type
 
 @dataclass(frozen=True)
 class Columns:
-    found: tuple[Column, ...]
+    resolved: tuple[Column, ...]
     all_shown: bool
     """False if the view may have more, from a query or a view that the export does not show."""
     exact: bool
-    """False if Denodo may know some by other names, or list its parameters too."""
+    """False if Denodo may name some columns differently, or may list the view's parameters as columns too."""
     missing: Mapping[str, frozenset[ViewRef]] = field(default_factory=dict)
-    """Those of its inputs that it names, and that are not there."""
+    """The columns that the query names but its inputs lack, each with the views that were searched."""
     is_uneven: bool = False
 
 
 def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, Columns]]:
-    """Inputs first. Adds to the problems."""
+    """Yields each view with its columns, inputs first. A query that cannot be resolved is added to the problems."""
     relations: dict[ViewRef, Relation] = {}
 
     def relation_of(named: ViewRef) -> Relation:
@@ -33,98 +33,113 @@ def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, 
 
     for view in _inputs_first(definitions):
         ref = definitions.spelled(view.ref)
-        parameters = Relation([Field(one.name, frozenset(), Type(one.type, ref.database)) for one in view.parameters])
+        parameters = Relation(
+            [Field(parameter.name, frozenset(), Type(parameter.type, ref.database)) for parameter in view.parameters]
+        )
         resolver = Resolver(relation_of, definitions.compounds, parameters, view.unions_by_name)
-        made: Relation | None = None
+        query_result: Relation | None = None
         try:
-            made = resolver.resolve(view.query) if view.query and view.query is not UNKNOWN else None
+            query_result = resolver.resolve(view.query) if view.query and view.query is not UNKNOWN else None
         except (Unreadable, RecursionError) as error:
             element = f'the view "{ref.name[:200]}"'
             definitions.problems.append(Problem(view.place, ref.database, element, cause_of(error), view.digest))
-        own = _listed(view, made) if view.lists_columns else _queried(view, made, parameters)
-        relations[ref.folded] = _as_input(ref, own)
-        columns = _columns(view, own, definitions.assignments.get(ref.folded, set()))
-        yield view, Columns(tuple(columns), not own.unseen, own.exact, resolver.missing, resolver.is_uneven)
+        relation = (
+            _listed_columns(view, query_result)
+            if view.lists_columns
+            else _queried_columns(view, query_result, parameters)
+        )
+        relations[ref.folded] = _as_input(ref, relation)
+        columns = _columns(view, relation, definitions.assignments.get(ref.folded, set()))
+        yield view, Columns(tuple(columns), not relation.unseen, relation.exact, resolver.missing, resolver.is_uneven)
 
 
 def _inputs_first(definitions: Definitions) -> Iterator[ViewDefinition]:
-    """Without recursion, for chains of any length. In a circle, one view finds an input not yet known."""
+    """Yields the views so that each comes after its inputs. In a cycle, one view comes before an input.
+
+    It uses a stack and not recursion, so that a chain of views can have any length.
+    """
     seen: set[ViewRef] = set()
     pending = [(key, False) for key in reversed(definitions.views)]
     while pending:
-        key, is_due = pending.pop()
-        if is_due:
+        key, inputs_done = pending.pop()
+        if inputs_done:
             yield definitions.views[key]
         elif key not in seen and key in definitions.views:
             seen.add(key)
-            inputs = (definitions.spelled(one).folded for one in definitions.views[key].inputs)
-            pending += [(key, True), *((one, False) for one in inputs)]
+            inputs = (definitions.spelled(ref).folded for ref in definitions.views[key].inputs)
+            pending += [(key, True), *((ref, False) for ref in inputs)]
 
 
-def _listed(view: ViewDefinition, made: Relation | None) -> Relation:
+def _listed_columns(view: ViewDefinition, query_result: Relation | None) -> Relation:
+    """Returns the columns of a view that lists them all. Each is matched to the query by name, or else by position."""
     fields = []
-    for place, stated in enumerate(view.columns.values()):
-        source = made and made.find(stated.name)
-        if made and not source and not made.unseen and len(made.fields) == len(view.columns):
-            source = made.fields[place]
+    for position, stated in enumerate(view.columns.values()):
+        source = query_result and query_result.find(stated.name)
+        if query_result and not source and not query_result.unseen and len(query_result.fields) == len(view.columns):
+            source = query_result.fields[position]
         is_leaf = view.query is None and view.kind in ("base", "interface")
         source = source or Field("", frozenset() if is_leaf else UNKNOWN)
-        held = Type(stated.type, view.ref.database)
-        fields.append(Field(stated.name, source.origins, held, stated.description, stated.nullable, source.expression))
+        column_type = Type(stated.type, view.ref.database)
+        fields.append(
+            Field(stated.name, source.origins, column_type, stated.description, stated.nullable, source.expression)
+        )
     return Relation(fields)
 
 
-def _queried(view: ViewDefinition, made: Relation | None, parameters: Relation) -> Relation:
-    if made is None:
+def _queried_columns(view: ViewDefinition, query_result: Relation | None, parameters: Relation) -> Relation:
+    """Returns the columns of a view that takes them from its query."""
+    if query_result is None:
         return Relation((), (lambda _: UNKNOWN,))
     fields: dict[str, Field] = {}
-    for one in made.fields:
-        stated = view.columns.get(fold(one.name))
-        fields.setdefault(
-            one.name, one._replace(description=stated.description) if stated and stated.description else one
-        )
-    hidden = [one for one in parameters.fields if not made.find(one.name)]
-    return Relation(
-        list(fields.values()), made.unseen, hidden, made.exact and not hidden and len(fields) == len(made.fields)
-    )
+    for column in query_result.fields:
+        stated = view.columns.get(fold(column.name))
+        if stated and stated.description:
+            column = column._replace(description=stated.description)
+        fields.setdefault(column.name, column)
+    hidden = [parameter for parameter in parameters.fields if not query_result.find(parameter.name)]
+    exact = query_result.exact and not hidden and len(fields) == len(query_result.fields)
+    return Relation(list(fields.values()), query_result.unseen, hidden, exact)
 
 
-def _as_input(ref: ViewRef, own: Relation) -> Relation:
+def _as_input(ref: ViewRef, relation: Relation) -> Relation:
+    """Returns the view as a query that reads it sees it: each column's origin is that column of the view."""
+
     def origin(name: str) -> frozenset[ColumnRef]:
         return frozenset([ColumnRef(ref, name)])
 
-    fields, hidden = (
-        [Field(one.name, origin(one.name), *one[2:5]) for one in some] for some in (own.fields, own.hidden)
-    )
-    return Relation(fields, (origin,) if own.unseen else (), hidden, own.exact, frozenset([ref]))
+    def as_origin(column: Field) -> Field:
+        return Field(column.name, origin(column.name), column.type, column.description, column.nullable)
+
+    fields, hidden = list(map(as_origin, relation.fields)), list(map(as_origin, relation.hidden))
+    return Relation(fields, (origin,) if relation.unseen else (), hidden, relation.exact, frozenset([ref]))
 
 
-def _columns(view: ViewDefinition, own: Relation, assigned: set[tuple[str | None, str]]) -> Iterator[Column]:
-    parameters = {fold(one.name) for one in view.parameters}
-    for position, one in enumerate(own.fields, start=1):
-        key = fold(one.name)
-        stated = view.columns.get(key) or StatedColumn(one.name)
-        facts = {
+def _columns(view: ViewDefinition, relation: Relation, assigned_tags: set[tuple[str | None, str]]) -> Iterator[Column]:
+    parameters = {fold(parameter.name) for parameter in view.parameters}
+    for position, column in enumerate(relation.fields, start=1):
+        key = fold(column.name)
+        stated = view.columns.get(key) or StatedColumn(column.name)
+        stated_fields = {
             "type": view.lists_columns or key in parameters,
             "nullable": view.kind in ("base", "materialized") and view.lists_columns,
             "description": view.kind == "base" or stated.description,
             "primary_key": view.kind == "base" or view.primary_key is not None,
             "expression": view.kind == "base",
-            "position": not own.unseen,
+            "position": not relation.unseen,
         }
         yield Column(
-            name=one.name,
-            type=one.type.name or UNKNOWN,
+            name=column.name,
+            type=column.type.name or UNKNOWN,
             position=position,
-            nullable=one.nullable,
-            description=one.description,
-            origins=UNKNOWN if one.origins is UNKNOWN else tuple(sorted(one.origins)),
-            expression=one.expression or (UNKNOWN if one.origins is UNKNOWN else None),
+            nullable=column.nullable,
+            description=column.description,
+            origins=UNKNOWN if column.origins is UNKNOWN else tuple(sorted(column.origins)),
+            expression=column.expression or (UNKNOWN if column.origins is UNKNOWN else None),
             primary_key=key in (view.primary_key or ()),
-            tags=tuple(sorted(stated.tags | {tag for column, tag in assigned if column == key})),
-            inferred=_inferred(tuple(name for name, is_stated in facts.items() if not is_stated)),
+            tags=tuple(sorted(stated.tags | {tag for tagged, tag in assigned_tags if tagged == key})),
+            inferred=_inferred(tuple(name for name, is_stated in stated_fields.items() if not is_stated)),
         )
 
 
 _inferred = cache(frozenset[str])
-"""There are few such sets, so columns share them."""
+"""Columns share these sets to save memory, because there are only a few different ones."""

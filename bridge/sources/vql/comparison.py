@@ -4,23 +4,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.sources.vql.breaks import Break, find_breaks
-from bridge.sources.vql.changes import QUERY, Change, find_changes
+from bridge.sources.vql.changes import QUERY, ElementChange, find_changes
 from bridge.sources.vql.definitions import Problem
 from bridge.sources.vql.export import Export
 
 
 @dataclass(frozen=True)
 class Comparison:
-    changes: list[Change]
+    changes: list[ElementChange]
     breaks: list[Break]
     problems: dict[str, tuple[Problem, ...]]
-    """Of the `old` and the `new` export."""
+    """The unreadable statements of each export, keyed by "old" and "new"."""
     is_unsure: bool
-    """Whether the newer one has a new problem, or lacks a view and cannot tell why. No other fails a check."""
+    """Whether the newer export has a new unreadable statement, or lacks a view that such a statement may hide.
+
+    Other unreadable statements do not fail a check.
+    """
 
     @property
     def status(self) -> str:
-        return "breaks" if self.breaks else "unsure" if self.is_unsure else "changed" if self.changes else "same"
+        if self.breaks:
+            return "breaks"
+        if self.is_unsure:
+            return "unsure"
+        return "changed" if self.changes else "same"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -38,19 +45,19 @@ class Comparison:
                 for action, element, fields in self.changes
             ],
             "breaks": [
-                {"path": one.view, **one.place._asdict(), "causes": one.causes, "columns": one.columns}
-                for one in self.breaks
+                {"path": broken.view, **broken.place._asdict(), "causes": broken.causes, "columns": broken.columns}
+                for broken in self.breaks
             ],
             "unread": [
-                {"export": side, **one.place._asdict(), "message": str(one)}
+                {"export": side, **problem.place._asdict(), "message": str(problem)}
                 for side, problems in self.problems.items()
-                for one in problems
+                for problem in problems
             ],
         }
 
 
 def compare(old: Export, new: Export) -> Comparison:
     changes = find_changes(old, new)
-    may_be_removed = None in new.doubted and not old.details.keys() <= new.details.keys()
+    may_be_removed = None in new.uncertain_databases and not old.details.keys() <= new.details.keys()
     is_unsure = may_be_removed or new.has_problems_beyond(old)
     return Comparison(changes, find_breaks(old, new, changes), {"old": old.problems, "new": new.problems}, is_unsure)

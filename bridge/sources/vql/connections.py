@@ -1,4 +1,4 @@
-"""Reads data sources and wrappers. These hold the credentials, so only the few options named here are looked at."""
+"""Reads data sources and wrappers. Their statements hold credentials, so only the options named here are read."""
 
 import re
 from collections.abc import Mapping
@@ -19,19 +19,20 @@ class Options:
 
     def __init__(self, cursor: Cursor, properties: Mapping[str, str]) -> None:
         self._properties = properties
-        self._places: dict[str, Cursor] = {}
+        self._cursors: dict[str, Cursor] = {}
         while cursor:
             word = cursor.skip()[0].upper()
             if is_name(word):
-                self._places.setdefault(word, cursor.copy())
+                self._cursors.setdefault(word, cursor.copy())
             if cursor.take("=") and cursor.peek() != "(":
-                cursor.skip()  # A value is no option, whatever it is called.
+                cursor.skip()  # Skip the value, which may look like an option's name.
 
     def __contains__(self, word: str) -> bool:
-        return word in self._places
+        return word in self._cursors
 
     def after(self, word: str) -> Cursor:
-        cursor = self._places[word].copy()
+        """Returns a cursor at the option's value."""
+        cursor = self._cursors[word].copy()
         cursor.take("=")
         return cursor
 
@@ -40,32 +41,33 @@ class Options:
         return self.filled(value_of(token) if is_literal(token) else token) or None
 
     def filled(self, text: str) -> str | Unknown:
-        if any(one[2:-1] not in self._properties for one in _PLACEHOLDER.findall(text)):
+        """Fills in the placeholders, or returns UNKNOWN if one of them has no value."""
+        if any(placeholder[2:-1] not in self._properties for placeholder in _PLACEHOLDER.findall(text)):
             return UNKNOWN
         return _PLACEHOLDER.sub(lambda match: self._properties[match[0][2:-1]], text)
 
 
 def read_datasource(ref: DataSourceRef, options: Options, before: DataSource | None = None) -> DataSource:
-    """`before` is the one that an ALTER changes."""
-    found = before or DataSource(ref.name, ref.kind, "/", None, Endpoint(None, None))
+    """Reads a CREATE, or applies an ALTER to `before`."""
+    datasource = before or DataSource(ref.name, ref.kind, "/", None, Endpoint(None, None))
     if "FOLDER" in options:
-        found = replace(found, folder=read_folder(options.after("FOLDER")))
+        datasource = replace(datasource, folder=read_folder(options.after("FOLDER")))
     if "DESCRIPTION" in options:
-        found = replace(found, description=read_description(options.after("DESCRIPTION")))
+        datasource = replace(datasource, description=read_description(options.after("DESCRIPTION")))
     if ref.kind == "jdbc" and ("DATABASEURI" in options or not before):
         uri, adapter, user = map(options.text, ("DATABASEURI", "DATABASENAME", "USERNAME"))
         if uri is UNKNOWN or adapter is UNKNOWN:
-            return replace(found, endpoint=UNKNOWN)
+            return replace(datasource, endpoint=UNKNOWN)
         if before and before.endpoint is not UNKNOWN:
             adapter, user = adapter or before.endpoint.adapter, user or before.endpoint.user
-        return replace(found, endpoint=Endpoint(adapter, locate(uri or ""), None if user is UNKNOWN else user))
+        return replace(datasource, endpoint=Endpoint(adapter, locate(uri or ""), None if user is UNKNOWN else user))
     if ref.kind in _FILE_KINDS and "ROUTE" in options:
-        return replace(found, endpoint=_route(options))
-    return found
+        return replace(datasource, endpoint=_route_endpoint(options))
+    return datasource
 
 
-def _route(options: Options) -> Endpoint | Unknown:
-    """Its kind, its class, perhaps a method, and its address. What follows may be a password."""
+def _route_endpoint(options: Options) -> Endpoint | Unknown:
+    """Reads only the start of a ROUTE: its kind, class, optional method and address. The rest may hold a password."""
     cursor, clause = options.after("ROUTE"), list[str]()
     while cursor and len(clause) < 4 and sum(map(is_literal, clause)) < 2:
         clause.append(cursor.skip()[0])
@@ -76,15 +78,16 @@ def _route(options: Options) -> Endpoint | Unknown:
 
 
 def read_wrapper(ref: DataSourceRef, options: Options, before: Wrapper | None = None) -> Wrapper:
-    """`before` is the one that an ALTER changes."""
+    """Reads a CREATE, or applies an ALTER to `before`."""
     datasource = before.datasource if before else None
     if "DATASOURCENAME" in options:
         database, name = read_ref(options.after("DATASOURCENAME"), ref.database)
         datasource = DataSourceRef(database, ref.kind, name)
     columns = dict(before.columns) if before and "OUTPUTSCHEMA" not in options else {}
-    for item in options.after("OUTPUTSCHEMA").items() if ref.kind == "jdbc" and "OUTPUTSCHEMA" in options else ():
-        name = item.name()
-        columns[fold(name)] = item.literal() if item.sees("=") else name
+    if ref.kind == "jdbc" and "OUTPUTSCHEMA" in options:
+        for item in options.after("OUTPUTSCHEMA").items():
+            name = item.name()
+            columns[fold(name)] = item.literal() if item.sees("=") else name
     if before and not any(word in options for word in ("RELATIONNAME", "SQLSENTENCE", "PROCEDURENAME")):
         return before._replace(datasource=datasource, columns=columns)
     catalog, schema, table, sql = map(options.text, ("CATALOGNAME", "SCHEMANAME", "RELATIONNAME", "SQLSENTENCE"))

@@ -1,4 +1,4 @@
-"""VQL's SELECT as a sqlglot dialect. It takes every function as one that it has never heard of."""
+"""VQL's SELECT as a sqlglot dialect. It parses every function as an anonymous call, so sqlglot rewrites none."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -9,14 +9,21 @@ from sqlglot.errors import SqlglotError
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import TokenType
 
-from bridge.sources.vql.keywords import classified
+from bridge.sources.vql.keywords import to_sqlglot_tokens
 from bridge.sources.vql.tokens import Unreadable
 from bridge.sources.vql.types import sql_type
 
-SPAN, FLATTENED, MATCHED, TYPE = "span", "flattened", "matched", "type"
-"""Keys of a node's `meta`: a projection's tokens, a FLATTEN's paths, how a union pairs columns, a stated type."""
+# The parser leaves notes in a node's `meta` under these keys.
+SPAN = "span"
+"""The range of tokens that a projection covers."""
+FLATTENED = "flattened"
+"""The paths of the arrays that a FLATTEN expands."""
 ELEMENTS_ONLY = "elements only"
-"""Another, for the FLATTEN that gives nothing but an array's elements."""
+"""Marks a FLATTEN that gives only the array's elements, without the view's other columns."""
+MATCHED = "matched"
+"""How a union pairs its columns."""
+TYPE = "type"
+"""The type that a cast or a typed literal states."""
 
 _TYPED_LITERALS = ("DATE", "TIME", "TIMESTAMP", "INTERVAL", "D", "T", "TS", "N")
 _UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO")
@@ -32,26 +39,26 @@ class _Parser(Parser):
         "CAST": lambda self: self._cast(),
         **dict.fromkeys(
             ("EXTRACT", "GROUP_CONCAT", "OVERLAY", "POSITION", "SUBSTR", "SUBSTRING", "TRIM"),
-            lambda self: self._wordy_call(),
+            lambda self: self._call_with_keywords(),
         ),
     }
 
-    def __init__(self, patience: int) -> None:
+    def __init__(self, backtrack_limit: int) -> None:
         super().__init__(dialect=Vql)
-        self._patience = patience
+        self._backtracks_left = backtrack_limit
 
     def _sees(self, kind: TokenType) -> bool:
         return self._curr.token_type is kind
 
     def _retreat(self, index: int) -> None:
-        # Some damaged joins would have sqlglot try every way of nesting them.
-        self._patience -= max(0, self._index - index)
-        if self._patience < 0:
+        # Backtracking is limited, because some damaged joins make sqlglot try every way of nesting them.
+        self._backtracks_left -= max(0, self._index - index)
+        if self._backtracks_left < 0:
             raise Unreadable("its query can be read in too many ways")
         super()._retreat(index)
 
     def _warn_unsupported(self) -> None:
-        raise Unreadable("its query is no SELECT")  # In place of a line in sqlglot's own log.
+        raise Unreadable("its query is not a SELECT")  # sqlglot would only log a warning here.
 
     def _parse_projections(self) -> tuple[list[exp.Expr], None]:
         def projection() -> exp.Expr | None:
@@ -97,8 +104,8 @@ class _Parser(Parser):
                 self._advance()
         return _typed(exp.Paren(this=value), sql_type(words))
 
-    def _wordy_call(self) -> exp.Expr:
-        """One whose arguments may be parted by words, as in `trim(LEADING '0' FROM code)`."""
+    def _call_with_keywords(self) -> exp.Expr:
+        """Parses a call whose arguments may be separated by keywords, as in `trim(LEADING '0' FROM code)`."""
         name, arguments = self._tokens[self._index - 2].text, list[exp.Expr | None]()
         if name == "extract" and self._next.token_type is TokenType.FROM:
             self._advance()
@@ -124,7 +131,7 @@ class _Parser(Parser):
         return table
 
     def _flatten(self) -> exp.Expr:
-        """`view AS v (v.array)`, as exports have it."""
+        """Parses `view AS v (v.array)`, the form that exports use."""
         inner = self._parse_wrapped(self._parse_select) if self._sees(TokenType.L_PAREN) else None
         table: exp.Expr = exp.Subquery(this=inner) if inner else exp.Table(this=self._name())
         if not inner and self._match(TokenType.DOT):
@@ -140,7 +147,7 @@ class _Parser(Parser):
         return table
 
     def _flatten_in_brackets(self) -> exp.Expr:
-        """`view.array`, or `view AS v, v.array AS w, w.inner`, as the guide has them."""
+        """Parses `view.array` or `view AS v, v.array AS w, w.inner`, the forms in Denodo's VQL guide."""
         names = self._names()
         if not self._match(TokenType.ALIAS):
             table = exp.Table(this=exp.to_identifier(names[0]))
@@ -152,7 +159,7 @@ class _Parser(Parser):
         while self._match(TokenType.COMMA):
             paths.append((alias.name, *self._names()[1:]))
             if self._match(TokenType.ALIAS):
-                self._name()  # Once flattened, its members are the view's.
+                self._name()  # The alias is not needed: after flattening, the array's members are columns of the view.
         if not paths:
             self.raise_error("")
         return table
@@ -184,14 +191,14 @@ class Vql(Dialect):
 
 
 def parse_query(texts: Sequence[str]) -> exp.Query:
-    tokens = list(classified(texts))
+    tokens = list(to_sqlglot_tokens(texts))
     try:
-        trees = _Parser(patience=1000 + 20 * len(tokens)).parse(tokens, "")
+        trees = _Parser(backtrack_limit=1000 + 20 * len(tokens)).parse(tokens, "")
     except (SqlglotError, AttributeError, IndexError, KeyError, TypeError, ValueError, AssertionError) as error:
         if isinstance(error.__cause__, RecursionError):
             raise RecursionError from None
-        # The others are how sqlglot can trip over a damaged query. Its own message quotes the text.
-        raise Unreadable("its query is no SELECT that the bridge knows") from None
+        # sqlglot can raise any of these for a damaged query. Its message is dropped, because it quotes the query.
+        raise Unreadable("its query uses syntax that the bridge does not know") from None
     if len(trees) != 1 or not isinstance(trees[0], exp.Query):
-        raise Unreadable("its query is no SELECT")
+        raise Unreadable("its query is not a SELECT")
     return trees[0]

@@ -1,4 +1,4 @@
-"""An export, read whole."""
+"""Reads all files of an export into databases and views."""
 
 import gc
 import sys
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.mapping.tables import queried_tables
 from bridge.model.errors import Stopped
@@ -30,26 +31,32 @@ from bridge.sources.vql.script import Script
 from bridge.sources.vql.tokens import MAX_NESTING
 
 DEFAULT_DATABASE = "admin"
-"""Stands in for a database that the export does not name. No sync writes under it unasked."""
-_ONE_READER = threading.Lock()
+"""The database for statements of an export that names none. A sync writes under it only if the user names it."""
+_INTERPRETER_LOCK = threading.Lock()
+
+
+class ResolvedView(NamedTuple):
+    definition: ViewDefinition
+    columns: Columns
 
 
 @dataclass(frozen=True)
 class Export:
     databases: tuple[Database, ...]
-    """One is complete if all of it was understood. Whether all of it was exported, only the user can say."""
-    details: Mapping[ViewRef, tuple[ViewDefinition, Columns]]
-    """By folded name, inputs first."""
+    """A database is `complete` if all its statements were understood. Only the user knows whether all was exported."""
+    details: Mapping[ViewRef, ResolvedView]
+    """The views, keyed by folded name. Each comes after its inputs."""
     problems: tuple[Problem, ...]
     assumed: Mapping[str, Place]
-    doubted: Set[str | None]
+    uncertain_databases: Set[str | None]
 
     def understood(self, database: str) -> bool:
-        """Whether the export surely has no more in it, which is so too for one that it does not hold."""
-        return self.doubted.isdisjoint((None, fold(database)))
+        """Whether no unreadable statement can hide an element of the database, even if the export lacks it."""
+        return self.uncertain_databases.isdisjoint((None, fold(database)))
 
     def has_problems_beyond(self, other: "Export") -> bool:
-        return not {one.digest for one in self.problems} <= {one.digest for one in other.problems}
+        """Whether this export has an unreadable statement that `other` does not have."""
+        return not {problem.digest for problem in self.problems} <= {problem.digest for problem in other.problems}
 
 
 def read_export(
@@ -60,7 +67,11 @@ def read_export(
     guess: str = DEFAULT_DATABASE,
     stop: threading.Event | None = None,
 ) -> Export:
-    """`database` is where statements go that no CONNECT DATABASE precedes. Without it, `guess` is the last resort."""
+    """Reads a .vql file, or a folder of them.
+
+    Statements that no CONNECT DATABASE precedes go into `database`. If that is None and the files give no hint, they go
+    into `guess`.
+    """
 
     def check_stop() -> None:
         if stop and stop.is_set():
@@ -69,10 +80,12 @@ def read_export(
     definitions = Definitions()
     with _tuned_interpreter():
         for file in read_files(path, properties):
-            known = file.database if path.is_dir() and file.database else database or file.database
+            # In a folder, a file's place outranks the setting. For a single file, the setting comes first.
+            known = (file.database or database) if path.is_dir() else (database or file.database)
             script = Script(definitions, file.name, file.properties, known or guess, assumed=not known)
             script.run(file.text, check_stop)
-            guess = guess if known else script.database[0]
+            if not known:
+                guess = script.database.name
         if not definitions.databases:
             first = f" {definitions.problems[0]}" if definitions.problems else ""
             raise ExportError(
@@ -82,19 +95,22 @@ def read_export(
         details = {}
         for view, columns in resolve_columns(definitions):
             check_stop()
-            details[view.ref.folded] = view, columns
+            details[view.ref.folded] = ResolvedView(view, columns)
         databases = tuple(_databases(definitions, details))
-    return Export(databases, details, tuple(definitions.problems), definitions.assumed, definitions.doubted)
+    return Export(databases, details, tuple(definitions.problems), definitions.assumed, definitions.uncertain_databases)
 
 
 @contextmanager
 def _tuned_interpreter() -> Iterator[None]:
-    with _ONE_READER:
+    """Raises the recursion limit and tunes the garbage collector. Both are process-wide, so one export is read at a
+    time.
+    """
+    with _INTERPRETER_LOCK:
         limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
         # sqlglot needs some thirty frames for each bracket, and Denodo writes one for each join or AND.
         sys.setrecursionlimit(limit + 40 * MAX_NESTING)
-        # Its trees die young, and are quickest to collect while in the processor's cache. All else stays, and going
-        # through that again would make a large export slow.
+        # sqlglot's trees are short-lived, so young collections are frequent and cheap. All other objects stay, and full
+        # collections would scan them again and again, which makes a large export slow.
         gc.set_threshold(1500, 3, 10**9)
         try:
             yield
@@ -103,9 +119,7 @@ def _tuned_interpreter() -> Iterator[None]:
             gc.set_threshold(*thresholds)
 
 
-def _databases(
-    definitions: Definitions, details: Mapping[ViewRef, tuple[ViewDefinition, Columns]]
-) -> Iterator[Database]:
+def _databases(definitions: Definitions, details: Mapping[ViewRef, ResolvedView]) -> Iterator[Database]:
     views: dict[str, list[View]] = {key: [] for key in definitions.databases}
     datasources: dict[str, list[DataSource]] = {key: [] for key in definitions.databases}
     associations: dict[str, list[Association]] = {key: [] for key in definitions.databases}
@@ -113,53 +127,67 @@ def _databases(
         views[key.database].append(_view(view, columns, definitions))
     for ref, datasource in sorted(definitions.datasources.items()):
         datasources[ref.database].append(datasource)
-    for key, one in sorted(definitions.associations.items()):
-        left, right = (end._replace(view=definitions.spelled(end.view)) for end in (one.left, one.right))
-        principal = definitions.spelled(one.principal) if isinstance(one.principal, ViewRef) else one.principal
+    for key, association in sorted(definitions.associations.items()):
+        left, right = (
+            end._replace(view=definitions.spelled(end.view)) for end in (association.left, association.right)
+        )
+        principal = (
+            definitions.spelled(association.principal)
+            if isinstance(association.principal, ViewRef)
+            else association.principal
+        )
         # As on a server, it is listed under the database of its left view.
-        home = associations.get(fold(left.view.database), associations[key.database])
-        home.append(replace(one, left=left, right=right, principal=principal))
-    for own, (name, description) in sorted(definitions.databases.items()):
-        whole = definitions.doubted.isdisjoint((None, own))
+        listed = associations.get(fold(left.view.database), associations[key.database])
+        listed.append(replace(association, left=left, right=right, principal=principal))
+    for database_key, (name, description) in sorted(definitions.databases.items()):
+        is_complete = definitions.uncertain_databases.isdisjoint((None, database_key))
         yield Database(
-            name, description, tuple(datasources[own]), tuple(views[own]), whole, tuple(associations[own]), whole
+            name,
+            description,
+            tuple(datasources[database_key]),
+            tuple(views[database_key]),
+            is_complete,
+            tuple(associations[database_key]),
+            is_complete,
         )
 
 
 def _view(definition: ViewDefinition, columns: Columns, definitions: Definitions) -> View:
     ref = definition.ref.folded
     assigned = {tag for column, tag in definitions.assignments.get(ref, ()) if column is None}
+    has_no_source = definition.kind in ("derived", "interface", "metric")
     view = View(
         name=definition.ref.name,
         kind=definition.kind,
         folder=definition.folder,
         description=definition.description,
-        columns=columns.found,
+        columns=columns.resolved,
         columns_complete=columns.all_shown and columns.exact,
         inputs=tuple(sorted(set(map(definitions.spelled, definition.inputs)))),
         # A materialized table does not record what filled it.
         inputs_complete=definition.query is not UNKNOWN and bool(definition.query or definition.kind != "materialized"),
-        datasource=None if definition.kind in ("derived", "interface", "metric") else UNKNOWN,
-        source=None if definition.kind in ("derived", "interface", "metric") else UNKNOWN,
+        datasource=None if has_no_source else UNKNOWN,
+        source=None if has_no_source else UNKNOWN,
         tags=tuple(sorted(definition.tags | assigned)),
-        tags_complete=columns.all_shown and definitions.doubted.isdisjoint([None]),
+        tags_complete=columns.all_shown and None not in definitions.uncertain_databases,
     )
     return _with_source(view, definition, definitions) if definition.kind == "base" else view
 
 
 def _with_source(view: View, definition: ViewDefinition, definitions: Definitions) -> View:
+    """Adds a base view's data source and table, as far as the export holds its wrapper and its data source."""
     wrapper = definition.wrapper and definitions.wrappers.get(source_key(definition.wrapper))
     if not (wrapper and wrapper.datasource):
         return view
     definition.digest = digest((wrapper.sql or "").split())
-    named, found = wrapper.datasource, definitions.datasources.get(source_key(wrapper.datasource))
-    database = definitions.databases.get(fold(named.database), named)[0]
-    view = replace(view, datasource=DataSourceRef(database, named.kind, found.name if found else named.name))
-    if found is None or found.endpoint is UNKNOWN or wrapper.table is UNKNOWN:
+    ref, datasource = wrapper.datasource, definitions.datasources.get(source_key(wrapper.datasource))
+    database = definitions.databases.get(fold(ref.database), ref)[0]
+    view = replace(view, datasource=DataSourceRef(database, ref.kind, datasource.name if datasource else ref.name))
+    if datasource is None or datasource.endpoint is UNKNOWN or wrapper.table is UNKNOWN:
         return view
-    if named.kind != "jdbc":
+    if ref.kind != "jdbc":
         columns = tuple(column._replace(source_column=None) for column in view.columns)
-        return replace(view, columns=columns, source=BaseViewSource(found.endpoint))
+        return replace(view, columns=columns, source=BaseViewSource(datasource.endpoint))
     columns = tuple(
         column._replace(source_column=wrapper.columns.get(fold(stated.wrapper_field or stated.name), UNKNOWN))
         for column, stated in zip(view.columns, definition.columns.values(), strict=True)
@@ -167,5 +195,5 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
     if wrapper.is_procedure:
         return replace(view, columns=columns, source=None)
     outputs = {column.source_column for column in columns if isinstance(column.source_column, str)}
-    queried = queried_tables(wrapper.sql or "", found.endpoint.location, outputs) if not wrapper.table[2] else None
-    return replace(view, columns=columns, source=BaseViewSource(found.endpoint, *wrapper.table, queried))
+    queried = queried_tables(wrapper.sql or "", datasource.endpoint.location, outputs) if not wrapper.table[2] else None
+    return replace(view, columns=columns, source=BaseViewSource(datasource.endpoint, *wrapper.table, queried))

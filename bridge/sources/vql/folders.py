@@ -12,19 +12,19 @@ from bridge.sources.vql.views import read_folder, read_ref
 def read_folder_statement(text: str, verb: str, database: str, definitions: Definitions) -> None:
     folders = definitions.folders.setdefault(fold(database), set())
     if verb == "CREATE":
-        with suppress(Unreadable):  # A folder is no asset.
-            folders.add(read_folder(_after_noun(text)))
+        with suppress(Unreadable):  # A folder is not an asset, so an unreadable one loses nothing.
+            folders.add(read_folder(_cursor_at_folder_name(text)))
         return
-    cursor = _after_noun(text)
+    cursor = _cursor_at_folder_name(text)
     folder = read_folder(cursor)
     if verb == "ALTER":
         _alter(folder, cursor, database, definitions)
-    # An export drops a folder before it creates it, which must not take the views of files read earlier.
+    # An export drops each folder before creating it. That DROP must not remove the views of earlier files.
     elif cursor.take("CASCADE") and folder in folders:
         _drop(folder, fold(database), definitions)
 
 
-def _after_noun(text: str) -> Cursor:
+def _cursor_at_folder_name(text: str) -> Cursor:
     cursor = Cursor.over(text)
     cursor.seek("FOLDER")
     cursor.take("IF", "EXISTS")
@@ -64,7 +64,7 @@ def _rename(old: str, new: str, database: str, definitions: Definitions) -> None
 
 
 def _drop(folder: str, database: str, definitions: Definitions) -> None:
-    definitions.folders[database] = {one for one in definitions.folders[database] if not _is_inside(one, folder)}
+    definitions.folders[database] = {path for path in definitions.folders[database] if not _is_inside(path, folder)}
     for ref, view in list(definitions.views.items()):
         if ref.database == database and _is_inside(view.folder, folder):
             del definitions.views[ref]

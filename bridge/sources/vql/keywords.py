@@ -1,4 +1,4 @@
-"""A query's tokens as sqlglot's.
+"""Converts a query's tokens to sqlglot's tokens.
 
 Denodo reserves few words, so columns called `order`, `values` or `date` are common. Only the keywords below count.
 """
@@ -18,8 +18,8 @@ _WORDS = (
 KEYWORDS = {word: Tokenizer.KEYWORDS[word] for word in _WORDS.split()} | {"MINUS": TokenType.EXCEPT}
 _BEFORE_BY = {word: Tokenizer.KEYWORDS[f"{word} BY"] for word in ("GROUP", "ORDER", "PARTITION")}
 _SYMBOLS = {
-    **{one: Tokenizer.SINGLE_TOKENS[one] for one in "()[],.+-*/%=<>^&|"},
-    **{one: Tokenizer.KEYWORDS[one] for one in ("<>", "!=", "<=", ">=", "||")},
+    **{symbol: Tokenizer.SINGLE_TOKENS[symbol] for symbol in "()[],.+-*/%=<>^&|"},
+    **{symbol: Tokenizer.KEYWORDS[symbol] for symbol in ("<>", "!=", "<=", ">=", "||")},
     "{": TokenType.L_PAREN,
     "}": TokenType.R_PAREN,
     "~": TokenType.RLIKE,
@@ -32,21 +32,21 @@ _VALUE_ENDS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.STRING, TokenType.
 _CLAUSE_ENDS = (*_VALUE_ENDS, TokenType.NUMBER, *map(KEYWORDS.get, ("ASC", "DESC", "NULL", "ROW", "ROWS")))
 
 
-def classified(texts: Sequence[str]) -> Iterator[Token]:
-    """Each token's `start` is its place in `texts`. A UNION's text includes the word before it."""
+def to_sqlglot_tokens(texts: Sequence[str]) -> Iterator[Token]:
+    """Each token's `start` is its index in `texts`. A UNION's text includes the word before it, as in SQL UNION."""
     words = [*(text.upper() if is_word(text) else text for text in texts), "", ""]
     previous = TokenType.L_PAREN
     for index, text in enumerate(texts):
         word, before, after = words[index], words[index - 1], words[index + 1]
         is_bare_limit = word == "LIMIT" and after in (")", "") and previous in _CLAUSE_ENDS
-        if is_bare_limit or _says_nothing(words, index):
+        if is_bare_limit or _is_ignored(words, index):
             continue
         if is_literal(text):
             kind, text = TokenType.STRING, value_of(text)
         elif not is_name(text):
             kind = TokenType.NUMBER if text[0].isdigit() or text[1:2].isdigit() else _SYMBOLS.get(text, TokenType.BREAK)
             if kind is TokenType.BREAK:
-                raise Unreadable("its query holds a sign or a placeholder that is no VQL")
+                raise Unreadable("its query holds a symbol or a placeholder that is not VQL")
         elif text[0] == '"' or before == "." or (word in _UNRESERVED and (before == "AS" or after in (",", "AS"))):
             kind, text = TokenType.IDENTIFIER, value_of(text)
         elif after == "BY" and word in _BEFORE_BY:
@@ -60,11 +60,12 @@ def classified(texts: Sequence[str]) -> Iterator[Token]:
         yield Token(kind, text, start=index, end=index)
 
 
-def _says_nothing(words: Sequence[str], index: int) -> bool:
-    """Words that tell Denodo how to run the query, and those that a neighbouring token stands for."""
+def _is_ignored(words: Sequence[str], index: int) -> bool:
+    """Whether the word is only an execution hint, or is already covered by a neighbouring token, as BY is by GROUP."""
     word, before, after = words[index], words[index - 1], words[index + 1]
     if word in _JOIN_METHODS and before not in (".", "AS"):
-        return next(one for one in (*words[index : index + 8], "") if one not in _JOIN_METHODS + _JOIN_KINDS) == "JOIN"
+        following = (later for later in words[index : index + 8] if later not in _JOIN_METHODS + _JOIN_KINDS)
+        return next(following, "") == "JOIN"
     return (
         (word == "BY" and before in _BEFORE_BY)
         or (word in ("SQL", "EXTENDED") and after == "UNION" and before not in (".", "FROM"))

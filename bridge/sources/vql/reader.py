@@ -1,7 +1,7 @@
 """Reads the requested databases of an export, trusting it as far as the request and the settings say."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings, ExportSettings
@@ -14,81 +14,90 @@ from bridge.sources.vql.export import DEFAULT_DATABASE, Export, read_export
 log = logging.getLogger(__name__)
 
 
-def read_export_estate(settings: DenodoSettings, where: ExportSettings, scope: ReadScope) -> Estate:
+def read_export_estate(settings: DenodoSettings, export_settings: ExportSettings, scope: ReadScope) -> Estate:
     request, filters = scope.request, scope.filters
-    log.info("Reading the export %s", where.path)
+    log.info("Reading the export %s", export_settings.path)
     is_guess_named = len(request.named) == 1
     guess = request.named[0] if is_guess_named else DEFAULT_DATABASE
-    export = read_export(where.path, where.properties, where.database, guess=guess, stop=scope.stop)
+    export = read_export(
+        export_settings.path, export_settings.properties, export_settings.database, guess=guess, stop=scope.stop
+    )
     if not is_guess_named and (place := export.assumed.get(guess)):
         message = f"{place}: the export does not say which database this is in. Name it in denodo.export.database."
         raise Rejected("database_unnamed", message)
     visible = tuple(database.name for database in export.databases)
-    databases = tuple(
-        filters.applied_to(_trusted(one, settings, request.export_complete and fold(one.name) not in export.assumed))
-        for one in export.databases
-        if request.reads(one.name) and filters.keeps_database(one.name)
-    )
+    databases = []
+    for database in export.databases:
+        if request.reads(database.name) and filters.keeps_database(database.name):
+            is_complete = request.export_complete and fold(database.name) not in export.assumed
+            databases.append(filters.applied_to(_trusted(database, settings, is_complete)))
     gaps = (*find_gaps(export, databases), *filters.gaps(databases, visible))
-    # No grant hides anything in a file.
+    # A file hides nothing for lack of a grant, so it is read with full rights.
     rights, is_partial = Rights(server_admin=True), not request.export_complete
-    return Estate(settings.address, rights, visible, databases, gaps, is_partial)
+    return Estate(settings.address, rights, visible, tuple(databases), gaps, is_partial)
 
 
 def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Database:
-    def view(one: View) -> View:
-        columns = one.columns
+    """Drops what the settings switch off, and marks the lists as incomplete unless the export is declared complete."""
+
+    def trusted_view(view: View) -> View:
+        columns = view.columns
         if not settings.tags:
             columns = tuple(column._replace(tags=()) for column in columns)
-        if not settings.column_lineage and one.kind == "base":
+        if not settings.column_lineage and view.kind == "base":
             columns = tuple(column._replace(source_column=UNKNOWN) for column in columns)
         elif not settings.column_lineage:
             columns = tuple(column._replace(origins=UNKNOWN, expression=UNKNOWN) for column in columns)
         return replace(
-            one,
+            view,
             columns=columns,
-            source=one.source if settings.sources or one.datasource is None else UNKNOWN,
-            tags=one.tags if settings.tags else (),
-            # A statement elsewhere can tag it too.
-            tags_complete=one.tags_complete and settings.tags and complete,
+            source=view.source if settings.sources or view.datasource is None else UNKNOWN,
+            tags=view.tags if settings.tags else (),
+            # A statement outside a partial export may tag the view too.
+            tags_complete=view.tags_complete and settings.tags and complete,
         )
 
     return replace(
         database,
-        datasources=tuple(one if settings.sources else replace(one, endpoint=UNKNOWN) for one in database.datasources),
-        views=tuple(map(view, database.views)),
+        datasources=tuple(
+            datasource if settings.sources else replace(datasource, endpoint=UNKNOWN)
+            for datasource in database.datasources
+        ),
+        views=tuple(map(trusted_view, database.views)),
         complete=database.complete and complete,
         associations_complete=database.associations_complete and complete,
     )
 
 
-def find_gaps(export: Export, databases: tuple[Database, ...]) -> Iterator[Gap]:
+def find_gaps(export: Export, databases: Sequence[Database]) -> Iterator[Gap]:
     names = {fold(database.name): database.name for database in databases}
-    held = {fold(database.name) for database in export.databases}
+    exported = {fold(database.name) for database in export.databases}
     for problem in export.problems:
-        if (key := fold(problem.database or "")) in names or key not in held:
-            yield Gap(names.get(key), "statement_unread", f"{problem} The catalog keeps what it has of that.")
+        if (key := fold(problem.database or "")) in names or key not in exported:
+            yield Gap(names.get(key), "statement_unread", f"{problem} The catalog keeps what it has for that element.")
     for key, place in export.assumed.items():
         if key in names:
             message = f'{place}: the export does not say which database this is in, so "{names[key]}" is assumed.'
             yield Gap(names[key], "database_assumed", f"{message} To name it, set denodo.export.database.")
     for database in export.databases:
         if fold(database.name) in names:
-            yield from _unresolved(export, database)
+            yield from _unresolved_gaps(export, database)
 
 
-def _unresolved(export: Export, database: Database) -> Iterator[Gap]:
-    unseen = []
+def _unresolved_gaps(export: Export, database: Database) -> Iterator[Gap]:
+    incomplete_views = []
     for view in database.views:
         definition, columns = export.details[ViewRef(database.name, view.name).folded]
         if columns.missing:
             message = f'{definition.place}: the view "{view.name}" uses {some_of(sorted(columns.missing))}, which its'
             yield Gap(database.name, "column_missing", f"{message} inputs lack. That lineage stays as it is.")
         if definition.query is not UNKNOWN and not columns.all_shown:
-            unseen.append(view.name)
-    if unseen:
-        message = f"The export does not show all columns of {some_of(unseen)}. The catalog keeps those that it has."
+            incomplete_views.append(view.name)
+    if incomplete_views:
+        message = (
+            f"The export does not show all columns of {some_of(incomplete_views)}. The catalog keeps those that it has."
+        )
         yield Gap(database.name, "columns_unread", f"{message} Export the views and types beneath them too.")
-    if unplaced := [one.name for one in database.datasources if one.endpoint is UNKNOWN]:
-        message = f"The address of {some_of(unplaced)} is a placeholder with no value, so links to it stay as they are."
+    if names := [datasource.name for datasource in database.datasources if datasource.endpoint is UNKNOWN]:
+        message = f"The address of {some_of(names)} is a placeholder with no value, so links to it stay as they are."
         yield Gap(database.name, "source_unread", f"{message} Name the file of values in denodo.export.properties.")

@@ -16,6 +16,8 @@ Origins = frozenset[ColumnRef] | Unknown
 
 
 class Field(NamedTuple):
+    """A column of a query or a view, while its origins are being worked out."""
+
     name: str
     origins: Origins
     type: Type = Type()
@@ -26,30 +28,37 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Relation:
+    """The columns of a query or a view."""
+
     fields: Sequence[Field]
     unseen: tuple[Callable[[str], Origins], ...] = ()
-    """One for each source of further columns that the export does not show. It gives such a column's origins."""
+    """One function for each input whose columns the export does not show. It gives the origins of such a column."""
     hidden: Sequence[Field] = ()
-    """Those that can be named, but that `*` leaves out."""
+    """The columns that a query can name, but that `*` leaves out."""
     exact: bool = True
-    """False if Denodo may have other names for some."""
+    """False if Denodo may name some columns differently."""
     views: frozenset[ViewRef] = frozenset()
 
     @cached_property
     def _by_name(self) -> dict[str, Field]:
-        every = (*self.fields, *self.hidden)[::-1]
-        return {fold(one.name): one for one in every} | {one.name: one for one in every}
+        last_to_first = (*self.fields, *self.hidden)[::-1]
+        return {fold(column.name): column for column in last_to_first} | {
+            column.name: column for column in last_to_first
+        }
 
     def find(self, name: str) -> Field | None:
+        """Finds a column by name. An exact match wins over one that differs in case."""
         return self._by_name.get(name) or self._by_name.get(fold(name))
 
 
 @dataclass
 class _Scope:
+    """The inputs in which one SELECT looks up names. `outer` is the scope of the enclosing query."""
+
     inputs: list[tuple[str, Relation]]
     shared: frozenset[str]
     outer: "_Scope | None"
-    own: frozenset[str] = frozenset()
+    output_names: frozenset[str] = frozenset()
     """The query's own columns, which it may group or sort by."""
     by_alias: dict[str, list[Relation]] = field(default_factory=dict)
 
@@ -61,24 +70,24 @@ class _Scope:
         return "*" in self.shared or fold(name) in self.shared
 
 
-def _all(origins: Iterable[Origins]) -> Origins:
-    found: set[ColumnRef] = set()
-    for some in origins:
-        if some is UNKNOWN:
+def _all_origins(origins: Iterable[Origins]) -> Origins:
+    combined: set[ColumnRef] = set()
+    for part in origins:
+        if part is UNKNOWN:
             return UNKNOWN
-        found |= some
-    return frozenset(found)
+        combined |= part
+    return frozenset(combined)
 
 
 def _merged(fields: Sequence[Field]) -> Field:
     first = fields[0]
     if len(fields) == 1:
         return first
-    return Field(first.name, _all(one.origins for one in fields), first.type, first.description)
+    return Field(first.name, _all_origins(column.origins for column in fields), first.type, first.description)
 
 
 class Resolver:
-    """For one view."""
+    """Resolves the query of one view."""
 
     def __init__(
         self,
@@ -89,42 +98,44 @@ class Resolver:
     ) -> None:
         self._relation_of, self._compounds, self._parameters = relation_of, compounds, parameters
         self._unions_by_name = unions_by_name
-        self._done: dict[int, Relation] = {}
+        self._resolved: dict[int, Relation] = {}
         self.missing: dict[str, frozenset[ViewRef]] = {}
         """Columns that the query names and that are not there, with the views in which they were looked for."""
         self.is_uneven = False
         """Whether a union by position has branches of different widths, which Denodo refuses."""
 
     def resolve(self, query: Query, outer: _Scope | None = None) -> Relation:
-        if id(query) not in self._done:  # One in a WITH can be named many times.
+        if id(query) not in self._resolved:  # A query in a WITH clause can be named many times.
             if isinstance(query, Select):
                 relation = self._select(query, outer)
             else:
                 relation = self.resolve(query.first, outer)
                 for matched, other in query.others:
                     relation = self._union(relation, self.resolve(other, outer), matched)
-            self._done[id(query)] = relation
-        return self._done[id(query)]
+            self._resolved[id(query)] = relation
+        return self._resolved[id(query)]
 
     def _union(self, left: Relation, right: Relation, matched: str | None) -> Relation:
-        is_open = bool(left.unseen or right.unseen)
-        uneven = len(left.fields) != len(right.fields) and not is_open
+        has_unseen = bool(left.unseen or right.unseen)
+        uneven = len(left.fields) != len(right.fields) and not has_unseen
         if matched == "name" or (matched is None and (self._unions_by_name or uneven)):
-            names = {fold(one.name): one.name for one in (*left.fields, *right.fields)}.values()
-            fields = [_merged([*self._look(name, [left]), *self._look(name, [right])]) for name in names]
-        elif is_open or uneven:
+            names = {fold(column.name): column.name for column in (*left.fields, *right.fields)}.values()
+            fields = [
+                _merged([*self._find_columns(name, [left]), *self._find_columns(name, [right])]) for name in names
+            ]
+        elif has_unseen or uneven:
             self.is_uneven |= uneven and left.exact and right.exact
-            fields = [Field(one.name, UNKNOWN) for one in left.fields]
+            fields = [Field(column.name, UNKNOWN) for column in left.fields]
         else:
             fields = [_merged(pair) for pair in zip(left.fields, right.fields, strict=True)]
-        unseen = (lambda _: UNKNOWN,) if is_open else ()
-        return Relation(_limited(fields), unseen, (), left.exact and right.exact, left.views | right.views)
+        unseen = (lambda _: UNKNOWN,) if has_unseen else ()
+        return Relation(_check_width(fields), unseen, (), left.exact and right.exact, left.views | right.views)
 
     def _select(self, query: Select, outer: _Scope | None) -> Relation:
-        scope = _Scope([(one.alias, self._input(one, outer)) for one in query.inputs], query.shared, outer)
+        scope = _Scope([(source.alias, self._input(source, outer)) for source in query.inputs], query.shared, outer)
         fields: list[Field] = []
         unseen: tuple[Callable[[str], Origins], ...] = ()
-        exact = bool(query.projections) and all(one.named for one in query.projections)
+        exact = bool(query.projections) and all(projection.named for projection in query.projections)
         for projection in query.projections:
             if projection.name != "*":
                 fields.append(self._projected(projection, scope))
@@ -135,26 +146,28 @@ class Resolver:
             elif projection.uses.paths:
                 relations = scope.by_alias.get(fold(projection.uses.paths[0][0]), [])
             if not relations:
-                raise Unreadable("a * in its query stands for no view")
-            fields = _limited([*fields, *_star(relations, scope)])
-            unseen = (*unseen, *(one for relation in relations for one in relation.unseen))[:2]
+                raise Unreadable("a * in its query matches no view")
+            fields = _check_width([*fields, *_expand_star(relations, scope)])
+            # Two are enough: with more than one, the origin of an unseen column is unknown anyway.
+            unseen = (*unseen, *(origins_of for relation in relations for origins_of in relation.unseen))[:2]
             exact = exact and all(relation.exact for relation in relations)
+        # These clauses are resolved only to note the columns that they name and the inputs lack.
         self._origins(query.conditions, scope)
-        scope.own = frozenset(fold(one.name) for one in fields)
+        scope.output_names = frozenset(fold(column.name) for column in fields)
         self._origins(query.groupings, scope)
         for name in query.shared - {"*"}:
-            if len(self._look(name, [relation for _, relation in scope.inputs], each=True)) < 2:
-                self._miss(name, [relation for _, relation in scope.inputs])
+            if len(self._find_columns(name, [relation for _, relation in scope.inputs], each=True)) < 2:
+                self._note_missing(name, [relation for _, relation in scope.inputs])
         if query.outer:
-            fields = [one._replace(nullable=True) if one.nullable is False else one for one in fields]
+            fields = [column._replace(nullable=True) if column.nullable is False else column for column in fields]
         views = frozenset(view for _, relation in scope.inputs for view in relation.views)
-        return Relation(_limited(fields), unseen, (), exact, views)
+        return Relation(_check_width(fields), unseen, (), exact, views)
 
     def _members(self, register: Field) -> Relation:
         members = members_of(register.type, self._compounds)
         if members is None:
             return Relation((), (lambda _: register.origins,))
-        return Relation([Field(name, register.origins, held) for name, held in members.items()])
+        return Relation([Field(name, register.origins, member_type) for name, member_type in members.items()])
 
     def _input(self, source: Input, outer: _Scope | None) -> Relation:
         if source.reads is None:
@@ -162,7 +175,9 @@ class Resolver:
         reads = source.reads
         relation = self._relation_of(reads) if isinstance(reads, ViewRef) else self.resolve(reads, outer)
         if source.renames:
-            renamed = [one._replace(name=name) for one, name in zip(relation.fields, source.renames, strict=False)]
+            renamed = [
+                column._replace(name=name) for column, name in zip(relation.fields, source.renames, strict=False)
+            ]
             if relation.unseen:
                 renamed = [Field(name, UNKNOWN) for name in source.renames]
             relation = replace(relation, fields=[*renamed, *relation.fields[len(renamed) :]], unseen=())
@@ -172,30 +187,34 @@ class Resolver:
         return relation
 
     def _flatten(self, relation: Relation, path: Path, elements_only: bool) -> Relation:
-        """The array gives way to its elements' members, and each register on the way to it to its other members."""
-        array = next(iter(self._look(path[0], [relation])), None) or self._miss(path[0], [relation])
+        """Replaces the array with the members of its elements.
+
+        Each register on the path to the array is replaced with its other members. A member whose name is taken gets the
+        path as a prefix.
+        """
+        array = next(iter(self._find_columns(path[0], [relation])), None) or self._note_missing(path[0], [relation])
         if elements_only:
             relation = Relation((), views=relation.views)
-        fields = [one for one in relation.fields if fold(one.name) != fold(path[0])]
-        taken, hidden, held = {fold(one.name) for one in fields}, list(relation.hidden), array.type
+        fields = [column for column in relation.fields if fold(column.name) != fold(path[0])]
+        taken_names, hidden, current_type = {fold(column.name) for column in fields}, list(relation.hidden), array.type
         for depth in range(1, len(path) + 1):
-            members = members_of(held, self._compounds)
+            members = members_of(current_type, self._compounds)
             if members is None:
                 return replace(relation, fields=fields, unseen=(*relation.unseen, lambda _: array.origins))
-            held = Type()
+            current_type = Type()
             for name, member in members.items():
-                long = Field("_".join([*path[:depth], name]), array.origins, member)
+                prefixed = Field("_".join([*path[:depth], name]), array.origins, member)
                 if depth < len(path) and fold(name) == fold(path[depth]):
-                    held = member
+                    current_type = member
                 elif depth < len(path) and elements_only:
                     continue
-                elif fold(name) in taken:
-                    fields.append(long)
+                elif fold(name) in taken_names:
+                    fields.append(prefixed)
                 else:
-                    fields.append(long._replace(name=name))
-                    hidden.append(long)
-                    taken.add(fold(name))
-        return replace(relation, fields=_limited(fields), hidden=hidden)
+                    fields.append(prefixed._replace(name=name))
+                    hidden.append(prefixed)
+                    taken_names.add(fold(name))
+        return replace(relation, fields=_check_width(fields), hidden=hidden)
 
     def _projected(self, projection: Projection, scope: _Scope) -> Field:
         name, expression = projection.name, projection.expression
@@ -205,94 +224,109 @@ class Resolver:
             return Field(name, self._origins(projection.uses, scope), Type(projection.type), expression=expression)
         relations = [relation for _, relation in scope.inputs]
         if projection.uses.paths == (("*",),):
-            parts = list(_star(relations, scope)) + [Field("", UNKNOWN) for one in relations if one.unseen]
+            parts = list(_expand_star(relations, scope)) + [
+                Field("", UNKNOWN) for relation in relations if relation.unseen
+            ]
         else:
             parts = [self._field(path, scope)._replace(name=path[-1]) for path in projection.uses.paths]
-        members = {one.name: one.type for one in parts}
-        held = Type() if "" in members else Type(members=members)
-        return Field(name, _all(one.origins for one in parts), held, expression=expression)
+        members = {part.name: part.type for part in parts}
+        compound_type = Type() if "" in members else Type(members=members)
+        return Field(name, _all_origins(part.origins for part in parts), compound_type, expression=expression)
 
     def _origins(self, uses: Uses, scope: _Scope) -> Origins:
         origins = [self._field(path, scope).origins for path in uses.paths]
         for query in uses.subqueries:
             relation = self.resolve(query, scope)
-            origins += [UNKNOWN] if relation.unseen else [one.origins for one in relation.fields]
-        return _all(origins)
+            origins += [UNKNOWN] if relation.unseen else [column.origins for column in relation.fields]
+        return _all_origins(origins)
 
     def _field(self, path: Path, scope: _Scope) -> Field:
-        found, members = self._column(path, scope)
+        column, members = self._column(path, scope)
         for name in members:
-            held = {fold(key): one for key, one in (members_of(found.type, self._compounds) or {}).items()}
-            # Only CREATE TYPE surely names all members.
-            if held and found.type.members is None and fold(name) not in held:
-                return self._miss(f"{found.name}.{name}", ())
-            found = Field(name, found.origins, held.get(fold(name), Type()))
-        return found
+            member_types = {
+                fold(key): member_type for key, member_type in (members_of(column.type, self._compounds) or {}).items()
+            }
+            # A member counts as missing only if CREATE TYPE defined the type, because only that lists all members.
+            if member_types and column.type.members is None and fold(name) not in member_types:
+                return self._note_missing(f"{column.name}.{name}", ())
+            column = Field(name, column.origins, member_types.get(fold(name), Type()))
+        return column
 
     def _column(self, path: Path, innermost: _Scope) -> tuple[Field, Path]:
-        """The column that the path starts with, and the rest of it."""
+        """Returns the column that the path starts with, and the rest of the path, which names members."""
         scopes = [innermost]
         while scopes[-1].outer:
             scopes.append(scopes[-1].outer)
         for scope in scopes:
-            for place in range(min(2, len(path) - 1)):  # The view may have its database before it.
-                if relations := scope.by_alias.get(fold(path[place])):
-                    name = path[place + 1]
-                    found = self._look(name, relations) or self._look(name, [self._parameters])
-                    if found or place or not self._look(path[0], relations):
-                        return found[0] if found else self._miss(name, relations), path[place + 2 :]
+            for alias_index in range(min(2, len(path) - 1)):  # The view may have its database before it.
+                if relations := scope.by_alias.get(fold(path[alias_index])):
+                    name = path[alias_index + 1]
+                    matches = self._find_columns(name, relations) or self._find_columns(name, [self._parameters])
+                    # If the view lacks the column, the first name may instead be a register that shares its alias.
+                    if matches or alias_index or not self._find_columns(path[0], relations):
+                        column = matches[0] if matches else self._note_missing(name, relations)
+                        return column, path[alias_index + 2 :]
         name = path[0]
         if parameter := self._parameters.find(name):
             return parameter, path[1:]
         inputs = [relation for _, relation in innermost.inputs]
         # Over a subquery without an alias, Denodo writes a column with the name of the view inside.
-        around = [one for one in inputs if path[1:] and any(fold(view.name) == fold(name) for view in one.views)]
-        if around and not any(one.find(name) for one in inputs):
-            return self._only(path[1], around), path[2:]
+        wrapping = [
+            relation
+            for relation in inputs
+            if path[1:] and any(fold(view.name) == fold(name) for view in relation.views)
+        ]
+        if wrapping and not any(relation.find(name) for relation in inputs):
+            return self._unique_column(path[1], wrapping), path[2:]
         for scope in scopes:
-            if found := self._look(name, [relation for _, relation in scope.inputs]):
-                return _merged(found) if len(found) == 1 or scope.shares(name) else Field(name, UNKNOWN), path[1:]
-            if fold(name) in scope.own:
+            if matches := self._find_columns(name, [relation for _, relation in scope.inputs]):
+                is_ambiguous = len(matches) > 1 and not scope.shares(name)
+                return (Field(name, UNKNOWN) if is_ambiguous else _merged(matches)), path[1:]
+            if fold(name) in scope.output_names:
                 return Field(name, UNKNOWN), ()
         if len(path) > 1 and "" in innermost.by_alias:
-            return self._only(path[1], innermost.by_alias[""]), path[2:]
-        return self._miss(name, inputs), ()
+            return self._unique_column(path[1], innermost.by_alias[""]), path[2:]
+        return self._note_missing(name, inputs), ()
 
-    def _only(self, name: str, relations: Sequence[Relation]) -> Field:
-        found = self._look(name, relations) or [self._miss(name, relations)]
-        return found[0] if len(found) == 1 else Field(name, UNKNOWN)
+    def _unique_column(self, name: str, relations: Sequence[Relation]) -> Field:
+        matches = self._find_columns(name, relations) or [self._note_missing(name, relations)]
+        return matches[0] if len(matches) == 1 else Field(name, UNKNOWN)
 
-    def _look(self, name: str, relations: Sequence[Relation], *, each: bool = False) -> list[Field]:
-        """Those that surely have the name, else the one that may. With `each`, also all that may."""
-        found = [one for relation in relations if (one := relation.find(name))]
-        unseen = [one for relation in relations if not relation.find(name) for one in relation.unseen]
+    def _find_columns(self, name: str, relations: Sequence[Relation], *, each: bool = False) -> list[Field]:
+        """Returns the columns of that name. If there is none, it returns one that an input with unseen columns may
+        have.
+
+        With `each`, it also returns one for every input that may have the name.
+        """
+        matches = [column for relation in relations if (column := relation.find(name))]
+        unseen = [origins_of for relation in relations if not relation.find(name) for origins_of in relation.unseen]
         if each:
-            return [*found, *(Field(name, UNKNOWN) for _ in unseen)]
-        if found or not unseen:
-            return found
+            return [*matches, *(Field(name, UNKNOWN) for _ in unseen)]
+        if matches or not unseen:
+            return matches
         return [Field(name, unseen[0](name) if len(unseen) == 1 else UNKNOWN, description=UNKNOWN)]
 
-    def _miss(self, name: str, relations: Sequence[Relation]) -> Field:
-        self.missing[name] = self.missing.get(name, frozenset()).union(*(one.views for one in relations))
+    def _note_missing(self, name: str, relations: Sequence[Relation]) -> Field:
+        self.missing[name] = self.missing.get(name, frozenset()).union(*(relation.views for relation in relations))
         return Field(name, UNKNOWN, description=UNKNOWN)
 
 
-def _star(relations: Sequence[Relation], scope: _Scope) -> Iterator[Field]:
+def _expand_star(relations: Sequence[Relation], scope: _Scope) -> Iterator[Field]:
     shared: dict[str, list[Field]] = {}
     others: list[Field] = []
     for relation in relations:
-        for one in relation.fields:
-            if scope.shares(one.name):
-                shared.setdefault(fold(one.name), []).append(one)
+        for column in relation.fields:
+            if scope.shares(column.name):
+                shared.setdefault(fold(column.name), []).append(column)
             else:
-                others.append(one)
-        _limited(others)
+                others.append(column)
+        _check_width(others)
     # As in SQL, the columns that a join shares come once, and first.
     merged = sorted(shared.values(), key=lambda fields: len(fields) == 1)
-    return (one._replace(expression=None) for one in (*map(_merged, merged), *others))
+    return (column._replace(expression=None) for column in (*map(_merged, merged), *others))
 
 
-def _limited(fields: list[Field]) -> list[Field]:
+def _check_width(fields: list[Field]) -> list[Field]:
     if len(fields) > MAX_COLUMNS:
         raise Unreadable(f"it has more than {MAX_COLUMNS:,} columns")
     return fields

@@ -1,9 +1,10 @@
-"""Goes through statements as Denodo would, keeping what they define."""
+"""Runs an export's statements as Denodo would, and records what they define."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from bridge.model.estate import DataSourceRef, ViewRef, fold
 from bridge.sources.vql import views
@@ -27,7 +28,7 @@ _VIEW_KINDS = {
     ("METRIC", "VIEW"): "metric",
 }
 _NOUNS = ("DATABASE", "DATASOURCE", "WRAPPER", "TYPE", "ASSOCIATION", "TAG", "TAGS")
-_IDLE_VERBS = (
+_IGNORED_VERBS = (
     "BEGIN CALL CHOWN CHOWNS COMMIT DELETE DEPLOY DESC DESCRIBE DISABLE ENABLE ENTER EXIT EXPORT GRANT HELP INSERT "
     "LIST MERGE QUERY REDEPLOY REFRESH REVOKE ROLLBACK SELECT SET SHOW START TRUNCATE UNDEPLOY UPDATE UPSERT VCS "
     "WEBCONTAINER WITH"
@@ -37,236 +38,271 @@ _VERSION = re.compile(r"^# Generated with Denodo Platform (\d{1,3})", re.MULTILI
 _ENTERED, _EXITED = (re.compile(f"{verb} SINGLE USER MODE;") for verb in ("ENTER", "EXIT"))
 _SELECT_INTO = re.compile(r"\bINTO\b", re.IGNORECASE)
 _AS_SELECT = re.compile(r"\bAS\s+SELECT\b", re.IGNORECASE)
-_NO_CODE = re.compile(rf"{LITERAL}|'.*|{COMMENT}", re.DOTALL)
+_LITERAL_OR_COMMENT = re.compile(rf"{LITERAL}|'.*|{COMMENT}", re.DOTALL)
 _FORMATTED = re.compile(r"'formatted'\s*=\s*'yes'", re.IGNORECASE)
 
 
+class CurrentDatabase(NamedTuple):
+    name: str
+    is_assumed: bool
+    """Whether the name is a guess, because no CONNECT DATABASE has given one."""
+
+
 class Script:
-    """One file. `database` is where it starts, and `assumed` says that this is a guess."""
+    """Runs the statements of one file. It starts in `database`, and `assumed` says that this is a guess."""
 
     def __init__(
         self, definitions: Definitions, file: str, properties: Mapping[str, str], database: str, *, assumed: bool
     ) -> None:
-        self._all, self._properties = definitions, properties
-        self._start = self.database = database, assumed
-        self._connected = True
+        self._definitions, self._properties = definitions, properties
+        self._initial_database = self.database = CurrentDatabase(database, assumed)
+        self._knows_database = True
+        """False after an unreadable CONNECT. Statements are then skipped, as their database is not known."""
         self._place = Place(file, 0)
         self._unions_by_name = False
         self._element = ""
-        self._harm: Callable[[], object] = bool
-        """What to do if the statement in hand turns out to be unreadable."""
+        """What the current statement defines, in words for a message."""
+        self._on_parse_error: Callable[[], None] = _do_nothing
+        """Marks what becomes uncertain if the current statement is unreadable. It narrows as more is understood."""
 
     def run(self, text: str, check_stop: Callable[[], None]) -> None:
-        self._all.folders.clear()
+        self._definitions.folders.clear()
         version, is_generated = _VERSION.search(text, 0, 2000), bool(_ENTERED.search(text, 0, 2000))
         for statement, words in _outside_procedures(split(text)):
             check_stop()
-            # Not every export names its version. From 8 on, one says SQL or EXTENDED, unless it keeps a user's text.
-            self._unions_by_name = (
-                int(version[1]) < 8 if version else is_generated and not _FORMATTED.search(statement.text)
-            )
-            self._place, self._element, self._harm = (
-                self._place._replace(line=statement.line),
-                _UNNAMED,
-                self._doubt,
-            )
+            if version:
+                self._unions_by_name = int(version[1]) < 8
+            else:
+                # Denodo 8 and later write SQL UNION or EXTENDED UNION, except where they keep a user's own text.
+                # So a plain UNION in generated text comes from an earlier version.
+                self._unions_by_name = is_generated and not _FORMATTED.search(statement.text)
+            self._place = self._place._replace(line=statement.line)
+            self._element = _UNNAMED
+            self._on_parse_error = self._doubt_current_database
             try:
                 self._apply(statement, words)
             except (Unreadable, RecursionError) as error:
-                self._harm()
-                self._all.cascaded = Cascaded()  # It may have made a dropped element again.
-                cause = cause_of(error)
-                database = self.database[0] if self._connected and None not in self._all.doubted else None
-                self._all.problems.append(
-                    Problem(self._place, database, self._element, cause, digest(statement.text.split()))
-                )
+                self._record_problem(statement, cause_of(error))
 
-        if is_generated and not _EXITED.search(text) and None not in self._all.doubted:
-            self._all.doubted.add(None)
+        if is_generated and not _EXITED.search(text) and None not in self._definitions.uncertain_databases:
+            self._doubt_all_databases()
             cause = "the file stops before its EXIT SINGLE USER MODE"
-            self._all.problems.append(Problem(self._place, None, "the end of the export", cause, digest([cause])))
+            problem = Problem(self._place, None, "the end of the export", cause, digest([cause]))
+            self._definitions.problems.append(problem)
 
-    def _doubt(self) -> None:
-        self._all.doubted.add(fold(self.database[0]))
+    def _record_problem(self, statement: Statement, cause: str) -> None:
+        self._on_parse_error()
+        # The statement may have created a dropped element again, so no earlier CASCADE can be trusted.
+        self._definitions.cascaded = Cascaded()
+        is_in_one_database = self._knows_database and None not in self._definitions.uncertain_databases
+        database = self.database.name if is_in_one_database else None
+        problem = Problem(self._place, database, self._element, cause, digest(statement.text.split()))
+        self._definitions.problems.append(problem)
+
+    def _doubt_current_database(self) -> None:
+        self._definitions.uncertain_databases.add(fold(self.database.name))
+
+    def _doubt_all_databases(self) -> None:
+        self._definitions.uncertain_databases.add(None)
 
     def _apply(self, statement: Statement, words: list[str]) -> None:
-        text = statement.text
-        verb, noun = words[0], words[3:] if words[1:3] == ["OR", "REPLACE"] else words[1:]
-        kind = next((key for key in _VIEW_KINDS if tuple(noun[: len(key)]) == key), None)
-        if verb == "CREATE" and kind and self._connected:
-            # First of all, so that a damaged definition does not leave an outdated one standing.
-            with suppress(Unreadable):
-                (head := Cursor.over_head(text)).seek(*kind)
-                self._all.views.pop(self._ref(head, "view").folded, None)
+        text, verb = statement.text, words[0]
+        noun = words[3:] if words[1:3] == ["OR", "REPLACE"] else words[1:]
+        view_words = next((key for key in _VIEW_KINDS if tuple(noun[: len(key)]) == key), None)
+        if verb == "CREATE" and view_words and self._knows_database:
+            self._forget_view(text, view_words)
         if statement.damage:
-            self._harm = lambda: self._all.doubted.add(None)
-            self._connected &= verb != "CONNECT"
+            self._on_parse_error = self._doubt_all_databases
+            if verb == "CONNECT":
+                self._knows_database = False
             raise Unreadable(statement.damage)
         if verb == "CONNECT":
-            self._connected, self._harm = False, lambda: self._all.doubted.add(None)
-            if (cursor := Cursor.over(text)).seek("DATABASE"):
-                self.database = cursor.name(), False
-            self._connected = True
+            self._apply_connect(text)
         elif verb == "CLOSE":
-            self.database, self._connected = self._start, True
-        elif verb == "SELECT" and _SELECT_INTO.search(text) and self._connected:
-            self._select_into(Cursor.over(text))
-        elif verb in _IDLE_VERBS.split():
+            self.database, self._knows_database = self._initial_database, True
+        elif verb == "SELECT" and _SELECT_INTO.search(text) and self._knows_database:
+            self._apply_select_into(Cursor.over(text))
+        elif verb in _IGNORED_VERBS.split():
             return
         elif verb not in ("CREATE", "ALTER", "DROP") or not noun:
-            self._harm = lambda: self._all.doubted.add(None)
-            raise Unreadable("it starts with no word that VQL has")
-        elif kind or noun[0] in _NOUNS:
-            if self._connected or noun[0] == "DATABASE":
-                if self._element == _UNNAMED:
-                    self._element = f"{verb} {' '.join(kind or noun[:1])}"
-                cursor = Cursor.over(text)
-                cursor.seek(*(kind or noun[:1]))
-                cursor.take("IF", "EXISTS")
-                if kind:
-                    self._view(cursor, verb, _VIEW_KINDS[kind])
-                else:
-                    self._other(cursor, verb, noun[0])
-        elif noun[0] == "FOLDER" and self._connected:
+            self._on_parse_error = self._doubt_all_databases
+            raise Unreadable("it does not start with a VQL keyword")
+        elif view_words or noun[0] in _NOUNS:
+            if self._knows_database or noun[0] == "DATABASE":
+                self._apply_definition(text, verb, view_words or (noun[0],))
+        elif noun[0] == "FOLDER" and self._knows_database:
             self._element = f"{verb} FOLDER"
-            read_folder_statement(text, verb, self.database[0], self._all)
+            read_folder_statement(text, verb, self.database.name, self._definitions)
         elif verb == "CREATE" and _is_like_a_view(noun, text):
             raise Unreadable("it creates a kind of view that the bridge does not know")
 
-    def _ref(self, cursor: Cursor, noun: str) -> ViewRef:
-        ref = views.read_ref(cursor, self.database[0])
+    def _forget_view(self, text: str, view_words: tuple[str, ...]) -> None:
+        """Removes the view that a CREATE replaces, so that a damaged definition cannot leave an outdated one."""
+        with suppress(Unreadable):
+            head = Cursor.over_head(text)
+            head.seek(*view_words)
+            self._definitions.views.pop(self._read_element_name(head, "view").folded, None)
+
+    def _apply_connect(self, text: str) -> None:
+        self._knows_database = False
+        self._on_parse_error = self._doubt_all_databases
+        cursor = Cursor.over(text)
+        if cursor.seek("DATABASE"):
+            self.database = CurrentDatabase(cursor.name(), is_assumed=False)
+        self._knows_database = True
+
+    def _apply_definition(self, text: str, verb: str, noun: tuple[str, ...]) -> None:
+        """Applies a CREATE, ALTER or DROP. `noun` holds the words for the element's type, such as INTERFACE VIEW."""
+        if self._element == _UNNAMED:
+            self._element = f"{verb} {' '.join(noun)}"
+        cursor = Cursor.over(text)
+        cursor.seek(*noun)
+        cursor.take("IF", "EXISTS")
+        if noun in _VIEW_KINDS:
+            self._apply_view(cursor, verb, _VIEW_KINDS[noun])
+        else:
+            self._apply_other(cursor, verb, noun[0])
+
+    def _read_element_name(self, cursor: Cursor, noun: str) -> ViewRef:
+        """Reads the element's name. From here on, a parse error affects only that element's database."""
+        ref = views.read_ref(cursor, self.database.name)
         self._element = f'the {noun} "{ref.name[:200]}"'
-        self._harm = lambda: self._all.doubted.add(fold(ref.database))
+        self._on_parse_error = lambda: self._definitions.uncertain_databases.add(fold(ref.database))
         return ref
 
-    def _defines_in(self, database: str) -> None:
-        self._all.note_database(database)
-        if self.database == (database, True):
-            self._all.assumed.setdefault(fold(database), self._place)
+    def _note_definition_in(self, database: str) -> None:
+        self._definitions.note_database(database)
+        if self.database.is_assumed and self.database.name == database:
+            self._definitions.assumed.setdefault(fold(database), self._place)
 
-    def _view(self, cursor: Cursor, verb: str, kind: str) -> None:
-        ref, known = self._ref(cursor, "view"), self._all.views
-        view = known.pop(ref.folded, None)  # Until the statement has been understood.
+    def _apply_view(self, cursor: Cursor, verb: str, kind: str) -> None:
+        ref, known_views = self._read_element_name(cursor, "view"), self._definitions.views
+        view = known_views.pop(ref.folded, None)  # The view is put back once the statement has been understood.
         if verb == "DROP":
-            self._all.assignments.pop(ref.folded, None)
+            self._definitions.assignments.pop(ref.folded, None)
             if view and cursor.take("CASCADE"):
-                self._all.cascaded.views.add(ref.folded)
+                self._definitions.cascaded.views.add(ref.folded)
             return
         if verb == "CREATE":
-            self._defines_in(ref.database)
+            self._note_definition_in(ref.database)
             view = ViewDefinition(ref, kind, self._place, self._unions_by_name)
             implementation = views.read_header(cursor, view)
         elif view is None:
             return
         elif (cursor.peek(2) and cursor.take("RENAME", "TO")) or cursor.take("RENAME"):
             view.ref, implementation = view.ref._replace(name=cursor.name()), None
-            self._all.renamed[ref.folded] = view.ref.folded
-            self._all.assignments[view.ref.folded] = self._all.assignments.pop(ref.folded, set())
+            self._definitions.renamed[ref.folded] = view.ref.folded
+            self._definitions.assignments[view.ref.folded] = self._definitions.assignments.pop(ref.folded, set())
         else:
             implementation = views.read_options(cursor, view)
-        known[view.ref.folded], self._harm = view, bool
-        note_tags(view, self._all)
+        known_views[view.ref.folded] = view
+        # The view is now known to exist, so an unreadable body hides no element.
+        self._on_parse_error = _do_nothing
+        note_tags(view, self._definitions)
         if verb == "CREATE" or implementation or cursor.sees("AS"):
             read_body(cursor, implementation, view)
 
-    def _select_into(self, cursor: Cursor) -> None:
+    def _apply_select_into(self, cursor: Cursor) -> None:
+        """Applies SELECT ... INTO as the CREATE MATERIALIZED TABLE that it amounts to."""
         head: list[str] = []
         while cursor and not cursor.take("INTO"):
             head += cursor.skip()
         if cursor:
             name = [cursor.skip()[0], *(cursor.skip() + cursor.skip() if cursor.sees(".") else ())]
-            self._view(Cursor.over(" ".join([*name, "AS", *head, *cursor.rest()])), "CREATE", "materialized")
+            self._apply_view(Cursor.over(" ".join([*name, "AS", *head, *cursor.rest()])), "CREATE", "materialized")
 
-    def _other(self, cursor: Cursor, verb: str, noun: str) -> None:
+    def _apply_other(self, cursor: Cursor, verb: str, noun: str) -> None:
         if noun == "DATABASE":
-            self._database(cursor, verb)
+            self._apply_database(cursor, verb)
         elif noun in ("DATASOURCE", "WRAPPER"):
-            self._connection(cursor, verb, noun)
+            self._apply_datasource_or_wrapper(cursor, verb, noun)
         elif noun == "ASSOCIATION":
-            self._association(cursor, verb)
+            self._apply_association(cursor, verb)
         elif noun == "TYPE":
-            self._type(cursor, verb)
+            self._apply_type(cursor, verb)
         else:
-            self._harm = lambda: self._all.doubted.add(None)
+            self._on_parse_error = self._doubt_all_databases
             cascades = verb == "DROP" and cursor.copy().seek("CASCADE")
             for item in cursor.items() if noun == "TAGS" else [cursor]:
-                read_tag(item, cascades, self.database[0], self._all)
+                read_tag(item, cascades, self.database.name, self._definitions)
 
-    def _database(self, cursor: Cursor, verb: str) -> None:
-        name, everything = cursor.name(), self._all
+    def _apply_database(self, cursor: Cursor, verb: str) -> None:
+        name, definitions = cursor.name(), self._definitions
         if verb == "DROP":
-            everything.drop_database(name)
-        elif verb == "CREATE" or (is_literal(cursor.peek()) and fold(name) in everything.databases):
-            everything.databases[fold(name)] = (
-                name,
-                views.read_description(cursor) if is_literal(cursor.peek()) else None,
-            )
-            if verb == "CREATE" and self.database[1]:
-                self._start = self.database = name, True
+            definitions.drop_database(name)
+        elif verb == "CREATE" or (is_literal(cursor.peek()) and fold(name) in definitions.databases):
+            description = views.read_description(cursor) if is_literal(cursor.peek()) else None
+            definitions.databases[fold(name)] = name, description
+            if verb == "CREATE" and self.database.is_assumed:
+                self._initial_database = self.database = CurrentDatabase(name, is_assumed=True)
 
-    def _connection(self, cursor: Cursor, verb: str, noun: str) -> None:
+    def _apply_datasource_or_wrapper(self, cursor: Cursor, verb: str, noun: str) -> None:
         kind = cursor.name()
         cursor.take("IF", "EXISTS")
-        database, name = self._ref(cursor, "wrapper" if noun == "WRAPPER" else "data source")
+        database, name = self._read_element_name(cursor, "wrapper" if noun == "WRAPPER" else "data source")
         ref = DataSourceRef(database, kind, name)
         key, options = source_key(ref), Options(cursor.copy(), self._properties)
         cascades = verb == "DROP" and "CASCADE" in options
         if noun == "WRAPPER":
-            self._harm = bool
-            before = self._all.wrappers.pop(key, None)
+            self._on_parse_error = _do_nothing  # A wrapper is not an asset.
+            before = self._definitions.wrappers.pop(key, None)
             if verb == "CREATE" or (before and verb == "ALTER"):
-                self._all.wrappers[key] = read_wrapper(ref, options, before if verb == "ALTER" else None)
+                self._definitions.wrappers[key] = read_wrapper(ref, options, before if verb == "ALTER" else None)
             elif before and cascades:
-                self._all.cascaded.wrappers.add(key)
+                self._definitions.cascaded.wrappers.add(key)
             return
-        source = self._all.datasources.pop(key, None)
+        source = self._definitions.datasources.pop(key, None)
         if verb == "CREATE":
-            self._defines_in(database)
-            self._all.datasources[key] = read_datasource(ref, options)
+            self._note_definition_in(database)
+            self._definitions.datasources[key] = read_datasource(ref, options)
         elif source and cascades:
-            self._all.cascaded.datasources.add(key)
+            self._definitions.cascaded.datasources.add(key)
         elif source and verb == "ALTER" and cursor.take("RENAME"):
             ref = ref._replace(name=cursor.name())
-            self._all.datasources[source_key(ref)] = replace(source, name=ref.name)
-            for other, wrapper in self._all.wrappers.items():
+            self._definitions.datasources[source_key(ref)] = replace(source, name=ref.name)
+            for other, wrapper in self._definitions.wrappers.items():
                 if wrapper.datasource and source_key(wrapper.datasource) == key:
-                    self._all.wrappers[other] = wrapper._replace(datasource=ref)
+                    self._definitions.wrappers[other] = wrapper._replace(datasource=ref)
         elif source and verb == "ALTER":
-            self._all.datasources[key] = read_datasource(ref, options, source)
+            self._definitions.datasources[key] = read_datasource(ref, options, source)
 
-    def _association(self, cursor: Cursor, verb: str) -> None:
-        ref = self._ref(cursor, "association")
-        association = self._all.associations.pop(ref.folded, None)
+    def _apply_association(self, cursor: Cursor, verb: str) -> None:
+        ref = self._read_element_name(cursor, "association")
+        association = self._definitions.associations.pop(ref.folded, None)
         if verb == "CREATE":
-            self._defines_in(ref.database)
-            self._all.associations[ref.folded] = read_association(cursor, ref)
+            self._note_definition_in(ref.database)
+            self._definitions.associations[ref.folded] = read_association(cursor, ref)
         elif association and verb == "ALTER":
             if cursor.take("RENAME"):
                 association = replace(association, name=cursor.name())
             if cursor.take("DESCRIPTION"):
                 association = replace(association, description=views.read_description(cursor))
-            self._all.associations[ref._replace(name=association.name).folded] = association
+            self._definitions.associations[ref._replace(name=association.name).folded] = association
 
-    def _type(self, cursor: Cursor, verb: str) -> None:
-        database, name = self._ref(cursor, "type").folded
-        self._harm = bool
-        self._all.compounds.pop((database, name), None)
+    def _apply_type(self, cursor: Cursor, verb: str) -> None:
+        database, name = self._read_element_name(cursor, "type").folded
+        self._on_parse_error = _do_nothing  # A type is not an asset.
+        self._definitions.compounds.pop((database, name), None)
         if verb == "CREATE" and cursor.copy().seek("ARRAY", "OF"):
             cursor.seek("ARRAY", "OF")
-            self._all.compounds[database, name] = Compound({}, cursor.path()[-1])
+            self._definitions.compounds[database, name] = Compound({}, cursor.path()[-1])
         elif verb == "CREATE" and cursor.seek("REGISTER", "OF"):
             members = {column.name: column.type for column in views.read_columns(cursor)}
-            self._all.compounds[database, name] = Compound(members, None)
+            self._definitions.compounds[database, name] = Compound(members, None)
+
+
+def _do_nothing() -> None:
+    pass
 
 
 def _is_like_a_view(noun: list[str], text: str) -> bool:
     if noun[0] in ("USER", "ROLE") or noun[1:2] == ["TABLE"]:
         return False
-    return noun[1:2] == ["VIEW"] or bool(_AS_SELECT.search(_NO_CODE.sub(" ", text[:2000])))
+    return noun[1:2] == ["VIEW"] or bool(_AS_SELECT.search(_LITERAL_OR_COMMENT.sub(" ", text[:2000])))
 
 
 def _outside_procedures(statements: Iterator[Statement]) -> Iterator[tuple[Statement, list[str]]]:
-    """Each with its first words. The body of a VQL procedure has semicolons of its own."""
+    """Yields each statement with its first words. It skips the bodies of VQL procedures, which have semicolons too."""
     inside = False
     for statement in statements:
         words = first_words(statement.text) or [""]

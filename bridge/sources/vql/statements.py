@@ -1,4 +1,4 @@
-"""Cuts a file's text into statements, and finds its way back after a damaged one."""
+"""Splits a file's text into statements. After a damaged statement, it finds the start of the next one."""
 
 import re
 from collections.abc import Iterator
@@ -18,11 +18,11 @@ class Statement(NamedTuple):
     text: str
     line: int
     damage: str | None = None
-    """Why it, and perhaps more, cannot be trusted."""
+    """Why this statement, and perhaps the text after it, cannot be trusted."""
 
 
 def split(text: str) -> Iterator[Statement]:
-    """`text` has Unix line ends."""
+    """Yields the statements. `text` must have Unix line ends."""
     position, counted, line = 0, 0, 1
     while (gap := _GAP.match(text, position)) and (start := gap.end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start
@@ -31,7 +31,7 @@ def split(text: str) -> Iterator[Statement]:
 
 
 def _end(text: str, start: int) -> tuple[int, int, str | None]:
-    """Where the statement ends, where to go on, and what is wrong with it."""
+    """Returns where the statement ends, where to continue, and what is wrong with the statement, if anything."""
     for mark in _MARK.finditer(text, start):
         first = text[mark.start()]
         if first == ";":
@@ -40,10 +40,12 @@ def _end(text: str, start: int) -> tuple[int, int, str | None]:
             return mark.start(), mark.end(), "it does not end with a semicolon"
         if first == "/" and mark[0] == "/*":
             return mark.start(), len(text), "a comment is never closed"
-        # After a lost quote, the next literal's opening quote would close this one, and turn the rest inside out.
-        if first == "'" and ((lone := mark.end() == mark.start() + 1) or not _AFTER_LITERAL.match(text, mark.end())):
-            resume = _NEXT_STATEMENT.search(text, mark.start(), len(text) if lone else mark.end())
-            if resume or lone:
-                return mark.start(), resume.end() if resume else len(text), "a quote is never closed"
-    # People leave the last semicolon out. Denodo never does.
+        if first == "'":
+            is_unclosed = mark[0] == "'"
+            # If a quote is missing, the next literal's opening quote closes this one, and swaps text with code.
+            if is_unclosed or not _AFTER_LITERAL.match(text, mark.end()):
+                resume = _NEXT_STATEMENT.search(text, mark.start(), len(text) if is_unclosed else mark.end())
+                if resume or is_unclosed:
+                    return mark.start(), resume.end() if resume else len(text), "a quote is never closed"
+    # People may leave the last semicolon out, but Denodo never does. So a generated file without it was cut short.
     return len(text), len(text), "the file stops in the middle of it" if _GENERATED.search(text, 0, 2000) else None

@@ -22,7 +22,7 @@ def read_tag(cursor: Cursor, cascades: bool, database: str, definitions: Definit
 
 
 def note_tags(view: ViewDefinition, definitions: Definitions) -> None:
-    """So that dropping a tag need not go through all views."""
+    """Indexes the view under each of its tags, so that DROP TAG need not search all views."""
     key = view.ref.folded
     assigned = (tag for _, tag in definitions.assignments.get(key, ()))
     for tag in view.tags.union(assigned, *(column.tags for column in view.columns.values())):
@@ -32,11 +32,16 @@ def note_tags(view: ViewDefinition, definitions: Definitions) -> None:
 def _withdraw(tag: str, key: ViewRef, column: str | None, definitions: Definitions) -> None:
     definitions.assignments.get(key, set()).discard((column, tag))
     view = definitions.views.get(key)
-    if holder := view if view is None or column is None else view.columns.get(column):
-        holder.tags.discard(tag)
+    if view is None:
+        return
+    if column is None:
+        view.tags.discard(tag)
+    elif column in view.columns:
+        view.columns[column].tags.discard(tag)
 
 
 def _targets(cursor: Cursor, clause: str, database: str) -> Iterator[tuple[ViewRef, str | None]]:
+    """Yields each (view, column) that an ADD_TO or REMOVE_FROM clause names. The column is None for a whole view."""
     lists = cursor.group() if cursor.seek(clause) else None
     while lists:
         of_columns = lists.name() == "columns"

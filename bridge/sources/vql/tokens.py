@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 MAX_NESTING = 100
 MAX_STATEMENT = 4_000_000
-"""Characters. Only for a statement that matters."""
+"""The limit in characters. It applies only to statements that the bridge needs to parse."""
 
 LITERAL = r"'[^']*+(?:''[^']*+)*+'"
 QUOTED_NAME = r'"[^"\n]*+(?:""[^"\n]*+)*+"'
@@ -14,7 +14,7 @@ PLACEHOLDER = r"\$\{[^{}\n]*+\}"
 COMMENT = r"(?:\#|--|//)[^\n]*+|/\*.*?\*/"
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 VECTOR = r"(?i:vector *+< *+(?:float|double|int|long) *+(?:, *+[0-9]++ *+)?>)"
-"""A type's name, taken as one word because its comma parts no list."""
+"""A vector type's name. It is one token, so that its comma is not taken for a list's separator."""
 _TOKEN = re.compile(
     rf"{COMMENT}|({VECTOR}|[^\W\d][\w$]*+|{LITERAL}|{QUOTED_NAME}|{PLACEHOLDER}|{_NUMBER}|<>|[<>!]=|\|\||\S)",
     re.DOTALL,
@@ -22,7 +22,7 @@ _TOKEN = re.compile(
 
 
 class Unreadable(Exception):
-    """Says what is wrong and never quotes the statement, which may hold a password."""
+    """A statement cannot be understood. The message never quotes the statement, which may hold a password."""
 
 
 def cause_of(error: Unreadable | RecursionError) -> str:
@@ -50,13 +50,13 @@ def is_name(token: str) -> bool:
 
 
 def value_of(token: str) -> str:
-    """Of a literal or a name. Denodo keeps an unquoted name in lower case."""
+    """Returns the text of a literal or a name, without quotes. Denodo stores an unquoted name in lower case."""
     quote = token[0]
     return token[1:-1].replace(quote * 2, quote) if quote in "'\"" else token.lower().replace(" ", "")
 
 
 class Cursor:
-    """Moves over one level of brackets. Keywords are given in upper case."""
+    """A position in a statement's tokens. It treats a bracketed group as one step. Pass keywords in upper case."""
 
     def __init__(self, tokens: Sequence[str], closers: dict[int, int], start: int, end: int) -> None:
         self._tokens, self._closers, self._at, self._end = tokens, closers, start, end
@@ -84,7 +84,7 @@ class Cursor:
 
     @classmethod
     def over_head(cls, text: str) -> "Cursor":
-        """The first words and names, which can be read even where the rest cannot."""
+        """Returns a cursor over the first words and names, which are readable even if the rest is damaged."""
         tokens = list(takewhile(lambda token: is_name(token) or token == ".", _head(text)))
         return cls(tokens, {}, 0, len(tokens))
 
@@ -98,24 +98,27 @@ class Cursor:
         return self._tokens[self._at + ahead] if self._at + ahead < self._end else ""
 
     def sees(self, *words: str) -> bool:
+        """Whether these words come next."""
         return self.peek().upper() == words[0] and all(self.peek(n).upper() == word for n, word in enumerate(words))
 
     def take(self, *words: str) -> bool:
-        found = self.sees(*words)
-        self._at += len(words) * found
-        return found
+        """Moves past the words if they come next, and says whether they did."""
+        if not self.sees(*words):
+            return False
+        self._at += len(words)
+        return True
 
     def expect(self, *words: str) -> None:
         if not self.take(*words):
             raise Unreadable(f"{' '.join(words)} is missing")
 
     def skip(self) -> list[str]:
-        """One token, or a bracket and all that it holds."""
+        """Moves past one token or one bracketed group, and returns its tokens."""
         start, self._at = self._at, min(self._closers.get(self._at, self._at) + 1, self._end)
         return list(self._tokens[start : self._at])
 
     def seek(self, *words: str) -> bool:
-        """Moves past the next place where they stand, or to the end."""
+        """Moves past the next occurrence of the words. If there is none, it moves to the end and returns False."""
         while self:
             if self.take(*words):
                 return True
@@ -138,24 +141,25 @@ class Cursor:
         return names
 
     def literal(self) -> str:
-        """With or without an equals sign before it."""
+        """Reads a text literal, which may have an equals sign before it."""
         self.take("=")
         if not is_literal(self.peek()):
             raise Unreadable("a text in quotes is missing")
         return value_of(self.skip()[0])
 
     def label(self) -> str:
-        """A name that may also be written as a literal."""
+        """Reads a name that may also be written as a literal."""
         return self.literal() if is_literal(self.peek()) else self.name()
 
     def group(self) -> "Cursor":
+        """Moves past the bracketed group that comes next, and returns a cursor over its contents."""
         if self.peek() != "(":
             raise Unreadable("an opening bracket is missing")
         start, self._at = self._at + 1, self._closers[self._at] + 1
         return Cursor(self._tokens, self._closers, start, self._at - 1)
 
     def items(self) -> Iterator["Cursor"]:
-        """The parts of the list in brackets that comes next."""
+        """Yields a cursor for each comma-separated item of the bracketed list that comes next."""
         inner = self.group()
         while inner:
             start = inner._at

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from bridge.model.estate import fold
 
 
-def _by_name(**names: str) -> dict[str, str]:
-    return {name: type_name for type_name, some in names.items() for name in some.split()}
+def _by_name(**names_by_type: str) -> dict[str, str]:
+    """Turns `int="smallint tinyint"` into {"smallint": "int", "tinyint": "int"}."""
+    return {name: type_name for type_name, names in names_by_type.items() for name in names.split()}
 
 
 _SQL_TYPES = _by_name(
@@ -37,7 +38,7 @@ RESULT_TYPES = _by_name(
     timestamp="localtimestamp to_timestamp",
     timestamptz="current_timestamp now to_timestamptz",
 )
-"""Only functions whose result has one type, whatever their arguments."""
+"""The result type of each function that has the same one for any arguments."""
 
 
 def sql_type(words: Sequence[str]) -> str | None:
@@ -57,18 +58,18 @@ class Compound(NamedTuple):
 class Type(NamedTuple):
     name: str | None = None
     database: str = ""
-    """Where a compound type of that name would be defined."""
+    """The database in which a compound type of this name would be defined."""
     members: Mapping[str, "Type"] | None = None
-    """Of a register or an array that a query builds."""
+    """The members, if this is a register or an array that a query builds."""
 
 
-def members_of(held: Type, compounds: Mapping[tuple[str, str], Compound]) -> Mapping[str, Type] | None:
-    """Those of a register, or of an array's elements. None if they are not known."""
-    if held.members is not None:
-        return held.members
-    compound = compounds.get((fold(held.database), fold(held.name or "")))
+def members_of(value_type: Type, compounds: Mapping[tuple[str, str], Compound]) -> Mapping[str, Type] | None:
+    """Returns the members of a register, or of an array's elements. Returns None if they are not known."""
+    if value_type.members is not None:
+        return value_type.members
+    compound = compounds.get((fold(value_type.database), fold(value_type.name or "")))
     if compound and compound.element:
-        compound = compounds.get((fold(held.database), fold(compound.element)))
+        compound = compounds.get((fold(value_type.database), fold(compound.element)))
     if compound is None or compound.element:
         return None
-    return {name: Type(type_name, held.database) for name, type_name in compound.members.items()}
+    return {name: Type(type_name, value_type.database) for name, type_name in compound.members.items()}

@@ -25,7 +25,10 @@ def read_folder(cursor: Cursor) -> str:
 
 
 def read_columns(cursor: Cursor) -> Iterator[StatedColumn]:
-    """`name:type (properties) TAGS (names)`, of which only the name is a must, or a column as SQL declares it."""
+    """Reads a column list. A column is `name:type (properties) TAGS (names)`, or is declared as in SQL.
+
+    Only the name is required.
+    """
     for item in cursor.items():
         if item.sees("PRIMARY", "KEY") or (item.sees("CONSTRAINT") and item.peek(2).upper() == "PRIMARY"):
             continue
@@ -58,7 +61,7 @@ def _properties(cursor: Cursor, column: StatedColumn) -> None:
 
 
 def read_header(cursor: Cursor, view: ViewDefinition) -> Cursor | None:
-    """All of a CREATE but its query. Returns an interface's implementation, or leaves the cursor at the query."""
+    """Reads a CREATE up to its query, and leaves the cursor there. Returns an interface's implementation, if any."""
     if cursor.take("I18N"):
         cursor.skip()
     if view.kind not in ("derived", "metric") and cursor.peek() == "(":
@@ -72,7 +75,10 @@ def read_header(cursor: Cursor, view: ViewDefinition) -> Cursor | None:
 
 
 def read_options(cursor: Cursor, view: ViewDefinition, *, creating: bool = False) -> Cursor | None:
-    """Those of CREATE and ALTER alike. Options that say nothing to a catalog are passed over."""
+    """Reads the options of a CREATE or an ALTER, and skips those that a catalog has no use for.
+
+    Returns a cursor at an interface's implementation, if there is one.
+    """
     implementation = None
     while cursor and cursor.peek().upper() not in _QUERY_FOLLOWS:
         if cursor.take("FOLDER"):
@@ -99,8 +105,9 @@ def read_options(cursor: Cursor, view: ViewDefinition, *, creating: bool = False
                 kind, (database, name) = wrapper.name(), read_ref(wrapper, view.ref.database)
                 view.wrapper = DataSourceRef(database, kind, name)
         elif cursor.take("INDEX"):
-            cursor.skip()  # Its name, like a condition's columns, may be that of an option.
+            cursor.skip()  # Skip the index's name, which may look like an option.
         elif not creating and cursor.take("WHERE"):
+            # Skip the condition, because its columns may look like options.
             cursor.rest()
         elif cursor.peek() == "(" and creating and not view.lists_columns:
             view.columns = {fold(column.name): column for column in read_columns(cursor)}
@@ -130,7 +137,7 @@ def _alter_column(cursor: Cursor, view: ViewDefinition) -> None:
     column = view.columns.setdefault(fold(name), StatedColumn(name))
     if cursor.take("RENAME") and view.kind in ("base", "materialized"):
         column.wrapper_field, column.name = column.wrapper_field or column.name, cursor.name()
-        view.columns = {fold(one.name): one for one in view.columns.values()}
+        view.columns = {fold(stated.name): stated for stated in view.columns.values()}
         if view.primary_key and fold(name) in view.primary_key:
             view.primary_key = view.primary_key - {fold(name)} | {fold(column.name)}
     elif cursor.take("MODIFY"):
