@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -12,6 +14,9 @@ from bridge.runtime.private import create_files_private
 
 
 def main() -> None:
+    # With Python's defaults, collecting garbage during the imports and at exit takes over a quarter of a short command.
+    gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A Windows pipe cannot hold every name.
