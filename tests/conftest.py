@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 
 import pytest
 from hypothesis import settings
@@ -6,19 +8,41 @@ from hypothesis import settings
 from bridge.runtime import retry
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import PurviewSimulator
-from tests.support.world import AWKWARD, World
+from tests.support.world import AWKWARD, SMALL_CONCURRENCY, World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """Gives each xdist worker its own share of the cores.
+
+    The bridge and the simulators are threads of one process. Passing the GIL between cores adds a third to a sync.
+    """
+    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
+        worker = int(config.workerinput["workerid"].removeprefix("gw"))
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[worker % len(cores) :: config.workerinput["workercount"]])
+
+
+def pytest_collection_modifyitems(items):
+    """Runs the quick tests last, so that the workers finish together."""
+    items.sort(key=lambda item: item.nodeid.startswith(("tests/unit/", "tests/sandbox/")))
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from scanning the imported modules again and again."""
+    gc.freeze()
+
+
 @pytest.fixture
-def world(tmp_path, monkeypatch):
+def world(tmp_path, monkeypatch, request):
     """The awkward estate and an empty catalog."""
+    concurrency = None if request.node.get_closest_marker("default_concurrency") else SMALL_CONCURRENCY
     monkeypatch.setenv("NO_PROXY", "*")
     (tmp_path / "estate.json").write_text(json.dumps(AWKWARD))
     with DenodoSimulator(tmp_path / "estate.json") as denodo, PurviewSimulator(tmp_path) as purview:
-        yield World(tmp_path, denodo, purview)
+        yield World(tmp_path, denodo, purview, concurrency)
 
 
 @pytest.fixture

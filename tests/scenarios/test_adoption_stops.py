@@ -11,7 +11,7 @@ from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.faults import Faults, parse_faults
 from bridge.sandbox.purview import PurviewSimulator, Reply
 from tests.support.other_bridge import OldCatalog, assert_adopted, curate_some, everything, run_adopt
-from tests.support.world import COMMAND, World, derived, environment, is_upsert
+from tests.support.world import COMMAND, SMALL_CONCURRENCY, World, derived, environment, is_upsert
 
 TOP = derived("top", "db.base", "db.other", columns=["a"], tags=["t"])
 ESTATE = {"databases": [{"name": "db", "datasources": [], "views": [derived("base"), derived("other"), TOP]}]}
@@ -25,7 +25,7 @@ def scenes(tmp_path, monkeypatch, spelling, name_format="path"):
         for number in itertools.count():
             (folder := tmp_path / str(number)).mkdir()
             with PurviewSimulator(folder) as purview:
-                world = World(folder, denodo, purview)
+                world = World(folder, denodo, purview, SMALL_CONCURRENCY)
                 world.estate, world.overrides["purview.max-attempts"] = ESTATE, "1"
                 old = OldCatalog(world, spelling, name_format).fill()
                 old.add_view("db", "dropped", [{"name": "c"}])
@@ -121,6 +121,7 @@ def test_a_process_that_is_killed_half_way_ends_the_same_when_run_again(world, s
 
 
 @pytest.mark.parametrize("spelling", ["capital", "serving"])
+@pytest.mark.default_concurrency
 def test_it_finishes_with_a_tenth_of_all_requests_failing(world, waits, spelling):
     expected = curate_some(OldCatalog(world, spelling).fill())
     Faults(parse_faults("purview=0.1"), 3).attach(world.denodo, world.purview)
@@ -129,6 +130,7 @@ def test_it_finishes_with_a_tenth_of_all_requests_failing(world, waits, spelling
 
 
 @pytest.mark.parametrize("spelling", ["capital", "serving"])
+@pytest.mark.default_concurrency
 def test_an_undoing_finishes_with_a_tenth_of_all_requests_failing(world, waits, spelling):
     curate_some(OldCatalog(world, spelling).fill())
     before = everything(world)

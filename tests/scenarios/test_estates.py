@@ -10,6 +10,7 @@ from tests.support.world import KINDS, PREFIX, codes, view_name
 
 
 @pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.default_concurrency
 def test_a_shared_estate_syncs_exactly_and_then_writes_nothing(routed, name):
     routed.estate = json.loads(shared_file(f"estates/{name}.json").read_bytes())
     reply = routed.sync(collectionId=routed.purview.collection_id)

@@ -72,6 +72,7 @@ def test_a_stalled_reply_times_out_and_is_retried(synced, waits):
     assert waits
 
 
+@pytest.mark.default_concurrency
 def test_a_revoked_token_is_replaced(world):
     world.purview.before_call = once(lambda _: world.purview.expire_tokens(), is_upsert)
     assert world.sync()["views"]["created"] == 13

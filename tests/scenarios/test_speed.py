@@ -33,6 +33,8 @@ from tests.support.world import (
     view_name,
 )
 
+pytestmark = pytest.mark.default_concurrency
+
 
 def per_view_queries(world):
     found = [query.text for query in world.denodo.queries if "input_view_name" in query.text]

@@ -27,6 +27,8 @@ KINDS = ("databases", "datasources", "views", "columns", "processes", "associati
 BOOKKEEPING = ("linkedInputs", "linkedOutputs", "lineageCache")
 COMMAND = [sys.executable, "-m", "bridge"]
 AWKWARD = json.loads((ROOT / "tests/data/awkward.json").read_bytes())
+SMALL_CONCURRENCY = 3
+"""Requests still overlap, but a small sync is spared five TLS handshakes, which take a fifth of its time."""
 
 
 def environment(**extra):
@@ -61,8 +63,9 @@ def derived(name, *inputs, columns=("id",), **more):
 
 
 class World:
-    def __init__(self, folder: Path, denodo, purview):
+    def __init__(self, folder: Path, denodo, purview, concurrency=None):
         self.folder, self.denodo, self.purview = folder, denodo, purview
+        self.concurrency = concurrency
         self.estate = copy.deepcopy(AWKWARD)
         self.overrides = {}
         self.config = folder / "application.properties"
@@ -73,6 +76,8 @@ class World:
         jar = java_jar("postgresql") if route == "jdbc" else None
         is_real = isinstance(self.purview, RealAtlas)
         catalog = self.purview.settings() if is_real else catalog_settings(self.purview)
+        if self.concurrency:
+            catalog["purview.concurrency"] = str(self.concurrency)
         self.config.write_text(sandbox_properties(self.denodo, catalog, jar))
 
     def quirks(self, server, **switches):
