@@ -6,8 +6,8 @@ import sys
 
 from bridge.cli.inputs import read_defines
 from bridge.config import jasypt
+from bridge.config.decoding import decode
 from bridge.model.errors import Rejected
-from bridge.model.text import decode
 
 
 def print_encrypted(value: str | None, defines: list[str] | None) -> None:
@@ -19,8 +19,14 @@ def print_encrypted(value: str | None, defines: list[str] | None) -> None:
     if not (key.isascii() and key.isprintable()):
         raise Rejected("bad_key", f"{jasypt.KEY_NAME} must be printable ASCII, or Jasypt could not use it.")
     if value is None:
-        piped = not sys.stdin.isatty()
-        value = decode(sys.stdin.buffer.read()).rstrip("\r\n") if piped else getpass.getpass("Value to encrypt: ")
+        value = getpass.getpass("Value to encrypt: ") if sys.stdin.isatty() else _read_piped_value()
     if not value:
         raise Rejected("no_value", "There is nothing to encrypt. Type the value, or pipe it in.")
     print(jasypt.encrypt(value, key))
+
+
+def _read_piped_value() -> str:
+    try:
+        return decode(sys.stdin.buffer.read()).text.rstrip("\r\n")
+    except ValueError as error:
+        raise Rejected("no_value", f"The piped value {error}.") from None

@@ -26,7 +26,7 @@ def read_defines(arguments: list[str] | None) -> dict[str, str]:
 
 @contextmanager
 def reading_settings(config: Path | None, defines: list[str] | None) -> Iterator[Values]:
-    """Read what the command needs inside the block. Every problem is raised together at its end."""
+    """Read the settings that the command needs inside this block. Its end raises all their problems together."""
     values = Values(config or Path(os.devnull), read_defines(defines))
     yield values
     for warning in dict.fromkeys(values.warnings):
@@ -35,7 +35,10 @@ def reading_settings(config: Path | None, defines: list[str] | None) -> Iterator
 
 
 def prepare_state(values: Values, state_dir: Path) -> None:
-    """For commands that use the state folder. They run as its owner, who is then the only one to need the settings."""
+    """Prepares the state folder, and makes a settings file that holds a secret private.
+
+    Only the folder's owner can run a command that uses the folder, so nobody else needs to read the settings.
+    """
     prepare_state_folder(state_dir)
     if values.has_plain_secret and make_private(values.file):
         log.warning("%s holds a secret, so it is now readable by you alone.", values.file)

@@ -20,18 +20,18 @@ def write_starter(folder: Path, prefix: str | None) -> None:
     settings = conf / "application.properties"
     if settings.exists():
         raise Rejected("exists", f"{settings} would be overwritten. Nothing was written. Choose another folder.")
-    # A clone has the examples already.
+    # A clone of the repository already has the example files.
     texts = {conf / name: text for name, text in templates().items() if not (conf / name).exists()}
-    # A default that two installations shared would let them meet in one catalog.
+    # The prefix is random, because two installations with one prefix would overwrite each other's assets.
     prefix = prefix or f"denodo://server-{secrets.token_hex(3)}"
     prefix_line = "prefix.qualilified.name=" + escape_value(prefix)
-    for needed in (conf, conf.parent / "lib"):
-        needed.mkdir(parents=True, exist_ok=True)
+    for subfolder in (conf, conf.parent / "lib"):
+        subfolder.mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         # The settings will hold secrets.
         with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
             stream.write(text.replace(_PREFIX_LINE, prefix_line))
-    print(f"Wrote {settings}, which only you can read. A request and rules stand beside it as examples. Next:")
+    print(f"Wrote {settings}, which only you can read. An example request and example rules are beside it. Next:")
     print(f"  1. Fill in the settings. Before the first sync, check the prefix: {prefix}")
     print(f"  2. For JDBC, put Denodo's driver jar in {conf.parent / 'lib'}")
     print(f"  3. denodo-purview-bridge plan --config {settings} --database '*'")

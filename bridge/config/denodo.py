@@ -2,13 +2,13 @@
 
 import os
 import re
-import shlex
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from bridge.config.declarations import DenodoKeys, ExportKeys, LineageKeys
 from bridge.config.denodo_tls import read_driver_security
 from bridge.config.transport import is_loopback
 from bridge.config.values import Values
@@ -16,7 +16,7 @@ from bridge.model.estate import Address
 
 _URL = re.compile(r"(?:jdbc:([\w-]+)|postgres(?:ql)?):(//.*)", re.IGNORECASE)
 _SECRET_NAME = re.compile("password|secret|token", re.IGNORECASE)
-_FORMS = "jdbc:denodo://HOST:9999/admin, postgresql://HOST:9996/admin or file:EXPORT.vql"
+_URL_FORMS = "jdbc:denodo://HOST:9999/admin, postgresql://HOST:9996/admin or file:EXPORT.vql"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class ExportSettings:
     path: Path
     properties: Path | None
     database: str | None
+    encoding: str
 
 
 @dataclass(frozen=True)
@@ -57,50 +58,54 @@ class DenodoSettings:
 
 
 def read_denodo(values: Values) -> DenodoSettings:
+    keys, lineage = values.section(DenodoKeys), values.section(LineageKeys)
     address = read_address(values)
-    url = values.text("denodo.url") or ""
-    security = read_driver_security(values, address, url)
+    security = read_driver_security(values, address)
     return DenodoSettings(
-        url=url,
+        url=keys.url or "",
         address=address,
-        username=values.text("denodo.username"),
-        password=values.text("denodo.password"),
+        username=keys.username,
+        password=keys.password,
         driver_properties=security.properties,
-        ca_file=security.ca_file,
+        ca_file=keys.ca_file,
         verifies_tls=security.is_verified,
-        driver_class=values.required("denodo.driver-class-name", "the JDBC driver's class"),
-        jars=_jars(values) if address.route == "jdbc" else (),
-        jvm_options=(*_jvm_options(values), *values.java_defines()),
-        connect_timeout=values.number("denodo.connect-timeout", 1, 3600),
-        query_timeout=values.number("denodo.query-timeout", 1, 86400),
-        connections=values.number("denodo.connections", 1, 32),
-        column_lineage=values.flag("lineage.columns"),
-        show_literals=values.flag("lineage.show-literals"),
-        tags=values.flag("denodo.tags"),
-        sources=values.flag("lineage.sources"),
+        driver_class=keys.driver_class,
+        jars=_jars(values, keys.driver_path) if address.route == "jdbc" else (),
+        jvm_options=(*(keys.jvm_options or ()), *values.java_defines()),
+        connect_timeout=keys.connect_timeout,
+        query_timeout=keys.query_timeout,
+        connections=keys.connections,
+        column_lineage=lineage.columns,
+        show_literals=lineage.show_literals,
+        tags=keys.tags,
+        sources=lineage.sources,
         export=_export(values, Path(address.path)) if address.path else None,
     )
 
 
 def _export(values: Values, path: Path) -> ExportSettings:
-    return ExportSettings(path, values.existing_file("denodo.export.properties"), values.text("denodo.export.database"))
+    keys = values.section(ExportKeys)
+    return ExportSettings(path, keys.properties, keys.database, keys.encoding)
 
 
-def _export_path(values: Values) -> str:
-    """The path as people write it, or else as a browser would. Whether it is there, each sync finds out anew."""
-    text = re.sub(
-        r"(?i)^file:(//(localhost)?(?=/)|//(?=[a-z]:|[.~]))?(/(?=[a-z]:))?", "", values.text("denodo.url") or ""
-    )
+def _export_path(values: Values, url: str) -> str:
+    """Takes the path as it is written if that file exists, and else decodes escapes such as %20.
+
+    A missing export is no problem here, because each sync looks for it again.
+    """
+    text = re.sub(r"(?i)^file:(//(localhost)?(?=/)|//(?=[a-z]:|[.~]))?(/(?=[a-z]:))?", "", url)
     if not text:
         values.problem("denodo.url", "must name the export, as in file:EXPORT.vql")
-    written, decoded = (values.file.parent / os.path.expanduser(one) for one in (text, unquote(text).replace("\0", "")))
+    written = values.file.parent / os.path.expanduser(text)
+    decoded = values.file.parent / os.path.expanduser(unquote(text).replace("\0", ""))
     return os.path.normpath(written if os.path.exists(written) else decoded)
 
 
 def read_address(values: Values) -> Address:
-    url = values.required("denodo.url", _FORMS)
+    values.require("denodo.url", _URL_FORMS)
+    url = values.section(DenodoKeys).url or ""
     if url.lower().startswith("file:"):
-        return Address("file", "", 0, path=_export_path(values))
+        return Address("file", "", 0, path=_export_path(values, url))
     match = _URL.fullmatch(url)
     try:
         parts = urlsplit(match[2] if match else "")
@@ -115,12 +120,11 @@ def read_address(values: Values) -> Address:
             )
     except ValueError:
         pass
-    values.problem("denodo.url", f"must look like {_FORMS}")
+    values.problem("denodo.url", f"must look like {_URL_FORMS}")
     return Address("", "", 0)
 
 
-def _jars(values: Values) -> tuple[Path, ...]:
-    path = values.path("denodo.driver-path") or Path()
+def _jars(values: Values, path: Path) -> tuple[Path, ...]:
     jars = [path] if os.path.isfile(path) else sorted(path.glob("*.jar")) if os.path.isdir(path) else []
     if not jars:
         values.problem(
@@ -129,17 +133,3 @@ def _jars(values: Values) -> tuple[Path, ...]:
             "or do without Java: denodo.url=postgresql://HOST:9996/admin",
         )
     return tuple(jars)
-
-
-def _jvm_options(values: Values) -> list[str]:
-    words = shlex.shlex(values.text("denodo.jvm-options") or "", posix=True)
-    # Backslashes belong to Windows paths, and # to passwords.
-    words.whitespace_split, words.escape, words.commenters = True, "", ""
-    try:
-        options = list(words)
-    except ValueError:
-        values.problem("denodo.jvm-options", "has a quote that is never closed")
-        return []
-    if not all(option.startswith("-") for option in options):
-        values.problem("denodo.jvm-options", "must be options that start with -. Quote any that holds a space")
-    return options

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from cryptography.hazmat.decrepit.ciphers.algorithms import TripleDES
 from cryptography.hazmat.primitives.ciphers import BlockCipherAlgorithm, Cipher, algorithms, modes
@@ -26,7 +27,7 @@ class _Aes:
         return algorithms.AES(hashlib.pbkdf2_hmac(self.digest, key, salt, iterations, self.key_bytes))
 
     def attempts(self, data: bytes, key: bytes, iterations: int) -> Iterator[str | None]:
-        yield _open(self.cipher(key, data[:16], iterations), data[16:32], data[32:])
+        yield _try_decrypt(self.cipher(key, data[:16], iterations), data[16:32], data[32:])
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,18 @@ class _Des:
             secret, iv = derived[:8] * 3, derived[8:]
         # With RandomIvGenerator, Jasypt stores an IV after the salt that these ciphers never use.
         for start in (8, 16):
-            yield _open(TripleDES(secret), iv, data[start:])
+            yield _try_decrypt(TripleDES(secret), iv, data[start:])
 
 
+Algorithm = Literal[
+    "PBEWITHHMACSHA512ANDAES_256",
+    "PBEWITHHMACSHA256ANDAES_256",
+    "PBEWITHHMACSHA256ANDAES_128",
+    "PBEWITHMD5ANDDES",
+    "PBEWITHMD5ANDTRIPLEDES",
+]
 _AES_256 = _Aes("sha512", 32)
-ALGORITHMS: dict[str, _Aes | _Des] = {
+ALGORITHMS: dict[Algorithm, _Aes | _Des] = {
     "PBEWITHHMACSHA512ANDAES_256": _AES_256,
     "PBEWITHHMACSHA256ANDAES_256": _Aes("sha256", 32),
     "PBEWITHHMACSHA256ANDAES_128": _Aes("sha256", 16),
@@ -66,8 +74,8 @@ def encrypt(plain: str, key: str, iterations: int = ITERATIONS) -> str:
     return f"ENC({base64.b64encode(salt + iv + body).decode()})"
 
 
-def decrypt(encoded: str, key: str, algorithm: str | None = None, iterations: int = ITERATIONS) -> str:
-    """Opens the text between ENC's brackets. A value does not name its algorithm, so each is tried."""
+def decrypt(encoded: str, key: str, algorithm: Algorithm | None = None, iterations: int = ITERATIONS) -> str:
+    """Decrypts the text between ENC's brackets. A value does not name its algorithm, so each one is tried."""
     try:
         data = base64.b64decode("".join(encoded.split()), validate=True)
     except ValueError:
@@ -95,8 +103,8 @@ def _md5_chain(start: bytes, first_suffix: bytes, later_suffix: bytes, iteration
     return digest
 
 
-def _open(cipher: BlockCipherAlgorithm, iv: bytes, body: bytes) -> str | None:
-    """The plain text, or None. Jasypt has no checksum, so a wrong key shows only as bad padding or noise."""
+def _try_decrypt(cipher: BlockCipherAlgorithm, iv: bytes, body: bytes) -> str | None:
+    """Returns None for a wrong key. Jasypt has no checksum, so only bad padding or control characters reveal one."""
     try:
         decryptor = Cipher(cipher, modes.CBC(iv)).decryptor()
         unpadder = PKCS7(cipher.block_size).unpadder()
@@ -104,5 +112,5 @@ def _open(cipher: BlockCipherAlgorithm, iv: bytes, body: bytes) -> str | None:
         plain = (unpadder.update(padded) + unpadder.finalize()).decode()
     except ValueError:
         return None
-    noise = any(unicodedata.category(char) == "Cc" and char not in "\t\r\n" for char in plain)
-    return None if noise else plain
+    is_noise = any(unicodedata.category(char) == "Cc" and char not in "\t\r\n" for char in plain)
+    return None if is_noise else plain

@@ -9,13 +9,14 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs12
 
+from bridge.config.declarations import ServerKeys
 from bridge.config.values import Values
 
 _JAVA_STORES = (b"\xfe\xed\xfe\xed", b"\xce\xce\xce\xce")
 
 
 class KeyPair(NamedTuple):
-    """Both in PEM. The service's own certificate comes first in the chain."""
+    """Both parts are PEM. The service's own certificate comes first in the chain."""
 
     chain: bytes
     key: bytes
@@ -33,25 +34,24 @@ class KeyPair(NamedTuple):
 
 
 def read_key_pair(values: Values) -> KeyPair | None:
-    setting = "server.ssl.certificate" if values.text("server.ssl.certificate") else "server.ssl.key-store"
-    store, key_file = (
-        values.existing_file(setting),
-        values.existing_file("server.ssl.certificate-private-key"),
-    )
-    store_password = values.text("server.ssl.key-store-password")
-    key_password = values.text("server.ssl.key-password")
+    keys = values.section(ServerKeys)
+    if values.is_set("server.ssl.certificate"):
+        store_key, store = "server.ssl.certificate", keys.certificate
+    else:
+        store_key, store = "server.ssl.key-store", keys.key_store
+    key_file, store_password, key_password = keys.private_key, keys.key_store_password, keys.key_password
     if store is None:
         if key_file:
             values.problem("server.ssl.certificate", "is not set, though its private key is")
         return None
     try:
-        # The content tells the format, so server.ssl.key-store-type is accepted but not needed.
+        # The content shows the format, so Spring's server.ssl.key-store-type is not needed.
         data = store.read_bytes()
         if b"-----BEGIN" in data:
             return read_pem(store, key_file or store, key_password or store_password)
-        return _read_pkcs12(data, store_password or key_password, values.text("server.ssl.key-alias"))
+        return _read_pkcs12(data, store_password or key_password, keys.key_alias)
     except ValueError as error:
-        values.problem(setting, f"names {store}, which {error}")
+        values.problem(store_key, f"names {store}, which {error}")
         return None
 
 

@@ -5,6 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bridge.config.declarations import LineageKeys, OpenLineageKeys
+from bridge.config.keys import Member
 from bridge.config.table import read_table
 from bridge.config.transport import Receiver, read_receiver
 from bridge.config.values import Values
@@ -12,7 +14,7 @@ from bridge.mapping.linking import PLACEHOLDERS, Candidate, Linking
 from bridge.model.estate import ViewRef
 from bridge.model.redaction import holds_credential
 
-_TYPE = r"[A-Za-z][\w ]*"
+_TYPE_NAME = r"[A-Za-z][\w ]*"
 
 
 @dataclass(frozen=True)
@@ -23,52 +25,49 @@ class OpenLineageSettings:
 
 
 def read_openlineage(values: Values) -> OpenLineageSettings:
-    url = values.url("openlineage.url", ("http", "https"))
-    api_key, receiver = values.text("openlineage.api-key"), None
-    if url:
-        endpoint = url if url.endswith("/lineage") else f"{url}/api/v1/lineage"
-        receiver = read_receiver(values, "openlineage", endpoint, gets_secret=bool(api_key))
-    return OpenLineageSettings(values.path("openlineage.file"), receiver, api_key)
+    keys = values.section(OpenLineageKeys)
+    receiver = None
+    if keys.url:
+        endpoint = keys.url if keys.url.endswith("/lineage") else f"{keys.url}/api/v1/lineage"
+        receiver = read_receiver(values, keys, "openlineage.url", endpoint, gets_secret=bool(keys.api_key))
+    return OpenLineageSettings(keys.file, receiver, keys.api_key)
 
 
 def read_linking(values: Values) -> Linking:
-    aliases = {
-        host.lower(): tuple(filter(None, re.split(r"[\s,]+", names)))
-        for _, host, names in values.members("lineage.host-alias")
-    }
-    patterns = tuple(pattern for _, _, pattern in sorted(values.members("lineage.file-pattern")))
-    return Linking(aliases, _templates(values), patterns, _consumers(values))
+    keys = values.section(LineageKeys)
+    aliases = {host.lower(): tuple(re.findall(r"[^\s,]+", names)) for host, names in keys.host_aliases.items()}
+    pattern_names = sorted(keys.file_patterns, key=lambda name: Member("lineage.file-pattern", name).key)
+    patterns = tuple(keys.file_patterns[name] for name in pattern_names)
+    consumers = _consumers(values, keys.consumers) if keys.consumers else {}
+    return Linking(aliases, _templates(values, keys.templates), patterns, consumers)
 
 
-def _templates(values: Values) -> dict[str, tuple[Candidate, ...]]:
+def _templates(values: Values, texts: dict[str, str]) -> dict[str, tuple[Candidate, ...]]:
     templates = {}
-    for key, name, text in values.members("lineage.template"):
+    for name, text in texts.items():
+        key = f"lineage.template.{name}"
         match = re.fullmatch(r"([A-Za-z]\w*(?:\s*,\s*[A-Za-z]\w*)*)\s+(\S.*)", text)
         if not match:
             values.problem(key, "must be a type and a name, such as: teradata_table teradata://{host}/{schema}/{table}")
         elif not set(re.findall(r"\{(.*?)\}", match[2])) <= set(PLACEHOLDERS):
             values.problem(key, f"may use only the placeholders {', '.join(PLACEHOLDERS)}")
         else:
-            templates[name.lower()] = tuple(Candidate(one.strip(), match[2]) for one in match[1].split(","))
+            templates[name.lower()] = tuple(Candidate(type_name.strip(), match[2]) for type_name in match[1].split(","))
     return templates
 
 
-def _consumers(values: Values) -> dict[ViewRef, tuple[Candidate, ...]]:
-    key = "lineage.consumers"
-    file = values.existing_file(key)
+def _consumers(values: Values, file: Path) -> dict[ViewRef, tuple[Candidate, ...]]:
     consumers: dict[ViewRef, dict[Candidate, None]] = defaultdict(dict)
     try:
-        for line, cells in (
-            read_table(file, ("database", "view", "qualifiedName"), values.warnings.append) if file else ()
-        ):
+        for line, cells in read_table(file, ("database", "view", "qualifiedName"), values.warnings.append):
             if missing := [name for name in ("database", "view", "qualifiedname") if name not in cells]:
                 raise ValueError(f"has no {missing[0]} on line {line}")
             name, type_name = cells["qualifiedname"], cells.get("type", "DataSet")
-            if not re.fullmatch(_TYPE, type_name):
-                raise ValueError(f"has no type's name under `type` on line {line}")
+            if not re.fullmatch(_TYPE_NAME, type_name):
+                raise ValueError(f"has no valid type name under `type` on line {line}")
             if holds_credential(name):
                 raise ValueError(f"has a credential in the name on line {line}")
             consumers[ViewRef(cells["database"], cells["view"]).folded][Candidate(type_name, name)] = None
     except ValueError as error:
-        values.problem(key, f"names {file}, which {error}")
-    return {view: tuple(found) for view, found in consumers.items()}
+        values.problem("lineage.consumers", f"names {file}, which {error}")
+    return {view: tuple(candidates) for view, candidates in consumers.items()}

@@ -1,4 +1,4 @@
-"""Reads a Java properties file, forgiving what editors and people do to one."""
+"""Reads a Java properties file. It tolerates stray spaces, any line ends and unescaped Windows paths."""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import javaproperties
 
-from bridge.config.keys import KEYS, Form, known_key
+from bridge.config.decoding import decode
+from bridge.config.fields import Mark
+from bridge.config.keys import SETTINGS, known_key
 from bridge.model.errors import SettingsError
-from bridge.model.text import decode
 
 _KEY_AND_VALUE = re.compile(r"\s*([\w.-]+)\s*[=:\s]\s*(.*)")
 _LONE_BACKSLASH = re.compile(r"(?<!\\)\\(?![\\:= ]|u[0-9a-fA-F]{4}|$)")
@@ -23,32 +24,35 @@ class Property(NamedTuple):
 
 
 def read_properties(file: Path) -> tuple[list[Property], list[str]]:
-    """The file's entries in order, and the problems that kept others from being read."""
+    """Returns the file's entries in order, and a problem for each entry that cannot be read."""
     try:
         with file.open("rb") as stream:
             data = stream.read(_MAX_BYTES + 1)
     except OSError as error:
         advice = "Name the file with --config, or make one with `denodo-purview-bridge init DIR`"
         raise SettingsError(file, [f"{error.strerror}. {advice}."]) from None
-    text = decode(data)
-    if len(data) > _MAX_BYTES or "\0" in text:
+    if len(data) > _MAX_BYTES:
         raise SettingsError(file, ["It is not a properties file. Save it as plain text, under 1 MB."])
-    found, problems = [], []
+    try:
+        text = decode(data).text
+    except ValueError as error:
+        raise SettingsError(file, [f"It {error}."]) from None
+    properties, problems = [], []
     for number, entry in _entries(text):
         try:
-            found += [Property(name, value, number) for name, value in javaproperties.loads(entry).items()]
+            properties += [Property(name, value, number) for name, value in javaproperties.loads(entry).items()]
         except ValueError:
-            problems.append(rf"Line {number} has a \u that is no Unicode escape. Write a backslash as \\.")
-    return found, problems
+            problems.append(rf"Line {number} has a \u that is not a Unicode escape. Write a backslash as \\.")
+    return properties, problems
 
 
 def escape_value(value: str) -> str:
-    """For a UTF-8 file that people will edit: only what must be escaped is."""
+    """Escapes as little as possible, because people will edit the file."""
     return value.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
 
 
 def _entries(text: str) -> Iterator[tuple[int, str]]:
-    """Each entry with its first line's number, continuation lines included."""
+    """Yields each entry, with its continuation lines, and the number of its first line."""
     lines: list[str] = []
     start = 0
     for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
@@ -69,10 +73,10 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _keep_backslashes(line: str) -> str:
-    r"""Takes C:\denodo\lib to the letter. Java would read it as C:denodolib."""
+    r"""Escapes the backslashes in a path such as C:\denodo\lib, which Java would read as C:denodolib."""
     match = _KEY_AND_VALUE.fullmatch(line)
     key = known_key(match[1]) if match else None
-    if not (match and key and KEYS[key].form is Form.PATH and _LONE_BACKSLASH.search(match[2])):
+    if not (match and key and SETTINGS[key].has(Mark.HOLDS_PATH) and _LONE_BACKSLASH.search(match[2])):
         return line
     continued = match[2].endswith(" \\")
     value = match[2].removesuffix("\\") if continued else match[2]

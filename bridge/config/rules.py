@@ -8,6 +8,7 @@ from pathlib import Path
 
 from yaml import Node
 
+from bridge.config.declarations import PolicyKeys
 from bridge.config.table import read_table
 from bridge.config.values import Values
 from bridge.config.yaml_nodes import Document
@@ -27,19 +28,17 @@ _ATTRIBUTES = ("attributes", "stakeholders", "links")
 
 
 def read_rules(values: Values) -> Rules:
-    environment = values.text("bridge.environment")
-    if environment and not LABEL.fullmatch(environment):
-        values.problem("bridge.environment", "must be at most 50 letters, digits, - or _, because it becomes a label")
+    keys = values.section(PolicyKeys)
     rules = Rules()
-    if file := values.existing_file("bridge.rules"):
+    if file := keys.rules:
         document = Document(file)
-        rules = _Reader(document, file.parent, values.warnings.append).read()
+        rules = _RulesReader(document, file.parent, values.warnings.append).read()
         for line, text in sorted(set(document.problems)):
             values.file_problem(f"{file}, line {line}: {text}")
-    return replace(rules, environment=environment)
+    return replace(rules, environment=keys.environment)
 
 
-class _Reader:
+class _RulesReader:
     def __init__(self, document: Document, folder: Path, warn: Callable[[str], None]) -> None:
         self._warn = warn
         self._doc = document
@@ -92,13 +91,13 @@ class _Reader:
 
     def _match(self, node: Node | None, keys: tuple[str, ...]) -> Match:
         doc, entries = self._doc, self._doc.entries(node, keys)
-        kinds = {doc.text(one).lower(): one for one in doc.items(entries.pop("kind", None))}
+        kinds = {doc.text(item).lower(): item for item in doc.items(entries.pop("kind", None))}
         for kind in kinds.keys() - {*_KINDS, ""}:
             doc.problem(kinds[kind], f"the kind must be one of {', '.join(_KINDS)}")
         patterns = {}
         for field, value in entries.items():
             try:
-                texts = [doc.text(one) for one in doc.items(value) or [value]]
+                texts = [doc.text(item) for item in doc.items(value) or [value]]
                 patterns[field] = tuple(compile_pattern(text, folder=field == "folder") for text in texts)
             except re.error:
                 doc.problem(value, "a pattern can capture each name only once")
@@ -110,9 +109,8 @@ class _Reader:
         if not entries.keys() - {"name", "match"}:
             doc.problem(node, f"the rule sets nothing. Give it {', '.join((*_ATTRIBUTES, *_CONTACTS))}")
         match = self._match(entries.get("match"), ("kind", *FIELDS))
-        captures = {*FIELDS, *(name for some in match.patterns.values() for one in some for name in one.groupindex)} - {
-            "tag"
-        }
+        patterns = [pattern for alternatives in match.patterns.values() for pattern in alternatives]
+        captures = {*FIELDS, *(name for pattern in patterns for name in pattern.groupindex)} - {"tag"}
         attributes, links = {}, set()
         for key in _ATTRIBUTES:
             for name, value in doc.entries(entries.get(key)).items():
@@ -134,9 +132,9 @@ class _Reader:
         )
 
     def _attribute_name(self, name: str, node: Node) -> str:
-        group, _, own = name.rpartition(".")
-        full_name = f"{group or self._group}.{own}"
-        if not (_NAME.fullmatch(own) and _NAME.fullmatch(group or "default")):
+        group, _, short_name = name.rpartition(".")
+        full_name = f"{group or self._group}.{short_name}"
+        if not (_NAME.fullmatch(short_name) and _NAME.fullmatch(group or "default")):
             self._doc.problem(node, f'the name "{name}" {_NAME_RULE}, perhaps after a group and a dot')
         elif (first := self._spellings.setdefault(full_name.lower(), full_name)) != full_name:
             self._doc.problem(node, f'"{full_name}" differs from "{first}" only in case')

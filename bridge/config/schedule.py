@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
+from bridge.config.declarations import ScheduleKeys
+from bridge.config.fields import check_readable, resolve_path
 from bridge.config.values import Values
 from bridge.model.errors import Rejected
 from bridge.model.request import SyncRequest, parse_request, read_json
-from bridge.model.text import suggestion
 
 
 class Job(NamedTuple):
@@ -27,38 +27,33 @@ class ScheduleSettings:
 
 
 def read_schedule(values: Values) -> ScheduleSettings:
-    requests = {key: name for key, name, _ in values.members("schedule.request")}
+    keys = values.section(ScheduleKeys)
     jobs = []
-    for key, name, cron in values.members("schedule.cron"):
+    for name, cron in keys.crons.items():
+        cron_key, request_key = f"schedule.cron.{name}", f"schedule.request.{name}"
         try:
             next(CronSim(cron, datetime.now(UTC)))
         except (CronSimError, StopIteration) as error:
-            values.problem(key, f"is no cron expression ({error or 'it never fires'}). 0 2 * * * is 02:00 each day")
-        request_key = key.replace(".cron.", ".request.", 1)
-        if requests.pop(request_key, None) is None:
-            values.problem(key, f"has no request. Give schedule.request.{name}: a file such as input.json, or JSON")
+            cause = str(error) or "it never fires"
+            values.problem(cron_key, f"is no cron expression ({cause}). 0 2 * * * is 02:00 each day")
+        if not values.is_set(request_key):
+            values.problem(cron_key, f"has no request. Give {request_key}: a file such as input.json, or JSON")
         elif request := _request(values, request_key):
             jobs.append(Job(name, cron.strip(), request))
-    for key, name in requests.items():
-        values.problem(key, f"is set, but schedule.cron.{name} is not")
-    return ScheduleSettings(tuple(jobs), _time_zone(values), values.flag("schedule.paused"))
+    for name in keys.requests:
+        if not values.is_set(f"schedule.cron.{name}"):
+            values.problem(f"schedule.request.{name}", f"is set, but schedule.cron.{name} is not")
+    return ScheduleSettings(tuple(jobs), keys.time_zone, keys.paused)
 
 
 def _request(values: Values, key: str) -> SyncRequest | None:
     text = (values.text(key) or "").strip()
     try:
-        if text.startswith("{"):
-            return parse_request(read_json(text.encode()))
-        if file := values.existing_file(key):
-            return parse_request(read_json(file.read_bytes()))
+        is_json = text.startswith("{")
+        data = text.encode() if is_json else check_readable(resolve_path(text, values.file.parent)).read_bytes()
+        return parse_request(read_json(data))
     except Rejected as error:
-        values.problem(key, f"is no valid request. {error.message.rstrip('.')}")
+        values.problem(key, f"is not a valid request. {error.message}")
+    except ValueError as error:
+        values.problem(key, str(error))
     return None
-
-
-def _time_zone(values: Values) -> tzinfo:
-    name, known = values.text("schedule.time-zone") or "", available_timezones()
-    if name in known:
-        return ZoneInfo(name)
-    values.problem("schedule.time-zone", f"must be a zone such as Europe/Madrid.{suggestion(name, known)}".rstrip(".?"))
-    return UTC

@@ -1,18 +1,19 @@
 """The settings of the HTTPS service."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.config.declarations import ServerKeys
 from bridge.config.key_store import KeyPair, read_key_pair
+from bridge.config.keys import Member
 from bridge.config.values import Values
 
 
 class Role(IntEnum):
-    """Each includes those before it."""
+    """Each role may do all that the roles before it may."""
 
     READ = 1
     SYNC = 2
@@ -34,11 +35,11 @@ class ServerSettings:
     api_token: str | None = field(repr=False)
     tls: bool
     key_pair: KeyPair | None = field(repr=False)
-    """None when the service is to make its own."""
+    """If this is None, the service makes its own certificate."""
     named_tokens: Mapping[str, Caller] = field(default_factory=dict, repr=False)
     client_ca: Path | None = None
     is_open: bool = False
-    """Whether callers need no token. Only server.allow-unauthenticated makes it so."""
+    """If true, callers need no token. Only server.allow-unauthenticated can make it true."""
 
     @property
     def needs_own_token(self) -> bool:
@@ -46,48 +47,42 @@ class ServerSettings:
 
     @property
     def callers(self) -> dict[str, Caller]:
-        """By token."""
+        """Maps each token to its caller."""
         return {**self.named_tokens, **({self.api_token: Caller("api-token", Role.DELETE)} if self.api_token else {})}
 
     @property
     def url(self) -> str:
-        """Where a client on this machine reaches the service."""
+        """The address at which a client on this machine reaches the service."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.address, self.address)
         return f"{'https' if self.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
 
 
 def read_server(values: Values) -> ServerSettings:
-    address = values.required("server.address", "the address to listen on").strip("[]")
-    if not re.fullmatch(r"[A-Za-z0-9.:_-]{1,200}", address):
-        values.problem("server.address", "must be an IP address or a host name")
-    token = _token(values, "server.api-token")
-    named = _named_tokens(values, token)
-    is_open = values.flag("server.allow-unauthenticated") and not (token or named)
-    tls = values.flag("server.ssl.enabled")
-    port = values.number("server.port", 1, 65535)
-    client_ca = values.ca_file("server.ssl.client-ca")
-    if client_ca and not tls:
+    keys = values.section(ServerKeys)
+    named_tokens = _named_tokens(values, keys)
+    if keys.client_ca and not keys.tls:
         values.problem("server.ssl.client-ca", "is set, but server.ssl.enabled=false. Nothing would be checked")
-    key_pair = read_key_pair(values) if tls else None
-    return ServerSettings(address, port, token, tls, key_pair, named, client_ca, is_open)
+    return ServerSettings(
+        address=keys.address.strip("[]"),
+        port=keys.port,
+        api_token=keys.api_token,
+        tls=keys.tls,
+        key_pair=read_key_pair(values) if keys.tls else None,
+        named_tokens=named_tokens,
+        client_ca=keys.client_ca,
+        is_open=keys.allow_unauthenticated and not (keys.api_token or named_tokens),
+    )
 
 
-def _token(values: Values, key: str) -> str | None:
-    token = values.text(key)
-    if token and not re.fullmatch(r"[!-~]+", token):
-        values.problem(key, "must be ASCII without spaces, because it travels in a header")
-    return token
-
-
-def _named_tokens(values: Values, api_token: str | None) -> dict[str, Caller]:
-    roles = {key.replace(".role.", ".token.", 1): key for key, _, _ in values.members("server.role")}
+def _named_tokens(values: Values, keys: ServerKeys) -> dict[str, Caller]:
+    roles = {}
+    for name, role in keys.roles.items():
+        roles[Member("server.token", name).key] = Role[role.upper()]
+        if not values.is_set(f"server.token.{name}"):
+            values.problem(f"server.role.{name}", f"is set, but server.token.{name} is not")
     callers: dict[str, Caller] = {}
-    for key, name, _ in values.members("server.token"):
-        token, role_key = _token(values, key) or "", roles.pop(key, None)
-        role = values.choice(role_key, list(map(str, Role))) if role_key else None
-        if token in (api_token, *callers):
-            values.problem(key, "is the same as another token. Give each caller its own")
-        callers[token] = Caller(name, Role[(role or "read").upper()])
-    for token_key, key in roles.items():
-        values.problem(key, f"is set, but {token_key} is not")
+    for name, token in keys.tokens.items():
+        if token in (keys.api_token, *callers):
+            values.problem(f"server.token.{name}", "is the same as another token. Give each caller its own")
+        callers[token] = Caller(name, roles.get(Member("server.token", name).key, Role.READ))
     return callers

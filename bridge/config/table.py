@@ -1,4 +1,4 @@
-"""Reads a CSV file as spreadsheets save one."""
+"""Reads a CSV file in the forms that spreadsheets save."""
 
 import csv
 import io
@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.config.decoding import decode
 from bridge.mapping.rules.template import heading
-from bridge.model.text import decode
 
 _MAX_BYTES = 20 * 1024 * 1024
 
@@ -17,11 +17,14 @@ _MAX_BYTES = 20 * 1024 * 1024
 class TableRow(NamedTuple):
     line: int
     cells: dict[str, str]
-    """By `heading`. An empty cell is left out."""
+    """The cells by their normalized heading. An empty cell is left out."""
 
 
 def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None]) -> list[TableRow]:
-    """The rows below the first one that has every needed heading. A ValueError's text follows the file's name."""
+    """Returns the rows below the first row that has every needed heading.
+
+    A ValueError's text continues a sentence that starts with the file's name.
+    """
     try:
         with file.open("rb") as stream:
             data = stream.read(_MAX_BYTES + 1)
@@ -31,10 +34,11 @@ def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None])
         raise ValueError("is a workbook. Save it as CSV")
     if len(data) > _MAX_BYTES:
         raise ValueError("is larger than 20 MB")
-    text, wanted = unicodedata.normalize("NFC", decode(data)), set(map(heading, needed))
+    decoded = decode(data)
+    text, wanted = unicodedata.normalize("NFC", decoded.text), set(map(heading, needed))
     if control := re.search("[\0-\b\x0e-\x1f]", text.rstrip("\x1a")):
         raise ValueError(f"has a control character on line {text.count(chr(10), 0, control.start()) + 1}")
-    if b"\0" not in data and text != unicodedata.normalize("NFC", data.decode("utf-8-sig", errors="replace")):
+    if not decoded.is_unicode:
         warn(f"{file} is not Unicode, so it is read as Western European. For other letters, save it as CSV UTF-8.")
     # The separator is the one under which the headings appear.
     for separator in ",;\t|":
@@ -65,6 +69,6 @@ def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> 
                 rows.append(TableRow(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell}))
             line = reader.line_num + 1
     except csv.Error as error:
-        if header:  # Before it, the separator may just be the wrong one.
+        if header:  # An error before the header may only mean that this is the wrong separator.
             raise ValueError(f"has a stray or unclosed quote on line {line} ({error})") from None
     return rows if header else None

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from bridge.config.declarations import OpenLineageKeys, WebhookKeys
 from bridge.config.values import Values
 
 
 def is_loopback(host: str) -> bool:
-    """Judged by the host as it is written, since what a name resolves to can change."""
+    """Judges the host as it is written, because the address that a name resolves to can change."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -25,32 +26,33 @@ def tls_advice(section: str) -> str:
 
 
 def refuse_plain_http(values: Values, key: str, url: str, proxy: str | None = None) -> None:
-    """For an address that a secret is sent to."""
+    """Notes a problem if a secret sent to this address would leave the machine unencrypted."""
     section = key.partition(".")[0]
     hosts = [urlsplit(hop).hostname or "" for hop in (url, proxy) if hop]
-    is_allowed = values.flag(f"{section}.allow-insecure")
-    if url.lower().startswith("http:") and not (is_allowed or all(map(is_loopback, hosts))):
+    if url.lower().startswith("http:") and not all(map(is_loopback, hosts)):
         values.problem(
             key, f"starts with http://, so a secret would travel unencrypted. Use https://. {tls_advice(section)}"
         )
 
 
 def is_plain_loopback(url: str) -> bool:
-    """Such a call must not take the environment's proxy, which would carry it off the machine unencrypted."""
+    """A call to such an address must bypass any proxy, which would carry it off the machine unencrypted."""
     return url.lower().startswith("http:") and is_loopback(urlsplit(url).hostname or "")
 
 
 @dataclass(frozen=True)
 class Receiver:
-    """A server that the bridge posts to: the webhook, or OpenLineage's."""
+    """A server that the bridge posts to: the webhook, or the OpenLineage server."""
 
     url: str = field(repr=False)
     ca_file: Path | None
     verifies_tls: bool
 
 
-def read_receiver(values: Values, section: str, url: str, *, gets_secret: bool) -> Receiver:
-    if gets_secret:
-        refuse_plain_http(values, f"{section}.url", url)
-    ca_file = values.ca_file(f"{section}.ca-file")
-    return Receiver(url, ca_file, verifies_tls=bool(ca_file) or not values.flag(f"{section}.allow-insecure"))
+def read_receiver(
+    values: Values, keys: WebhookKeys | OpenLineageKeys, url_key: str, url: str, *, gets_secret: bool
+) -> Receiver:
+    allows_insecure = keys.allow_insecure
+    if gets_secret and not allows_insecure:
+        refuse_plain_http(values, url_key, url)
+    return Receiver(url, keys.ca_file, verifies_tls=bool(keys.ca_file) or not allows_insecure)

@@ -1,31 +1,36 @@
-"""Looks a setting up in the arguments, the environment and the file, and collects what is wrong."""
+"""Looks settings up in the -D arguments, the environment and the file, and collects every problem."""
 
 import os
 import re
-import ssl
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple, TypeVar, cast
+
+from pydantic import ValidationError
 
 from bridge.config import jasypt
-from bridge.config.keys import KEYS, Form, family_member, known_key, nearly_ours, relax
+from bridge.config.declarations import JasyptKeys
+from bridge.config.decoding import decode
+from bridge.config.fields import Mark, Section, relax
+from bridge.config.keys import SETTINGS, Member, Setting, canonical_key, family_member, known_key, settings_of
+from bridge.config.near_misses import intended_key, replacement_of
+from bridge.config.placeholders import Placeholders
 from bridge.config.properties import read_properties
 from bridge.model.errors import SettingsError
 from bridge.model.redaction import holds_credential
-from bridge.model.text import decode
+
+SectionT = TypeVar("SectionT", bound=Section)
 
 _JAVA_PROPERTY = ("java.", "javax.", "jdk.", "sun.")
-_PLACEHOLDER_MARK = re.compile(r"\$\{|\{|\}")
-_PLACEHOLDER_NAME = re.compile(r"\$\{([^:{}]+)")
-_SECRET_KEY = re.compile(r"password$|secret$|token$|\.token\.|api.?key$|webhook.url", re.IGNORECASE)
-_INDIRECT = re.compile(r"""["']?(ENC\(|FILE\(|\$\{[^:]*\}$)""")
-_MAX_NESTING = 10
-_IN_FILE = re.compile(r"FILE\((.+)\)", re.DOTALL)
+_SECRET_NAME = re.compile(r"password$|secret$|token$|\.token\.|api.?key$|webhook.url", re.IGNORECASE)
+_REFERENCE_TO_SECRET = re.compile(r"""["']?(ENC\(|FILE\(|\$\{[^:]*\}$)""")
+_FROM_FILE = re.compile(r"FILE\((.+)\)", re.DOTALL)
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
+_MAX_SECRET_BYTES = 2**16
 
 
-class Layer(Enum):
+class _Layer(Enum):
     FILE = auto()
     ENVIRONMENT = auto()
     ARGUMENT = auto()
@@ -33,14 +38,25 @@ class Layer(Enum):
 
 class _Entry(NamedTuple):
     name: str
-    """As the user spelled it."""
+    """The key as the user spelled it."""
     value: str
     origin: str
-    layer: Layer
+    layer: _Layer
+
+
+class _LazySection:
+    """Stands in for an instance of a section, and validates each setting when its attribute is read."""
+
+    def __init__(self, section: type[Section], read: Callable[[Setting], object]) -> None:
+        self._settings = {setting.attribute: setting for setting in settings_of(section)}
+        self._read = read
+
+    def __getattr__(self, attribute: str) -> object:
+        return self._read(self._settings[attribute])
 
 
 class Values:
-    """A getter notes a bad value and returns a harmless one, so that `check` can list every problem."""
+    """The settings that a command was given. Read those that the command needs, and then call `check`."""
 
     def __init__(
         self, file: Path, defines: Mapping[str, str] | None = None, environ: Mapping[str, str] | None = None
@@ -48,231 +64,189 @@ class Values:
         self.file = file.absolute()
         self.warnings: list[str] = []
         self._defines = dict(defines or {})
-        self._environ = dict(os.environ if environ is None else environ)
         self._entries: dict[str, _Entry] = {}
-        self._members: dict[str, tuple[str, str]] = {}
-        self._faulty: set[str] = set()
+        self._members: dict[str, Member] = {}
+        self._faulty_keys: set[str] = set()
+        self._validated: dict[str, object] = {}
+        environ = dict(os.environ if environ is None else environ)
         properties, self._problems = read_properties(file)
-        self._variables = {entry.name: entry.value for entry in properties}
-        self._placeholders = {name for value in self._variables.values() for name in _PLACEHOLDER_NAME.findall(value)}
+        self._properties = {name: value for name, value, _ in properties}
+        self._placeholders = Placeholders(self._defines, environ, self._properties)
         for name, value, line in properties:
             earlier = self._entries.get(known_key(name) or "")
             if earlier and earlier.value != value:
                 self.warnings.append(f"{name} is set on {earlier.origin} and line {line}. The later one counts.")
-            self._add(_Entry(name, value, f"line {line}", Layer.FILE))
-        for name, value in self._environ.items():
-            self._add(_Entry(name, value, f"environment variable {name}", Layer.ENVIRONMENT))
+            self._add(_Entry(name, value, f"line {line}", _Layer.FILE))
+        for name, value in environ.items():
+            self._add(_Entry(name, value, f"environment variable {name}", _Layer.ENVIRONMENT))
         for name, value in self._defines.items():
-            self._add(_Entry(name, value, f"argument -D{name}", Layer.ARGUMENT))
+            self._add(_Entry(name, value, f"argument -D{name}", _Layer.ARGUMENT))
 
-    def _add(self, entry: _Entry) -> None:
-        key = known_key(entry.name)
-        if member := family_member(entry.name):
-            # A variable's name cannot hold dots or dashes, but must still override the file's key.
-            family, own_name = member
-            key = f"{family}.{re.sub('[_-]', '.', own_name).lower()}"
-            first_name = self._members.setdefault(key, member)[1]
-            earlier = self._entries.get(key)
-            is_override = earlier and Layer.ENVIRONMENT in {earlier.layer} ^ {entry.layer}
-            if earlier and own_name != first_name and not is_override:
-                self._problems.append(
-                    f"{entry.name} ({entry.origin}) clashes with {earlier.name} ({earlier.origin}), because case and "
-                    "punctuation in a key do not count. Rename one of them."
-                )
-        if key:
-            self._entries[key] = entry
-        else:
-            self._note_unknown(entry)
+    def section(self, section: type[SectionT]) -> SectionT:
+        """Returns the section's typed settings. A bad one is noted as a problem, and reads as its default.
 
-    def _note_unknown(self, entry: _Entry) -> None:
-        name, in_environment = entry.name, entry.layer is Layer.ENVIRONMENT
-        is_for_java = entry.layer is Layer.ARGUMENT and name.startswith(_JAVA_PROPERTY)
-        if is_for_java or name == jasypt.KEY_NAME or relax(name) in map(relax, self._placeholders):
-            return
-        if meant := nearly_ours(name, in_environment=in_environment):
-            # Ignoring it could lift a limit that the user believes to be in force.
-            self._problems.append(f'{name} ({entry.origin}) is no setting. Did you mean "{meant}"? If not, remove it.')
-        elif not in_environment:
-            # A line with no value is often the tail of a password that was wrapped by mistake.
-            shown = f'key "{name}"' if entry.value else "text"
-            self.warnings.append(f"Unknown {shown} ({entry.origin}) is ignored.")
-
-    @property
-    def has_plain_secret(self) -> bool:
-        """Whether the file itself holds a secret, and not just where to find one."""
-        return any(
-            (_SECRET_KEY.search(name) and not _INDIRECT.match(value)) or holds_credential(value)
-            for name, value in self._variables.items()
-            if value
-        )
-
-    def problem(self, key: str, text: str) -> None:
-        """Notes the first problem of each key; later ones only follow from it."""
-        if key not in self._faulty:
-            self._faulty.add(key)
-            origin = f" ({self._entries[key].origin})" if key in self._entries else ""
-            spelled = self._entries[key].name if key in self._entries else ""
-            shown = key.replace("purview.", "atlas.") if relax(spelled).startswith("atlas") else key
-            self._problems.append(f"{shown}{origin} {text}.")
-
-    def file_problem(self, text: str) -> None:
-        """One in a file that a setting names."""
-        self._problems.append(text if text.endswith("?") else f"{text}.")
+        Only the attributes that are read get validated. So `restore`, for example, runs without Denodo's password.
+        """
+        return cast(SectionT, _LazySection(section, self._read))
 
     def check(self) -> None:
         if self._problems:
             raise SettingsError(self.file, self._problems)
 
-    def text(self, key: str) -> str | None:
-        """The value with placeholders filled, FILE(...) read and ENC(...) opened. An empty value counts as not set."""
-        default, form = KEYS.get(key, (None, Form.SECRET))
-        entry = self._entries.get(key)
-        if entry is None:
-            return default
-        try:
-            value = self._fill(entry.value, form) if entry.layer is Layer.FILE else entry.value
-            bare = value.strip()
-            if len(bare) > 1 and bare[0] == bare[-1] and bare[0] in "\"'" and bare[0] not in bare[1:-1]:
-                bare = bare[1:-1]
-                if form is Form.SECRET and not (jasypt.ENCRYPTED.fullmatch(bare) or _IN_FILE.fullmatch(bare)):
-                    self.warnings.append(f"{key} ({entry.origin}) is in quotes, which count as part of it.")
-            if in_file := _IN_FILE.fullmatch(bare):
-                value = bare = self._read_secret(in_file[1])
-            if encrypted := jasypt.ENCRYPTED.fullmatch(bare):
-                value = self._decrypt(key, encrypted[1])
-            elif bare.startswith("ENC("):
-                raise ValueError("starts with ENC( but does not end with its closing bracket")
-            elif form is not Form.SECRET:
-                value = bare
-            if "\0" in value or re.search("[\ud800-\udfff]", value):
-                raise ValueError("holds a character that is not text")
-        except ValueError as error:
-            self.problem(key, str(error))
-            return default
-        return value or default
+    def require(self, key: str, what_to_give: str) -> None:
+        if not self.is_set(key):
+            self.problem(key, f"is not set. Give {what_to_give}")
 
-    def required(self, key: str, meaning: str) -> str:
-        value = self.text(key)
-        if value is None:
-            self.problem(key, f"is not set. Give {meaning}")
-        return value or ""
+    def problem(self, key: str, text: str) -> None:
+        """Notes only the first problem of each key, because later ones follow from it."""
+        canonical = canonical_key(key) or key
+        if canonical in self._faulty_keys:
+            return
+        self._faulty_keys.add(canonical)
+        if entry := self._entries.get(canonical):
+            spellings = SETTINGS[key].spellings if key in SETTINGS else []
+            spelled = next((spelling for spelling in spellings if relax(spelling) == relax(entry.name)), key)
+            key = f"{spelled} ({entry.origin})"
+        self.file_problem(f"{key} {text}")
 
-    def number(self, key: str, low: int, high: int) -> int:
-        value = self.text(key) or ""
-        if not (re.fullmatch(r"[0-9]{1,9}", value) and low <= int(value) <= high):
-            self.problem(key, f"must be a whole number from {low} to {high}")
-            return low
-        return int(value)
+    def file_problem(self, text: str) -> None:
+        """Notes a problem whose text says where it is, such as one in the rules file."""
+        self._problems.append(text if text.endswith(("?", ".")) else f"{text}.")
 
-    def choice(self, key: str, options: Collection[str]) -> str | None:
-        value = self.text(key)
-        chosen = next((option for option in options if relax(option) == relax(value or "")), None)
-        if value and not chosen:
-            self.problem(key, f"must be one of {', '.join(options)}")
-        return chosen
+    def is_set(self, key: str) -> bool:
+        """Tells whether the key has a value, valid or not."""
+        return self.text(key) is not None or self.has_problem(key)
 
-    def flag(self, key: str) -> bool:
-        return self.choice(key, ("true", "false")) == "true"
-
-    def url(self, key: str, schemes: Collection[str] = ("https",), *, credentials: bool = False) -> str | None:
-        """An address without its query, fragment and last slash."""
-        value = self.text(key)
-        if value is None:
-            return None
-        try:
-            parts = urlsplit(value)
-            valid = parts.scheme in schemes and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid or re.search(r"[\s<>]", value):
-            self.problem(key, f"must be an address that starts with {' or '.join(s + '://' for s in schemes)}")
-            return None
-        host = parts.netloc if credentials else parts.netloc.rpartition("@")[2]
-        return f"{parts.scheme}://{host}{parts.path}".rstrip("/")
-
-    def ca_file(self, key: str) -> Path | None:
-        path = self.existing_file(key)
-        if path:
-            try:
-                ssl.create_default_context(cafile=path)
-            except OSError:
-                self.problem(key, f"names {path}, which holds no PEM certificate")
-        return path
-
-    def path(self, key: str) -> Path | None:
-        value = self.text(key)
-        if value is None:
-            return None
-        # Spring's prefixes. There is no class path here, so both mean a file beside the settings.
-        value = re.sub(r"^(classpath:/?|file:(//(?=/))?)", "", value)
-        return Path(os.path.normpath(self.file.parent / os.path.expanduser(value)))
-
-    def existing_file(self, key: str) -> Path | None:
-        path = self.path(key)
-        if path and not (os.path.isfile(path) and os.access(path, os.R_OK)):
-            self.problem(key, f"names {path}, which is not a file that the bridge can read")
-            return None
-        return path
-
-    def members(self, family: str) -> list[tuple[str, str, str]]:
-        """Each key of the family that is set, with the user's own name and the value."""
-        keys = ((key, name) for key, (its_family, name) in self._members.items() if its_family == family)
-        return [(key, name, value) for key, name in keys if (value := self.text(key))]
+    def has_problem(self, key: str) -> bool:
+        return canonical_key(key) in self._faulty_keys
 
     def is_from_environment(self, key: str) -> bool:
-        return key in self._entries and self._entries[key].layer is Layer.ENVIRONMENT
+        entry = self._entries.get(canonical_key(key) or key)
+        return entry is not None and entry.layer is _Layer.ENVIRONMENT
+
+    @property
+    def has_plain_secret(self) -> bool:
+        """Tells whether the file itself holds a secret, and not just a reference to one."""
+        return any(
+            (_SECRET_NAME.search(name) and not _REFERENCE_TO_SECRET.match(value)) or holds_credential(value)
+            for name, value in self._properties.items()
+            if value
+        )
 
     def java_defines(self) -> list[str]:
         return [f"-D{name}={value}" for name, value in self._defines.items() if name.startswith(_JAVA_PROPERTY)]
 
-    def _read_secret(self, name: str) -> str:
-        path = self.file.parent / os.path.expanduser(name.strip())
+    def text(self, key: str) -> str | None:
+        """Returns the user's text for a key, before validation. An empty value counts as not set."""
+        entry = self._entries.get(canonical_key(key) or key)
         try:
-            with path.open("rb") as stream:
-                text = decode(stream.read(2**16)).rstrip("\r\n")
-        except OSError as error:
-            raise ValueError(f"is to come from {path}, which cannot be read: {error.strerror}") from None
-        if not text:
-            raise ValueError(f"is to come from {path}, which is empty")
-        return text
+            return (self._expand(key, entry) or None) if entry else None
+        except ValueError as error:
+            self.problem(key, str(error))
+            return None
+
+    def _add(self, entry: _Entry) -> None:
+        key = canonical_key(entry.name)
+        if key is None:
+            self._note_unknown(entry)
+            return
+        if member := family_member(entry.name):
+            first_name = self._members.setdefault(key, member).name
+            earlier = self._entries.get(key)
+            # An environment variable cannot spell a name with dots or dashes, so its spelling may differ.
+            is_override = earlier and (earlier.layer is _Layer.ENVIRONMENT) != (entry.layer is _Layer.ENVIRONMENT)
+            if earlier and member.name != first_name and not is_override:
+                self._problems.append(
+                    f"{entry.name} ({entry.origin}) clashes with {earlier.name} ({earlier.origin}), because case and "
+                    "punctuation in a key do not count. Rename one of them."
+                )
+        self._entries[key] = entry
+
+    def _note_unknown(self, entry: _Entry) -> None:
+        """A removed or mistyped key is an error, because ignoring it could lift a limit that the user relies on."""
+        name, in_environment = entry.name, entry.layer is _Layer.ENVIRONMENT
+        is_for_java = entry.layer is _Layer.ARGUMENT and name.startswith(_JAVA_PROPERTY)
+        if replacement := replacement_of(name):
+            variable = f" ({re.sub('[.-]', '_', replacement).upper()})" if in_environment else ""
+            advice = f'Rename it to "{replacement}"{variable}'
+            self._problems.append(f"{name} ({entry.origin}) is no longer a setting. {advice}.")
+        elif is_for_java or name == jasypt.KEY_NAME or self._placeholders.is_used(name):
+            return
+        elif intended := intended_key(name, in_environment=in_environment):
+            advice = f'Did you mean "{intended}"? If not, remove it'
+            self._problems.append(f"{name} ({entry.origin}) is not a setting. {advice}.")
+        elif not in_environment:
+            # A line with no value is often the tail of a password that was wrapped by mistake, so it is not shown.
+            shown = f'key "{name}"' if entry.value else "text"
+            self.warnings.append(f"Unknown {shown} ({entry.origin}) is ignored.")
+
+    def _read(self, setting: Setting) -> object:
+        if setting.key not in self._validated:
+            self._validated[setting.key] = self._read_family(setting) if setting.is_family else self._read_key(setting)
+        return self._validated[setting.key]
+
+    def _read_key(self, setting: Setting) -> object:
+        text, default = self.text(setting.key), setting.field.default
+        value = None if text is None else self._validate(setting, setting.key, text)
+        return self._validate(setting, setting.key, default) if value is None and default is not None else value
+
+    def _read_family(self, setting: Setting) -> dict[str, object]:
+        members: dict[str, object] = {}
+        for family, name in self._members.values():
+            if family == setting.key and (text := self.text(f"{family}.{name}")):
+                members |= self._validate(setting, f"{family}.{name}", {name: text}) or {}
+        return members
+
+    def _validate(self, setting: Setting, key: str, given: object) -> Any:
+        """Returns the typed value, or notes a problem and returns None."""
+        try:
+            section = setting.section.model_validate({setting.key: given}, context=self.file.parent)
+        except ValidationError as error:
+            own_wording = error.errors()[0].get("ctx", {}).get("error")
+            self.problem(key, str(own_wording or f"must be {setting.allowed_values}"))
+            return None
+        return getattr(section, setting.attribute)
+
+    def _expand(self, key: str, entry: _Entry) -> str:
+        """Fills placeholders, drops quotes, reads FILE(...) and decrypts ENC(...)."""
+        member = family_member(key)
+        is_secret = SETTINGS[member.family if member else key].has(Mark.SECRET)
+        value = self._placeholders.fill(entry.value, is_secret=is_secret) if entry.layer is _Layer.FILE else entry.value
+        bare = value.strip()
+        if _QUOTED.fullmatch(bare):
+            bare = bare[1:-1]
+            if is_secret and not (jasypt.ENCRYPTED.fullmatch(bare) or _FROM_FILE.fullmatch(bare)):
+                self.warnings.append(f"{key} ({entry.origin}) is in quotes, which count as part of it.")
+        if reference := _FROM_FILE.fullmatch(bare):
+            value = bare = _read_value_file(self.file.parent / os.path.expanduser(reference[1].strip()))
+        if encrypted := jasypt.ENCRYPTED.fullmatch(bare):
+            value = self._decrypt(key, encrypted[1])
+        elif bare.startswith("ENC("):
+            raise ValueError("starts with ENC( but does not end with its closing bracket")
+        elif not is_secret:
+            value = bare
+        if re.search("[\0\ud800-\udfff]", value):
+            raise ValueError("holds a character that is not text")
+        return value
 
     def _decrypt(self, key: str, encoded: str) -> str:
         if key.startswith("jasypt."):
             raise ValueError("cannot itself be encrypted")
-        secret = self._variable(jasypt.KEY_NAME) or self.text("jasypt.encryptor.password")
-        if not secret:
+        keys = self.section(JasyptKeys)
+        password = self._placeholders.variable(jasypt.KEY_NAME) or keys.password
+        if not password:
             raise ValueError(f"is encrypted, but there is no key. Set {jasypt.KEY_NAME}")
-        algorithm = self.choice("jasypt.encryptor.algorithm", jasypt.ALGORITHMS)
-        iterations = self.number("jasypt.encryptor.key-obtention-iterations", 1, 10_000_000)
-        return jasypt.decrypt(encoded, secret, algorithm, iterations)
-
-    def _variable(self, name: str) -> str | None:
-        spellings = (name, re.sub(r"\W", "_", name).upper())
-        return next((s[n] for s in (self._defines, self._environ) for n in spellings if n in s), None)
-
-    def _fill(self, text: str, form: Form, depth: int = 0) -> str:
-        """Replaces each ${NAME} and ${NAME:default}, as Spring does."""
-        if depth > _MAX_NESTING:
-            raise ValueError("has a ${...} placeholder that refers to itself")
-        filled = ""
-        while span := _first_placeholder(text):
-            start, end = span
-            name, has_default, default = text[start + 2 : end - 1].partition(":")
-            value = self._variable(name)
-            if value is None:
-                source = self._variables.get(name, default if has_default else None)
-                if source is None:
-                    shown = "a ${...} placeholder" if form is Form.SECRET else f"${{{name}}}"
-                    raise ValueError(f"uses {shown}, which is not set. Set it, or write ${{NAME:default}}")
-                value = self._fill(source, form, depth + 1)
-            filled, text = filled + text[:start] + value, text[end:]
-        return filled + text
+        return jasypt.decrypt(encoded, password, keys.algorithm, keys.iterations)
 
 
-def _first_placeholder(text: str) -> tuple[int, int] | None:
-    start, open_braces = text.find("${"), 0
-    for mark in _PLACEHOLDER_MARK.finditer(text, start) if start >= 0 else ():
-        open_braces += -1 if mark[0] == "}" else 1
-        if open_braces == 0:
-            return start, mark.end()
-    return None
+def _read_value_file(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            text = decode(stream.read(_MAX_SECRET_BYTES)).text.rstrip("\r\n")
+    except OSError as error:
+        raise ValueError(f"refers to {path}, which cannot be read: {error.strerror}") from None
+    except ValueError as error:
+        raise ValueError(f"refers to {path}, which {error}") from None
+    if not text:
+        raise ValueError(f"refers to {path}, which is empty")
+    return text

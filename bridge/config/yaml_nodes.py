@@ -5,14 +5,15 @@ from pathlib import Path
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from yaml.reader import ReaderError
 
-from bridge.model.text import decode, suggestion
+from bridge.model.text import suggestion
 
 _MAX_BYTES = 1024 * 1024
 
 
 class Document:
-    """A getter notes a wrong shape and returns an empty value, so that every problem can be listed."""
+    """Each getter notes a node of the wrong shape and returns an empty value, so that all problems can be listed."""
 
     def __init__(self, file: Path) -> None:
         self.problems: list[tuple[int, str]] = []
@@ -23,38 +24,41 @@ class Document:
             if len(data) > _MAX_BYTES:
                 self.problems.append((1, "the file is larger than 1 MB"))
             else:
-                self.root = yaml.compose(decode(data).replace("\xa0", " "), yaml.SafeLoader)
+                self.root = _compose(data)
                 if self.root is None:
-                    # Taken as no rules, a file cut by a failed copy would withdraw every value.
+                    # A failed copy leaves an empty file. Reading it as no rules would withdraw every value.
                     self.problems.append((1, "the file is empty. For no rules, write `version: 1`"))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             advice = "Indent with spaces, and quote a value that starts with { or * or holds a colon and a space"
             self.problems.append((mark.line + 1 if mark else 1, f"this is not YAML ({error.problem}). {advice}"))
+        except ReaderError as error:
+            line = data.count(b"\n", 0, error.position) + 1
+            self.problems.append((line, "this is not UTF-8 text. Save the file as UTF-8, without control characters"))
         except (yaml.YAMLError, RecursionError):
-            self.problems.append((1, "the file is not text, or is nested too deeply"))
+            self.problems.append((1, "the file is not YAML, or is nested too deeply"))
 
     def problem(self, node: Node, text: str) -> None:
         self.problems.append((node.start_mark.line + 1, text))
 
     def entries(self, node: Node | None, known: Collection[str] | None = None) -> dict[str, Node]:
-        found: dict[str, Node] = {}
+        entries: dict[str, Node] = {}
         if node is None or _is_empty(node):
-            return found
+            return entries
         if not isinstance(node, MappingNode):
             self.problem(node, "expected keys with values" + (f": {', '.join(known)}" if known else ""))
-            return found
+            return entries
         for key, value in node.value:
             name = self.text(key)
             if name == "<<":
                 self.problem(key, "merge keys are not supported. Repeat the keys, or use an alias as a whole value")
             elif known is not None and name not in known:
                 self.problem(key, f'unknown key "{name}".{suggestion(name, known, closeness=0)}'.rstrip("."))
-            elif name.lower() in map(str.lower, found):
+            elif name.lower() in map(str.lower, entries):
                 self.problem(key, f'"{name}" is given twice')
             else:
-                found[name] = value
-        return found
+                entries[name] = value
+        return entries
 
     def items(self, node: Node | None) -> list[Node]:
         """A single value counts as a list of one."""
@@ -67,6 +71,13 @@ class Document:
             return str(node.value).strip()
         self.problem(node, "expected text. Quote a value that starts with { or [, or that is null or ~")
         return ""
+
+
+def _compose(data: bytes) -> Node | None:
+    loader = yaml.SafeLoader(data)
+    # Text that is pasted from a web page is often indented with no-break spaces, which YAML takes for letters.
+    loader.buffer = loader.buffer.replace("\xa0", " ")
+    return loader.get_single_node()
 
 
 def _is_empty(node: Node) -> bool:

@@ -21,7 +21,7 @@ from pydantic.alias_generators import to_camel
 from bridge.model.errors import Rejected
 from bridge.model.estate import fold
 from bridge.model.policy import DeletionPolicy, Limit
-from bridge.model.text import decode, suggestion
+from bridge.model.text import suggestion
 
 ALL = "*"
 MAX_BYTES = 1024 * 1024
@@ -190,18 +190,21 @@ class SyncRequest(BaseModel):
 def read_json(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise too_large()
-    text = decode(data)
+    text = data.decode(json.detect_encoding(data), errors="replace")  # json.loads refuses a bad byte below.
     # The depth is checked first, because json.loads recurses. The pattern skips brackets inside strings.
     brackets = re.findall(r'"(?:[^"\\]|\\.)*+"?|([][{}])', text, re.DOTALL)
     if max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets if bracket), default=0) > MAX_NESTING:
         raise Rejected("invalid_json", f"The request is nested too deeply: more than {MAX_NESTING} levels.")
     try:
-        body = json.loads(text, object_pairs_hook=_without_repeats)
+        body = json.loads(data, object_pairs_hook=_without_repeats)
         # This rejects half a surrogate pair, which would otherwise fail later in a driver.
         json.dumps(body, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         problem = f"{error.msg}, at line {error.lineno}, column {error.colno}"
         raise Rejected("invalid_json", f"The request is not JSON: {problem}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Rejected("invalid_json", f"Line {line} of the request is not valid UTF-8. Save it as UTF-8.") from None
     except ValueError:
         message = "The request holds an oversized number or broken text."
         raise Rejected("invalid_json", message) from None

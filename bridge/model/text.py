@@ -1,25 +1,10 @@
-"""Helpers for decoding text and for wording messages."""
+"""Helpers for wording messages."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def decode(data: bytes) -> str:
-    """Reads UTF-8 or UTF-16, with or without a BOM, and else the Windows flavour of Latin-1."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
 def one_line(text: str) -> str:

@@ -296,7 +296,7 @@ def test_an_approval_shows_the_overrides_that_it_carries_and_no_credential(synce
 
 
 @pytest.mark.parametrize(
-    ("setting", "words"), [({"deletion.allowed": "false"}, "forbids"), ({"deletion.max": "1"}, "limit")]
+    ("setting", "words"), [({"deletion.allowed": "false"}, "forbids"), ({"deletion.max-deletions": "1"}, "limit")]
 )
 def test_a_plan_that_another_guard_would_halt_is_not_offered(synced, setting, words):
     synced.overrides |= setting

@@ -77,8 +77,8 @@ def test_all_that_a_steward_added_survives_while_a_tag_and_a_rule_go(ruled):
     ruled.view("sales", "orders")["columns"][1].update(tags=[], description="new")
     ruled.sync()
     for name, curation in zip(names, curated, strict=True):
-        found = ruled.curation(name)
-        assert found | {"contacts": {k: v for k, v in found["contacts"].items() if v}} == curation | {
+        stored = ruled.curation(name)
+        assert stored | {"contacts": {k: v for k, v in stored["contacts"].items() if v}} == curation | {
             "labels": ["gold"]
         }
         assert managed(ruled, name) == {"Denodo": {"Client": "A steward's"}}
@@ -89,8 +89,8 @@ def test_a_changed_value_follows_the_rule_and_a_missing_row_is_reported_once(rul
     ruled.sync()
     (ruled.folder / "codes.csv").write_text("code,name\ngold,Done\ndz,\n")
     assert [w["code"] for w in ruled.sync()["warnings"] if w["asset"] is None] == ["lookup_missing"]
-    found = managed(ruled, ORDERS)
-    assert (found["Denodo"]["Stage"], "Client" in found["Denodo"], found.get("Geo")) == ("Done", False, None)
+    stored = managed(ruled, ORDERS)
+    assert (stored["Denodo"]["Stage"], "Client" in stored["Denodo"], stored.get("Geo")) == ("Done", False, None)
 
 
 def test_a_rule_on_tags_that_cannot_be_read_withdraws_nothing(world):

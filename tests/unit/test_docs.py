@@ -1,10 +1,10 @@
 """The docs name what the code has."""
 
 import re
+import runpy
 
 from pydantic.alias_generators import to_camel
 
-from bridge.config.keys import FAMILIES, KEYS
 from bridge.model.request import SyncRequest
 from bridge.sandbox.faults import FAULTS
 from tests.support.paths import ROOT
@@ -15,8 +15,13 @@ def missing(names, page):
     return [name for name in names if f"`{name}" not in text]
 
 
-def test_every_setting_request_key_and_fault_is_listed():
-    assert missing([*KEYS, *FAMILIES], "configuration.md") == []
+def test_the_settings_reference_matches_the_declarations():
+    generator = runpy.run_path(str(ROOT / "bin/settings_reference.py"))
+    page = generator["PAGE"].read_text(encoding="utf-8")
+    assert page == generator["regenerated"](page), "The page is stale. Run python bin/settings_reference.py"
+
+
+def test_every_request_key_and_fault_is_listed():
     assert missing(map(to_camel, SyncRequest.model_fields), "api.md") == []
     assert missing(FAULTS, "development.md") == []
 

@@ -25,7 +25,7 @@ from bridge.model.estate import (
 from bridge.sources.vql.cascades import follow_cascades
 from bridge.sources.vql.columns import Columns, resolve_columns
 from bridge.sources.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
-from bridge.sources.vql.files import ExportError, read_files
+from bridge.sources.vql.files import DEFAULT_ENCODING, ExportError, read_files
 from bridge.sources.vql.queries import digest
 from bridge.sources.vql.script import Script
 from bridge.sources.vql.tokens import MAX_NESTING
@@ -64,6 +64,7 @@ def read_export(
     properties: Path | None = None,
     database: str | None = None,
     *,
+    encoding: str = DEFAULT_ENCODING,
     guess: str = DEFAULT_DATABASE,
     stop: threading.Event | None = None,
 ) -> Export:
@@ -79,7 +80,7 @@ def read_export(
 
     definitions = Definitions()
     with _tuned_interpreter():
-        for file in read_files(path, properties):
+        for file in read_files(path, properties, encoding):
             # In a folder, a file's place outranks the setting. For a single file, the setting comes first.
             known = (file.database or database) if path.is_dir() else (database or file.database)
             script = Script(definitions, file.name, file.properties, known or guess, assumed=not known)

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import javaproperties
+import webencodings  # type: ignore[import-untyped]
 
 from bridge.model.errors import BridgeError
-from bridge.model.text import decode
 from bridge.sources.vql.tokens import QUOTED_NAME, value_of
 
 MAX_FILE_BYTES = 500 * 1024 * 1024
+DEFAULT_ENCODING = "utf-8"
 
-_CREATES = re.compile(
+_CREATE_DATABASE = re.compile(
     rf"^CREATE\s+(?:OR\s+REPLACE\s+)?DATABASE\s+({QUOTED_NAME}|\w[\w$]*)", re.IGNORECASE | re.MULTILINE
 )
-_IN_PLACEHOLDER = re.compile(r"\$\{databases\.([^.{}\n]+)\.")
+_DATABASE_IN_PLACEHOLDER = re.compile(r"\$\{databases\.([^.{}\n]+)\.")
 
 
 class ExportError(BridgeError):
@@ -28,40 +29,45 @@ class ExportError(BridgeError):
 
 class ExportFile(NamedTuple):
     name: str
-    """As messages give it."""
+    """The file's name in messages."""
     text: str
     properties: dict[str, str]
     database: str | None
-    """The one that its place or its placeholders put it in."""
+    """The database that the file's folder or its placeholders name."""
 
 
-def read_files(export: Path, properties: Path | None) -> Iterator[ExportFile]:
-    given = _properties(properties) if properties else {}
-    is_folder, homes = export.is_dir(), dict[Path, str | None]()
+def read_files(export: Path, properties: Path | None, encoding: str) -> Iterator[ExportFile]:
+    """The values in `properties` override those in the .properties files beside a script."""
+    given_values = _read_properties(properties, encoding) if properties else {}
+    is_folder = export.is_dir()
+    databases_by_folder: dict[Path, str | None] = {}
     for path in _scripts(export) if is_folder else [export]:
-        text = _text(path)
-        database = _home(path.absolute().parent, export.absolute() if is_folder else None, homes)
-        if database is None and len(named := set(_IN_PLACEHOLDER.findall(text))) == 1:
+        text = _read_text(path, encoding)
+        root = export.absolute() if is_folder else None
+        database = _database_of(path.absolute().parent, root, encoding, databases_by_folder)
+        if database is None and len(named := set(_DATABASE_IN_PLACEHOLDER.findall(text))) == 1:
             database = named.pop()
-        own = {key: value for one in _beside(path) for key, value in _properties(one).items()} if "${" in text else {}
+        own_values: dict[str, str] = {}
+        for file in _properties_beside(path) if "${" in text else ():
+            own_values |= _read_properties(file, encoding)
         name = path.relative_to(export).as_posix() if is_folder else path.name
-        yield ExportFile(name, text, own | given if own else given, database)
+        yield ExportFile(name, text, own_values | given_values if own_values else given_values, database)
 
 
 def _scripts(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise ExportError(Path(error.filename), f"{error.strerror}. Check its permissions")
 
-    found: list[Path] = []
+    scripts: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=fail):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        found += (Path(parent, name) for name in sorted(names) if name.lower().endswith(".vql") and name[0] != ".")
-    if not found:
+        scripts += (Path(parent, name) for name in sorted(names) if name.lower().endswith(".vql") and name[0] != ".")
+    if not scripts:
         raise ExportError(folder, "It holds no .vql file. Name an export, or the folder that version control fills")
-    return found
+    return scripts
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path, encoding: str) -> str:
     try:
         with path.open("rb") as stream:
             too_large = os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES
@@ -72,33 +78,46 @@ def _text(path: Path) -> str:
         raise ExportError(path, f"It is over {MAX_FILE_BYTES // 2**20} MB. Export it without jars, or by database")
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise ExportError(path, "It is an archive. Unpack it, and name the .vql file or the folder")
-    text = decode(data)
+    advice = "Save it as UTF-8, or for a sync set denodo.export.encoding to its encoding, such as"
+    try:
+        # The encoding is never guessed. A wrong guess would change names, and so make their assets obsolete.
+        text, _ = webencodings.decode(data, encoding, errors="strict")
+    except UnicodeDecodeError as error:
+        text_before = error.object[: error.start].decode(error.encoding, errors="replace")
+        line = _unify_line_ends(text_before).count("\n") + 1
+        actual_encoding = error.encoding if error.encoding.startswith("utf") else encoding  # A BOM may have chosen it.
+        raise ExportError(path, f"Line {line} is not valid {actual_encoding}. {advice} windows-1252") from None
     if "\0" in text:
-        raise ExportError(path, "It is not text. Name a .vql file, saved as UTF-8 or UTF-16")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+        line = _unify_line_ends(text.partition("\0")[0]).count("\n") + 1
+        raise ExportError(path, f"It is not text: line {line} has a NUL character. {advice} utf-16le")
+    return _unify_line_ends(text).rstrip("\x1a")
 
 
-def _home(folder: Path, root: Path | None, homes: dict[Path, str | None]) -> str | None:
-    """Version control keeps a database in `databases/NAME/`, and creates it in `NAME.vql` there."""
-    if folder not in homes:
-        own = folder / f"{folder.name}.vql"
-        inside = root is not None and folder.is_relative_to(root)
-        created = _CREATES.search(_text(own)) if inside and own.is_file() else None
-        above = _home(folder.parent, root, homes) if folder != folder.parent else None
-        named = folder.name if folder.parent.name == "databases" and (inside or own.is_file()) else None
-        homes[folder] = value_of(created[1]) if created else above or named
-    return homes[folder]
+def _unify_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _beside(script: Path) -> list[Path]:
-    """The weakest first. Version control writes one for each environment, and a default."""
+def _database_of(folder: Path, root: Path | None, encoding: str, cache: dict[Path, str | None]) -> str | None:
+    """Denodo's version control keeps a database in `databases/NAME/`, and creates it in `NAME.vql` there."""
+    if folder not in cache:
+        script = folder / f"{folder.name}.vql"
+        is_in_export = root is not None and folder.is_relative_to(root)
+        created = _CREATE_DATABASE.search(_read_text(script, encoding)) if is_in_export and script.is_file() else None
+        inherited = _database_of(folder.parent, root, encoding, cache) if folder != folder.parent else None
+        named = folder.name if folder.parent.name == "databases" and (is_in_export or script.is_file()) else None
+        cache[folder] = value_of(created[1]) if created else inherited or named
+    return cache[folder]
+
+
+def _properties_beside(script: Path) -> list[Path]:
+    """A later file overrides an earlier one. Version control writes a file for each environment, and a default."""
     default, plain = (script.with_suffix(suffix) for suffix in (".default.properties", ".properties"))
     environments = [] if default.exists() else list(script.parent.glob(f"{glob.escape(script.stem)}.*.properties"))
-    return [one for one in (*(environments if len(environments) == 1 else ()), default, plain) if one.is_file()]
+    return [file for file in (*(environments if len(environments) == 1 else ()), default, plain) if file.is_file()]
 
 
-def _properties(path: Path) -> dict[str, str]:
+def _read_properties(path: Path, encoding: str) -> dict[str, str]:
     try:
-        return dict(javaproperties.loads(_text(path)))
+        return dict(javaproperties.loads(_read_text(path, encoding)))
     except ValueError:
-        raise ExportError(path, r"It has a \u that is no Unicode escape. Write a backslash as \\") from None
+        raise ExportError(path, r"It has a \u that is not a Unicode escape. Write a backslash as \\") from None

@@ -20,7 +20,12 @@ def read_export_estate(settings: DenodoSettings, export_settings: ExportSettings
     is_guess_named = len(request.named) == 1
     guess = request.named[0] if is_guess_named else DEFAULT_DATABASE
     export = read_export(
-        export_settings.path, export_settings.properties, export_settings.database, guess=guess, stop=scope.stop
+        export_settings.path,
+        export_settings.properties,
+        export_settings.database,
+        encoding=export_settings.encoding,
+        guess=guess,
+        stop=scope.stop,
     )
     if not is_guess_named and (place := export.assumed.get(guess)):
         message = f"{place}: the export does not say which database this is in. Name it in denodo.export.database."

@@ -13,11 +13,12 @@ import socket
 import tempfile
 from pathlib import Path
 
-from bridge.sandbox.denodo import DenodoSimulator
-from bridge.sandbox.purview import PurviewSimulator
 from tests.data_map import add_term
 from tests.other_bridge import OldCatalog, run_adopt
 from tests.world import World, view_name
+
+from bridge.sandbox.denodo import DenodoSimulator
+from bridge.sandbox.purview import PurviewSimulator
 
 HERE = Path(__file__).resolve().parent
 STEWARDS_TEXT = "Ask 'Finance' first: https://wiki.example.com/legacy?layout=wide"

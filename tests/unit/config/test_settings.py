@@ -70,7 +70,7 @@ def test_the_manuals_keys_work_as_printed(load, tmp_path):
 
 
 SAVED_AS = {
-    **{name: MANUAL.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "latin-1")},
+    **{name: MANUAL.encode(name) for name in ("utf-8-sig", "utf-16", "latin-1")},
     "crlf": MANUAL.replace("\n", "\r\n"),
     "spaces": MANUAL.replace("\n", " \t\n").replace("id=", "id = "),
     "upper-case keys": re.sub(r"(?m)^[\w.-]+", lambda match: match[0].upper(), MANUAL),
@@ -120,7 +120,7 @@ def test_placeholders_work_as_in_spring(load, text, value):
 
 def test_a_near_miss_stops_the_start_and_another_unknown_key_is_a_warning(load):
     (problem,) = problems(load, MANUAL + "denodo.pasword=x\nspring.main.banner-mode=off")
-    assert problem.startswith('denodo.pasword (line 14) is no setting. Did you mean "denodo.password"?')
+    assert problem.startswith('denodo.pasword (line 14) is not a setting. Did you mean "denodo.password"?')
     load(MANUAL + "spring.main.banner-mode=off")
     (warning,) = load.warnings
     assert "spring.main.banner-mode" in warning
@@ -130,8 +130,8 @@ def test_every_problem_is_listed_at_once(load):
     text = MANUAL.replace("https://acme", "http://acme").replace("8443", "many").replace("purview.client.id=client", "")
     text += "server.api-token=a b\nlogging.level=loud\ndenodo.driver-path=nowhere\ndenodo.username=${denodo.username}"
     text += "\npurview.ca-file=application.properties\npurview.scope=${UNSET}"
-    found = problems(load, text, **{jasypt.KEY_NAME: "wrong"})
-    assert {problem.split()[0] for problem in found} == {
+    listed = problems(load, text, **{jasypt.KEY_NAME: "wrong"})
+    assert {problem.split()[0] for problem in listed} == {
         "purview.endpoint",
         "server.port",
         "purview.client.id",
@@ -143,7 +143,7 @@ def test_every_problem_is_listed_at_once(load):
         "purview.ca-file",
         "purview.scope",
     }
-    assert f"denodo.password (line 9) cannot be decrypted. {jasypt.KEY_NAME}" in " ".join(found)
+    assert f"denodo.password (line 9) cannot be decrypted. {jasypt.KEY_NAME}" in " ".join(listed)
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "::"])
@@ -188,12 +188,12 @@ def test_jasypt_itself_reads_what_encrypt_writes(load):
     st.sampled_from(["utf-8-sig", "utf-16", "latin-1"]),
 )
 def test_whatever_java_writes_is_read_back(tmp_path_factory, entries, newline, encoding):
-    """But for spaces at the end of a value, which are taken for a slip unless they are escaped."""
+    """The exception is unescaped spaces at the end of a value, which the bridge drops."""
     file = tmp_path_factory.getbasetemp() / "written.properties"
     entries = {key: value.rstrip(" ") for key, value in entries.items()}
     file.write_bytes(javaproperties.dumps(entries).replace("\n", newline).encode(encoding))
-    found, problems = read_properties(file)
-    assert ({one.name: one.value for one in found}, problems) == (entries, [])
+    entries_read, problems = read_properties(file)
+    assert ({entry.name: entry.value for entry in entries_read}, problems) == (entries, [])
 
 
 @given(

@@ -1,7 +1,9 @@
-"""A key that is nearly one of ours stops the start. Spring's own keys do not."""
+"""A mistyped or removed key stops the start. Spring's own keys do not."""
 
 import pytest
 
+from bridge.config.declarations import REMOVED_KEYS, ServerKeys
+from bridge.config.keys import SETTINGS
 from bridge.config.values import Values
 from bridge.model.errors import SettingsError
 
@@ -14,7 +16,7 @@ def load(tmp_path, text="", defines=None, **environ):
 
 
 @pytest.mark.parametrize(
-    ("slip", "meant"),
+    ("typo", "meant"),
     [
         ("deletion.alowed", "deletion.allowed"),
         ("deletions.allowed", "deletion.allowed"),
@@ -32,20 +34,49 @@ def load(tmp_path, text="", defines=None, **environ):
         ("denodo.driver-property.ssl", "denodo.driver-properties.NAME"),
     ],
 )
-def test_a_slip_in_the_file_or_an_argument_is_refused_with_the_right_spelling(tmp_path, slip, meant):
-    for text, defines in ((f"{slip}=x", None), ("", {slip: "x"})):
+def test_a_typo_in_the_file_or_an_argument_is_refused_with_the_right_spelling(tmp_path, typo, meant):
+    for text, defines in ((f"{typo}=x", None), ("", {typo: "x"})):
         with pytest.raises(SettingsError, match=f'Did you mean "{meant}"'):
             load(tmp_path, text, defines)
 
 
 @pytest.mark.parametrize("name", ["DELETION_ALOWED", "BRIDGE_RULE", "SERVER_API_TOKN", "SERVER_TOKENS_AIRFLOW"])
-def test_a_slip_in_the_environment_is_refused(tmp_path, name):
+def test_a_typo_in_the_environment_is_refused(tmp_path, name):
     with pytest.raises(SettingsError, match=name):
         load(tmp_path, **{name: "x"})
 
 
+@pytest.mark.parametrize("place", ["file", "placeholder", "argument", "environment"])
+@pytest.mark.parametrize(("removed", "replacement"), REMOVED_KEYS.items())
+def test_a_removed_key_stops_the_start_and_names_its_replacement(tmp_path, removed, replacement, place):
+    variable = removed.upper().replace(".", "_").replace("-", "_")
+    arguments = {
+        "file": {"text": f"{removed}=5"},
+        "placeholder": {"text": f"{removed}=${{{variable}:5}}"},
+        "argument": {"defines": {removed: "5"}},
+        "environment": {variable: "5"},
+    }
+    assert replacement in SETTINGS
+    with pytest.raises(SettingsError, match=f'is no longer a setting. Rename it to "{replacement}"'):
+        load(tmp_path, **arguments[place])
+
+
+@pytest.mark.parametrize(
+    ("spelling", "key"),
+    [
+        ("prefix.qualilified.name", "prefix.qualified.name"),
+        ("logging.level.root", "logging.level"),
+        ("atlas.ca-file", "purview.ca-file"),
+        ("atlas.concurrency", "purview.concurrency"),
+    ],
+)
+def test_the_spellings_of_the_manual_of_spring_and_of_the_docs_still_work(tmp_path, spelling, key):
+    assert load(tmp_path, f"{spelling}=x").text(key) == "x"
+
+
 def test_other_programs_variables_and_the_users_placeholders_pass(tmp_path):
     names = "DENODO_HOME DENODO_PORT DENODO_TOKEN ATLAS_PORT BRIDGE_URL BRIDGE_CA_FILE SERVER_ROLE"
+    names += " SERVER_SSL_KEY_STORE_TYPE JASYPT_ENCRYPTOR_IV_GENERATOR_CLASSNAME"
     names += " DENODO_PASSWORD_QA TF_PURVIEW_CLIENT_ID DENODO_DB_PASSWORD WEBHOOK_URL_2"
     text = "denodo.password=${DENODO_PASSWORD2}\ndenodo.port=9996\ndenodo.url=postgresql://h:${denodo.port}/admin"
     assert load(tmp_path, text, **dict.fromkeys([*names.split(), "DENODO_PASSWORD2"], "x")).warnings == []
@@ -59,6 +90,9 @@ def test_other_programs_variables_and_the_users_placeholders_pass(tmp_path):
         "server.ssl.trust-store-password",
         "server.ssl.trust-certificate-private-key",
         "server.ssl.key-store-provider",
+        "server.ssl.key-store-type",
+        "server.ssl.keyStoreType",
+        "jasypt.encryptor.iv-generator-classname",
         "logging.config",
         "logging.level.io",
         "logging.file.path",
@@ -81,4 +115,4 @@ def test_two_names_that_differ_only_in_case_or_punctuation_clash(tmp_path, other
 
 def test_a_variable_still_overrides_a_name_with_a_dash(tmp_path):
     values = load(tmp_path, "server.token.etl-prod=a", SERVER_TOKEN_ETL_PROD="b")
-    assert [member[1:] for member in values.members("server.token")] == [("etl-prod", "b")]
+    assert values.section(ServerKeys).tokens == {"etl-prod": "b"}

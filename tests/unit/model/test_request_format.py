@@ -10,10 +10,15 @@ from bridge.model.request import parse_request, read_json
 MANUAL = '{    "collectionId": "8dxanz",    "databases": ["db1","größe"],    "forceDeletion": "false" }'
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
-def test_the_manuals_request_reads_in_any_encoding(encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_the_manuals_request_reads_in_any_unicode_encoding(encoding):
     request = parse_request(read_json(MANUAL.encode(encoding)))
     assert (request.collection_id, request.databases, request.force_deletion) == ("8dxanz", ("db1", "größe"), False)
+
+
+def test_a_request_that_is_not_unicode_is_refused_with_the_line():
+    with pytest.raises(Rejected, match="Line 2 of the request is not valid UTF-8"):
+        read_json(f"\n{MANUAL}".encode("cp1252"))
 
 
 @pytest.mark.parametrize(("value", "meant"), [("True", True), (True, True), ("FALSE", False), (False, False)])
