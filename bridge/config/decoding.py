@@ -22,6 +22,10 @@ def decode(data: bytes) -> Decoded:
         data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
     reading = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if reading is None or "\0" in str(reading):
+    if reading is None:
         raise ValueError("is not text in an encoding that the bridge reads. Save it as UTF-8")
-    return Decoded(str(reading), is_unicode=reading.encoding != "cp1252")
+    text = str(reading)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"has a NUL character on line {line}, so it is not plain text. Save it as UTF-8")
+    return Decoded(text, is_unicode=reading.encoding != "cp1252")
