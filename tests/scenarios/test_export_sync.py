@@ -184,6 +184,17 @@ def test_an_export_that_cannot_be_read_names_the_cause_and_writes_nothing(world,
     assert cause in reply["message"]
 
 
+def test_an_export_that_is_not_utf_8_syncs_only_once_its_encoding_is_set(world):
+    file = world.folder / "export.vql"
+    file.write_bytes(f'{SHOP}CREATE VIEW "Año" AS SELECT x FROM a;'.encode("cp1252"))
+    reply = sync_export(world, file, expect="failed")
+    assert (reply["code"], world.writes) == ("export_unreadable", 0)
+    assert "denodo.export.encoding" in reply["message"]
+    world.overrides["denodo.export.encoding"] = "windows-1252"
+    sync_export(world, file)
+    assert "Año" in [entity["attributes"]["name"] for entity in world.entities().values()]
+
+
 @pytest.mark.parametrize("form", ["file:{name}", "file:./{name}", "FILE:{path}", "file://{path}", "{uri}"])
 def test_an_export_is_found_however_its_address_is_written(world, form):
     file = world.folder / "100%25 my export.vql"
