@@ -10,13 +10,13 @@ from bridge.catalog.adapters import adapter_for
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import BULK
 from bridge.catalog.http import API_VERSION, CatalogError, Http
+from bridge.catalog.probe.scratch import Scratch
 from bridge.catalog.types import plan_types
 from bridge.config.catalog import CatalogSettings
 from bridge.mapping.rules.rules import Rules
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.text import counted
 from bridge.operations.doctor.findings import STOPPED, Finding
-from bridge.operations.doctor.scratch import Scratch
 from metamodel import Kind, Metamodel
 
 _BATCHES = (50, 100, 200)
