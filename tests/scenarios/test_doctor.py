@@ -28,9 +28,9 @@ def doctor(world, *arguments, code):
 
 
 def with_status(reply, status):
-    found = [check for check in reply["checks"] if check["status"] == status]
-    assert all(check["remedy"] for check in found if status == "failed")
-    return [f"{check['step']}: {check['message']} {check['remedy']}" for check in found]
+    checks = [check for check in reply["checks"] if check["status"] == status]
+    assert all(check["remedy"] for check in checks if status == "failed")
+    return [f"{check['step']}: {check['message']} {check['remedy']}" for check in checks]
 
 
 def test_a_good_set_up_passes_and_nothing_is_written(routed):
@@ -64,7 +64,7 @@ def test_each_fault_is_the_one_failure_and_has_a_remedy(world, arguments, code, 
     server_context(world.folder / "other.pem")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        reply = doctor(world, *(one.format(closed=closed.getsockname()[1]) for one in arguments), code=code)
+        reply = doctor(world, *(word.format(closed=closed.getsockname()[1]) for word in arguments), code=code)
     (failure,) = with_status(reply, "failed")
     assert [word for word in words if word not in failure] == [], failure
     # The other side is still checked.
@@ -94,15 +94,15 @@ def test_a_role_that_only_reads_is_found_by_the_probe(synced):
 def test_a_metadata_only_account_is_told_what_it_misses(synced):
     synced.denodo.grants = {"sales": "metadata", "sales_eu": ["ledger"]}
     warnings = with_status(doctor(synced, code=0), "warning")
-    (only,) = (one for one in warnings if one.startswith('Database "sales"'))
+    (only,) = (text for text in warnings if text.startswith('Database "sales"'))
     assert all(words in only for words in ("only METADATA", "data source", "administrator of the database"))
-    assert any("lacks METADATA" in one for one in warnings if one.startswith('Database "sales_eu"'))
+    assert any("lacks METADATA" in text for text in warnings if text.startswith('Database "sales_eu"'))
 
 
 @pytest.mark.parametrize("version", [7, 8, 9])
-def test_the_version_is_told_from_the_procedures(world, version):
+def test_the_version_is_inferred_from_the_result_columns(world, version):
     world.quirks(world.denodo, version=version)
-    (check,) = (one for one in doctor(world, code=0)["checks"] if one["step"] == "Denodo version")
+    (check,) = (check for check in doctor(world, code=0)["checks"] if check["step"] == "Denodo version")
     assert f"Denodo {version}" in check["message"]
 
 
@@ -113,9 +113,9 @@ def test_missing_settings_are_a_finding(world):
 
 def probed(world, stop=None):
     before = world.catalog()
-    found = probe(world.settings().catalog, None, stop or threading.Event())
+    result = probe(world.settings().catalog, None, stop or threading.Event())
     assert world.catalog() == before
-    return found
+    return result
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def probed(world, stop=None):
 def test_each_unverified_behaviour_changes_just_its_own_answer(synced, quirk, value, answer):
     usual = probed(synced).answers
     synced.quirks(synced.purview, **{quirk: value})
-    assert [found for question, found in probed(synced).answers.items() if found != usual[question]] == [answer]
+    assert [given for question, given in probed(synced).answers.items() if given != usual[question]] == [answer]
 
 
 def test_a_probe_that_is_stopped_after_a_lost_reply_still_removes_its_assets(synced, waits):

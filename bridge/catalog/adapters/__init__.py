@@ -4,6 +4,8 @@ from bridge.catalog.adapters.adapter import Adapter
 from bridge.catalog.adapters.atlas import ATLAS
 from bridge.catalog.adapters.purview import PURVIEW
 
+__all__ = ["ADAPTERS", "Adapter", "adapter_for"]
+
 ADAPTERS = {adapter.capabilities.key: adapter for adapter in (PURVIEW, ATLAS)}
 
 

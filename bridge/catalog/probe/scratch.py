@@ -1,55 +1,81 @@
-"""Assets that a probe may spoil. Their prefix is new, so no sync and no steward has met them."""
+"""Assets that the probe may change and delete. Their prefix is new, so no sync or steward has touched them."""
 
 import itertools
 import secrets
 from collections.abc import Sequence
 
-from bridge.catalog.entities import BULK, Entities, url_sized
-from bridge.catalog.http import Http, Json
+from bridge.catalog.entities import url_sized
+from bridge.catalog.http import API_VERSION, Http, Json
+from bridge.catalog.probe.lookups import BULK, live_entities, read_by_name
 from bridge.model.names import AssetId
 from metamodel import Kind, Metamodel
 
+_CHILDREN_FIRST = (Kind.PROCESS, Kind.COLUMN, Kind.VIEW)
+_NAME_OVERHEAD = len("&attr_99:qualifiedName=")
+
 
 class Scratch:
+    """Code outside this package needs only `prefix`, `check_write_access` and `remove_all`."""
+
     def __init__(self, http: Http, metamodel: Metamodel, collection: str | None) -> None:
-        self.entities = Entities(http, metamodel, f"denodo-probe://{secrets.token_hex(6)}")
+        self.http = http
+        self.prefix = f"denodo-probe://{secrets.token_hex(6)}"
+        self._metamodel = metamodel
         self._collection = collection
-        self._numbers = itertools.count(1)
-        self._named: set[AssetId] = set()
+        self._placeholders = itertools.count(1)
+        self._names: dict[Kind, set[str]] = {kind: set() for kind in _CHILDREN_FIRST}
+
+    def check_write_access(self) -> None:
+        """Writes one asset and deletes it, and raises the error if either fails."""
+        self.send([body := self.body("first")])
+        self.delete([entity["guid"] for entity in self.read(body)])
+
+    def remove_all(self, http: Http) -> int:
+        """Returns how many assets are left. It takes a new `Http`, because the first may have been told to stop."""
+        self.http = http
+        for kind in _CHILDREN_FIRST:
+            self.delete(self._guids(kind))
+        return sum(len(self._guids(kind)) for kind in _CHILDREN_FIRST)
 
     def body(self, name: str, kind: Kind = Kind.VIEW, detail: str = "", **attributes: object) -> Json:
-        """Its name is noted before it is sent, because a reply can be lost."""
-        asset_id = AssetId(kind, "probe", name, detail)
-        self._named.add(asset_id)
-        names = {"qualifiedName": asset_id.qualified(self.entities.prefix), "name": f"probe {detail or name}"}
-        type_name = self.entities.metamodel.type_name(kind)
-        return {"typeName": type_name, "guid": f"-{next(self._numbers)}", "attributes": names | attributes}
+        """Builds an entity to upsert. Its name is noted now, because the reply to the upsert can be lost."""
+        qualified_name = AssetId(kind, "probe", name, detail).qualified(self.prefix)
+        self._names[kind].add(qualified_name)
+        return {
+            "typeName": self._metamodel.type_name(kind),
+            "guid": f"-{next(self._placeholders)}",
+            "attributes": {"qualifiedName": qualified_name, "name": f"probe {detail or name}", **attributes},
+        }
 
-    def write(self, *bodies: Json) -> list[Json]:
-        """The entities as they are afterwards."""
-        self.send(bodies)
-        return [found for body in bodies for found in self.read(body)[:1]]
+    def write(self, body: Json) -> Json:
+        """Upserts the entity, and returns it as the catalog then has it. Raises LookupError if it is not there."""
+        self.send([body])
+        return self.read(body)[0]
+
+    def write_view_and_column(self, name: str) -> tuple[Json, Json]:
+        view = self.write(self.body(name))
+        parent = {"relationshipAttributes": {"view": {"guid": view["guid"]}}}
+        return view, self.write(self.body(name, Kind.COLUMN, "c") | parent)
 
     def send(self, bodies: Sequence[Json]) -> None:
-        self.entities.upsert(bodies, self._collection)
+        query = [API_VERSION, *([("collectionId", self._collection)] if self._collection else [])]
+        self.http.call("POST", BULK, query, {"entities": bodies}, operations=len(bodies))
 
     def read(self, body: Json) -> list[Json]:
-        """The entity, if it is there, and those that come with it."""
-        return self.entities.named(body["typeName"], [body["attributes"]["qualifiedName"]], links=True)
-
-    def with_column(self, name: str) -> tuple[Json, Json]:
-        (view,) = self.write(self.body(name))
-        parent = {"relationshipAttributes": {"view": {"guid": view["guid"]}}}
-        return view, self.write(self.body(name, Kind.COLUMN, "c") | parent)[0]
+        """Returns the entity, if it exists, followed by the entities that the catalog sends with it."""
+        reply = read_by_name(self.http, body["typeName"], [body["attributes"]["qualifiedName"]], with_links=True)
+        return live_entities(reply, with_referred=True)
 
     def delete(self, guids: Sequence[str]) -> None:
         for group in url_sized(guids):
-            self.entities.http.call("DELETE", BULK, [("guid", guid) for guid in group])
+            self.http.call("DELETE", BULK, [("guid", guid) for guid in group])
 
-    def remove(self, http: Http) -> int:
-        """Over a connection that was not told to stop. Gives the number that are left."""
-        entities = self.entities = Entities(http, self.entities.metamodel, self.entities.prefix)
-        for kind in reversed(Kind):
-            found = entities.ours(entities.by_name((one for one in self._named if one.kind is kind), links=False))
-            self.delete(list({entity.guid for entity in found}))
-        return len(list(entities.by_name(self._named, links=False)))
+    def _guids(self, kind: Kind) -> list[str]:
+        """The scratch assets of this kind that exist. Each name is checked, so that no other asset is deleted."""
+        guids = {
+            entity["guid"]
+            for names in url_sized(sorted(self._names[kind]), _NAME_OVERHEAD)
+            for entity in live_entities(read_by_name(self.http, self._metamodel.type_name(kind), names))
+            if (entity.get("attributes") or {}).get("qualifiedName") in self._names[kind]
+        }
+        return sorted(guids)

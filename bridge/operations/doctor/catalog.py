@@ -1,40 +1,31 @@
-"""Checks the way to the catalog, and whether a sync would be let in."""
+"""Checks the connection to the catalog, and whether a sync would be allowed to write there."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from bridge.catalog.adapters import adapter_for
+from bridge.catalog.adapters import Adapter
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import UNTRUSTED, CatalogError, Http
 from bridge.catalog.other_bridge import ADVICE, find_traces
 from bridge.catalog.prefixes import find_other_servers
-from bridge.catalog.types import plan_types, stored_definition
-from bridge.config.catalog import AzureSignIn, CatalogSettings
+from bridge.catalog.probe.lookups import check_read_access, read_server_attributes
+from bridge.catalog.types import plan_types
+from bridge.config.catalog import CatalogSettings
 from bridge.mapping.rules.rules import Rules
 from bridge.model.errors import BridgeError, Rejected, Stopped
 from bridge.model.estate import Address
-from bridge.model.names import SERVER
 from bridge.model.text import counted
-from bridge.operations.doctor.findings import Finding, split_remedy
+from bridge.operations.doctor.findings import Finding, failure, skipped_after_failure
 from bridge.operations.doctor.requests import Requests
 from bridge.planning.binding import refuse_new_prefix, refuse_other_source
 from metamodel import Kind, Metamodel
 
-_ENTRA_REMEDIES = {
-    "AADSTS7000215": "Correct purview.client.secret. It is the secret's value, not its id.",
-    "AADSTS7000222": "The client secret has expired. Make a new one in Entra.",
-    "AADSTS700016": "Correct purview.client.id, or purview.tenant.id: this tenant has no such app.",
-    "AADSTS700027": "Upload the certificate to the app registration.",
-    "AADSTS90002": "Correct purview.tenant.id.",
-    "AADSTS70011": "Correct purview.scope.",
-}
-
 
 class Feed(NamedTuple):
-    """What would write under which prefix."""
+    """The source that a sync would read, and the prefix that it would write under."""
 
     prefix: str
     is_default_prefix: bool
@@ -49,111 +40,105 @@ def check_catalog(
     feed: Feed | None,
     stop: threading.Event,
 ) -> Iterator[Finding]:
+    """`feed` is None if the settings that it comes from are invalid."""
     with Http(replace(settings, max_attempts=min(2, settings.max_attempts)), stop) as http:
         try:
-            http.call("GET", "/atlas/v2/types/typedef/name/DataSet")
+            check_read_access(http)
         except Stopped:
             raise
         except BridgeError as error:
-            yield _refusal(error, settings)
-            yield Finding("Collection and types", "skipped", "The failure above must be put right first.")
+            yield _diagnose_connection(error, settings, http.adapter)
+            yield skipped_after_failure("Collection and types")
             return
-        yield from _reached(settings)
+        yield from _describe_connection(settings, http.adapter)
         metamodel = Metamodel(settings.type_prefix)
+        entities = Entities(http, metamodel, feed.prefix if feed else "")
         step = "Collection"
         try:
             for label, request in requests.labelled():
                 if request.collection_id or not label:
-                    yield _collection(http, f"Collection{label}", request.collection_id)
+                    yield _check_collection(http, f"Collection{label}", request.collection_id)
             step = "Denodo's bridge"
-            if traces := _other_bridge(Entities(http, metamodel, feed.prefix if feed else "")):
+            server = read_server_attributes(http, metamodel, feed.prefix) if feed else None
+            if traces := find_traces(entities, types_count=server is None):
                 yield Finding(step, "warning", f"{traces}.", f"{ADVICE}.")
             step = "Types"
             types = plan_types(http, metamodel, rules)
             if types.names:
                 message = f"The first sync will create or extend {counted(len(types.names), 'type')}."
-                yield Finding(step, "warning", message, "If this sign-in may not, run `types` once with one that may.")
+                remedy = "If this account may not write types, run `types` once with an account that may."
+                yield Finding(step, "warning", message, remedy)
             else:
-                yield Finding(step, "ok", "They are installed, and match.")
+                yield Finding(step, "ok", "The types are installed and up to date.")
             step = "Prefix"
             if feed and metamodel.type_name(Kind.SERVER) not in types.missing:
-                yield _prefix(Entities(http, metamodel, feed.prefix), feed)
+                yield _check_prefix(entities, feed, server)
         except Stopped:
             raise
         except BridgeError as error:
-            yield _failure(step, error)
+            yield failure(step, error.message)
 
 
-def _failure(step: str, error: BridgeError) -> Finding:
-    return Finding(step, "failed", *split_remedy(error.message))
-
-
-def _refusal(error: BridgeError, settings: CatalogSettings) -> Finding:
-    name, key = adapter_for(settings.kind).capabilities.name, settings.endpoint_key
+def _diagnose_connection(error: BridgeError, settings: CatalogSettings, adapter: Adapter) -> Finding:
+    """Tells which step made the first call fail: the network, TLS, the sign-in or the role."""
+    name, key = adapter.capabilities.name, settings.endpoint_key
     if UNTRUSTED in error.message:
-        return _failure(f"{name} TLS", error)
+        return failure(f"{name} TLS", error.message)
     if not isinstance(error, CatalogError):
-        found = _failure("Azure sign-in", error)
-        known = (remedy for code, remedy in _ENTRA_REMEDIES.items() if f"{code}:" in error.message)
-        return found._replace(remedy=next(known, found.remedy))
+        finding = failure(f"{adapter.sign_in.authority} sign-in", error.message)
+        for code, remedy in adapter.advice.by_sign_in_code.items():
+            if f"{code}:" in error.message:
+                return finding._replace(remedy=f"{remedy}.")
+        return finding
     if error.http_status is None and settings.endpoint.startswith("http:") and "aborted" in error.cause:
         return Finding(f"{name} TLS", "failed", f"{settings.endpoint} broke the connection.", f"Try https:// in {key}.")
     if error.http_status is None:
-        remedy = f"Check {key}, DNS, the firewall and {adapter_for(settings.kind).capabilities.key}.proxy."
+        remedy = f"Check {key}, DNS, the firewall and {adapter.capabilities.key}.proxy."
         return Finding(f"{name} network", "failed", f"A host is unreachable: {error.cause}.", remedy)
     if error.http_status == 401:
-        return _failure(f"{name} sign-in", error)
+        return failure(f"{name} sign-in", error.message)
     if error.http_status == 403:
-        return _failure(f"{name} role", error)
-    message = f"{settings.endpoint} answered {error.http_status}, not as {name}'s API does: {error.cause}."
+        return failure(f"{name} role", error.message)
+    message = f"{settings.endpoint} answered {error.http_status}, which {name}'s API would not: {error.cause}."
     return Finding(f"{name} network", "failed", message, f"Check {key}, and that the server is up.")
 
 
-def _reached(settings: CatalogSettings) -> Iterator[Finding]:
-    name, sign_in = adapter_for(settings.kind).capabilities.name, settings.sign_in
-    if settings.endpoint.startswith("https:") and not settings.verifies_tls:
-        message = f"{settings.endpoint} answers, but its certificate is not verified."
-        yield Finding(f"{name} TLS", "warning", message, "Set atlas.ca-file, and remove atlas.allow-insecure.")
-    elif settings.endpoint.startswith("https:"):
-        yield Finding(f"{name} TLS", "ok", f"{settings.endpoint} answers, with a certificate that is trusted.")
+def _describe_connection(settings: CatalogSettings, adapter: Adapter) -> Iterator[Finding]:
+    """The steps that a successful first call has passed."""
+    name, section, endpoint = adapter.capabilities.name, adapter.capabilities.key, settings.endpoint
+    if not endpoint.startswith("https:"):
+        yield Finding(f"{name} TLS", "warning", f"{endpoint} answers, without TLS.", "Use https if the server has it.")
+    elif not settings.verifies_tls:
+        remedy = f"Set {section}.ca-file, and remove {section}.allow-insecure."
+        yield Finding(f"{name} TLS", "warning", f"{endpoint} answers, but its certificate is not verified.", remedy)
     else:
-        yield Finding(f"{name} TLS", "warning", f"{settings.endpoint} answers, without TLS.", "Use https if it has it.")
-    if isinstance(sign_in, AzureSignIn):
-        yield Finding("Azure sign-in", "ok", f"Signed in by {sign_in.method}.")
-    else:
-        yield Finding("Atlas sign-in", "ok", f"Signed in {'by token' if sign_in.token else f'as {sign_in.username}'}.")
-    yield Finding(f"{name} role", "ok", "It may read. Only a write shows whether it may write: --probe makes one.")
+        yield Finding(f"{name} TLS", "ok", f"{endpoint} answers, with a certificate that is trusted.")
+    yield Finding(f"{adapter.sign_in.authority} sign-in", "ok", f"Signed in {adapter.sign_in.describe(settings)}.")
+    yield Finding(f"{name} role", "ok", "The bridge may read. To check that it may write too, add --probe.")
 
 
-def _collection(http: Http, step: str, wanted: str | None) -> Finding:
+def _check_collection(http: Http, step: str, wanted: str | None) -> Finding:
     if not http.capabilities.has_collections:
         return Finding(step, "skipped", f"{http.capabilities.name} has no collections.")
     if wanted is None:
-        return Finding(step, "skipped", "Name one with --collection, or give a request file.")
+        return Finding(step, "skipped", "Name a collection with --collection, or give a request file.")
     try:
-        found, warnings = find_collection(http, wanted)
+        collection_id, warnings = find_collection(http, wanted)
     except Rejected as error:
-        return _failure(step, error)
+        return failure(step, error.message)
     if warnings:
         remedy = "Copy the id from the collection's address in the portal, or give the app Collection Admin."
         return Finding(step, "warning", warnings[0].message, remedy)
-    return Finding(step, "ok", f'"{wanted}" is there, with the id {found}.')
+    return Finding(step, "ok", f'"{wanted}" exists, with the id {collection_id}.')
 
 
-def _other_bridge(entities: Entities) -> str | None:
-    server_type = stored_definition(entities.http, f"typedef/name/{entities.metamodel.type_name(Kind.SERVER)}")
-    is_synced = server_type and entities.prefix and any(entities.by_name([SERVER], links=False))
-    return find_traces(entities, types_count=not is_synced)
-
-
-def _prefix(entities: Entities, feed: Feed) -> Finding:
-    """By the guards of a sync."""
-    if server := next(entities.ours(entities.by_name([SERVER], links=False)), None):
-        refusal = refuse_other_source(feed.prefix, feed.address, server.attributes)
-        feeder = "export" if feed.address.is_export else "Denodo"
-        message = f"The catalog has {feed.prefix}, and this {feeder} may feed it."
+def _check_prefix(entities: Entities, feed: Feed, server: Mapping[str, object] | None) -> Finding:
+    """Applies the same guards as a sync. `server` holds the attributes of the prefix's server asset."""
+    if server is not None:
+        refusal = refuse_other_source(feed.prefix, feed.address, server)
+        message = f"The catalog has {feed.prefix}, and {feed.address} may be synced to it."
     else:
-        others = find_other_servers(entities, feed.remembered_prefixes)
-        refusal = refuse_new_prefix(feed.prefix, feed.address, others, is_default=feed.is_default_prefix)
+        other_servers = find_other_servers(entities, feed.remembered_prefixes)
+        refusal = refuse_new_prefix(feed.prefix, feed.address, other_servers, is_default=feed.is_default_prefix)
         message = f"{feed.prefix} is new to the catalog."
-    return _failure("Prefix", refusal) if refusal else Finding("Prefix", "ok", message)
+    return failure("Prefix", refusal.message) if refusal else Finding("Prefix", "ok", message)

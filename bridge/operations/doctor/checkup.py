@@ -1,4 +1,4 @@
-"""The steps in order. A failure skips only those that depend on it."""
+"""Runs `doctor`'s steps in order. A failure skips only the steps that depend on it."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ from bridge.model.request import SyncRequest
 from bridge.operations.doctor.catalog import Feed, check_catalog
 from bridge.operations.doctor.denodo import check_denodo
 from bridge.operations.doctor.export import check_export
-from bridge.operations.doctor.findings import Finding
+from bridge.operations.doctor.findings import FIX_AND_RERUN, Finding
 from bridge.operations.doctor.requests import Requests
 from bridge.operations.doctor.state import check_state
 from bridge.state.prefixes import remembered_prefixes
@@ -31,39 +31,39 @@ SETTINGS = "Settings"
 
 
 def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Event) -> Iterator[Finding]:
-    """Writes nothing. `load` reads the settings anew, so that each part can be judged alone."""
+    """Writes nothing. `load` reads the settings afresh, so that a mistake in one section does not hide the others."""
 
-    def part(read: Callable[[Values], T]) -> T | None:
+    def if_valid(read: Callable[[Values], T]) -> T | None:
         try:
             values = load()
-            found = read(values)
+            section = read(values)
             values.check()
         except SettingsError:
             return None
-        return found
+        return section
 
-    yield from _settings(load)
-    if state_dir := part(read_state_dir):
-        yield from check_state(state_dir, part(read_prefix) or "")
-    if server := part(read_server):
-        yield _service(server)
+    yield from _check_settings(load)
+    if state_dir := if_valid(read_state_dir):
+        yield from check_state(state_dir, if_valid(read_prefix) or "")
+    if server := if_valid(read_server):
+        yield _check_service_tls(server)
         if server.is_open:
             remedy = "Remove server.allow-unauthenticated, and have callers send the token."
             yield Finding("Service access", "warning", "Anyone who can reach the service may sync and delete.", remedy)
 
-    rules = part(read_rules) or Rules()
-    requests = Requests(request, (part(read_schedule) or ScheduleSettings()).jobs)
-    if denodo := part(read_denodo):
+    rules = if_valid(read_rules) or Rules()
+    requests = Requests(request, (if_valid(read_schedule) or ScheduleSettings()).jobs)
+    if denodo := if_valid(read_denodo):
         yield from (check_export if denodo.export else check_denodo)(denodo, requests, rules.filters, stop)
     else:
-        yield Finding("Denodo", "skipped", "Its settings must be put right first.")
-    if catalog := part(read_catalog_settings):
-        yield from check_catalog(catalog, rules, requests, part(_read_feed), stop)
+        yield Finding("Denodo", "skipped", "Fix its settings first.")
+    if catalog := if_valid(read_catalog_settings):
+        yield from check_catalog(catalog, rules, requests, if_valid(_read_feed), stop)
     else:
-        yield Finding("Catalog", "skipped", "Its settings must be put right first.")
+        yield Finding("Catalog", "skipped", "Fix its settings first.")
 
 
-def _settings(load: Callable[[], Values]) -> Iterator[Finding]:
+def _check_settings(load: Callable[[], Values]) -> Iterator[Finding]:
     values = None
     try:
         values = load()
@@ -75,7 +75,7 @@ def _settings(load: Callable[[], Values]) -> Iterator[Finding]:
     except SettingsError as error:
         for problem in error.problems:
             cause, _, remedy = (problem if values else f"{error.source}: {problem}").partition(". ")
-            yield Finding(SETTINGS, "failed", cause.rstrip(".") + ".", remedy or "Correct it, and run this again.")
+            yield Finding(SETTINGS, "failed", cause.rstrip(".") + ".", remedy or FIX_AND_RERUN)
 
 
 def _read_feed(values: Values) -> Feed:
@@ -83,15 +83,15 @@ def _read_feed(values: Values) -> Feed:
     return Feed(read_prefix(values), is_default_prefix(values), read_address(values), remembered)
 
 
-def _service(server: ServerSettings) -> Finding:
+def _check_service_tls(server: ServerSettings) -> Finding:
     step = "Service TLS"
     if not server.tls:
         return Finding(step, "warning", "The service speaks plain HTTP.", "Put it behind a proxy that ends TLS.")
     if not server.key_pair:
         return Finding(step, "ok", "The service uses a self-signed certificate, which it renews itself.")
-    end = x509.load_pem_x509_certificate(server.key_pair.chain).not_valid_after_utc
-    left, remedy = end - datetime.now(UTC), "Renew the one that server.ssl.* names."
-    if left < timedelta():
-        return Finding(step, "failed", f"The service's certificate expired on {end:%Y-%m-%d}.", remedy)
-    message = f"The service's certificate lasts until {end:%Y-%m-%d}."
-    return Finding(step, "warning", message, remedy) if left < timedelta(days=30) else Finding(step, "ok", message)
+    expiry = x509.load_pem_x509_certificate(server.key_pair.chain).not_valid_after_utc
+    time_left, remedy = expiry - datetime.now(UTC), "Renew the certificate that server.ssl.* names."
+    if time_left < timedelta():
+        return Finding(step, "failed", f"The service's certificate expired on {expiry:%Y-%m-%d}.", remedy)
+    message = f"The service's certificate is valid until {expiry:%Y-%m-%d}."
+    return Finding(step, "warning", message, remedy) if time_left < timedelta(days=30) else Finding(step, "ok", message)

@@ -1,4 +1,4 @@
-"""Checks the way to Denodo, and what the account can read there."""
+"""Checks the connection to Denodo, and what the account can read there."""
 
 import socket
 import threading
@@ -12,7 +12,7 @@ from bridge.model.errors import BridgeError, Stopped
 from bridge.model.estate import UNKNOWN, DataSourceRef, Rights
 from bridge.model.redaction import quote_cause
 from bridge.model.text import counted
-from bridge.operations.doctor.findings import Finding
+from bridge.operations.doctor.findings import FIX_AND_RERUN, Finding, skipped_after_failure
 from bridge.operations.doctor.requests import Requests
 from bridge.sources.denodo.connection import DriverError
 from bridge.sources.denodo.java import java_version, require_class, start_java
@@ -22,24 +22,26 @@ from bridge.sources.denodo.reader import Reading, list_databases
 from bridge.sources.denodo.rights import read_rights
 from bridge.sources.denodo.session import Refused, Session, SignInFailed, is_about_password
 
-_SAID_WITH_THE_RIGHTS = ("limited_rights", "datasources_hidden")
+_REPORTED_WITH_GRANTS = ("limited_rights", "datasources_hidden")
+"""The codes of the gaps that a database's own step already explains."""
 
 
 def check_denodo(
     settings: DenodoSettings, requests: Requests, filters: Filters, stop: threading.Event
 ) -> Iterator[Finding]:
-    first = [*([_java(settings)] if settings.address.route == "jdbc" else []), _reach(settings)]
-    yield from first
-    if any(finding.status == "failed" for finding in first):
-        yield Finding("Denodo sign-in", "skipped", "The failure above must be put right first.")
+    prerequisites = [_check_java(settings)] if settings.address.route == "jdbc" else []
+    prerequisites.append(_check_network(settings))
+    yield from prerequisites
+    if any(finding.status == "failed" for finding in prerequisites):
+        yield skipped_after_failure("Denodo sign-in")
         return
     try:
         with Pool(settings, stop) as pool:
             yield Finding(
                 "Denodo sign-in", "ok", f"Signed in{f' as {settings.username}' if settings.username else ''}."
             )
-            yield _tls(settings)
-            yield from _server(pool, settings, requests, filters)
+            yield _check_tls(settings)
+            yield from _check_server(pool, settings, requests, filters)
     except SignInFailed as error:
         yield Finding(
             "Denodo sign-in", "failed", f"Denodo said: {error.cause}.", _sign_in_remedy(settings, error.cause)
@@ -47,10 +49,10 @@ def check_denodo(
     except Stopped:
         raise
     except BridgeError as error:
-        yield Finding("Denodo", "failed", error.message, "Put that right, and run this again.")
+        yield Finding("Denodo", "failed", error.message, FIX_AND_RERUN)
 
 
-def _java(settings: DenodoSettings) -> Finding:
+def _check_java(settings: DenodoSettings) -> Finding:
     try:
         start_java(settings.jars, settings.jvm_options, settings.ca_file)
         require_class(settings.driver_class, settings.jars)
@@ -61,7 +63,7 @@ def _java(settings: DenodoSettings) -> Finding:
         return Finding("Java and driver", "failed", f"{cause[0].upper()}{cause[1:]}.", f"{remedy}.")
 
 
-def _reach(settings: DenodoSettings) -> Finding:
+def _check_network(settings: DenodoSettings) -> Finding:
     step, host, port = "Denodo network", settings.address.host, settings.address.port
     try:
         socket.create_connection((host, port), min(settings.connect_timeout, 10)).close()
@@ -73,7 +75,7 @@ def _reach(settings: DenodoSettings) -> Finding:
     return Finding(step, "ok", f"{host}:{port} answers.")
 
 
-def _tls(settings: DenodoSettings) -> Finding:
+def _check_tls(settings: DenodoSettings) -> Finding:
     step = "Denodo TLS"
     if settings.verifies_tls:
         return Finding(step, "ok", "The connection is encrypted, and the certificate is trusted.")
@@ -96,17 +98,17 @@ def _sign_in_remedy(settings: DenodoSettings, cause: str) -> str:
     )
 
 
-def _server(pool: Pool, settings: DenodoSettings, requests: Requests, filters: Filters) -> Iterator[Finding]:
+def _check_server(pool: Pool, settings: DenodoSettings, requests: Requests, filters: Filters) -> Iterator[Finding]:
     session = pool.first
     visible = list_databases(session)
-    yield _version(session, visible[0])
+    yield _check_version(session, visible[0])
     try:
         rights = read_rights(session, settings.username)
     except Refused as error:
         rights, message = Rights(), f"The account's rights cannot be read ({error.cause}), so nothing is ever deleted."
         yield Finding("Denodo rights", "warning", message, "Let it call GET_CATALOG_EFFECTIVE_PERMISSIONS.")
     else:
-        role = "a server administrator" if rights.server_admin else "no server administrator"
+        role = "a server administrator" if rights.server_admin else "not a server administrator"
         note = "" if rights.server_admin else ', so a dropped database must be named in "dropDatabases"'
         yield Finding(
             "Denodo rights", "ok", f"The account is {role}{note}. It sees {counted(len(visible), 'database')}."
@@ -114,14 +116,14 @@ def _server(pool: Pool, settings: DenodoSettings, requests: Requests, filters: F
     yield from requests.missing_databases(visible, "Denodo does not list it.", ", and grant the account CONNECT on it")
     for name in visible:
         if requests.given.asks_for(name) and filters.keeps_database(name):
-            yield _grants(name, rights)
-            yield from _procedures(pool, settings, name, rights, filters)
+            yield _check_grants(name, rights)
+            yield from _check_procedures(pool, settings, name, rights, filters)
 
 
-def _version(session: Session, database: str) -> Finding:
+def _check_version(session: Session, database: str) -> Finding:
     if stated := session.version():
         return Finding("Denodo version", "ok", f"The driver says {stated}.")
-    # Port 9996 gives PostgreSQL's version, but procedures have gained columns with each of Denodo's.
+    # Port 9996 reports PostgreSQL's version, so Denodo's is inferred from result columns that each version added.
     for version, procedure, label in (
         ("9 or later", "GET_VIEWS", "view_status"),
         ("8", "GET_VIEW_COLUMNS", "ordinal_position"),
@@ -130,27 +132,30 @@ def _version(session: Session, database: str) -> Finding:
             session.fetch(f"SELECT {label} FROM {procedure}() WHERE input_database_name = ?", database, labels=())
         except Refused:
             continue
-        return Finding("Denodo version", "ok", f"Its procedures are those of Denodo {version}.")
-    message = "Its procedures are those of Denodo 7, which has no tags and does not say which views are invalid."
+        return Finding("Denodo version", "ok", f"The result columns are those of Denodo {version}.")
+    message = "The result columns are those of Denodo 7, which has no tags and does not say which views are invalid."
     return Finding("Denodo version", "warning", message, "Set denodo.tags=false.")
 
 
-def _grants(name: str, rights: Rights) -> Finding:
+def _check_grants(name: str, rights: Rights) -> Finding:
     step = f'Database "{name}"'
     if rights.administers(name):
         return Finding(step, "ok", "The account administers it.")
     if not rights.sees_all_of(name):
-        message = "The account lacks METADATA on the whole database. Views may be hidden, and none is ever deleted."
+        message = "The account lacks METADATA on the whole database. Views may be hidden, so no view is deleted."
         return Finding(step, "warning", message, "Grant it METADATA on the database.")
-    held, lost = "EXECUTE", "which data source a base view reads, so none is linked to it or to scanned assets"
+    grant = "EXECUTE"
+    hidden = "which data source a base view reads, so base views are not linked to data sources or scanned assets"
     if not rights.executes(name):
-        held, lost = "only METADATA", f"{lost}. It also hides which view a foreign key refers to"
-    remedy = "All else syncs. For these too, make the account an administrator of the database."
-    return Finding(step, "warning", f"The account has {held}. Denodo hides {lost}.", remedy)
+        grant, hidden = "only METADATA", f"{hidden}. It also hides which view a foreign key refers to"
+    remedy = "Everything else is synced. To get these links too, make the account an administrator of the database."
+    return Finding(step, "warning", f"The account has {grant}. Denodo hides {hidden}.", remedy)
 
 
-def _procedures(pool: Pool, settings: DenodoSettings, name: str, rights: Rights, filters: Filters) -> Iterator[Finding]:
-    """The calls of a real sync, but those for single views on just two."""
+def _check_procedures(
+    pool: Pool, settings: DenodoSettings, name: str, rights: Rights, filters: Filters
+) -> Iterator[Finding]:
+    """Makes the calls of a real sync. The calls that a sync makes for each view are tried on only two views."""
     step = f'Procedures in "{name}"'
     try:
         reading = Reading(pool.first, name, filters, settings.tags)
@@ -159,19 +164,19 @@ def _procedures(pool: Pool, settings: DenodoSettings, name: str, rights: Rights,
         return
     database = reading.database(UNKNOWN, rights)
     over_jdbc = [
-        one for one in database.views if isinstance(one.datasource, DataSourceRef) and one.datasource.kind == "jdbc"
+        view for view in database.views if isinstance(view.datasource, DataSourceRef) and view.datasource.kind == "jdbc"
     ]
-    sample = (*over_jdbc[:1], *[one for one in database.views if one.inputs][:1])
+    sample = (*over_jdbc[:1], *[view for view in database.views if view.inputs][:1])
     details = LineageReader(pool, settings).read([replace(database, views=sample)], {})
     gaps = [
         gap
         for gap in (*reading.gaps(database, rights), *details.gaps(database), *filters.undecided(database))
-        if gap.code not in _SAID_WITH_THE_RIGHTS
+        if gap.code not in _REPORTED_WITH_GRANTS
     ]
     for gap in gaps:
         yield Finding(step, "warning", gap.message, "Check the account's grants, and that these are valid in Denodo.")
     if reading.tags_refused:
         message = f"Tags cannot be read: {reading.tags_refused}."
-        yield Finding(step, "warning", message, "They need Enterprise Plus. Without it, set denodo.tags=false.")
+        yield Finding(step, "warning", message, "Tags need Enterprise Plus. Without it, set denodo.tags=false.")
     elif not gaps:
-        yield Finding(step, "ok", f"All answer. It has {counted(len(database.views), 'view')} to sync.")
+        yield Finding(step, "ok", f"Every call works. The database has {counted(len(database.views), 'view')} to sync.")

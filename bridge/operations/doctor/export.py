@@ -7,11 +7,11 @@ from bridge.config.denodo import DenodoSettings
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.text import counted
-from bridge.operations.doctor.findings import Finding, split_remedy
+from bridge.operations.doctor.findings import Finding, failure, split_remedy
 from bridge.operations.doctor.requests import Requests
 from bridge.sources.reading import read_estate
 
-_LISTED = 20
+_MAX_GAPS_SHOWN = 20
 
 
 def check_export(
@@ -23,14 +23,15 @@ def check_export(
     except Stopped:
         raise
     except BridgeError as error:
-        yield Finding(step, "failed", *split_remedy(error.message))
+        yield failure(step, error.message)
         return
     views = sum(len(database.views) for database in estate.databases)
     yield Finding(
-        step, "ok", f"It has {counted(views, 'view')} to sync, in {counted(len(estate.databases), 'database')}."
+        step, "ok", f"The export has {counted(views, 'view')} to sync, in {counted(len(estate.databases), 'database')}."
     )
     yield from requests.missing_databases(estate.visible, "The export does not hold it.")
-    for gap in estate.gaps[:_LISTED]:
+    for gap in estate.gaps[:_MAX_GAPS_SHOWN]:
         yield Finding(step, "warning", *split_remedy(gap.message))
-    if len(estate.gaps) > _LISTED:
-        yield Finding(step, "warning", f"There are {len(estate.gaps) - _LISTED:,} more.", "`plan --json` lists them.")
+    if len(estate.gaps) > _MAX_GAPS_SHOWN:
+        message = f"There are {len(estate.gaps) - _MAX_GAPS_SHOWN:,} more warnings."
+        yield Finding(step, "warning", message, "`plan --json` lists them.")

@@ -15,7 +15,7 @@ class Requests(NamedTuple):
     scheduled: Sequence[Job]
 
     def labelled(self) -> Iterator[tuple[str, SyncRequest]]:
-        """Each with the words that tell it apart at the end of a step's name."""
+        """Yields each request with a suffix for the names of its steps. The given request has no suffix."""
         yield "", self.given
         yield from ((f' in schedule "{job.name}"', job.request) for job in self.scheduled)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.model.errors import BridgeError
-from bridge.operations.doctor.findings import Finding, split_remedy
+from bridge.operations.doctor.findings import Finding, failure
 from bridge.state.archive import Archive
 from bridge.state.history import History
 from bridge.state.journal import Journal
@@ -27,6 +27,6 @@ def check_state(folder: Path, prefix: str) -> Iterator[Finding]:
         try:
             if store.file.exists():
                 store.check()
-                yield Finding(step, "ok", f"{store.file} is whole, and can be written.")
+                yield Finding(step, "ok", f"{store.file} is intact, and can be written.")
         except BridgeError as error:
-            yield Finding(step, "failed", *split_remedy(error.message))
+            yield failure(step, error.message)
