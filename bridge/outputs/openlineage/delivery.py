@@ -30,14 +30,14 @@ def deliver(stream: Iterable[Event], target: OpenLineageSettings, stop: threadin
 
 
 def _write(events: Sequence[Event], file: Path) -> None:
-    """Not the client's file transport, which appends: a reader must never see half a graph, or two."""
+    """Replaces the file at once. The client's file transport appends, so a reader could see half a graph, or two."""
     draft = file.with_name(f"{file.name}.{threading.get_native_id()}.new")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("w", encoding="utf-8") as stream:
             stream.writelines(Serde.to_json(event) + "\n" for event in events)
         if file.exists():
-            shutil.copymode(file, draft)  # Whoever was allowed to read it still may.
+            shutil.copymode(file, draft)  # Whoever could read the old file can read the new one.
         draft.replace(file)
     except OSError as error:
         if draft.is_file():
@@ -49,7 +49,7 @@ def _write(events: Sequence[Event], file: Path) -> None:
 
 def _post(events: Sequence[Event], receiver: Receiver, api_key: str | None, stop: threading.Event) -> None:
     headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-    with Poster(receiver, retries=5, timeout=30) as poster:
+    with Poster(receiver, retries=5, timeout=30, stop=stop) as poster:
         for sent, event in enumerate(events):
             if stop.is_set():
                 raise Stopped

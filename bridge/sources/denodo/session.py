@@ -3,11 +3,13 @@
 import logging
 import threading
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from bridge.config.denodo import DenodoSettings
 from bridge.config.transport import tls_advice
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.redaction import quote_cause
+from bridge.runtime.retry import Transient, with_retries
 from bridge.sources.denodo.connection import Connection, DriverError, Row, TimedOut
 
 log = logging.getLogger(__name__)
@@ -44,6 +46,7 @@ class Session:
         self._stop = stop
         self._database: str | None = None
         self._connection = self._sign_in()
+        self._is_broken = False
 
     def _sign_in(self) -> Connection:
         try:
@@ -77,26 +80,38 @@ class Session:
         self._database = database
 
     def _fetch(self, statement: str, parameters: Sequence[str], labels: set[str] | None, shown: str) -> list[Row]:
-        """A result that breaks off is never used in part: it is asked for again, on a new connection."""
-        for attempt in range(_ATTEMPTS):
-            if self._stop.is_set():
-                raise Stopped
-            try:
-                if attempt:
-                    self._connection.close()
-                    self._connection = self._sign_in()
-                    if self._database:
-                        self._connection.fetch(f"CONNECT DATABASE {identifier(self._database)}", (), ())
-                return self._connection.fetch(statement, parameters, labels)
-            except DriverError as error:
-                cause = quote_cause(error, self._settings.secrets)
-                if isinstance(error, TimedOut):
-                    advice = "Raise denodo.query-timeout if the server is just slow"
-                    raise BridgeError("denodo_timeout", f"Denodo gave {cause} to {shown}. {advice}.") from None
-                if self._is_connected():
-                    raise Refused(shown, cause) from None
-                log.warning("The connection to Denodo broke during %s", shown)
-        raise BridgeError("denodo_unreachable", f"Denodo keeps breaking off {shown}: {cause}. Run the sync again.")
+        """A result that breaks off is never used in part. The statement is sent again, on a new connection."""
+        attempt = partial(self._attempt, statement, parameters, labels, shown)
+        try:
+            # There is no pause, because only a lost connection is retried, and a failed sign-in ends the retries.
+            return with_retries(attempt, max_attempts=_ATTEMPTS, sleep=lambda seconds: None)
+        except Transient as failure:
+            message = f"Denodo keeps breaking off {shown}: {failure.cause}. Run the sync again."
+            raise BridgeError("denodo_unreachable", message) from None
+
+    def _attempt(self, statement: str, parameters: Sequence[str], labels: set[str] | None, shown: str) -> list[Row]:
+        if self._stop.is_set():
+            raise Stopped
+        try:
+            if self._is_broken:
+                self._reconnect()
+            return self._connection.fetch(statement, parameters, labels)
+        except DriverError as error:
+            cause = quote_cause(error, self._settings.secrets)
+            if isinstance(error, TimedOut):
+                advice = "Raise denodo.query-timeout if the server is just slow"
+                raise BridgeError("denodo_timeout", f"Denodo gave {cause} to {shown}. {advice}.") from None
+            if self._is_connected():
+                raise Refused(shown, cause) from None
+            log.warning("The connection to Denodo broke during %s", shown)
+            self._is_broken = True
+            raise Transient(cause) from None
+
+    def _reconnect(self) -> None:
+        self._connection.close()
+        self._connection, self._is_broken = self._sign_in(), False
+        if self._database:
+            self._connection.fetch(f"CONNECT DATABASE {identifier(self._database)}", (), ())
 
     def _is_connected(self) -> bool:
         """Denodo's errors carry no code, so only a second question shows whether it is still there."""
