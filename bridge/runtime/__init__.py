@@ -1,1 +1,1 @@
-"""What any part of the process may need: the log, threads and private files."""
+"""What any part of the process may need: the log, retries, threads and private files."""

@@ -31,7 +31,7 @@ def _is_ours(record: logging.LogRecord) -> bool:
 
 
 def _is_shown(record: logging.LogRecord) -> bool:
-    """Libraries' lines hold headers and statements, and their errors reach the log as ours.
+    """Hides libraries' log lines, which can hold headers and statements. The bridge logs their errors itself.
 
     This is a filter and not a level, because some libraries set their own level from the environment.
     """
@@ -65,7 +65,7 @@ class _JsonFormatter(logging.Formatter):
 
 
 def describe_fault(error: BaseException) -> str:
-    """Where an unexpected exception came from. Its own text is left out: it could hold anything."""
+    """Says where an unexpected exception came from. Its text is left out, because it could hold a secret."""
     places = []
     trace = error.__traceback__
     while trace:
@@ -75,7 +75,7 @@ def describe_fault(error: BaseException) -> str:
 
 
 def start_plain_log() -> None:
-    """Until the settings are read, and for commands that have none."""
+    """Starts the log that is used until the settings are read, and by commands that have no settings."""
     _install([logging.StreamHandler()], _Formatter(), logging.WARNING)
 
 

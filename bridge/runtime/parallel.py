@@ -1,4 +1,4 @@
-"""Waits for several servers' answers at once."""
+"""Runs calls to servers in parallel threads."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,30 +11,30 @@ R = TypeVar("R")
 
 
 def thread_pool(workers: int) -> ThreadPoolExecutor:
-    """Its threads see the caller's context, and so log under the caller's run."""
+    """The pool's threads inherit the caller's context, so their log lines carry the caller's run id."""
     context = copy_context()
 
-    def adopt() -> None:
+    def inherit_context() -> None:
         for variable, value in context.items():
             variable.set(value)
 
-    return ThreadPoolExecutor(workers, initializer=adopt)
+    return ThreadPoolExecutor(workers, initializer=inherit_context)
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int, lead: int = 1) -> Iterator[R]:
-    """The results in order. `lead` items for each worker run ahead of the caller, and so are held."""
+    """Yields the results in order. Each worker may run `lead` items ahead, whose results are held in memory."""
     items = list(items)
     if len(items) < 2 or workers < 2:
         yield from map(work, items)
         return
     pool = thread_pool(workers)
-    ahead: deque[Future[R]] = deque()
+    pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            ahead.append(pool.submit(work, item))
-            if len(ahead) > workers * lead:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+            pending.append(pool.submit(work, item))
+            if len(pending) > workers * lead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,4 +1,4 @@
-"""Keeps the bridge's files to their owner."""
+"""Makes the bridge's files readable by their owner only."""
 
 import contextlib
 import os
@@ -9,14 +9,14 @@ _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
 def create_files_private() -> None:
-    """Holds for every file and folder that this process and its children make from now on."""
+    """Applies to every file and folder that this process and its children create from now on."""
     os.umask(_OTHERS)
 
 
 def make_private(path: Path) -> bool:
-    """Closes an existing file or folder to other users, and says whether it was open.
+    """Removes other users' access to an existing file or folder, and returns whether they had any.
 
-    One that belongs to someone else, or a shared folder such as /tmp, is not ours to close.
+    A path that belongs to someone else, or a shared folder such as /tmp, is left as it is.
     """
     with contextlib.suppress(OSError):
         status = path.stat()

@@ -22,21 +22,22 @@ class Client:
 
     @classmethod
     def local(cls, server: ServerSettings, state_dir: Path, client_cert: Path | None = None) -> "Client":
-        """Accepts only the very certificate that the settings give the service, whatever names it holds."""
+        """Pins the certificate that the settings give the service, so the host names in it do not matter."""
         token = _own_token(state_dir) if server.needs_own_token else server.api_token
         if not server.tls:
             return cls(server.url, token, urllib3.PoolManager())
-        own = own_certificate_file(state_dir)
+        own_file = own_certificate_file(state_dir)
         try:
-            certificate = x509.load_pem_x509_certificate(server.key_pair.chain if server.key_pair else own.read_bytes())
+            chain = server.key_pair.chain if server.key_pair else own_file.read_bytes()
+            certificate = x509.load_pem_x509_certificate(chain)
         except (OSError, ValueError):
-            message = f"Cannot read the service's certificate, {own}. Start the service first. Nothing was sent."
+            message = f"Cannot read the service's certificate, {own_file}. Start the service first. Nothing was sent."
             raise BridgeError("service_unreachable", message) from None
-        pin = certificate.fingerprint(hashes.SHA256()).hex()
+        fingerprint = certificate.fingerprint(hashes.SHA256()).hex()
         return cls(
             server.url,
             token,
-            urllib3.PoolManager(cert_reqs=ssl.CERT_NONE, assert_fingerprint=pin, cert_file=client_cert),
+            urllib3.PoolManager(cert_reqs=ssl.CERT_NONE, assert_fingerprint=fingerprint, cert_file=client_cert),
         )
 
     @classmethod
@@ -47,16 +48,16 @@ class Client:
         headers = {"Content-Type": "application/json"}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
-        # No limit on the answer: a first sync can take hours.
+        # There is no read timeout, because a first sync can take hours.
         return self._send("POST", "/api/sync", body, headers, None)
 
     def health(self) -> urllib3.BaseHTTPResponse:
         return self._send("GET", "/health", None, {}, 10)
 
     def _send(
-        self, method: str, path: str, body: bytes | None, headers: dict[str, str], seconds: float | None
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], read_timeout: float | None
     ) -> urllib3.BaseHTTPResponse:
-        timeout = urllib3.Timeout(connect=10, read=seconds)
+        timeout = urllib3.Timeout(connect=10, read=read_timeout)
         try:
             return self._pool.request(
                 method,

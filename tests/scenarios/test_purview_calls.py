@@ -3,6 +3,7 @@
 import socket
 import threading
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
@@ -15,7 +16,9 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bridge.catalog import sign_in
+from bridge.catalog.adapters import ADAPTERS
 from bridge.catalog.http import CatalogError, Http
+from bridge.catalog.search import search_type
 from bridge.config.key_store import KeyPair
 from bridge.model.errors import Stopped
 from bridge.runtime import retry
@@ -269,3 +272,24 @@ def test_a_stop_ends_the_wait_before_a_retry(world):
     world.purview.before_call = lambda _: stop.set() or Reply(503, headers={"Retry-After": "500"})
     with Http(world.settings().catalog, stop) as http, pytest.raises(Stopped):
         http.get(DATA_SET)
+
+
+def test_a_new_catalog_needs_only_an_adapter(world, monkeypatch):
+    def search_pages(catalog, type_name, page_size):
+        yield catalog.search("/find", {"type": type_name})["guids"]
+
+    purview = ADAPTERS["purview"]
+    adapter = replace(
+        purview,
+        capabilities=replace(purview.capabilities, name="Third"),
+        api_version="7",
+        advice=replace(purview.advice, forbidden="Ask for a role"),
+        search_pages=search_pages,
+    )
+    monkeypatch.setitem(ADAPTERS, "third", adapter)
+    world.purview.before_call = lambda call: Reply(200, {"guids": ["a"]}) if call.method == "POST" else Reply(403, {})
+    with Http(replace(world.settings().catalog, kind="third"), threading.Event()) as http:
+        assert list(search_type(http, "denodo_view")) == ["a"]
+        assert world.purview.calls[-1].query == {"api-version": ["7"]}
+        with pytest.raises(CatalogError, match=r"^Third answered 403 .* Ask for a role\.$"):
+            http.get(DATA_SET)

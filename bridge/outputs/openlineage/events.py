@@ -1,4 +1,4 @@
-"""A DatasetEvent for each view, and a JobEvent for each one whose inputs are known."""
+"""Builds a DatasetEvent for each view, and a JobEvent for each view whose inputs are known."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ PRODUCER = "urn:denodo-purview-bridge"
 
 Event = DatasetEvent | JobEvent
 _Inputs = dict[Name, list[tuple[str, str]]]
-"""With pairs of the input's column and the view's."""
+"""For each input of a view, the pairs of an input column and the view's column that it feeds."""
 
 
 def events_of(estate: Estate, prefix: str, linking: Linking) -> Iterator[Event]:
@@ -27,7 +27,7 @@ def events_of(estate: Estate, prefix: str, linking: Linking) -> Iterator[Event]:
 
     def job(name: Name, inputs: list[Name], outputs: list[OutputDataset]) -> JobEvent:
         kind = job_type_job.JobTypeJobFacet("BATCH", "DENODO", "VIEW", producer=PRODUCER)
-        datasets = [InputDataset(*one) for one in inputs]
+        datasets = [InputDataset(*input_name) for input_name in inputs]
         return JobEvent(job=Job(*name, facets={"jobType": kind}), inputs=datasets, outputs=outputs, **common)
 
     for database in estate.databases:
@@ -36,22 +36,23 @@ def events_of(estate: Estate, prefix: str, linking: Linking) -> Iterator[Event]:
             name, inputs = view_name(prefix, ref), _inputs(view, prefix)
             facets = _facets(view, inputs)
             yield DatasetEvent(dataset=StaticDataset(*name, facets=facets), **common)
-            # A job's inputs replace the earlier ones, so a list that may be short is not sent.
+            # A job's inputs replace the earlier ones, so a list that may be incomplete is not sent.
             if inputs and view.inputs_complete:
                 yield job(name, list(inputs), [OutputDataset(*name, facets=facets)])
             if consumers := linking.consumers.get(ref.folded):
-                outputs = [OutputDataset("purview", one.qualified_name) for one in consumers]
+                outputs = [OutputDataset("purview", consumer.qualified_name) for consumer in consumers]
                 yield job(name._replace(name=f"{name.name}/consumers"), [name], outputs)
 
 
 def _inputs(view: View, prefix: str) -> _Inputs:
-    inputs: _Inputs = {view_name(prefix, one): [] for one in view.inputs}
+    inputs: _Inputs = {view_name(prefix, ref): [] for ref in view.inputs}
     for column in view.columns:
         for origin in () if column.origins is UNKNOWN else column.origins:
             inputs[view_name(prefix, origin.view)].append((origin.name, column.name))
     if isinstance(view.source, Source) and (location := view.source.endpoint.location):
         if view.source.table or view.source.queried:
-            inputs |= {table_name(one): list(one.columns) for one in tables_behind(view, view.source, location) or ()}
+            tables = tables_behind(view, view.source, location) or ()
+            inputs |= {table_name(table): list(table.columns) for table in tables}
         elif name := file_name(location):
             inputs[name] = []
     return inputs
@@ -74,19 +75,17 @@ def _facets(view: View, inputs: _Inputs) -> dict[str, Any]:
         text = redact_uris(view.description)
         facets["documentation"] = documentation_dataset.DocumentationDatasetFacet(text, producer=PRODUCER)
 
-    expressions = {one.name: one.expression for one in view.columns if isinstance(one.expression, str)}
+    expressions = {column.name: column.expression for column in view.columns if isinstance(column.expression, str)}
+    # The bridge does not know what a base view's own query does to a column.
+    has_query = isinstance(view.source, Source) and view.source.queried
     origins = defaultdict(list)
     for name, pairs in inputs.items():
-        for its_column, own_column in pairs:
-            # What a base view's query does to a column is not known.
-            expression, plain = (
-                expressions.get(own_column),
-                not (isinstance(view.source, Source) and view.source.queried),
-            )
-            subtype = "TRANSFORMATION" if expression else "IDENTITY" if plain else None
-            how = column_lineage.Transformation("DIRECT", subtype, expression)
-            origins[own_column].append(column_lineage.InputField(*name, its_column, [how]))
+        for input_column, output_column in pairs:
+            expression = expressions.get(output_column)
+            subtype = "TRANSFORMATION" if expression else None if has_query else "IDENTITY"
+            transformation = column_lineage.Transformation("DIRECT", subtype, expression)
+            origins[output_column].append(column_lineage.InputField(*name, input_column, [transformation]))
     if origins:
-        by_column = {name: column_lineage.Fields(found) for name, found in origins.items()}
+        by_column = {name: column_lineage.Fields(input_fields) for name, input_fields in origins.items()}
         facets["columnLineage"] = column_lineage.ColumnLineageDatasetFacet(by_column, producer=PRODUCER)
     return facets

@@ -1,4 +1,4 @@
-"""Namespaces and names of datasets, after OpenLineage's naming conventions."""
+"""Namespaces and names of datasets, following OpenLineage's naming conventions."""
 
 import re
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class Name(NamedTuple):
 
 
 def view_name(prefix: str, view: ViewRef) -> Name:
-    # Quoted where a dot would make two views' names the same.
+    # A part with a dot in it is quoted, or two views could get the same name.
     return Name(
         prefix, ".".join('"' + part.replace('"', '""') + '"' if re.search('[."]', part) else part for part in view)
     )
@@ -34,7 +34,7 @@ def table_name(table: Table) -> Name:
 
 
 def file_name(location: Location) -> Name | None:
-    """None for a web service, of which only the host is known."""
+    """Returns None for a web service, because only its host is known."""
     if location.path is None:
         return None
     if in_s3 := s3_object(location, location.host):
