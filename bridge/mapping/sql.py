@@ -34,7 +34,7 @@ def read_query(sql: str, engine: Engine, outputs: Collection[str]) -> dict[Table
         tree = sqlglot.parse_one(text[:-200] + _ENDING.sub("", text[-200:], count=1), dialect=engine.dialect).unnest()
         if not isinstance(tree, exp.Query):
             return None
-        # Names are matched without case, and given back as the engine would store them.
+        # Names are matched regardless of case, and returned as the engine would store them.
         spelled: dict[tuple[bool, str], str] = {}
         for name in tree.find_all(exp.Identifier):
             if name.arg_key != "alias" and not isinstance(name.parent, exp.TableAlias):

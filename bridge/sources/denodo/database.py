@@ -57,7 +57,8 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         and view.name not in rows.unread_dependencies
         and kind not in (*_WITHOUT_LINEAGE, "unknown")
         and (row["view_status"] or "").upper() != "INVALID"
-        # Before Denodo 9 there is no status, and an invalid view may show only as one without rows.
+        # Before Denodo 9 there is no status. The only sign of an invalid view may then be that it has no dependency
+        # rows.
         and bool(row["view_status"] or inputs.views or inputs.datasources)
     )
     datasource: DataSourceRef | Unknown | None

@@ -6,7 +6,7 @@ from functools import cache
 
 from bridge.model.estate import UNKNOWN, Column, ColumnRef, ViewRef, fold
 from bridge.sources.vql.definitions import Definitions, Problem, StatedColumn, ViewDefinition
-from bridge.sources.vql.relations import Field, Relation, Resolver
+from bridge.sources.vql.relations import Field, QueryRelation, Resolver
 from bridge.sources.vql.tokens import Unreadable, cause_of
 from bridge.sources.vql.types import Type
 
@@ -15,7 +15,7 @@ from bridge.sources.vql.types import Type
 class Columns:
     resolved: tuple[Column, ...]
     all_shown: bool
-    """False if the view may have more, from a query or a view that the export does not show."""
+    """False if the view may have more columns, from a query or an input that the export does not show."""
     exact: bool
     """False if Denodo may name some columns differently, or may list the view's parameters as columns too."""
     missing: Mapping[str, frozenset[ViewRef]] = field(default_factory=dict)
@@ -25,19 +25,19 @@ class Columns:
 
 def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, Columns]]:
     """Yields each view with its columns, inputs first. A query that cannot be resolved is added to the problems."""
-    relations: dict[ViewRef, Relation] = {}
+    relations: dict[ViewRef, QueryRelation] = {}
 
-    def relation_of(named: ViewRef) -> Relation:
+    def relation_of(named: ViewRef) -> QueryRelation:
         ref = definitions.spelled(named)
-        return relations.get(ref.folded) or _as_input(ref, Relation((), (lambda _: UNKNOWN,)))
+        return relations.get(ref.folded) or _as_input(ref, QueryRelation((), (lambda _: UNKNOWN,)))
 
     for view in _inputs_first(definitions):
         ref = definitions.spelled(view.ref)
-        parameters = Relation(
+        parameters = QueryRelation(
             [Field(parameter.name, frozenset(), Type(parameter.type, ref.database)) for parameter in view.parameters]
         )
         resolver = Resolver(relation_of, definitions.compounds, parameters, view.unions_by_name)
-        query_result: Relation | None = None
+        query_result: QueryRelation | None = None
         try:
             query_result = resolver.resolve(view.query) if view.query and view.query is not UNKNOWN else None
         except (Unreadable, RecursionError) as error:
@@ -70,7 +70,7 @@ def _inputs_first(definitions: Definitions) -> Iterator[ViewDefinition]:
             pending += [(key, True), *((ref, False) for ref in inputs)]
 
 
-def _listed_columns(view: ViewDefinition, query_result: Relation | None) -> Relation:
+def _listed_columns(view: ViewDefinition, query_result: QueryRelation | None) -> QueryRelation:
     """Returns the columns of a view that lists them all. Each is matched to the query by name, or else by position."""
     fields = []
     for position, stated in enumerate(view.columns.values()):
@@ -83,13 +83,15 @@ def _listed_columns(view: ViewDefinition, query_result: Relation | None) -> Rela
         fields.append(
             Field(stated.name, source.origins, column_type, stated.description, stated.nullable, source.expression)
         )
-    return Relation(fields)
+    return QueryRelation(fields)
 
 
-def _queried_columns(view: ViewDefinition, query_result: Relation | None, parameters: Relation) -> Relation:
+def _queried_columns(
+    view: ViewDefinition, query_result: QueryRelation | None, parameters: QueryRelation
+) -> QueryRelation:
     """Returns the columns of a view that takes them from its query."""
     if query_result is None:
-        return Relation((), (lambda _: UNKNOWN,))
+        return QueryRelation((), (lambda _: UNKNOWN,))
     fields: dict[str, Field] = {}
     for column in query_result.fields:
         stated = view.columns.get(fold(column.name))
@@ -98,10 +100,10 @@ def _queried_columns(view: ViewDefinition, query_result: Relation | None, parame
         fields.setdefault(column.name, column)
     hidden = [parameter for parameter in parameters.fields if not query_result.find(parameter.name)]
     exact = query_result.exact and not hidden and len(fields) == len(query_result.fields)
-    return Relation(list(fields.values()), query_result.unseen, hidden, exact)
+    return QueryRelation(list(fields.values()), query_result.unseen, hidden, exact)
 
 
-def _as_input(ref: ViewRef, relation: Relation) -> Relation:
+def _as_input(ref: ViewRef, relation: QueryRelation) -> QueryRelation:
     """Returns the view as a query that reads it sees it: each column's origin is that column of the view."""
 
     def origin(name: str) -> frozenset[ColumnRef]:
@@ -111,10 +113,12 @@ def _as_input(ref: ViewRef, relation: Relation) -> Relation:
         return Field(column.name, origin(column.name), column.type, column.description, column.nullable)
 
     fields, hidden = list(map(as_origin, relation.fields)), list(map(as_origin, relation.hidden))
-    return Relation(fields, (origin,) if relation.unseen else (), hidden, relation.exact, frozenset([ref]))
+    return QueryRelation(fields, (origin,) if relation.unseen else (), hidden, relation.exact, frozenset([ref]))
 
 
-def _columns(view: ViewDefinition, relation: Relation, assigned_tags: set[tuple[str | None, str]]) -> Iterator[Column]:
+def _columns(
+    view: ViewDefinition, relation: QueryRelation, assigned_tags: set[tuple[str | None, str]]
+) -> Iterator[Column]:
     parameters = {fold(parameter.name) for parameter in view.parameters}
     for position, column in enumerate(relation.fields, start=1):
         key = fold(column.name)

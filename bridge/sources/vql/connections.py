@@ -14,8 +14,8 @@ _FILE_KINDS = ("df", "json", "xml")
 _PLACEHOLDER = re.compile(PLACEHOLDER)
 
 
-class Options:
-    """The options of one statement, with the placeholders of an export that has a properties file filled in."""
+class StatementOptions:
+    """The options of one statement. Placeholders in them are filled in from the export's properties file."""
 
     def __init__(self, cursor: Cursor, properties: Mapping[str, str]) -> None:
         self._properties = properties
@@ -47,7 +47,7 @@ class Options:
         return _PLACEHOLDER.sub(lambda match: self._properties[match[0][2:-1]], text)
 
 
-def read_datasource(ref: DataSourceRef, options: Options, before: DataSource | None = None) -> DataSource:
+def read_datasource(ref: DataSourceRef, options: StatementOptions, before: DataSource | None = None) -> DataSource:
     """Reads a CREATE, or applies an ALTER to `before`."""
     datasource = before or DataSource(ref.name, ref.kind, "/", None, Endpoint(None, None))
     if "FOLDER" in options:
@@ -66,7 +66,7 @@ def read_datasource(ref: DataSourceRef, options: Options, before: DataSource | N
     return datasource
 
 
-def _route_endpoint(options: Options) -> Endpoint | Unknown:
+def _route_endpoint(options: StatementOptions) -> Endpoint | Unknown:
     """Reads only the start of a ROUTE: its kind, class, optional method and address. The rest may hold a password."""
     cursor, clause = options.after("ROUTE"), list[str]()
     while cursor and len(clause) < 4 and sum(map(is_literal, clause)) < 2:
@@ -77,7 +77,7 @@ def _route_endpoint(options: Options) -> Endpoint | Unknown:
     return UNKNOWN if text is UNKNOWN else Endpoint(None, locate(text))
 
 
-def read_wrapper(ref: DataSourceRef, options: Options, before: Wrapper | None = None) -> Wrapper:
+def read_wrapper(ref: DataSourceRef, options: StatementOptions, before: Wrapper | None = None) -> Wrapper:
     """Reads a CREATE, or applies an ALTER to `before`."""
     datasource = before.datasource if before else None
     if "DATASOURCENAME" in options:

@@ -114,7 +114,8 @@ class Definitions:
         self.databases.setdefault(fold(name), (name, UNKNOWN))
 
     def drop_database(self, name: str) -> None:
-        # An export drops a database before it creates it, and a file with its tags may have been read already.
+        # An export drops each database before creating it. That DROP must not remove tags that an earlier file
+        # assigned.
         if not self.databases.pop(fold(name), None):
             return
         self.folders.pop(fold(name), None)

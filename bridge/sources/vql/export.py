@@ -137,7 +137,7 @@ def _databases(definitions: Definitions, details: Mapping[ViewRef, ResolvedView]
             if isinstance(association.principal, ViewRef)
             else association.principal
         )
-        # As on a server, it is listed under the database of its left view.
+        # As on a server, an association is listed under the database of its left view.
         listed = associations.get(fold(left.view.database), associations[key.database])
         listed.append(replace(association, left=left, right=right, principal=principal))
     for database_key, (name, description) in sorted(definitions.databases.items()):

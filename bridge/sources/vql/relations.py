@@ -27,7 +27,7 @@ class Field(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Relation:
+class QueryRelation:
     """The columns of a query or a view."""
 
     fields: Sequence[Field]
@@ -55,12 +55,12 @@ class Relation:
 class _Scope:
     """The inputs in which one SELECT looks up names. `outer` is the scope of the enclosing query."""
 
-    inputs: list[tuple[str, Relation]]
+    inputs: list[tuple[str, QueryRelation]]
     shared: frozenset[str]
     outer: "_Scope | None"
     output_names: frozenset[str] = frozenset()
     """The query's own columns, which it may group or sort by."""
-    by_alias: dict[str, list[Relation]] = field(default_factory=dict)
+    by_alias: dict[str, list[QueryRelation]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for alias, relation in self.inputs:
@@ -91,20 +91,20 @@ class Resolver:
 
     def __init__(
         self,
-        relation_of: Callable[[ViewRef], Relation],
+        relation_of: Callable[[ViewRef], QueryRelation],
         compounds: Mapping[tuple[str, str], Compound],
-        parameters: Relation,
+        parameters: QueryRelation,
         unions_by_name: bool,
     ) -> None:
         self._relation_of, self._compounds, self._parameters = relation_of, compounds, parameters
         self._unions_by_name = unions_by_name
-        self._resolved: dict[int, Relation] = {}
+        self._resolved: dict[int, QueryRelation] = {}
         self.missing: dict[str, frozenset[ViewRef]] = {}
         """Columns that the query names and that are not there, with the views in which they were looked for."""
         self.is_uneven = False
         """Whether a union by position has branches of different widths, which Denodo refuses."""
 
-    def resolve(self, query: Query, outer: _Scope | None = None) -> Relation:
+    def resolve(self, query: Query, outer: _Scope | None = None) -> QueryRelation:
         if id(query) not in self._resolved:  # A query in a WITH clause can be named many times.
             if isinstance(query, Select):
                 relation = self._select(query, outer)
@@ -115,7 +115,7 @@ class Resolver:
             self._resolved[id(query)] = relation
         return self._resolved[id(query)]
 
-    def _union(self, left: Relation, right: Relation, matched: str | None) -> Relation:
+    def _union(self, left: QueryRelation, right: QueryRelation, matched: str | None) -> QueryRelation:
         has_unseen = bool(left.unseen or right.unseen)
         uneven = len(left.fields) != len(right.fields) and not has_unseen
         if matched == "name" or (matched is None and (self._unions_by_name or uneven)):
@@ -129,9 +129,9 @@ class Resolver:
         else:
             fields = [_merged(pair) for pair in zip(left.fields, right.fields, strict=True)]
         unseen = (lambda _: UNKNOWN,) if has_unseen else ()
-        return Relation(_check_width(fields), unseen, (), left.exact and right.exact, left.views | right.views)
+        return QueryRelation(_check_width(fields), unseen, (), left.exact and right.exact, left.views | right.views)
 
-    def _select(self, query: Select, outer: _Scope | None) -> Relation:
+    def _select(self, query: Select, outer: _Scope | None) -> QueryRelation:
         scope = _Scope([(source.alias, self._input(source, outer)) for source in query.inputs], query.shared, outer)
         fields: list[Field] = []
         unseen: tuple[Callable[[str], Origins], ...] = ()
@@ -161,17 +161,17 @@ class Resolver:
         if query.outer:
             fields = [column._replace(nullable=True) if column.nullable is False else column for column in fields]
         views = frozenset(view for _, relation in scope.inputs for view in relation.views)
-        return Relation(_check_width(fields), unseen, (), exact, views)
+        return QueryRelation(_check_width(fields), unseen, (), exact, views)
 
-    def _members(self, register: Field) -> Relation:
+    def _members(self, register: Field) -> QueryRelation:
         members = members_of(register.type, self._compounds)
         if members is None:
-            return Relation((), (lambda _: register.origins,))
-        return Relation([Field(name, register.origins, member_type) for name, member_type in members.items()])
+            return QueryRelation((), (lambda _: register.origins,))
+        return QueryRelation([Field(name, register.origins, member_type) for name, member_type in members.items()])
 
-    def _input(self, source: Input, outer: _Scope | None) -> Relation:
+    def _input(self, source: Input, outer: _Scope | None) -> QueryRelation:
         if source.reads is None:
-            return Relation((), (lambda _: frozenset(),))
+            return QueryRelation((), (lambda _: frozenset(),))
         reads = source.reads
         relation = self._relation_of(reads) if isinstance(reads, ViewRef) else self.resolve(reads, outer)
         if source.renames:
@@ -186,7 +186,7 @@ class Resolver:
             relation = self._flatten(relation, inside, source.elements_only)
         return relation
 
-    def _flatten(self, relation: Relation, path: Path, elements_only: bool) -> Relation:
+    def _flatten(self, relation: QueryRelation, path: Path, elements_only: bool) -> QueryRelation:
         """Replaces the array with the members of its elements.
 
         Each register on the path to the array is replaced with its other members. A member whose name is taken gets the
@@ -194,7 +194,7 @@ class Resolver:
         """
         array = next(iter(self._find_columns(path[0], [relation])), None) or self._note_missing(path[0], [relation])
         if elements_only:
-            relation = Relation((), views=relation.views)
+            relation = QueryRelation((), views=relation.views)
         fields = [column for column in relation.fields if fold(column.name) != fold(path[0])]
         taken_names, hidden, current_type = {fold(column.name) for column in fields}, list(relation.hidden), array.type
         for depth in range(1, len(path) + 1):
@@ -288,11 +288,11 @@ class Resolver:
             return self._unique_column(path[1], innermost.by_alias[""]), path[2:]
         return self._note_missing(name, inputs), ()
 
-    def _unique_column(self, name: str, relations: Sequence[Relation]) -> Field:
+    def _unique_column(self, name: str, relations: Sequence[QueryRelation]) -> Field:
         matches = self._find_columns(name, relations) or [self._note_missing(name, relations)]
         return matches[0] if len(matches) == 1 else Field(name, UNKNOWN)
 
-    def _find_columns(self, name: str, relations: Sequence[Relation], *, each: bool = False) -> list[Field]:
+    def _find_columns(self, name: str, relations: Sequence[QueryRelation], *, each: bool = False) -> list[Field]:
         """Returns the columns of that name. If there is none, it returns one that an input with unseen columns may
         have.
 
@@ -306,12 +306,12 @@ class Resolver:
             return matches
         return [Field(name, unseen[0](name) if len(unseen) == 1 else UNKNOWN, description=UNKNOWN)]
 
-    def _note_missing(self, name: str, relations: Sequence[Relation]) -> Field:
+    def _note_missing(self, name: str, relations: Sequence[QueryRelation]) -> Field:
         self.missing[name] = self.missing.get(name, frozenset()).union(*(relation.views for relation in relations))
         return Field(name, UNKNOWN, description=UNKNOWN)
 
 
-def _expand_star(relations: Sequence[Relation], scope: _Scope) -> Iterator[Field]:
+def _expand_star(relations: Sequence[QueryRelation], scope: _Scope) -> Iterator[Field]:
     shared: dict[str, list[Field]] = {}
     others: list[Field] = []
     for relation in relations:

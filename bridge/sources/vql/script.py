@@ -10,7 +10,7 @@ from bridge.model.estate import DataSourceRef, ViewRef, fold
 from bridge.sources.vql import views
 from bridge.sources.vql.associations import read_association
 from bridge.sources.vql.bodies import read_body
-from bridge.sources.vql.connections import Options, read_datasource, read_wrapper
+from bridge.sources.vql.connections import StatementOptions, read_datasource, read_wrapper
 from bridge.sources.vql.definitions import Cascaded, Definitions, Place, Problem, ViewDefinition, source_key
 from bridge.sources.vql.folders import read_folder_statement
 from bridge.sources.vql.queries import digest
@@ -241,7 +241,7 @@ class Script:
         cursor.take("IF", "EXISTS")
         database, name = self._read_element_name(cursor, "wrapper" if noun == "WRAPPER" else "data source")
         ref = DataSourceRef(database, kind, name)
-        key, options = source_key(ref), Options(cursor.copy(), self._properties)
+        key, options = source_key(ref), StatementOptions(cursor.copy(), self._properties)
         cascades = verb == "DROP" and "CASCADE" in options
         if noun == "WRAPPER":
             self._on_parse_error = _do_nothing  # A wrapper is not an asset.
