@@ -16,10 +16,10 @@ from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.values import Values
 from bridge.model.errors import Rejected, Stopped
+from bridge.model.findings import STOPPED, Finding, skipped_after_failure
 from bridge.model.request import ALL, parse_request, read_json
 from bridge.model.text import counted
 from bridge.operations.doctor.checkup import SETTINGS, checkup
-from bridge.operations.doctor.findings import STOPPED, Finding, skipped_after_failure
 from bridge.operations.doctor.probe import probe
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}

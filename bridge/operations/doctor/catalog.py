@@ -17,10 +17,10 @@ from bridge.config.catalog import CatalogSettings
 from bridge.mapping.rules.rules import Rules
 from bridge.model.errors import BridgeError, Rejected, Stopped
 from bridge.model.estate import Address
+from bridge.model.findings import Finding, failure, skipped_after_failure
 from bridge.model.text import counted
-from bridge.operations.doctor.findings import Finding, failure, skipped_after_failure
-from bridge.operations.doctor.requests import Requests
 from bridge.planning.binding import refuse_new_prefix, refuse_other_source
+from bridge.sources.checked_requests import Requests
 from metamodel import Kind, Metamodel
 
 

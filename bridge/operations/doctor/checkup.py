@@ -16,13 +16,13 @@ from bridge.config.settings import is_default_prefix, read_log, read_prefix, rea
 from bridge.config.values import Values
 from bridge.mapping.rules.rules import Rules
 from bridge.model.errors import SettingsError
+from bridge.model.findings import FIX_AND_RERUN, Finding
 from bridge.model.request import SyncRequest
 from bridge.operations.doctor.catalog import Feed, check_catalog
-from bridge.operations.doctor.denodo import check_denodo
-from bridge.operations.doctor.export import check_export
-from bridge.operations.doctor.findings import FIX_AND_RERUN, Finding
-from bridge.operations.doctor.requests import Requests
 from bridge.operations.doctor.state import check_state
+from bridge.sources.checked_requests import Requests
+from bridge.sources.denodo.checks import check_denodo
+from bridge.sources.vql.checks import check_export
 from bridge.state.prefixes import remembered_prefixes
 
 T = TypeVar("T")

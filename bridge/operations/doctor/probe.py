@@ -12,8 +12,8 @@ from bridge.catalog.types import plan_types
 from bridge.config.catalog import CatalogSettings
 from bridge.mapping.rules.rules import Rules
 from bridge.model.errors import BridgeError, Stopped
+from bridge.model.findings import FIX_AND_RERUN, STOPPED, Finding
 from bridge.model.text import counted
-from bridge.operations.doctor.findings import FIX_AND_RERUN, STOPPED, Finding
 from metamodel import Metamodel
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.model.errors import BridgeError
-from bridge.operations.doctor.findings import Finding, failure
+from bridge.model.findings import Finding, failure
 from bridge.state.archive import Archive
 from bridge.state.history import History
 from bridge.state.journal import Journal

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from bridge.config.schedule import Job
 from bridge.model.estate import fold
+from bridge.model.findings import Finding
 from bridge.model.request import SyncRequest
 from bridge.model.text import suggestion
-from bridge.operations.doctor.findings import Finding
 
 
 class Requests(NamedTuple):

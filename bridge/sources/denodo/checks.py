@@ -10,10 +10,10 @@ from bridge.config.transport import is_loopback, tls_advice
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.estate import UNKNOWN, DataSourceRef, Rights
+from bridge.model.findings import FIX_AND_RERUN, Finding, skipped_after_failure
 from bridge.model.redaction import quote_cause
 from bridge.model.text import counted
-from bridge.operations.doctor.findings import FIX_AND_RERUN, Finding, skipped_after_failure
-from bridge.operations.doctor.requests import Requests
+from bridge.sources.checked_requests import Requests
 from bridge.sources.denodo.connection import DriverError
 from bridge.sources.denodo.java import java_version, require_class, start_java
 from bridge.sources.denodo.lineage import LineageReader

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from bridge.config.denodo import DenodoSettings
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError, Stopped
+from bridge.model.findings import Finding, failure, split_remedy
 from bridge.model.text import counted
-from bridge.operations.doctor.findings import Finding, failure, split_remedy
-from bridge.operations.doctor.requests import Requests
+from bridge.sources.checked_requests import Requests
 from bridge.sources.reading import read_estate
 
 _MAX_GAPS_SHOWN = 20
