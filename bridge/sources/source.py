@@ -1,14 +1,16 @@
 """What every source of an Estate provides. To add a source, implement `Source` and list it in `registry.py`."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
 from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import SourceCapabilities
 from bridge.model.estate import Estate, ViewRef
+from bridge.model.findings import Finding
 from bridge.model.request import SyncRequest
+from bridge.sources.checked_requests import Requests
 
 
 @dataclass(frozen=True)
@@ -28,3 +30,6 @@ class Source(Protocol):
 
     def read(self, scope: ReadScope) -> Estate:
         """Reads the databases in the scope. A list that could not be read in full must be marked incomplete."""
+
+    def check(self, requests: Requests, filters: Filters, stop: threading.Event) -> Iterator[Finding]:
+        """Yields `doctor`'s findings on whether the requests can be read. A failure is a finding, not an error."""

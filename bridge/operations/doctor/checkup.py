@@ -21,8 +21,7 @@ from bridge.model.request import SyncRequest
 from bridge.operations.doctor.catalog import Feed, check_catalog
 from bridge.operations.doctor.state import check_state
 from bridge.sources.checked_requests import Requests
-from bridge.sources.denodo.checks import check_denodo
-from bridge.sources.vql.checks import check_export
+from bridge.sources.registry import source_for
 from bridge.state.prefixes import remembered_prefixes
 
 T = TypeVar("T")
@@ -54,7 +53,7 @@ def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Ev
     rules = if_valid(read_rules) or Rules()
     requests = Requests(request, (if_valid(read_schedule) or ScheduleSettings()).jobs)
     if denodo := if_valid(read_denodo):
-        yield from (check_export if denodo.export else check_denodo)(denodo, requests, rules.filters, stop)
+        yield from source_for(denodo).check(requests, rules.filters, stop)
     else:
         yield Finding("Denodo", "skipped", "Fix its settings first.")
     if catalog := if_valid(read_catalog_settings):

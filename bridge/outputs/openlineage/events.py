@@ -11,7 +11,7 @@ from openlineage.client.facet_v2 import documentation_dataset, job_type_job, sch
 
 from bridge.mapping.linking import Linking
 from bridge.mapping.tables import tables_behind
-from bridge.model.estate import UNKNOWN, Estate, Source, View, ViewRef
+from bridge.model.estate import UNKNOWN, BaseViewSource, Estate, View, ViewRef
 from bridge.model.redaction import redact_uris
 from bridge.outputs.openlineage.names import Name, file_name, table_name, view_name
 
@@ -49,7 +49,7 @@ def _inputs(view: View, prefix: str) -> _Inputs:
     for column in view.columns:
         for origin in () if column.origins is UNKNOWN else column.origins:
             inputs[view_name(prefix, origin.view)].append((origin.name, column.name))
-    if isinstance(view.source, Source) and (location := view.source.endpoint.location):
+    if isinstance(view.source, BaseViewSource) and (location := view.source.endpoint.location):
         if view.source.table or view.source.queried:
             tables = tables_behind(view, view.source, location) or ()
             inputs |= {table_name(table): list(table.columns) for table in tables}
@@ -77,7 +77,7 @@ def _facets(view: View, inputs: _Inputs) -> dict[str, Any]:
 
     expressions = {column.name: column.expression for column in view.columns if isinstance(column.expression, str)}
     # The bridge does not know what a base view's own query does to a column.
-    has_query = isinstance(view.source, Source) and view.source.queried
+    has_query = isinstance(view.source, BaseViewSource) and view.source.queried
     origins = defaultdict(list)
     for name, pairs in inputs.items():
         for input_column, output_column in pairs:

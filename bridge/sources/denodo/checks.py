@@ -18,7 +18,7 @@ from bridge.sources.denodo.connection import DriverError
 from bridge.sources.denodo.java import java_version, require_class, start_java
 from bridge.sources.denodo.lineage import LineageReader
 from bridge.sources.denodo.pool import Pool
-from bridge.sources.denodo.reader import Reading, list_databases
+from bridge.sources.denodo.reader import DatabaseReading, list_databases
 from bridge.sources.denodo.rights import read_rights
 from bridge.sources.denodo.session import Refused, Session, SignInFailed, is_about_password
 
@@ -26,7 +26,7 @@ _REPORTED_WITH_GRANTS = ("limited_rights", "datasources_hidden")
 """The codes of the gaps that a database's own step already explains."""
 
 
-def check_denodo(
+def check_server(
     settings: DenodoSettings, requests: Requests, filters: Filters, stop: threading.Event
 ) -> Iterator[Finding]:
     prerequisites = [_check_java(settings)] if settings.address.route == "jdbc" else []
@@ -41,7 +41,7 @@ def check_denodo(
                 "Denodo sign-in", "ok", f"Signed in{f' as {settings.username}' if settings.username else ''}."
             )
             yield _check_tls(settings)
-            yield from _check_server(pool, settings, requests, filters)
+            yield from _check_databases(pool, settings, requests, filters)
     except SignInFailed as error:
         yield Finding(
             "Denodo sign-in", "failed", f"Denodo said: {error.cause}.", _sign_in_remedy(settings, error.cause)
@@ -98,7 +98,7 @@ def _sign_in_remedy(settings: DenodoSettings, cause: str) -> str:
     )
 
 
-def _check_server(pool: Pool, settings: DenodoSettings, requests: Requests, filters: Filters) -> Iterator[Finding]:
+def _check_databases(pool: Pool, settings: DenodoSettings, requests: Requests, filters: Filters) -> Iterator[Finding]:
     session = pool.first
     visible = list_databases(session)
     yield _check_version(session, visible[0])
@@ -158,7 +158,7 @@ def _check_procedures(
     """Makes the calls of a real sync. The calls that a sync makes for each view are tried on only two views."""
     step = f'Procedures in "{name}"'
     try:
-        reading = Reading(pool.first, name, filters, settings.tags)
+        reading = DatabaseReading(pool.first, name, filters, settings.tags)
     except Refused as error:
         yield Finding(step, "failed", f"Denodo refused a call: {error.cause}.", "Check the account's grants there.")
         return

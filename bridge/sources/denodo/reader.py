@@ -39,7 +39,7 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
         visible = list_databases(pool.first)
         names = [name for name in visible if request.reads(name) and filters.keeps_database(name)]
         descriptions = _descriptions(pool.first, names)
-        readings = list(pool.map(lambda session, name: Reading(session, name, filters, settings.tags), names))
+        readings = list(pool.map(lambda session, name: DatabaseReading(session, name, filters, settings.tags), names))
 
         def build(rights: Rights) -> list[Database]:
             return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
@@ -62,7 +62,7 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
     return Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
 
 
-class Reading:
+class DatabaseReading:
     """The rows read for one database. How far they can be trusted depends on the rights that are passed in later."""
 
     def __init__(self, session: Session, name: str, filters: Filters, with_tags: bool) -> None:

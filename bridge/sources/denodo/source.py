@@ -1,8 +1,15 @@
 """A running Denodo server as a `Source`."""
 
+import threading
+from collections.abc import Iterator
+
 from bridge.config.denodo import DenodoSettings
+from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import SERVER_SOURCE
 from bridge.model.estate import Estate
+from bridge.model.findings import Finding
+from bridge.sources.checked_requests import Requests
+from bridge.sources.denodo.checks import check_server
 from bridge.sources.denodo.reader import read_server_estate
 from bridge.sources.source import ReadScope
 
@@ -15,3 +22,6 @@ class ServerSource:
 
     def read(self, scope: ReadScope) -> Estate:
         return read_server_estate(self._settings, scope)
+
+    def check(self, requests: Requests, filters: Filters, stop: threading.Event) -> Iterator[Finding]:
+        return check_server(self._settings, requests, filters, stop)

@@ -3,32 +3,28 @@
 import threading
 from collections.abc import Iterator
 
-from bridge.config.denodo import DenodoSettings
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.findings import Finding, failure, split_remedy
 from bridge.model.text import counted
 from bridge.sources.checked_requests import Requests
-from bridge.sources.reading import read_estate
+from bridge.sources.source import ReadScope, Source
 
 _MAX_GAPS_SHOWN = 20
 
 
-def check_export(
-    settings: DenodoSettings, requests: Requests, filters: Filters, stop: threading.Event
-) -> Iterator[Finding]:
+def check_export(source: Source, requests: Requests, filters: Filters, stop: threading.Event) -> Iterator[Finding]:
     step = "Export"
     try:
-        estate = read_estate(settings, requests.given, filters, stop)
+        estate = source.read(ReadScope(requests.given, filters, stop))
     except Stopped:
         raise
     except BridgeError as error:
         yield failure(step, error.message)
         return
-    views = sum(len(database.views) for database in estate.databases)
-    yield Finding(
-        step, "ok", f"The export has {counted(views, 'view')} to sync, in {counted(len(estate.databases), 'database')}."
-    )
+    databases = [database for database in estate.databases if requests.given.asks_for(database.name)]
+    views = counted(sum(len(database.views) for database in databases), "view")
+    yield Finding(step, "ok", f"The export has {views} to sync, in {counted(len(databases), 'database')}.")
     yield from requests.missing_databases(estate.visible, "The export does not hold it.")
     for gap in estate.gaps[:_MAX_GAPS_SHOWN]:
         yield Finding(step, "warning", *split_remedy(gap.message))

@@ -1,9 +1,16 @@
 """A VQL export as a `Source`."""
 
+import threading
+from collections.abc import Iterator
+
 from bridge.config.denodo import DenodoSettings
+from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import EXPORT_SOURCE
 from bridge.model.estate import Estate
+from bridge.model.findings import Finding
+from bridge.sources.checked_requests import Requests
 from bridge.sources.source import ReadScope
+from bridge.sources.vql.checks import check_export
 
 
 class ExportSource:
@@ -19,3 +26,6 @@ class ExportSource:
         from bridge.sources.vql.reader import read_export_estate
 
         return read_export_estate(self._settings, self._export, scope)
+
+    def check(self, requests: Requests, filters: Filters, stop: threading.Event) -> Iterator[Finding]:
+        return check_export(self, requests, filters, stop)
