@@ -8,6 +8,23 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from bridge.cli.options import (
+    DEFAULT_CONFIG,
+    AsJson,
+    Collection,
+    Config,
+    Databases,
+    Defines,
+    Drop,
+    Force,
+    Move,
+    Rebind,
+    RequestFile,
+    Route,
+    RouteOption,
+    Ticket,
+)
+
 app = typer.Typer(
     help="Keeps Microsoft Purview's catalog in step with a Denodo server. New here? Run the demo command.",
     epilog="Exit codes: 0 done, 1 failed or partial, 2 bad usage or configuration, 3 halted or busy.",
@@ -17,53 +34,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-
-DEFAULT_CONFIG = Path("conf/application.properties")
-
-Config = Annotated[Path, Option("--config", metavar="FILE", help="The settings file.")]
-Defines = Annotated[
-    list[str] | None,
-    Option("-D", metavar="NAME=VALUE", help="Overrides a setting, or gives the ENC(...) key."),
-]
-RequestFile = Annotated[
-    Path | None,
-    Argument(metavar="REQUEST.json", help="The request, or - for standard input. Flags override it."),
-]
-Databases = Annotated[
-    list[str] | None,
-    Option("--database", "--databases", "-d", metavar="NAME", help="Repeat for more; '*' means all."),
-]
-Collection = Annotated[
-    str | None,
-    Option("--collection-id", "--collection", metavar="ID", help="The collection's id or friendly name."),
-]
-Force = Annotated[
-    bool | None, Option("--force-deletion/--no-force-deletion", help="Archive and delete obsolete assets.")
-]
-Move = Annotated[bool | None, Option("--move-assets", help="Move the databases' assets into that collection.")]
-Rebind = Annotated[
-    bool | None, Option("--rebind", help="Accept a new address of the Denodo server, or pair an export with it.")
-]
-Drop = Annotated[
-    list[str] | None,
-    Option(
-        "--drop-database",
-        "--drop-databases",
-        metavar="NAME",
-        help="Vouch that it was dropped, or has no views any more.",
-    ),
-]
-Ticket = Annotated[str | None, Option(metavar="TEXT", help="A change ticket, for the history.")]
-AsJson = Annotated[bool, Option("--json", help="Print only the reply, as JSON.")]
-
-
-class Route(StrEnum):
-    auto = "auto"
-    jdbc = "jdbc"
-    postgresql = "postgresql"
-
-
-RouteOption = Annotated[Route, Option(help="How to reach Denodo. auto is JDBC if Java and a driver are at hand.")]
 
 
 def _show_version(asked: bool) -> None:
