@@ -19,7 +19,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # A Windows pipe cannot hold every name.
+            stream.reconfigure(errors="backslashreplace")  # A Windows pipe cannot encode every character.
     create_files_private()
     start_plain_log()
     # Every HTTP library here is built on requests, which would send the passwords in ~/.netrc to any host.

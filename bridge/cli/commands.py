@@ -1,4 +1,4 @@
-"""The commands and their flags. Each imports its work late, so that --help is quick."""
+"""The commands and their flags. Each command imports its implementation late, so that --help is quick."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -11,23 +11,23 @@ from typer import Argument, Option
 from bridge.cli.options import (
     DEFAULT_CONFIG,
     AsJson,
-    Collection,
+    CollectionId,
     Config,
     Databases,
     Defines,
-    Drop,
-    Force,
-    Move,
+    DenodoRoute,
+    DropDatabases,
+    ForceDeletion,
+    MoveAssets,
     Rebind,
     RequestFile,
-    Route,
     RouteOption,
     Ticket,
 )
 
 app = typer.Typer(
-    help="Keeps Microsoft Purview's catalog in step with a Denodo server. New here? Run the demo command.",
-    epilog="Exit codes: 0 done, 1 failed or partial, 2 bad usage or configuration, 3 halted or busy.",
+    help="Syncs a Denodo server's metadata into Microsoft Purview's catalog. New here? Run the demo command.",
+    epilog="Exit codes: 0 success, 1 failed or partial, 2 wrong command line, settings or request, 3 halted or busy.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -36,8 +36,8 @@ app = typer.Typer(
 )
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+def _show_version(wanted: bool) -> None:
+    if wanted:
         from importlib.metadata import version
 
         print(version("denodo-purview-bridge"))
@@ -53,11 +53,16 @@ def _options(
 
 @app.command()
 def demo(
-    export: Annotated[Path | None, Argument(metavar="EXPORT.vql", help="Your own export, or a folder of them.")] = None,
-    route: RouteOption = Route.auto,
-    serve: Annotated[bool, Option("--serve", help="Leave it running, with its console.")] = False,
+    export: Annotated[
+        Path | None,
+        Argument(metavar="EXPORT.vql", help="A VQL export, or a folder of .vql files, to use instead of the sample."),
+    ] = None,
+    route: RouteOption = DenodoRoute.auto,
+    serve: Annotated[
+        bool, Option("--serve", help="Keep the demo running, so that you can open the web console.")
+    ] = False,
 ) -> None:
-    """Watch it work on simulated servers, or on your export."""
+    """Try the bridge on simulated servers."""
     from bridge.cli.demo import run_demo, run_export_demo
 
     if export:
@@ -68,12 +73,15 @@ def demo(
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR", help="Where conf/ and lib/ are made.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder in which to create conf/ and lib/.")],
     prefix: Annotated[
-        str | None, Option(metavar="TEXT", help="Starts every asset's qualified name. Choose it once.")
+        str | None,
+        Option(
+            metavar="TEXT", help="The start of every asset's qualified name. Do not change it after the first sync."
+        ),
     ] = None,
 ) -> None:
-    """Write a starting conf/ folder."""
+    """Create a conf/ folder with example settings."""
     from bridge.cli.starter import write_starter
 
     write_starter(folder, prefix)
@@ -82,13 +90,14 @@ def init(
 @app.command()
 def encrypt(
     value: Annotated[
-        str | None, Argument(metavar="VALUE", help="Better left out: it is then asked for, or read from a pipe.")
+        str | None,
+        Argument(metavar="VALUE", help="The secret. It is safer to leave this out, and type or pipe the secret in."),
     ] = None,
     defines: Defines = None,
 ) -> None:
-    """Make an ENC(...) value for the settings.
+    """Encrypt a secret as an ENC(...) value for the settings.
 
-    The key is DENODO_EXPORT_ENCRYPTION_PASSWORD, from the environment or a -D argument.
+    Give the key in DENODO_EXPORT_ENCRYPTION_PASSWORD, as an environment variable or with -D.
     """
     from bridge.cli.encrypt import print_encrypted
 
@@ -100,12 +109,14 @@ def doctor(
     request: RequestFile = None,
     config: Config = DEFAULT_CONFIG,
     databases: Databases = None,
-    collection_id: Collection = None,
-    probe: Annotated[bool, Option("--probe", help="Also try the catalog on scratch assets, and remove them.")] = False,
+    collection_id: CollectionId = None,
+    probe: Annotated[
+        bool, Option("--probe", help="Also test how the catalog behaves, by writing scratch assets and deleting them.")
+    ] = False,
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
-    """Check the set-up step by step, and say what to put right."""
+    """Check the set-up step by step, and say what to fix."""
     from bridge.cli.doctor import run_doctor
 
     flags = {key: value for key, value in (("databases", databases), ("collectionId", collection_id)) if value}
@@ -118,28 +129,63 @@ def _add_sync_command(name: str, summary: str) -> None:
         request: RequestFile = None,
         config: Config = DEFAULT_CONFIG,
         databases: Databases = None,
-        collection_id: Collection = None,
-        force_deletion: Force = None,
-        move_assets: Move = None,
+        collection_id: CollectionId = None,
+        force_deletion: ForceDeletion = None,
+        move_assets: MoveAssets = None,
         rebind: Rebind = None,
-        drop_databases: Drop = None,
+        drop_databases: DropDatabases = None,
         on_obsolete: Annotated[
-            str | None, Option(metavar="halt|keep", help="keep marks them and syncs the rest.")
+            str | None,
+            Option(
+                metavar="halt|keep",
+                help="What to do about obsolete assets: halt the sync (the default), or keep them and sync the rest.",
+            ),
         ] = None,
-        grace_days: Annotated[int | None, Option(metavar="N", help="Keep an obsolete asset for so many days.")] = None,
-        max_deletions: Annotated[str | None, Option(metavar="N|N%", help="Halt a larger deletion.")] = None,
-        prune: Annotated[bool | None, Option("--prune", help="Take excluded and restored assets as obsolete.")] = None,
+        grace_days: Annotated[
+            int | None,
+            Option(metavar="N", help="Keep an obsolete asset for N days before it halts the sync or is deleted."),
+        ] = None,
+        max_deletions: Annotated[
+            str | None, Option(metavar="N|N%", help="Halt if the sync would delete more assets than this.")
+        ] = None,
+        prune: Annotated[
+            bool | None,
+            Option(
+                "--prune",
+                help="With --force-deletion, also delete assets that a filter now excludes, or that you restored.",
+            ),
+        ] = None,
         renames: Annotated[
-            list[str] | None, Option("--rename", metavar="FROM=TO", help="Keep a renamed asset.")
+            list[str] | None,
+            Option(
+                "--rename",
+                metavar="FROM=TO",
+                help="Keep the asset of a renamed view or column, as in sales/views/old=sales/views/new.",
+            ),
         ] = None,
-        plan_id: Annotated[str | None, Option(metavar="ID", help="Apply only if the plan is still this one.")] = None,
-        new_prefix: Annotated[bool | None, Option("--new-prefix", help="Accept a second prefix for a server.")] = None,
-        full: Annotated[bool | None, Option("--full", help="Read every view's lineage again.")] = None,
+        plan_id: Annotated[
+            str | None,
+            Option(metavar="ID", help="Halt unless the sync would write exactly what the plan with this id showed."),
+        ] = None,
+        new_prefix: Annotated[
+            bool | None,
+            Option("--new-prefix", help="Accept a second prefix for a Denodo server that is already in the catalog."),
+        ] = None,
+        full: Annotated[
+            bool | None,
+            Option("--full", help="Read every view's lineage from Denodo, even if the view seems unchanged."),
+        ] = None,
         export_complete: Annotated[
-            bool | None, Option("--export-complete", help="Vouch that the VQL export lacks nothing of its databases.")
+            bool | None,
+            Option(
+                "--export-complete",
+                help="Declare that the export has everything in its databases, so missing assets are obsolete.",
+            ),
         ] = None,
         ticket: Ticket = None,
-        dry_run: Annotated[bool, Option("--dry-run", help="The same as plan.", hidden=name == "plan")] = False,
+        dry_run: Annotated[
+            bool, Option("--dry-run", help="Write nothing, like the plan command.", hidden=name == "plan")
+        ] = False,
         as_json: AsJson = False,
         defines: Defines = None,
     ) -> None:
@@ -158,7 +204,7 @@ def _add_sync_command(name: str, summary: str) -> None:
             "full": full,
             "exportComplete": export_complete,
             "ticket": ticket,
-            "renames": [dict(zip(("from", "to"), one.split("=", 1), strict=False)) for one in renames or ()] or None,
+            "renames": [dict(zip(("from", "to"), pair.split("=", 1), strict=False)) for pair in renames or ()] or None,
             "planId": plan_id,
             "newPrefix": new_prefix,
             "dropDatabases": drop_databases or None,
@@ -169,7 +215,7 @@ def _add_sync_command(name: str, summary: str) -> None:
 
 
 _add_sync_command("plan", "Show what a sync would change, and write nothing.")
-_add_sync_command("sync", "Run one sync, without the service.")
+_add_sync_command("sync", "Sync Denodo's metadata into the catalog once.")
 
 
 @app.command()
@@ -192,21 +238,35 @@ def restore(
 def adopt(
     config: Config = DEFAULT_CONFIG,
     databases: Databases = None,
-    old_prefix: Annotated[str | None, Option(metavar="TEXT", help="Only old assets whose names start so.")] = None,
-    old_collection: Annotated[str | None, Option(metavar="ID", help="Only old assets in this collection.")] = None,
-    apply: Annotated[bool, Option("--apply", help="Do it. Without this, nothing is written.")] = False,
-    retire: Annotated[
-        bool, Option("--retire", help="Then archive and delete the old assets that were copied.")
+    old_prefix: Annotated[
+        str | None, Option(metavar="TEXT", help="Adopt only old assets whose qualified names start with this text.")
+    ] = None,
+    old_collection: Annotated[
+        str | None, Option(metavar="ID", help="Adopt only old assets in this collection.")
+    ] = None,
+    apply: Annotated[
+        bool, Option("--apply", help="Write the changes. Without this, the command is a dry run.")
     ] = False,
-    undo: Annotated[bool, Option("--undo", help="Put the old assets back as they were.")] = False,
-    force: Annotated[bool, Option("--force-deletion", help="With --undo: also delete twins curated since.")] = False,
+    retire: Annotated[
+        bool, Option("--retire", help="Also archive and delete the old assets whose curation has been copied.")
+    ] = False,
+    undo: Annotated[
+        bool, Option("--undo", help="Undo the adoption, and put the old assets back as they were.")
+    ] = False,
+    force: Annotated[
+        bool,
+        Option(
+            "--force-deletion",
+            help="With --undo: go ahead even if stewards have curated the new assets, or old assets are lost.",
+        ),
+    ] = False,
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
-    """Take over from Denodo's own bridge, curation and all.
+    """Take over the assets of Denodo's own bridge.
 
-    Run it before a first sync. It lists the old assets that match, and with --apply syncs their databases and carries
-    the curation over. See docs/moving.md.
+    Run this before the first sync. It lists the old bridge's assets that match an element in Denodo. With --apply, it
+    syncs their databases and carries their curation over to this bridge's assets. See docs/moving.md.
     """
     from bridge.cli.adopt import run_adopt
     from bridge.cli.inputs import local_caller
@@ -216,19 +276,22 @@ def adopt(
     raise typer.Exit(run_adopt(config, defines, options, undo, as_json))
 
 
-class Export(StrEnum):
+class ExportFormat(StrEnum):
     json = "json"
     csv = "csv"
 
 
 @app.command()
 def runs(
-    run: Annotated[str | None, Argument(metavar="RUN", help="A runId. Without it, the latest runs are listed.")] = None,
+    run: Annotated[
+        str | None, Argument(metavar="RUN", help="A run's id. Leave it out to list the latest runs.")
+    ] = None,
     config: Config = DEFAULT_CONFIG,
-    limit: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many to list.")] = 20,
-    export: Annotated[Export | None, Option(help="Print every run, or this one, with each change.")] = None,
+    limit: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many runs to list.")] = 20,
+    export: Annotated[ExportFormat | None, Option(help="Print all runs, or only RUN, with every change.")] = None,
     since: Annotated[
-        datetime | None, Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help="Only from this day on, in UTC.")
+        datetime | None,
+        Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help="Leave out runs that started before this day (UTC)."),
     ] = None,
     as_json: AsJson = False,
     defines: Defines = None,
@@ -247,23 +310,27 @@ class Direction(StrEnum):
 
 @app.command()
 def lineage(
-    database: Annotated[str, Argument(metavar="DATABASE", help="As Denodo names it.")],
-    view: Annotated[str, Argument(metavar="VIEW", help="One that has been synced.")],
-    column: Annotated[str | None, Argument(metavar="COLUMN", help="Without it, whole views are followed.")] = None,
+    database: Annotated[str, Argument(metavar="DATABASE", help="The view's database in Denodo.")],
+    view: Annotated[str, Argument(metavar="VIEW", help="The view's name. The view must have been synced.")],
+    column: Annotated[
+        str | None, Argument(metavar="COLUMN", help="The column to trace. Leave it out to trace the whole view.")
+    ] = None,
     config: Config = DEFAULT_CONFIG,
-    direction: Annotated[Direction, Option(help="Which way to follow.")] = Direction.upstream,
+    direction: Annotated[
+        Direction, Option(help="upstream leads to the sources, and downstream to the consumers.")
+    ] = Direction.upstream,
     depth: Annotated[int, Option(metavar="N", help="How many steps to follow.")] = 10,
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
-    """Show where a view or column comes from, or goes to."""
+    """Show the lineage of a view or a column."""
     from bridge.cli.lineage import print_lineage
 
     query = {"database": database, "view": view, "column": column, "direction": direction.value, "depth": depth}
     print_lineage(config, defines, query, as_json)
 
 
-class Format(StrEnum):
+class DiffFormat(StrEnum):
     text = "text"
     json = "json"
     markdown = "markdown"
@@ -277,28 +344,36 @@ class FailOn(StrEnum):
 
 @app.command()
 def diff(
-    old: Annotated[Path, Argument(metavar="OLD", help="A VQL export, or a folder of them.")],
-    new: Annotated[Path, Argument(metavar="NEW", help="The same after a change.")],
-    form: Annotated[Format, Option("--format", help="How to print it.")] = Format.text,
+    old: Annotated[
+        Path, Argument(metavar="OLD", help="The export before the change: a .vql file, or a folder of them.")
+    ],
+    new: Annotated[Path, Argument(metavar="NEW", help="The export after the change.")],
+    output_format: Annotated[DiffFormat, Option("--format", help="The output format.")] = DiffFormat.text,
     as_json: Annotated[bool, Option("--json", help="The same as --format json.")] = False,
-    fail_on: Annotated[FailOn, Option(help="The least that gives exit code 3.")] = FailOn.breaks,
-    database: Annotated[str | None, Option(metavar="NAME", help="For exports that do not name theirs.")] = None,
+    fail_on: Annotated[
+        FailOn, Option(help="Exit with 3 only if a view breaks, also if anything is removed, or on any change.")
+    ] = FailOn.breaks,
+    database: Annotated[
+        str | None, Option(metavar="NAME", help="The database to use if the exports do not name one.")
+    ] = None,
 ) -> None:
-    """Show what changed between two exports, and what breaks.
+    """Compare two VQL exports, and list what breaks.
 
-    It needs no server and no settings. Exit codes: 0 nothing breaks, 3 something does, 1 a changed statement was not
-    understood, 2 an export cannot be read.
+    This needs no server and no settings. Exit codes: 0 nothing breaks, 1 a changed statement was not understood,
+    2 an export cannot be read, 3 something breaks.
     """
     from bridge.cli.diff import run_diff
 
-    raise typer.Exit(run_diff(old, new, database, Format.json if as_json else form, fail_on))
+    raise typer.Exit(run_diff(old, new, database, DiffFormat.json if as_json else output_format, fail_on))
 
 
 @app.command()
 def openlineage(
     config: Config = DEFAULT_CONFIG,
     databases: Databases = None,
-    output: Annotated[Path | None, Option(metavar="FILE", help="Write one event on each line.")] = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the events to this file, one on each line.")
+    ] = None,
     url: Annotated[str | None, Option("--url", metavar="URL", help="Post the events to this server.")] = None,
     defines: Defines = None,
 ) -> None:
@@ -310,7 +385,7 @@ def openlineage(
 
 @app.command()
 def serve(config: Config = DEFAULT_CONFIG, defines: Defines = None) -> None:
-    """Run the HTTPS service."""
+    """Run the service: the API, the console and the schedule."""
     from bridge.cli.service import run_service
 
     run_service(config, defines)
@@ -318,17 +393,26 @@ def serve(config: Config = DEFAULT_CONFIG, defines: Defines = None) -> None:
 
 @app.command()
 def trigger(
-    request: Annotated[Path, Argument(metavar="REQUEST.json", help="The request, or - for standard input.")],
+    request: Annotated[
+        Path, Argument(metavar="REQUEST.json", help="A file with a sync request, or - for standard input.")
+    ],
     config: Config = DEFAULT_CONFIG,
     url: Annotated[
-        str | None, Option("--url", metavar="URL", envvar="BRIDGE_URL", help="A service on another machine.")
+        str | None,
+        Option(
+            "--url", metavar="URL", envvar="BRIDGE_URL", help="The service's address, if it runs on another machine."
+        ),
     ] = None,
     ca_file: Annotated[
         Path | None, Option(metavar="FILE", envvar="BRIDGE_CA_FILE", help="The certificate to trust at --url.")
     ] = None,
     client_cert: Annotated[
         Path | None,
-        Option(metavar="FILE", envvar="BRIDGE_CLIENT_CERT", help="A PEM file with a certificate and its key."),
+        Option(
+            metavar="FILE",
+            envvar="BRIDGE_CLIENT_CERT",
+            help="A PEM file with a client certificate and its key, if the service requires one.",
+        ),
     ] = None,
     defines: Defines = None,
 ) -> None:
@@ -341,10 +425,12 @@ def trigger(
 @app.command()
 def types(
     config: Config = DEFAULT_CONFIG,
-    print_only: Annotated[bool, Option("--print", help="Print the definitions as JSON, and call nothing.")] = False,
+    print_only: Annotated[
+        bool, Option("--print", help="Print the type definitions as JSON instead of installing them.")
+    ] = False,
     defines: Defines = None,
 ) -> None:
-    """Install the catalog types, and nothing else."""
+    """Install the bridge's types in the catalog."""
     from bridge.cli.types import install, print_definitions
 
     if print_only:
@@ -355,14 +441,28 @@ def types(
 
 @app.command()
 def sandbox(
-    folder: Annotated[Path, Option("--dir", metavar="DIR", help="Where its settings are written.")],
-    estate: Annotated[Path | None, Option(metavar="FILE", help="What Denodo holds. Default: a sample in DIR.")] = None,
-    route: RouteOption = Route.auto,
-    faults: Annotated[str, Option(metavar="NAME=RATE,...", help="Faults to inject, such as purview=0.2.")] = "",
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same faults.")] = 0,
+    folder: Annotated[
+        Path, Option("--dir", metavar="DIR", help="The folder in which to write settings that point at the simulators.")
+    ],
+    estate: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A JSON file with the simulated Denodo's databases. By default, a sample is written to DIR.",
+        ),
+    ] = None,
+    route: RouteOption = DenodoRoute.auto,
+    faults: Annotated[
+        str,
+        Option(
+            metavar="NAME=RATE,...",
+            help="Faults to inject. For example, purview=0.2 makes 20% of catalog requests fail.",
+        ),
+    ] = "",
+    seed: Annotated[int, Option(metavar="N", help="The random seed. The same seed gives the same faults.")] = 0,
     atlas: Annotated[bool, Option("--atlas", help="Simulate Apache Atlas in place of Purview.")] = False,
 ) -> None:
-    """Run a simulated Denodo and Purview until stopped."""
+    """Run a simulated Denodo and Purview until you stop them."""
     from bridge.cli.sandbox import run_sandbox
 
     run_sandbox(estate, folder, route, faults, seed, atlas)

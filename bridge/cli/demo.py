@@ -1,4 +1,4 @@
-"""The `demo` command: the sandbox, the real service, and a short story told through its endpoint."""
+"""The `demo` command: starts the simulators and the real service, and sends the service a few syncs."""
 
 import contextlib
 import json
@@ -37,15 +37,15 @@ _SCANNED = {
 
 
 def run_demo(route: str, serve: bool) -> None:
-    with _scratch() as folder:
+    with _scratch_folder() as folder:
         estate = copy_sample(folder)
         for example in ("rules.yaml", "codes.csv"):
             (folder / example).write_text(templates()[example], "utf-8")
         with (
             running_sandbox(estate, folder, route) as (config, purview),
-            _service(config, serve, {"BRIDGE_RULES": "rules.yaml"}) as client,
+            _running_service(config, serve, {"BRIDGE_RULES": "rules.yaml"}) as client,
         ):
-            _scan(purview)
+            _add_scanned_assets(purview)
             url = Values(config, environ={}).text("denodo.url")
             say(f"A simulated Denodo is at {url}, and the bridge at {client.url}.")
             request: dict[str, object] = {
@@ -53,27 +53,29 @@ def run_demo(route: str, serve: bool) -> None:
                 "collectionId": "Denodo",
                 "forceDeletion": False,
             }
-            _step(
+            _sync_step(
                 client,
                 "1. The first sync fills the catalog, with the tags, owners and links of conf/rules.yaml.",
                 request,
                 "synced",
             )
-            _step(client, "2. Nothing has changed, so the second sync writes nothing.", request, "synced")
+            _sync_step(client, "2. Nothing has changed, so the second sync writes nothing.", request, "synced")
             say()
             say("A published column can now be traced to the table that Purview's own scan found.", "bold")
-            _command(config, "lineage", "reporting", "revenue", "revenue")
-            _change(estate)
-            story = "3. In Denodo, a view and a column are dropped and a column is added. The sync halts."
-            _step(client, story, request, "halted")
+            _run_command(config, "lineage", "reporting", "revenue", "revenue")
+            _edit_denodo(estate)
+            caption = "3. In Denodo, a view and a column are dropped and a column is added. The sync halts."
+            _sync_step(client, caption, request, "halted")
             if serve:
-                _stay(client, "Review the halted sync there, approve it, and undo it.")
+                _keep_serving(client, "There you can review the halted sync, approve it, and restore what it deleted.")
                 return
-            story = "4. With forceDeletion, it applies the changes, archives just those assets, and deletes them."
-            reply = _step(client, story, request | {"forceDeletion": True}, "synced")
+            caption = (
+                "4. With forceDeletion, the sync applies the changes, and archives and deletes the dropped assets."
+            )
+            reply = _sync_step(client, caption, request | {"forceDeletion": True}, "synced")
             say()
-            say("5. That was a mistake, so the deletion is undone.", "bold")
-            _command(config, "restore", reply.run_id or "")
+            say("5. Suppose that the deletion was a mistake. The restore command undoes it.", "bold")
+            _run_command(config, "restore", reply.run_id or "")
     say()
     say("That was all simulated. To use your own servers, start with: denodo-purview-bridge init DIR")
 
@@ -86,32 +88,32 @@ def run_export_demo(export: Path, serve: bool) -> None:
         say(f'The export names no database, so the demo calls it "{DEFAULT_DATABASE}".')
         settings["DENODO_EXPORT_DATABASE"] = DEFAULT_DATABASE
     with (
-        _scratch() as folder,
+        _scratch_folder() as folder,
         running_sandbox(copy_sample(folder), folder, "postgresql") as (config, _),
-        _service(config, serve, settings) as client,
+        _running_service(config, serve, settings) as client,
     ):
         say(f"Syncing {export} into a simulated Purview. Nothing leaves this machine.", "bold")
         reply = Reply.model_validate_json(client.sync(b'{"databases": ["*"]}').data)
-        # Nothing has been scanned into this catalog.
+        # This catalog has no scanned assets, so warnings about missing sources would only be noise.
         reply.warnings = [warning for warning in reply.warnings if not warning.code.startswith("source_not")]
         if reply.status != "synced":
             raise BridgeError(reply.code or "demo_failed", reply.message or "The sync failed.")
         show_reply(reply)
         if serve:
-            _stay(client, "Browse your views and their lineage there.")
+            _keep_serving(client, "Browse your views and their lineage there.")
             return
     say()
-    say("Add --serve to browse it. To sync it into your own catalog, set denodo.url=file:EXPORT.vql after `init DIR`.")
+    say("Add --serve to browse the result. For your own catalog, run `init DIR` and set denodo.url=file:EXPORT.vql.")
 
 
 @contextlib.contextmanager
-def _scratch() -> Iterator[Path]:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service is stopped too.
+def _scratch_folder() -> Iterator[Path]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # SIGTERM then stops the service too.
     with tempfile.TemporaryDirectory(prefix="bridge-demo-") as name:
         yield Path(name)
 
 
-def _stay(client: Client, advice: str) -> None:
+def _keep_serving(client: Client, advice: str) -> None:
     say()
     say(f"The console is at {client.url}/console/", "bold green")
     say(f"Sign in with this token, which lasts as long as the demo: {client.token}")
@@ -122,9 +124,9 @@ def _stay(client: Client, advice: str) -> None:
             time.sleep(1)
 
 
-def _step(client: Client, story: str, request: dict[str, object], expected: str) -> Reply:
+def _sync_step(client: Client, caption: str, request: dict[str, object], expected: str) -> Reply:
     say()
-    say(story, "bold")
+    say(caption, "bold")
     response = client.sync(json.dumps(request).encode())
     say(f"POST /api/sync {json.dumps(request)} -> HTTP {response.status}", "cyan")
     reply = Reply.model_validate_json(response.data)
@@ -134,14 +136,14 @@ def _step(client: Client, story: str, request: dict[str, object], expected: str)
     return reply
 
 
-def _command(config: Path, *words: str) -> None:
+def _run_command(config: Path, *words: str) -> None:
     say(f"denodo-purview-bridge {' '.join(words)}", "cyan")
     sys.stdout.flush()
     if subprocess.run([*_BRIDGE, *words, "--config", str(config)], env=_environment(), check=False).returncode:
         raise BridgeError("demo_failed", "That command failed, so the demo stops here.")
 
 
-def _scan(purview: PurviewSimulator) -> None:
+def _add_scanned_assets(purview: PurviewSimulator) -> None:
     entities = [
         {"typeName": kind, "attributes": {"qualifiedName": name, "name": name}} for name, kind in _SCANNED.items()
     ]
@@ -149,7 +151,7 @@ def _scan(purview: PurviewSimulator) -> None:
 
 
 def _environment() -> dict[str, str]:
-    """A variable meant for the real servers must not send the demo's assets there."""
+    """Drops the user's own settings from the environment, so that the demo cannot write to a real server."""
     inherited = {
         name: value
         for name, value in os.environ.items()
@@ -158,7 +160,7 @@ def _environment() -> dict[str, str]:
     return inherited | {"LOGGING_LEVEL": "warn", "NO_PROXY": "*", "no_proxy": "*"}
 
 
-def _change(estate_file: Path) -> None:
+def _edit_denodo(estate_file: Path) -> None:
     estate = json.loads(estate_file.read_bytes())
     for database in estate["databases"]:
         database["views"] = [view for view in database["views"] if view["name"] != "legacy_revenue"]
@@ -170,26 +172,26 @@ def _change(estate_file: Path) -> None:
 
 
 @contextlib.contextmanager
-def _service(config: Path, for_a_browser: bool, settings: dict[str, str]) -> Iterator[Client]:
+def _running_service(config: Path, for_a_browser: bool, settings: dict[str, str]) -> Iterator[Client]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        own = settings | {"SERVER_PORT": str(probe.getsockname()[1])}
+        overrides = settings | {"SERVER_PORT": str(probe.getsockname()[1])}
     if for_a_browser:
-        # A browser would warn of a self-signed certificate. On loopback it takes a secure cookie without one.
-        own |= {"SERVER_SSL_ENABLED": "false", "SCHEDULE_CRON_nightly": "0 2 * * *"}
-        own |= {"SCHEDULE_REQUEST_nightly": '{"databases": ["*"], "onObsolete": "keep"}'}
-    environment, command = _environment() | own, [*_BRIDGE, "serve", "--config", str(config)]
+        # A browser would warn about a self-signed certificate. On loopback, it accepts a Secure cookie over HTTP.
+        overrides |= {"SERVER_SSL_ENABLED": "false", "SCHEDULE_CRON_nightly": "0 2 * * *"}
+        overrides |= {"SCHEDULE_REQUEST_nightly": '{"databases": ["*"], "onObsolete": "keep"}'}
+    environment, command = _environment() | overrides, [*_BRIDGE, "serve", "--config", str(config)]
     log_file = config.with_name("service.log")
     with (
         log_file.open("wb") as log,
         subprocess.Popen(command, env=environment, stdout=log, stderr=log) as service,
     ):
         try:
-            yield _when_ready(service, Values(config, environ=own), log_file)
+            yield _wait_until_ready(service, Values(config, environ=overrides), log_file)
         finally:
             service.terminate()
 
 
-def _when_ready(service: "subprocess.Popen[bytes]", values: Values, log_file: Path) -> Client:
+def _wait_until_ready(service: "subprocess.Popen[bytes]", values: Values, log_file: Path) -> Client:
     deadline = time.monotonic() + 60
     while service.poll() is None and time.monotonic() < deadline:
         with contextlib.suppress(BridgeError):

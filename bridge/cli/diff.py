@@ -15,27 +15,29 @@ from bridge.sources.vql.export import read_export
 
 _SIGNS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
 _MARKDOWN_BUDGET = 18_000
-"""Characters for each of three lists. GitHub refuses a comment of over 65,536."""
+"""The most characters for each of the three tables. GitHub refuses a comment of over 65,536 characters."""
 
 
-def run_diff(old: Path, new: Path, database: str | None, form: str, fail_on: str) -> int:
+def run_diff(old: Path, new: Path, database: str | None, output_format: str, fail_on: str) -> int:
     try:
-        found = compare(*(read_export(one, database=database) for one in (old, new)))
+        comparison = compare(*(read_export(path, database=database) for path in (old, new)))
     except BridgeError as error:
-        if form == "json":
+        if output_format == "json":
             print(json.dumps({"status": "rejected", "code": error.code, "message": error.message}))
         raise Rejected(error.code, error.message) from None
-    if form == "text":
-        _show(found)
+    if output_format == "text":
+        _show(comparison)
     else:
         text = (
-            json.dumps(found.to_json(), ensure_ascii=False, indent=2) if form == "json" else "\n".join(_markdown(found))
+            json.dumps(comparison.to_json(), ensure_ascii=False, indent=2)
+            if output_format == "json"
+            else "\n".join(_markdown(comparison))
         )
         sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
     failing = {"breaks": (), "removals": ("removed",), "changes": tuple(_SIGNS)}[fail_on]
-    if found.breaks or any(change.action in failing for change in found.changes):
+    if comparison.breaks or any(change.action in failing for change in comparison.changes):
         return 3
-    return int(found.is_unsure)
+    return int(comparison.is_unsure)
 
 
 def _title(change: ElementChange) -> str:
@@ -53,43 +55,46 @@ def _details(change: ElementChange) -> Iterator[str]:
             yield from field_lines(name, before, after)
 
 
-def _verdict(found: Comparison) -> str:
-    changes = counted(len(found.changes), "change")
-    if found.breaks:
-        columns = counted(sum(len(one.columns) for one in found.breaks), "column")
-        return f"{changes}, breaking {counted(len(found.breaks), 'view')} and {columns}."
-    if found.is_unsure:
-        return f"{changes}, but the newer export was not all understood, so something may break."
-    return f"{changes}. Nothing breaks." if found.changes else "No change to the catalog."
+def _verdict(comparison: Comparison) -> str:
+    changes = counted(len(comparison.changes), "change")
+    if comparison.breaks:
+        columns = counted(sum(len(broken.columns) for broken in comparison.breaks), "column")
+        return f"{changes}, breaking {counted(len(comparison.breaks), 'view')} and {columns}."
+    if comparison.is_unsure:
+        return f"{changes}, but part of the new export was not understood, so something may break."
+    return f"{changes}. Nothing breaks." if comparison.changes else "No change to the catalog."
 
 
-def _show(found: Comparison) -> None:
-    for change in found.changes:
+def _show(comparison: Comparison) -> None:
+    for change in comparison.changes:
         sign, style = _SIGNS[change.action]
         say(f"{sign} {change.element.kind:<12} {_title(change)}", style)
         for line in _details(change):
             say(f"      {line}")
-    for one in found.breaks:
-        say(f"! breaks       {'.'.join(one.view)}  ({one.place})", "bold red")
-        for line in (*one.causes, *([f"columns: {', '.join(one.columns)}"] if one.columns else ())):
+    for broken in comparison.breaks:
+        say(f"! breaks       {'.'.join(broken.view)}  ({broken.place})", "bold red")
+        for line in (*broken.causes, *([f"columns: {', '.join(broken.columns)}"] if broken.columns else ())):
             say(f"      {line}")
-    for side, problems in found.problems.items():
+    for side, problems in comparison.problems.items():
         for problem in problems:
             say(f"Warning: in the {side} export, {problem}", "yellow")
-    say(_verdict(found), "bold " + {"breaks": "red", "unsure": "yellow"}.get(found.status, "green"))
+    say(_verdict(comparison), "bold " + {"breaks": "red", "unsure": "yellow"}.get(comparison.status, "green"))
 
 
-def _markdown(found: Comparison) -> Iterator[str]:
+def _markdown(comparison: Comparison) -> Iterator[str]:
     def cell(lines: Iterator[str] | tuple[str, ...], between: str = "<br>") -> str:
         return between.join(map(_code, lines))
 
-    yield f"**{_verdict(found)}**"
+    yield f"**{_verdict(comparison)}**"
     breaks = [
-        (_code(".".join(one.view)), cell(one.causes), cell(one.columns, ", "), _code(str(one.place)))
-        for one in found.breaks
+        (_code(".".join(broken.view)), cell(broken.causes), cell(broken.columns, ", "), _code(str(broken.place)))
+        for broken in comparison.breaks
     ]
-    changes = [(one.action, one.element.kind, _code(_title(one)), cell(_details(one))) for one in found.changes]
-    problems = [(side, _code(str(one))) for side, some in found.problems.items() for one in some]
+    changes = [
+        (change.action, change.element.kind, _code(_title(change)), cell(_details(change)))
+        for change in comparison.changes
+    ]
+    problems = [(side, _code(str(problem))) for side, unread in comparison.problems.items() for problem in unread]
     yield from _table("What breaks", ("View", "Why", "Columns", "Where"), breaks)
     yield from _table("What changed", ("Change", "Kind", "Name", "Details"), changes)
     yield from _table("Not understood", ("Export", "Statement"), problems)
@@ -108,7 +113,7 @@ def _table(title: str, headings: tuple[str, ...], rows: Sequence[tuple[str, ...]
 
 
 def _code(text: str) -> str:
-    """In a code span nothing is a link, a mention or a tag. Only a bar still ends a table's cell."""
+    """A code span keeps text from becoming a link, a mention or HTML. A bar must still be escaped in a table."""
     text = re.sub(r"(\\*)\|", lambda match: match[1] * 2 + r"\|", one_line(text))
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"

@@ -28,26 +28,26 @@ def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, 
         if query.direction in (direction, "both"):
             _print_tree(lineage, direction)
     if lineage.truncated:
-        say("The graph is too large, so this is only its nearest part.", "yellow")
+        say("The lineage is too large, so only the nearest assets are shown.", "yellow")
 
 
 def _print_tree(lineage: Lineage, direction: str) -> None:
-    nodes, onwards = {node.id: node for node in lineage.nodes}, defaultdict(list)
+    nodes, next_nodes = {node.id: node for node in lineage.nodes}, defaultdict(list)
     for edge in lineage.edges:
         near, far = (edge.target, edge.source) if direction == "upstream" else (edge.source, edge.target)
-        onwards[near].append(far)
+        next_nodes[near].append(far)
     say(f"{direction.capitalize()} of {_label(nodes[lineage.root])}", "bold")
-    if not onwards[lineage.root]:
-        say("└── nothing that the catalog knows of", "dim")
+    if not next_nodes[lineage.root]:
+        say("└── nothing in the catalog", "dim")
     shown = {lineage.root}
 
     def branch(near: str, indent: str) -> None:
-        for far in sorted(onwards[near]):
-            last, again = far == max(onwards[near]), far in shown and bool(onwards[far])
-            say(f"{indent}{'└── ' if last else '├── '}{_label(nodes[far])}{'  (see above)' if again else ''}")
+        for far in sorted(next_nodes[near]):
+            is_last, is_repeat = far == max(next_nodes[near]), far in shown and bool(next_nodes[far])
+            say(f"{indent}{'└── ' if is_last else '├── '}{_label(nodes[far])}{'  (see above)' if is_repeat else ''}")
             shown.add(far)
-            if not again:
-                branch(far, indent + ("    " if last else "│   "))
+            if not is_repeat:
+                branch(far, indent + ("    " if is_last else "│   "))
 
     branch(lineage.root, "")
 

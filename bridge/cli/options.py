@@ -11,44 +11,66 @@ DEFAULT_CONFIG = Path("conf/application.properties")
 Config = Annotated[Path, Option("--config", metavar="FILE", help="The settings file.")]
 Defines = Annotated[
     list[str] | None,
-    Option("-D", metavar="NAME=VALUE", help="Overrides a setting, or gives the ENC(...) key."),
+    Option("-D", metavar="NAME=VALUE", help="Override a setting, or pass the key that decrypts ENC(...) values."),
 ]
+AsJson = Annotated[bool, Option("--json", help="Print only the result, as JSON.")]
+
 RequestFile = Annotated[
     Path | None,
-    Argument(metavar="REQUEST.json", help="The request, or - for standard input. Flags override it."),
+    Argument(
+        metavar="REQUEST.json", help="A file with a sync request, or - for standard input. Options override its keys."
+    ),
 ]
 Databases = Annotated[
     list[str] | None,
-    Option("--database", "--databases", "-d", metavar="NAME", help="Repeat for more; '*' means all."),
+    Option(
+        "--database",
+        "--databases",
+        "-d",
+        metavar="NAME",
+        help="A Denodo database. Repeat for more, or use '*' for all.",
+    ),
 ]
-Collection = Annotated[
+CollectionId = Annotated[
     str | None,
-    Option("--collection-id", "--collection", metavar="ID", help="The collection's id or friendly name."),
+    Option(
+        "--collection-id", "--collection", metavar="ID", help="The collection for new assets, by id or friendly name."
+    ),
 ]
-Force = Annotated[
-    bool | None, Option("--force-deletion/--no-force-deletion", help="Archive and delete obsolete assets.")
+ForceDeletion = Annotated[
+    bool | None,
+    Option(
+        "--force-deletion/--no-force-deletion",
+        help="Archive and delete obsolete assets, which are those that are gone from Denodo.",
+    ),
 ]
-Move = Annotated[bool | None, Option("--move-assets", help="Move the databases' assets into that collection.")]
+MoveAssets = Annotated[
+    bool | None,
+    Option("--move-assets", help="Move all assets of these databases into the collection in --collection-id."),
+]
 Rebind = Annotated[
-    bool | None, Option("--rebind", help="Accept a new address of the Denodo server, or pair an export with it.")
+    bool | None,
+    Option("--rebind", help="Accept that the Denodo server has a new address, or pair an export with its server."),
 ]
-Drop = Annotated[
+DropDatabases = Annotated[
     list[str] | None,
     Option(
         "--drop-database",
         "--drop-databases",
         metavar="NAME",
-        help="Vouch that it was dropped, or has no views any more.",
+        help="Confirm that this database was dropped or has no views left, so that --force-deletion may empty it.",
     ),
 ]
-Ticket = Annotated[str | None, Option(metavar="TEXT", help="A change ticket, for the history.")]
-AsJson = Annotated[bool, Option("--json", help="Print only the reply, as JSON.")]
+Ticket = Annotated[str | None, Option(metavar="TEXT", help="A change ticket to record in the history.")]
 
 
-class Route(StrEnum):
+class DenodoRoute(StrEnum):
     auto = "auto"
     jdbc = "jdbc"
     postgresql = "postgresql"
 
 
-RouteOption = Annotated[Route, Option(help="How to reach Denodo. auto is JDBC if Java and a driver are at hand.")]
+RouteOption = Annotated[
+    DenodoRoute,
+    Option(help="How to connect to the simulated Denodo. auto uses JDBC if Java and a driver are installed."),
+]

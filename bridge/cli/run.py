@@ -37,7 +37,10 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
         with reading_settings(config, defines) as values:
             settings, log_settings = read_settings(values), read_log(values)
         if file is None and "databases" not in flags:
-            raise Rejected("invalid_request", "Name a request file, or give --database NAME; '*' means all.")
+            raise Rejected(
+                "invalid_request",
+                "Name a request file, or give --database NAME. For all databases, give --database '*'.",
+            )
         run = Run(
             settings, parse_request((read_json(read_request_file(file)) if file else {}) | flags), caller=local_caller()
         )
@@ -66,7 +69,7 @@ def _finish(reply: Reply, as_json: bool) -> int:
 
 
 class StepLog(logging.Handler):
-    """Shows the steps as they pass. The outcome is left to the report, which would repeat it."""
+    """Shows each step of a run. It skips the log lines about the outcome, because the report prints that."""
 
     def __init__(self, bar: Progress | None) -> None:
         super().__init__()
@@ -83,7 +86,7 @@ class StepLog(logging.Handler):
 
 @contextmanager
 def _progress(run: Run) -> Iterator[logging.Handler]:
-    """A bar on a terminal. Anywhere else, a line at each tenth."""
+    """Shows a progress bar on a terminal. Anywhere else, it logs a line at every 10%."""
     console = Console(stderr=True)
     if not console.is_terminal:
         tenths = {0}
@@ -110,15 +113,15 @@ def _progress(run: Run) -> Iterator[logging.Handler]:
 
 @contextmanager
 def stopping(stop: threading.Event) -> Iterator[None]:
-    """The first signal ends the sync after the requests in hand, with a report. A second one ends it at once."""
+    """The first signal stops the sync once its requests in flight have finished. A second one stops it at once."""
 
     def ask_to_stop(number: int, _frame: object) -> None:
         stop.set()
         signal.signal(number, signal.SIG_DFL)
 
-    before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    old_handlers = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in old_handlers.items():
             signal.signal(number, handler)

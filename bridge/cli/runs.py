@@ -31,24 +31,24 @@ def show_runs(
     history = History(state_dir, prefix)
     if run is None:
         runs = history.runs(sys.maxsize if export else limit, since=f"{since:%Y-%m-%d}" if since else "")
-    elif found := history.run(run):
-        runs = [found]
+    elif record := history.run(run):
+        runs = [record]
     else:
-        raise Rejected("unknown_run", f'{history.file} has no run "{run}". Without a run, this command lists them.')
+        raise Rejected("unknown_run", f'{history.file} has no run "{run}". To list the runs, leave out the id.')
 
     if export:
         lines = (csv_lines if export == "csv" else json_lines)(history, reversed(runs))
         sys.stdout.buffer.writelines(line.encode(errors="replace") for line in lines)
     elif as_json:
-        records = [one.model_dump(by_alias=True) for one in runs]
+        records = [record.model_dump(by_alias=True) for record in runs]
         print(
             json.dumps(records[0] | {"reply": json.loads(history.reply(run) or "null")} if run else {"runs": records})
         )
     elif run:
         _show(runs[0], history.reply(run), Archive(state_dir, prefix))
     else:
-        for one in runs:
-            say(_line(one))
+        for record in runs:
+            say(_line(record))
         say("" if runs else f"{history.file} holds no run.")
 
 
@@ -74,4 +74,4 @@ def _show(run: RunRecord, reply: str | None, archive: Archive) -> None:
     elif run.message:
         show_list("Deleted", archive.deleted_names(run.id))
         say(run.message)
-    say(f"For each change: denodo-purview-bridge runs {run.id} --export csv")
+    say(f"To list every change: denodo-purview-bridge runs {run.id} --export csv")

@@ -46,10 +46,12 @@ def copy_sample(folder: Path) -> Path:
 def running_sandbox(
     estate: Path, folder: Path, route: str, faults: Faults | None = None, *, atlas: bool = False
 ) -> Iterator[tuple[Path, PurviewSimulator]]:
-    """Yields the settings file and the catalog."""
+    """Yields the settings file and the simulated catalog."""
     config, ready = folder / "application.properties", folder.absolute() / "sandbox.json"
     if config.exists() and not config.read_bytes().startswith(_HEADING.strip().encode()):
-        raise Rejected("exists", f"{config} is not the sandbox's and would be overwritten. Choose another --dir.")
+        raise Rejected(
+            "exists", f"{config} was not written by the sandbox, and would be overwritten. Choose another --dir."
+        )
     jar = driver_jar() if route != "postgresql" and find_java() else None
     if route == "jdbc" and not jar:
         raise Rejected("no_jdbc", "JDBC needs Java and PostgreSQL's JDBC jar. bin/test installs both, or says how to.")
@@ -68,7 +70,7 @@ def running_sandbox(
                 "caFile": str(purview.ca_file),
                 "collectionId": purview.collection_id,
             }
-            # Scripts wait for this file, so it appears last and whole.
+            # Scripts wait for this file, so it is written last and renamed into place.
             ready.with_suffix(".new").write_text(json.dumps(facts, indent=2) + "\n", "utf-8")
             ready.with_suffix(".new").replace(ready)
             yield config, purview
@@ -117,9 +119,9 @@ def catalog_settings(catalog: PurviewSimulator) -> dict[str, str]:
 def driver_jar() -> Path | None:
     """PostgreSQL's driver stands in for Denodo's, which may not be redistributed."""
     from_maven = (Path.home() / ".m2/repository/org/postgresql/postgresql").glob("42.*/postgresql-*[0-9].jar")
-    places = [
+    candidates = [
         Path(sys.prefix) / "jars/postgresql.jar",
         Path("/usr/share/java/postgresql.jar"),
         *sorted(from_maven),
     ]
-    return next((jar for jar in places if jar.is_file()), None)
+    return next((jar for jar in candidates if jar.is_file()), None)

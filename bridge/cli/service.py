@@ -15,7 +15,7 @@ def run_service(config: Path, defines: list[str] | None) -> None:
     with reading_settings(config, defines) as values:
         settings, server, log_settings = read_settings(values), read_server(values), read_log(values)
         schedule = read_schedule(values)
-        # Java starts with the first sync, which may be hours away and unattended.
+        # Java starts only with the first sync, which may be hours away and unattended. So its absence is reported now.
         if settings.denodo.address.route == "jdbc" and not find_java():
             values.problem("denodo.url", f"asks for JDBC, but {NO_JAVA}")
     start_log(log_settings)

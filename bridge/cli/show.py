@@ -14,8 +14,8 @@ from bridge.model.text import counted, one_line
 from bridge.outputs.reply import Counts, Reply
 
 _STATUS_STYLES = {"synced": "green", "planned": "green", "halted": "yellow", "busy": "yellow"}
-_LISTED = 30
-_OF_A_KIND = 5
+_MAX_LISTED = 30
+_MAX_WARNINGS_PER_CODE = 5
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -24,8 +24,9 @@ def say(text: str = "", style: str = "") -> None:
 
 def field_lines(field: str, before: object, after: object, cause: str = "") -> list[str]:
     if isinstance(before, list) and isinstance(after, list):
-        added, removed = [one for one in after if one not in before], [one for one in before if one not in after]
-        return [f"{field}: + {one}" for one in added] + [f"{field}: - {one}" for one in removed]
+        added = [item for item in after if item not in before]
+        removed = [item for item in before if item not in after]
+        return [f"{field}: + {item}" for item in added] + [f"{field}: - {item}" for item in removed]
     return [f"{field}: {_value(before)} -> {_value(after)}" + (f"  ({cause})" if cause else "")]
 
 
@@ -37,21 +38,21 @@ def _value(value: object) -> str:
 def show_list(heading: str, lines: Sequence[str]) -> None:
     if lines:
         say(f"{heading}:", "bold")
-    for line in lines[:_LISTED]:
+    for line in lines[:_MAX_LISTED]:
         say(f"  {line}")
-    if len(lines) > _LISTED:
-        say(f"  and {len(lines) - _LISTED:,} more, which --json lists")
+    if len(lines) > _MAX_LISTED:
+        say(f"  and {len(lines) - _MAX_LISTED:,} more, which --json lists")
 
 
 def show_warnings(warnings: Iterable[SyncWarning]) -> None:
     shown: Counter[str] = Counter()
     for warning in warnings:
         shown[warning.code] += 1
-        if shown[warning.code] <= _OF_A_KIND:
+        if shown[warning.code] <= _MAX_WARNINGS_PER_CODE:
             say(f"Warning: {warning.asset + ': ' if warning.asset else ''}{warning.message}", "yellow")
     for code, number in shown.items():
-        if number > _OF_A_KIND:
-            say(f"And {number - _OF_A_KIND:,} more {code} warnings, which --json lists.", "yellow")
+        if number > _MAX_WARNINGS_PER_CODE:
+            say(f"And {number - _MAX_WARNINGS_PER_CODE:,} more {code} warnings, which --json lists.", "yellow")
 
 
 def show_reply(reply: Reply) -> None:
@@ -70,28 +71,29 @@ def show_reply(reply: Reply) -> None:
         "Kept, though not synced": reply.retained_assets,
         "Not written": reply.failed_assets,
     }
-    # A plan has already listed them.
+    # The plan's own output has already listed these assets.
     for heading, names in lists.items() if reply.status != "planned" else ():
         show_list(heading, names)
     show_list("Databases that could not be read", reply.unread_databases)
-    for impact in reply.impact[:_LISTED]:
+    for impact in reply.impact[:_MAX_LISTED]:
         say(f"Downstream of {impact.asset}:", "bold")
-        for name in impact.downstream[:_LISTED]:
+        for name in impact.downstream[:_MAX_LISTED]:
             say(f"  {name}")
-        if impact.truncated or len(impact.downstream) > _LISTED:
+        if impact.truncated or len(impact.downstream) > _MAX_LISTED:
             say("  and more")
-    for pair in reply.rename_suggestions[:_LISTED]:
-        say(f"Perhaps renamed. If so, add: --rename {shlex.quote(pair['from'] + '=' + pair['to'])}", "cyan")
+    for pair in reply.rename_suggestions[:_MAX_LISTED]:
+        say(f"This looks like a rename. If it is, add: --rename {shlex.quote(pair['from'] + '=' + pair['to'])}", "cyan")
     show_warnings(reply.warnings)
     if reply.deleted_assets:
         say(f"To undo the deletions: denodo-purview-bridge restore {reply.run_id}")
     if (cost := reply.estimate) and cost.requests:
         say(
-            f"It takes about {counted(cost.requests, 'write request')}, for {counted(cost.entities, 'asset')} and "
+            f"The sync would take about {counted(cost.requests, 'write request')}, "
+            f"for {counted(cost.entities, 'asset')} and "
             f"{counted(cost.links, 'link')}: at most {counted(cost.entities + cost.links, 'operation')}."
         )
     if reply.status == "planned" and reply.plan_id:
-        say(f"To apply just this plan, add --plan-id {reply.plan_id} to the sync.")
+        say(f"To apply exactly this plan, add --plan-id {reply.plan_id} to the sync.")
     if reply.status == "planned" and reply.message:
         say(f"A sync would halt: {reply.message}", "bold yellow")
     elif reply.status == "planned":

@@ -1,4 +1,4 @@
-"""The `trigger` command, which the manual's sync script runs."""
+"""The `trigger` command, which the sync script in bin/ runs."""
 
 import json
 import sys
@@ -19,13 +19,13 @@ def trigger_sync(
     ca_file: Path | None,
     client_cert: Path | None,
 ) -> int:
-    # Only the server's settings are read, so this needs no key unless one of those is encrypted.
+    # Only the server's settings are read, so the ENC(...) key is needed only if one of those is encrypted.
     with reading_settings(config, defines) as values:
         token = values.text("server.api-token")
         local = None if url else (read_server(values), read_state_dir(values))
     if url and not url.lower().startswith("https://"):
         raise Rejected("invalid_request", "--url (BRIDGE_URL) must start with https://. Nothing was sent.")
-    # The manual's command names conf/input.json. From another folder, that means the installation's.
+    # Denodo's manual passes conf/input.json. If the current folder has no such file, the installation's is used.
     installed = config.absolute().parent.parent / request
     body = read_request_file(installed if installed.is_file() and not request.exists() else request)
     client = Client.local(*local, client_cert) if local else Client.remote(url or "", token, ca_file, client_cert)

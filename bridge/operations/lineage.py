@@ -29,31 +29,31 @@ class LineageQuery(BaseModel):
     depth: int = Field(default=10, ge=1, le=100)
 
 
-class _Part(BaseModel):
+class _JsonModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
 
 
-class LineageNode(_Part):
+class LineageNode(_JsonModel):
     id: str
-    """The asset's qualified name, and for a column `#` and its encoded name."""
+    """The asset's qualified name. For a column, `#` and the column's encoded name follow."""
     type: str
     name: str
     database: str | None
-    """Set for the bridge's own views."""
+    """Only the bridge's own views have a database."""
     column: str | None
     expression: str | None
 
 
-class LineageEdge(_Part):
+class LineageEdge(_JsonModel):
     source: str = Field(serialization_alias="from")
     target: str = Field(serialization_alias="to")
 
 
-class Lineage(_Part):
+class Lineage(_JsonModel):
     root: str
     nodes: list[LineageNode]
     edges: list[LineageEdge]
-    """In the direction of the data."""
+    """Each edge points the way that the data flows."""
     truncated: bool
 
 
@@ -62,9 +62,13 @@ def parse_query(arguments: Mapping[str, Any]) -> LineageQuery:
         return LineageQuery.model_validate(arguments)
     except ValidationError as error:
         problems = (
-            f'"{str(one["loc"][0])[:80]}": {one["msg"]}.'
-            + (suggestion(str(one["loc"][0]), LineageQuery.model_fields) if one["type"] == "extra_forbidden" else "")
-            for one in error.errors()[:10]
+            f'"{str(problem["loc"][0])[:80]}": {problem["msg"]}.'
+            + (
+                suggestion(str(problem["loc"][0]), LineageQuery.model_fields)
+                if problem["type"] == "extra_forbidden"
+                else ""
+            )
+            for problem in error.errors()[:10]
         )
         raise Rejected("invalid_request", " ".join(problems)) from None
 
@@ -93,32 +97,33 @@ def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: thre
 def find_view(
     catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: threading.Event
 ) -> tuple[Entity, list[Entity]]:
-    """And its columns, in order."""
+    """Returns the view and its columns, in order."""
     with Http(catalog, stop) as http:
-        return _view(Entities(http, Metamodel(catalog.type_prefix), prefix), query)
+        return _read_view(Entities(http, Metamodel(catalog.type_prefix), prefix), query)
 
 
-def _view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[Entity]]:
+def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[Entity]]:
     wanted = AssetId(Kind.VIEW, query.database, query.view)
     found: list[Entity] = []
     try:
-        # Denodo stores a name without quotes in lower case, however it was typed.
+        # Denodo stores an unquoted name in lower case, so that spelling is tried too.
         found = list(entities.ours(entities.by_name({wanted, wanted.folded})))
     except CatalogError as error:
-        # Before the first sync, the type does not exist. And no view has a name too long for a URL.
+        # These mean that there is no such view: the type is not installed yet, or the name is too long for a URL.
         if error.http_status not in (400, 404, 414):
             raise
     view = next((entity for entity in found if entity.id.kind is Kind.VIEW), None)
     if view is None:
         message = f"The catalog has no view {wanted.qualified(entities.prefix)}. Check the name, or sync its database."
         raise Rejected("unknown_asset", message)
-    own = set(view.links.get("columns", ()))
-    found += entities.ours(entities.by_guid(own - {entity.guid for entity in found}))
-    return view, sorted((one for one in found if one.guid in own), key=lambda one: one.attributes.get("position", 0))
+    column_guids = set(view.links.get("columns", ()))
+    found += entities.ours(entities.by_guid(column_guids - {entity.guid for entity in found}))
+    columns = (entity for entity in found if entity.guid in column_guids)
+    return view, sorted(columns, key=lambda column: column.attributes.get("position", 0))
 
 
 def _root(entities: Entities, query: LineageQuery) -> Node:
-    view, columns = _view(entities, query)
+    view, columns = _read_view(entities, query)
     if not query.column:
         return Node(view.guid)
     names = [column.id.detail for column in columns]
@@ -131,12 +136,13 @@ def _root(entities: Entities, query: LineageQuery) -> Node:
 
 def _describe(graph: Graph, node: Node, prefix: str) -> LineageNode:
     item = graph.items[node.guid]
-    own, column = parse(prefix, Kind.VIEW, item.qualified_name), item.columns.get(fold(node.column or ""))
+    view_id = parse(prefix, Kind.VIEW, item.qualified_name)
+    column = item.columns.get(fold(node.column or ""))
     return LineageNode(
         id=graph.name_of(node),
         type=item.type_name,
         name=item.name,
-        database=own.database if own else None,
+        database=view_id.database if view_id else None,
         column=node.column,
         expression=column.expression if column else None,
     )

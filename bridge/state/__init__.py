@@ -1,1 +1,1 @@
-"""What the bridge keeps in its state folder about syncs."""
+"""The files in the state folder: the history, the archive, the adoption journal and the locks."""

@@ -19,7 +19,7 @@ Migration = Callable[[sqlite3.Connection], None]
 class Format(NamedTuple):
     schema: str
     migrations: Sequence[Migration]
-    """The first takes a file from version 1 to version 2."""
+    """The first migration takes a file from version 1 to version 2."""
     durability: str
     """SQLite's `synchronous` setting."""
 
@@ -29,7 +29,7 @@ class Format(NamedTuple):
 
 
 class SqliteFile:
-    """`explain` says what a failure means to the file's user."""
+    """One SQLite file. `explain` turns a failure into an error message for the user."""
 
     def __init__(self, file: Path, format: Format, explain: Callable[[Exception], BridgeError]) -> None:
         self._file = file
@@ -38,7 +38,7 @@ class SqliteFile:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction."""
+        """Runs one transaction, and creates the file if it does not exist."""
         with self.explaining():
             if not self._file.exists():
                 self._create()
@@ -52,7 +52,7 @@ class SqliteFile:
             return connection.execute(query, parameters).fetchall()
 
     def upgrade(self) -> None:
-        """Any use of the file does this too."""
+        """Migrates the file to the current format. Any other use of the file does that too."""
         self.select("SELECT 1")
 
     def check(self, json_columns: Sequence[tuple[str, str]]) -> None:
@@ -73,7 +73,7 @@ class SqliteFile:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Also for code that decodes what it has read, since SQLite does not notice a damaged text."""
+        """Turns failures into a BridgeError. Wrap decoding in it too, as SQLite does not notice damaged JSON."""
         try:
             yield
         except (sqlite3.Error, OSError, UnicodeError) as error:
@@ -82,7 +82,7 @@ class SqliteFile:
             raise self._explain(sqlite3.DatabaseError("a text in it is damaged")) from None
 
     def _create(self) -> None:
-        """The file appears whole, so that an empty one always means damage."""
+        """Builds the file under another name and renames it, so that an empty file always means damage."""
         draft = self._file.with_suffix(".new")
         with self._lock():
             if not self._file.exists():
@@ -109,7 +109,7 @@ class SqliteFile:
             connection.execute("BEGIN IMMEDIATE")
             for migration in self._format.migrations[version - 1 :]:
                 migration(connection)
-        # Free pages still hold what a migration removed. The version comes last, so that a kill cannot skip this.
+        # Free pages still hold what a migration removed. The version is set last, so a kill cannot skip VACUUM.
         connection.execute("VACUUM")
         connection.execute(f"PRAGMA user_version = {self._format.version}")
 

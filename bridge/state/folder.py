@@ -1,4 +1,4 @@
-"""Makes the state folder ready for use, whichever release or umask made it."""
+"""Creates the state folder, makes it private, and migrates its files."""
 
 import contextlib
 from pathlib import Path
@@ -11,18 +11,18 @@ from bridge.state.journal import Journal
 
 _OWN_FILES = ("history.sqlite3*", "archive.sqlite3*", "adoption.sqlite3*", "api-token", "schedule-paused")
 _OWN_FOLDERS = ("locks", "running", "prefixes-1", "tls", "log")
-"""The folder itself is closed too, but any other file in it keeps its mode."""
+"""These and the state folder itself are made private. Any other file in it keeps its mode."""
 
 
 def prepare_state_folder(folder: Path) -> None:
-    """It never fails: whatever needs the folder next reports what is wrong with it."""
+    """Never raises. The code that next needs the folder reports what is wrong with it."""
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         make_private(folder)
         for pattern in (*_OWN_FILES, *_OWN_FOLDERS, *(f"{name}/**/*" for name in _OWN_FOLDERS)):
             for path in folder.glob(pattern):
                 make_private(path)
-    # Each is upgraded now, so that no secret waits in a file that this run happens not to open.
+    # A migration removes secrets, so every file is migrated now, even one that this run will not open.
     for store in (History, Archive, Journal):
         with contextlib.suppress(BridgeError):
             store(folder, "").database.upgrade()

@@ -1,4 +1,4 @@
-"""The history of runs, with each change, and what the last ones found in each database."""
+"""The history of runs, with their changes, and each database's state after its last sync."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -36,11 +36,11 @@ CREATE TABLE totals (
 );
 """
 _FORMAT = Format(_SCHEMA, [history_to_version_2], "NORMAL")
-_AT_ONCE = 2000
-"""Changes in one transaction, so that other runs are not kept waiting."""
-_CHANGE = "asset, kind, action, applied, details"
-_CHOSEN = "FROM changes WHERE run = ? AND ? IN (action, '')"
-_HOLDS = " AND instr(lower(asset), lower(?))"
+_BATCH_SIZE = 2000
+"""How many changes one transaction writes. It is small so that other runs are not kept waiting."""
+_CHANGE_COLUMNS = "asset, kind, action, applied, details"
+_FROM_CHANGES = "FROM changes WHERE run = ? AND ? IN (action, '')"
+_NAME_CONTAINS = " AND instr(lower(asset), lower(?))"
 
 
 class NewChange(NamedTuple):
@@ -48,7 +48,8 @@ class NewChange(NamedTuple):
     kind: str
     action: Action
     details: str
-    """JSON: any of `before` and `after` by field, `fields` as lists of a FieldChange's four values, and `curation`."""
+    """A JSON object with any of these keys: `before` and `after`, which map field names to values; `fields`, which
+    lists the four values of each FieldChange; and `curation`."""
 
 
 class History:
@@ -58,7 +59,7 @@ class History:
         self.database = SqliteFile(self.file, _FORMAT, self._failure)
 
     def heartbeat(self, run: str) -> FileLock:
-        """A run holds it for as long as it lives. The operating system frees a dead one's."""
+        """A lock that the run holds while it is running. The operating system releases it if the process dies."""
         return FileLock(self.file.with_name("running") / run, thread_local=False, blocking=False)
 
     def save(self, record: RunRecord, reply: str | None = None, totals: Mapping[str, int] = {}) -> None:
@@ -76,19 +77,19 @@ class History:
 
     def add_changes(self, run: str, changes: Iterable[NewChange]) -> None:
         rows = ((run, number, *change) for number, change in enumerate(changes))
-        while some := list(islice(rows, _AT_ONCE)):
+        while batch := list(islice(rows, _BATCH_SIZE)):
             with self.database.writing() as database:
-                database.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, NULL)", some)
+                database.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, NULL)", batch)
 
     def mark_applied(self, run: str, usual: bool, exceptions: Iterable[int]) -> None:
-        """`exceptions` are places in the order in which the changes were added."""
+        """Sets `applied` to `usual` on every change, except those whose zero-based positions are in `exceptions`."""
         with self.database.writing() as database:
             database.execute("UPDATE changes SET applied = ? WHERE run = ?", (usual, run))
             rows = ((not usual, run, number) for number in exceptions)
             database.executemany("UPDATE changes SET applied = ? WHERE run = ? AND number = ?", rows)
 
     def mark_deleted(self, run: str, names: Iterable[str]) -> None:
-        """For a run that was cut off, and so never said what it had applied."""
+        """Records the deletions of a run that was interrupted before it could record them itself."""
         with self.database.writing() as database:
             database.execute(
                 "UPDATE changes SET applied = asset IN (SELECT value FROM json_each(?)) "
@@ -97,7 +98,7 @@ class History:
             )
 
     def save_database(self, state: DatabaseState, views: Iterable[ViewRecord] | None) -> None:
-        """Without `views`, those that are known stay."""
+        """If `views` is None, the database's stored views are left as they are."""
         key = self._prefix, fold(state.name)
         with self.database.writing() as database:
             database.execute("REPLACE INTO databases VALUES (?, ?, ?)", (*key, state.model_dump_json(by_alias=True)))
@@ -106,10 +107,10 @@ class History:
                 rows = (
                     (
                         *key,
-                        *one.model_dump().values(),
-                        f"{one.database}.{one.name} {one.folder} {one.description or ''}".casefold(),
+                        *view.model_dump().values(),
+                        f"{view.database}.{view.name} {view.folder} {view.description or ''}".casefold(),
                     )
-                    for one in views
+                    for view in views
                 )
                 database.executemany("INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
@@ -125,7 +126,7 @@ class History:
             database.execute(f"DELETE {old}", (self._prefix, moment))
 
     def runs(self, limit: int, before: str | None = None, since: str = "") -> list[RunRecord]:
-        """The newest first. `before` is a run's id."""
+        """Returns the newest runs first. `before` is a run's id."""
         rows = self.database.select(
             "SELECT record FROM runs WHERE prefix = ? AND started >= ? "
             "AND (?3 IS NULL OR number < (SELECT number FROM runs WHERE id = ?3)) ORDER BY number DESC LIMIT ?4",
@@ -134,7 +135,7 @@ class History:
         return [self._current(text) for (text,) in rows]
 
     def cut_off_runs(self) -> list[RunRecord]:
-        """Those whose process died, and that nobody has closed since."""
+        """Returns the runs whose process died, and that are still stored as running."""
         query = (
             """SELECT record FROM runs WHERE prefix = ? AND reply IS NULL AND instr(record, '"status": "running"')"""
         )
@@ -155,14 +156,16 @@ class History:
     def changes(
         self, run: str, limit: int, offset: int = 0, action: str = "", parts: Sequence[str] = ()
     ) -> list[ChangeRecord]:
-        """Of the assets whose names hold all `parts`."""
-        query = f"SELECT {_CHANGE} {_CHOSEN}{_HOLDS * len(parts)} ORDER BY number LIMIT ? OFFSET ?"
+        """Returns the changes to assets whose qualified names contain all of `parts`."""
+        query = (
+            f"SELECT {_CHANGE_COLUMNS} {_FROM_CHANGES}{_NAME_CONTAINS * len(parts)} ORDER BY number LIMIT ? OFFSET ?"
+        )
         return self._changes(query, run, action, *parts, limit, offset)
 
     def all_changes(self, run: str) -> Iterator[ChangeRecord]:
-        query = f"SELECT {_CHANGE} FROM changes WHERE run = ? AND number >= ? ORDER BY number LIMIT ?"
+        query = f"SELECT {_CHANGE_COLUMNS} FROM changes WHERE run = ? AND number >= ? ORDER BY number LIMIT ?"
         start = 0
-        while changes := self._changes(query, run, start, _AT_ONCE):
+        while changes := self._changes(query, run, start, _BATCH_SIZE):
             yield from changes
             start += len(changes)
 
@@ -171,10 +174,10 @@ class History:
             return [_change(*row) for row in self.database.select(query, *parameters)]
 
     def count_changes(self, run: str, parts: Sequence[str] = ()) -> dict[str, int]:
-        """By action."""
+        """Returns the number of changes for each action."""
         return dict(
             self.database.select(
-                f"SELECT action, count(*) {_CHOSEN}{_HOLDS * len(parts)} GROUP BY action", run, "", *parts
+                f"SELECT action, count(*) {_FROM_CHANGES}{_NAME_CONTAINS * len(parts)} GROUP BY action", run, "", *parts
             )
         )
 
@@ -188,17 +191,17 @@ class History:
         return states
 
     def find_views(self, text: str, database: str, limit: int, offset: int) -> tuple[list[ViewRecord], int]:
-        """Those that hold every word, and how many there are. A view of just that name comes first."""
+        """Returns a page of the views that match every word, and their total number. An exact name comes first."""
         words = text.casefold().split()[:10]
-        chosen = "FROM views WHERE prefix = ? AND ? IN (folded, '')" + " AND instr(words, ?)" * len(words)
-        given = (self._prefix, fold(database), *words)
+        from_views = "FROM views WHERE prefix = ? AND ? IN (folded, '')" + " AND instr(words, ?)" * len(words)
+        parameters = (self._prefix, fold(database), *words)
         rows = self.database.select(
-            f"SELECT database, name, kind, folder, description {chosen} "
+            f"SELECT database, name, kind, folder, description {from_views} "
             "ORDER BY lower(name) != lower(?), folded, name LIMIT ? OFFSET ?",
-            *(*given, text.strip(), limit, offset),
+            *(*parameters, text.strip(), limit, offset),
         )
-        found = [ViewRecord(**dict(zip(ViewRecord.model_fields, row, strict=True))) for row in rows]
-        return found, sum(count for (count,) in self.database.select(f"SELECT count(*) {chosen}", *given))
+        views = [ViewRecord(**dict(zip(ViewRecord.model_fields, row, strict=True))) for row in rows]
+        return views, sum(count for (count,) in self.database.select(f"SELECT count(*) {from_views}", *parameters))
 
     def totals(self) -> dict[str, int]:
         return dict(self.database.select("SELECT name, value FROM totals WHERE prefix = ?", self._prefix))
@@ -207,11 +210,11 @@ class History:
         record = self._record(text)
         if record.status != "running" or self.is_alive(record.id):
             return record
-        # It may have ended since it was read.
+        # The run may have ended since its record was read.
         ((text,),) = self.database.select("SELECT record FROM runs WHERE id = ?", record.id)
         record = self._record(text)
         if record.status == "running":
-            record.status, record.message = "interrupted", "Its process ended before it did. Run it again to finish."
+            record.status, record.message = "interrupted", "The process died during this run. Run it again to finish."
         return record
 
     def _record(self, text: str) -> RunRecord:
@@ -238,7 +241,7 @@ def _change(asset: str, kind: str, action: Action, applied: int | None, text: st
     before, after = details.get("before", {}), details.get("after", {})
     fields = [FieldChange(field=name, before=before.get(name), after=after.get(name)) for name in before | after]
     fields += (
-        FieldChange(**dict(zip(FieldChange.model_fields, one, strict=True))) for one in details.get("fields", ())
+        FieldChange(**dict(zip(FieldChange.model_fields, values, strict=True))) for values in details.get("fields", ())
     )
     return ChangeRecord(
         asset=asset,

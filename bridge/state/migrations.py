@@ -1,7 +1,7 @@
 """Takes the state files from version 1 to version 2.
 
 Version 1 could hold secrets in the values that the bridge copied from Denodo. Only those values are cleaned: what
-stewards wrote, and other tools' assets, stay to the letter. A row whose text is damaged is left for `doctor` to report.
+stewards wrote, and other tools' assets, stay unchanged. A row whose text is damaged is left for `doctor` to report.
 """
 
 import json
@@ -42,7 +42,7 @@ def journal_to_version_2(connection: sqlite3.Connection) -> None:
 
 
 def without_denodos_secrets(original: dict[str, Any]) -> dict[str, Any]:
-    """An adopted asset as it was, but with secrets hidden in Denodo's description and in any copy of it."""
+    """Hides the secrets in a journal entry's original asset: in Denodo's description, and in any copy of it."""
     if not original.get("denodosText"):
         return original
     denodos_text, attributes = redact_uris(original["denodosText"]), original["attributes"]
@@ -64,7 +64,7 @@ def _rewrite(
         return None
 
     connection.create_function("cleaned", 2, cleaned)
-    # As bytes, because sqlite3 would fail the whole statement for one text that is not UTF-8.
+    # The column is passed as bytes, because one value that is not UTF-8 would otherwise fail the whole statement.
     call = f"cleaned(CAST({column} AS BLOB), {context})"
     connection.execute(f"UPDATE {table} SET {column} = {call} WHERE {call} IS NOT NULL")
 

@@ -1,11 +1,11 @@
-"""The prefixes that this installation has synced. Only a hint: each is checked against the catalog."""
+"""The prefixes that this installation has synced. They are only hints, and are checked against the catalog."""
 
 import contextlib
 import hashlib
 from pathlib import Path
 
 _FOLDER = "prefixes-1"
-"""One file for each prefix, which holds just that. The number is the format's version."""
+"""The folder has one file for each prefix, with the prefix as its text. The number is the format's version."""
 
 
 def remembered_prefixes(state_dir: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""What the history holds. The API gives these as they are."""
+"""The records of the history and the schedule. The API returns them unchanged."""
 
 from typing import Any, Literal
 
@@ -30,7 +30,7 @@ class RunRecord(Record):
     """For a run that waits for approval: the next guard that would block the approved sync."""
     unread_databases: list[str] = []
     emptied_databases: list[str] = []
-    """Those that its plan removes, or leaves without a view."""
+    """The databases that the plan would delete, or leave without a view."""
     caller: str
     ticket: str | None = None
     request: dict[str, Any]
@@ -38,9 +38,9 @@ class RunRecord(Record):
     ended: str | None = None
     progress: Progress = Progress()
     seconds: dict[str, float] = {}
-    """By step."""
+    """How long each step took."""
     counts: dict[str, int] = {}
-    """Assets by what became of them, and the requests that were made and throttled."""
+    """The number of assets for each action, and the number of requests that were made and throttled."""
 
 
 class FieldChange(Record):
@@ -56,7 +56,7 @@ class ChangeRecord(Record):
     action: Action
     """`keep` is for an obsolete asset that is not to be deleted yet."""
     applied: bool | None
-    """Null while the run goes on. Of one that was interrupted, it is known only for deletions."""
+    """None while the run is in progress. After an interrupted run, it is known only for deletions."""
     fields: list[FieldChange]
     curation: list[str]
     """What stewards have put on an obsolete asset."""
@@ -71,7 +71,7 @@ class DatabaseState(Record):
     views: int | None
     obsolete: int
     unread: bool = False
-    """Whether the last sync that asked Denodo for it could not read it."""
+    """True if the last sync that tried to read this database could not."""
 
 
 class ViewRecord(Record):

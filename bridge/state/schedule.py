@@ -20,21 +20,21 @@ _SMALL_CORRECTION = timedelta(minutes=1)
 
 
 def _next_due(expression: str, now: datetime) -> datetime | None:
-    """In the hour that autumn repeats, the first that CronSim gives can be past."""
+    """Skips past times, which CronSim can return in the hour that repeats when daylight saving time ends."""
     return next((due for due in CronSim(expression, now) if due.timestamp() > now.timestamp()), None)
 
 
 class Timetable:
-    """Says which jobs have come due. It keeps no date in the future, so a clock that is put back cannot stall it."""
+    """Says which jobs have come due. It stores no future time, so setting the clock back cannot stall it."""
 
     def __init__(self, settings: ScheduleSettings, now: datetime) -> None:
         self._settings = settings
         self._checked = now
 
     def due_jobs(self, now: datetime) -> Iterator[Job]:
-        """Each once, however many of its turns have passed since the last call."""
+        """Yields each due job once, however many of its turns have passed since the last call."""
         since = self._checked
-        # A small correction must not repeat a turn that has just been taken.
+        # A small correction of the clock must not repeat a turn that has just been taken.
         if not since - _SMALL_CORRECTION < now < since:
             self._checked = now
         for job in self._settings.jobs:
@@ -46,22 +46,22 @@ class Timetable:
 class Schedule:
     def __init__(self, settings: ScheduleSettings, state_dir: Path, run: Callable[[Job], None]) -> None:
         self._settings = settings
-        self._switch = state_dir / "schedule-paused"
+        self._pause_file = state_dir / "schedule-paused"
         self._run = run
         self._stopped = threading.Event()
 
     def start(self) -> None:
         if self._settings.jobs:
             threading.Thread(target=self._watch_the_clock, daemon=True).start()
-        for one in self.state().jobs:
-            log.info('Schedule "%s" is next due at %s', one.name, one.next_run)
+        for job in self.state().jobs:
+            log.info('Schedule "%s" is next due at %s', job.name, job.next_run)
 
     def stop(self) -> None:
         self._stopped.set()
 
     def _watch_the_clock(self) -> None:
         timetable = Timetable(self._settings, datetime.now(UTC))
-        # One worker: a job that is due waits for the one that runs, and a job's own next turn is skipped.
+        # With one worker, a due job waits for the running one. A job that is waiting or running skips its next turn.
         worker = ThreadPoolExecutor(1)
         turns: dict[str, Future[None]] = {}
         while not self._stopped.wait(_TICK_SECONDS):
@@ -80,16 +80,16 @@ class Schedule:
         return ScheduleState(paused=self._is_paused(), time_zone=str(zone), jobs=jobs)
 
     def set_paused(self, paused: bool) -> None:
-        """A file, so that it outlasts a restart."""
+        """The pause is stored as a file, so that it survives a restart."""
         if self._settings.paused and not paused:
             raise Rejected("paused_in_settings", "The settings say schedule.paused=true. Change that, and restart.")
         try:
-            self._switch.touch() if paused else self._switch.unlink(missing_ok=True)
+            self._pause_file.touch() if paused else self._pause_file.unlink(missing_ok=True)
         except OSError as error:
-            raise BridgeError("state_unwritable", f"Cannot write {self._switch}: {error.strerror}.") from None
+            raise BridgeError("state_unwritable", f"Cannot write {self._pause_file}: {error.strerror}.") from None
 
     def _is_paused(self) -> bool:
-        return self._settings.paused or self._switch.exists()
+        return self._settings.paused or self._pause_file.exists()
 
     def _fire(self, job: Job) -> None:
         if self._is_paused():

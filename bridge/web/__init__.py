@@ -1,1 +1,1 @@
-"""The HTTPS front."""
+"""The HTTPS service: the API and the console."""

@@ -1,4 +1,4 @@
-"""Who is calling."""
+"""Identifies the caller of a request."""
 
 import hmac
 import socket
@@ -11,16 +11,16 @@ from bridge.config.transport import is_loopback
 from bridge.model.errors import Rejected
 
 ANYONE = Caller("anonymous", Role.DELETE)
-"""Where the settings say server.allow-unauthenticated=true."""
+"""The caller of every request if the settings say server.allow-unauthenticated=true."""
 _HOW_TO_SIGN_IN = (
-    "Send the header `Authorization: Bearer TOKEN`. The token is one of the settings, such as server.api-token, or if "
-    "they have none, the text of the file api-token in the state folder. To serve without a token, set none, and set "
-    "server.allow-unauthenticated=true."
+    "Send the header `Authorization: Bearer TOKEN`. Use a token from the settings, such as server.api-token. If the "
+    "settings have none, use the one in the file api-token in the state folder. To serve without a token, remove all "
+    "tokens from the settings and set server.allow-unauthenticated=true."
 )
 
 
 def admit(request: Request, server: ServerSettings) -> Caller:
-    """To the API."""
+    """Returns the caller of an API request, or refuses the request."""
     caller = ANYONE
     if not server.is_open:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -41,7 +41,7 @@ def caller_with(token: str, server: ServerSettings) -> Caller | None:
 
 
 def check_host(request: Request, server: ServerSettings) -> None:
-    """A page can point its own host name at 127.0.0.1, but cannot hide that name."""
+    """Stops DNS rebinding: a web page can point its own host name at 127.0.0.1, but cannot hide that name."""
     if server.is_open and is_loopback(server.address) and not _is_this_machine(request.host):
         message = "Without a token, the service must be called as localhost or by a loopback address."
         raise Rejected("host_refused", message)

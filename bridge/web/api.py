@@ -42,7 +42,7 @@ def _sync_request() -> SyncRequest:
     except RequestEntityTooLarge:
         body = None
     if body is None or len(body) > MAX_BYTES:
-        # A client that is still sending would see a broken connection, and not the answer.
+        # The rest is read first. Otherwise a client that is still sending would see a broken connection, not the 413.
         request.environ["wsgi.input"].read(8 * MAX_BYTES)
         raise too_large()
     return parse_request(read_json(body))
@@ -53,10 +53,10 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
     settings, history = service.settings, service.history
 
     def route(
-        method: str, path: str, answers: dict[int, type[BaseModel] | None], **more: Any
+        method: str, path: str, answers: dict[int, type[BaseModel] | None], **details: Any
     ) -> Callable[[Handler], None]:
         def register(handler: Handler) -> None:
-            operations.append(Operation(method, path, handler.__name__, handler.__doc__ or "", answers, **more))
+            operations.append(Operation(method, path, handler.__name__, handler.__doc__ or "", answers, **details))
             app.add_url_rule(path.replace("{", "<").replace("}", ">"), view_func=handler, methods=[method])
 
         return register
@@ -64,24 +64,24 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
     @route("POST", "/api/sync", {200: Reply, 202: RunRecord}, body=SyncRequest)
     def start_sync() -> Response:
         """Runs one sync. With `Prefer: respond-async`, it answers at once with the run's address."""
-        caller, asked = admit(request, server), _sync_request()
-        preferences = (one.partition(";")[0].strip().lower() for one in request.headers.get("Prefer", "").split(","))
+        caller, sync_request = admit(request, server), _sync_request()
+        preferences = (item.partition(";")[0].strip().lower() for item in request.headers.get("Prefer", "").split(","))
         if "respond-async" not in preferences:
-            return respond(service.sync(asked, caller))
-        response = _json(record := service.start(asked, caller), 202)
+            return respond(service.sync(sync_request, caller))
+        response = _json(record := service.start(sync_request, caller), 202)
         response.headers.update({"Location": f"/api/runs/{record.id}", "Preference-Applied": "respond-async"})
         return response
 
     @route("GET", "/api/runs", {200: Runs}, query=RunsQuery)
     def list_runs() -> Response:
-        """The runs, newest first."""
+        """Lists the runs, newest first."""
         admit(request, server)
         query = read_query(RunsQuery, request.args)
         return _json(Runs(runs=history.runs(query.limit, query.before)))
 
     @route("GET", "/api/runs/{run}", {200: RunDetails})
     def get_run(run: str) -> Response:
-        """One run, with its progress, and its reply once it has ended."""
+        """Returns one run with its progress, and with its reply once it has ended."""
         admit(request, server)
         record = service.find(run)
         reply = json.loads(history.reply(run) or "null") if record.ended else None
@@ -89,7 +89,7 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
 
     @route("GET", "/api/runs/{run}/changes", {200: Changes}, query=ChangesQuery)
     def list_changes(run: str) -> Response:
-        """A run's changes, field by field."""
+        """Lists a run's changes, field by field."""
         admit(request, server)
         query, counts = read_query(ChangesQuery, request.args), history.count_changes(service.find(run).id)
         total = counts.get(query.action, 0) if query.action else sum(counts.values())
@@ -97,7 +97,7 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
 
     @route("POST", "/api/runs/{run}/cancel", {202: RunRecord})
     def cancel_run(run: str) -> Response:
-        """Ends a run after the requests in hand."""
+        """Stops a run once its requests in flight have finished."""
         return _json(service.cancel(run, admit(request, server)), 202)
 
     @route("POST", "/api/runs/{run}/restore", {200: RestoreReply})
@@ -107,19 +107,19 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
 
     @route("GET", "/api/schedule", {200: ScheduleState})
     def get_schedule() -> Response:
-        """The scheduled syncs, and when each is due."""
+        """Lists the scheduled syncs, and when each is next due."""
         admit(request, server)
         return _json(service.schedule.state())
 
     @route("POST", "/api/schedule/pause", {200: ScheduleState})
     def pause_schedule() -> Response:
-        """Skips scheduled syncs until it is resumed, across restarts."""
+        """Pauses the schedule until it is resumed. The pause survives a restart."""
         service.set_paused(True, admit(request, server))
         return _json(service.schedule.state())
 
     @route("POST", "/api/schedule/resume", {200: ScheduleState})
     def resume_schedule() -> Response:
-        """Ends a pause."""
+        """Resumes the schedule."""
         service.set_paused(False, admit(request, server))
         return _json(service.schedule.state())
 
@@ -131,22 +131,22 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
 
     @route("GET", "/metrics", {200: None})
     def metrics() -> Response:
-        """For Prometheus."""
+        """Returns the metrics in Prometheus's format."""
         admit(request, server)
         return metrics_page(service)
 
     @route("GET", "/health", {200: Health}, public=True)
     def health() -> Response:
-        """Liveness: it answers while the process does."""
+        """Liveness check: answers 200 as long as the process runs."""
         return _json(Health())
 
     @route("GET", "/ready", {200: Health}, public=True)
     def ready() -> Response:
-        """Readiness: 503 while it stops, or cannot use its state folder."""
+        """Readiness check: answers 503 if the service is stopping or cannot use its state folder."""
         try:
             service.check_ready()
         except BridgeError as error:
-            # The cause names paths, and this route has no token.
+            # The cause is left out, because it names paths and this route needs no token.
             return _json(report_error(BridgeError(error.code, "The service is not ready.")), 503)
         return _json(Health())
 

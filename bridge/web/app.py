@@ -29,7 +29,7 @@ _HEADERS = {
 def create_app(service: Service, server: ServerSettings) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.url_map.merge_slashes = False
-    # One byte more, because a body of unstated length is cut at the limit, not refused.
+    # A body without a Content-Length is cut at this limit, not refused. The extra byte shows that it was too long.
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES + 1
     add_api(app, service, server)
     add_console(app, service, server)

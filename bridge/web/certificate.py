@@ -18,7 +18,7 @@ from bridge.config.key_store import KeyPair, read_pem
 log = logging.getLogger(__name__)
 
 _LIFETIME = timedelta(days=825)
-"""The longest that macOS accepts."""
+"""The longest lifetime that macOS accepts."""
 _RENEWAL = timedelta(days=30)
 
 
@@ -27,13 +27,13 @@ def own_certificate_file(state_dir: Path) -> Path:
 
 
 def own_key_pair(state_dir: Path, address: str) -> KeyPair:
-    """The same one at every start, so that clients can trust it, until it is about to expire."""
+    """Reuses the stored certificate until it is about to expire, so that clients can keep trusting it."""
     certificate_file = own_certificate_file(state_dir)
     key_file = certificate_file.with_name("key.pem")
     with contextlib.suppress(FileNotFoundError, ValueError):
         pair = read_pem(certificate_file, key_file)
         certificate, now = x509.load_pem_x509_certificate(pair.chain), datetime.now(UTC)
-        # One that is not valid yet was made while the clock was fast.
+        # A certificate that is not valid yet was made while the clock was ahead, and is replaced too.
         if certificate.not_valid_before_utc < now < certificate.not_valid_after_utc - _RENEWAL:
             return pair
     pair = _self_signed(address)

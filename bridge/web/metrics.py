@@ -1,4 +1,4 @@
-"""Prometheus metrics. They come from the history, so they outlast a restart and count the command line's syncs."""
+"""Prometheus metrics. They come from the history, so they survive a restart and include command-line syncs."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -22,25 +22,33 @@ class _Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         history = self._service.history
         success = GaugeMetricFamily(
-            "bridge_last_success_timestamp_seconds", "When it was last synced", labels=["database"]
+            "bridge_last_success_timestamp_seconds",
+            "When the database was last synced successfully",
+            labels=["database"],
         )
         obsolete = GaugeMetricFamily(
-            "bridge_obsolete_assets", "Gone from Denodo, still in the catalog", labels=["database"]
+            "bridge_obsolete_assets", "Assets that are gone from Denodo but still in the catalog", labels=["database"]
         )
         unread = GaugeMetricFamily(
-            "bridge_database_unread", "1 if the last sync could not read it", labels=["database"]
+            "bridge_database_unread", "1 if the last sync could not read the database", labels=["database"]
         )
-        for one in history.databases():
+        for database in history.databases():
             success.add_metric(
-                [one.name], datetime.fromisoformat(one.last_success).timestamp() if one.last_success else 0
+                [database.name],
+                datetime.fromisoformat(database.last_success).timestamp() if database.last_success else 0,
             )
-            obsolete.add_metric([one.name], one.obsolete)
-            unread.add_metric([one.name], one.unread)
+            obsolete.add_metric([database.name], database.obsolete)
+            unread.add_metric([database.name], database.unread)
         yield from (success, obsolete, unread)
 
         totals = history.totals()
         for name, label, values, meaning in (
-            ("runs", "status", ("synced", "halted", "busy", "rejected", "failed", "partial"), "Syncs, not dry runs"),
+            (
+                "runs",
+                "status",
+                ("synced", "halted", "busy", "rejected", "failed", "partial"),
+                "Syncs, excluding dry runs",
+            ),
             ("changes", "action", ("created", "updated", "deleted"), "Assets written"),
         ):
             counter = CounterMetricFamily(f"bridge_{name}", meaning, labels=[label])
@@ -48,7 +56,11 @@ class _Metrics(Collector):
                 counter.add_metric([value], totals.get(f"{name}/{value}", 0))
             yield counter
         yield CounterMetricFamily(
-            "bridge_catalog_requests", "Requests of syncs and dry runs", totals.get("requests", 0)
+            "bridge_catalog_requests", "Requests that syncs and dry runs sent to the catalog", totals.get("requests", 0)
         )
-        yield CounterMetricFamily("bridge_catalog_throttled", "Those answered with 429", totals.get("throttled", 0))
-        yield GaugeMetricFamily("bridge_schedule_paused", "1 while it is", self._service.schedule.state().paused)
+        yield CounterMetricFamily(
+            "bridge_catalog_throttled", "Requests that the catalog answered with 429", totals.get("throttled", 0)
+        )
+        yield GaugeMetricFamily(
+            "bridge_schedule_paused", "1 while the schedule is paused", self._service.schedule.state().paused
+        )

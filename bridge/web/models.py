@@ -1,4 +1,4 @@
-"""The API's queries and answers, apart from the sync's own."""
+"""The API's query parameters and replies, other than the sync's request and reply."""
 
 from typing import Literal, TypeVar
 
@@ -16,7 +16,7 @@ class RunsQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     limit: int = Field(default=50, ge=1, le=1000)
-    before: str | None = Field(default=None, description="The id of the last run of the page before.")
+    before: str | None = Field(default=None, description="Lists only runs older than the run with this id.")
 
 
 class ChangesQuery(BaseModel):
@@ -55,5 +55,5 @@ def read_query(model: type[Q], arguments: "MultiDict[str, str]") -> Q:
     try:
         return model.model_validate(arguments.to_dict())
     except ValidationError as error:
-        problems = (f'"{str(one["loc"][0])[:80]}": {one["msg"]}.' for one in error.errors()[:10])
+        problems = (f'"{str(problem["loc"][0])[:80]}": {problem["msg"]}.' for problem in error.errors()[:10])
         raise Rejected("invalid_request", " ".join(problems)) from None

@@ -21,14 +21,19 @@ class Operation(NamedTuple):
     name: str
     summary: str
     answers: dict[int, type[BaseModel] | None]
-    """None for plain text."""
+    """The model for each HTTP status, or None for plain text."""
     query: type[BaseModel] | None = None
     body: type[BaseModel] | None = None
     public: bool = False
 
 
 def openapi_document(operations: Sequence[Operation]) -> Json:
-    used = {model: None for one in operations for model in (Reply, one.body, *one.answers.values()) if model}
+    used = {
+        model: None
+        for operation in operations
+        for model in (Reply, operation.body, *operation.answers.values())
+        if model
+    }
     references, schemas = models_json_schema(
         [(model, _MODE) for model in used], ref_template="#/components/schemas/{model}"
     )
@@ -39,20 +44,20 @@ def openapi_document(operations: Sequence[Operation]) -> Json:
         return {"content": {"application/json": {"schema": references[model, _MODE]}}}
 
     paths: dict[str, Json] = {}
-    for one in operations:
+    for operation in operations:
         answers = {
             str(status): {"description": "Done" if status == 200 else "Accepted", **content(model)}
-            for status, model in one.answers.items()
+            for status, model in operation.answers.items()
         }
         answers["4XX"] = {"description": "Rejected, halted or busy. `code` and `message` say why", **content(Reply)}
         answers["5XX"] = {"description": "Failed or partial. `code` and `message` say why", **content(Reply)}
-        paths.setdefault(one.path, {})[one.method.lower()] = {
-            "operationId": one.name,
-            "summary": one.summary,
-            "security": [] if one.public else [{"token": []}],
-            "parameters": _parameters(one),
+        paths.setdefault(operation.path, {})[operation.method.lower()] = {
+            "operationId": operation.name,
+            "summary": operation.summary,
+            "security": [] if operation.public else [{"token": []}],
+            "parameters": _parameters(operation),
             "responses": answers,
-            **({"requestBody": {"required": True, **content(one.body)}} if one.body else {}),
+            **({"requestBody": {"required": True, **content(operation.body)}} if operation.body else {}),
         }
     return {
         "openapi": "3.1.0",
@@ -63,16 +68,17 @@ def openapi_document(operations: Sequence[Operation]) -> Json:
 
 
 def _parameters(operation: Operation) -> list[Json]:
-    found: list[Json] = [_PREFER] if operation.body else []
+    parameters: list[Json] = [_PREFER] if operation.body else []
     if "{run}" in operation.path:
-        found.append(
+        parameters.append(
             {"name": "run", "in": "path", "required": True, "schema": {"type": "string", "pattern": "^[0-9a-f-]+$"}}
         )
     schema = operation.query.model_json_schema() if operation.query else {}
-    for name, own in schema.get("properties", {}).items():
+    for name, field in schema.get("properties", {}).items():
         # A query has no null: an optional parameter is left out.
-        plain = {key: value for key, value in own.items() if key != "anyOf" and value is not None} | own.get(
-            "anyOf", [{}]
-        )[0]
-        found.append({"name": name, "in": "query", "required": name in schema.get("required", ()), "schema": plain})
-    return found
+        plain = {key: value for key, value in field.items() if key != "anyOf" and value is not None}
+        plain |= field.get("anyOf", [{}])[0]
+        parameters.append(
+            {"name": name, "in": "query", "required": name in schema.get("required", ()), "schema": plain}
+        )
+    return parameters

@@ -34,7 +34,7 @@ from bridge.web.token import with_own_token
 log = logging.getLogger(__name__)
 
 _CONNECTIONS = 2048
-"""Each may need a thread, because a client that sends its body slowly holds one. They start on demand."""
+"""Each connection may need a thread, because a client that sends its body slowly holds one. Threads start on demand."""
 _STOP_SECONDS = 25
 """How long a running sync gets to finish its current request. Kubernetes waits 30 s."""
 
@@ -43,7 +43,7 @@ class _Server(MPServer):
     tell_worker: Connection
 
     def signal_handler_interrupt(self, *args: Any, **kwargs: Any) -> None:
-        # Granian would wait for a running sync to end. This makes it end after the batch in hand.
+        # Granian would wait for a running sync to end. This makes the sync stop after its current batch.
         self.tell_worker.send_bytes(b"stop")
         super().signal_handler_interrupt(*args, **kwargs)  # type: ignore[no-untyped-call]
 
@@ -85,13 +85,13 @@ def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings
 def _free_address(server: ServerSettings) -> str:
     """Granian shares a port that is in use, so a second service would silently get half of the requests."""
     try:
-        family, _, _, _, place = min(socket.getaddrinfo(server.address, server.port, type=socket.SOCK_STREAM))
-        socket.create_server((str(place[0]), server.port), family=family).close()
+        family, _, _, _, socket_address = min(socket.getaddrinfo(server.address, server.port, type=socket.SOCK_STREAM))
+        socket.create_server((str(socket_address[0]), server.port), family=family).close()
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         problem = f"{cause}. Stop what is using it, or change server.address or server.port."
         raise SettingsError(f"{server.address}:{server.port}", [problem]) from None
-    return str(place[0])
+    return str(socket_address[0])
 
 
 def _tls_options(pair: KeyPair, folder: Path) -> dict[str, Any]:
@@ -133,5 +133,5 @@ def _follow_parent(messages: Connection, service: Service) -> None:
     ready = wait([messages, parent.sentinel] if parent else [messages])
     service.stop()
     if parent and parent.sentinel in ready:
-        # The parent was killed. An orphan would hold the port against the next start.
+        # The parent was killed. An orphaned worker would keep the port, and block the next start.
         os.kill(os.getpid(), signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""The HTTP status for each way that a call can end."""
+"""The HTTP status for each status and error code of a reply."""
 
 _BY_STATUS = {
     "synced": 200,

@@ -15,7 +15,7 @@ def own_token_file(state_dir: Path) -> Path:
 
 
 def read_own_token(state_dir: Path) -> str:
-    """Empty if the service has made none."""
+    """Returns an empty string if the service has not made a token."""
     try:
         return own_token_file(state_dir).read_text("ascii", errors="ignore").strip()
     except FileNotFoundError:
@@ -23,7 +23,7 @@ def read_own_token(state_dir: Path) -> str:
 
 
 def with_own_token(server: ServerSettings, state_dir: Path) -> ServerSettings:
-    """The same token at every start, until someone deletes its file."""
+    """Reuses the stored token at every start, until someone deletes its file."""
     if not server.needs_own_token:
         return server
     file = own_token_file(state_dir)

@@ -1,1 +1,1 @@
-"""The pages for people, rendered on the server."""
+"""The web console. Its pages are rendered on the server."""

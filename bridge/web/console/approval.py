@@ -9,7 +9,7 @@ from bridge.outputs.reply import Reply
 from bridge.planning.guards import NEEDS_APPROVAL
 from bridge.state.records import RunRecord
 
-_SAID_ELSEWHERE = ("databases", "dryRun", "forceDeletion", "planId", "ticket", "full")
+_KEYS_NOT_LISTED = ("databases", "dryRun", "forceDeletion", "planId", "ticket", "full")
 
 
 class Approval(NamedTuple):
@@ -17,11 +17,11 @@ class Approval(NamedTuple):
     deletes: bool
     role: Role
     extras: dict[str, Any]
-    """The request's other keys. Some lift a guard, and whoever made the preview chose them."""
+    """The request's other keys. The page lists them, as some override a guard and someone else may have set them."""
 
 
 def approval_of(run: RunRecord, reply: Reply | None) -> Approval | None:
-    """None where another guard stands in the way, or the history does not hold the whole plan to show."""
+    """Returns None if another guard would block the sync, or if the history lacks part of the plan."""
     if not (reply and reply.plan_id and run.status in ("planned", "halted")):
         return None
     unrecorded = any(warning.code == "history_failed" for warning in reply.warnings)
@@ -29,5 +29,5 @@ def approval_of(run: RunRecord, reply: Reply | None) -> Approval | None:
         return None
     deletes = bool(run.code or run.request.get("forceDeletion"))
     request = run.request | {"dryRun": False, "planId": reply.plan_id, "forceDeletion": deletes}
-    extras = {key: value for key, value in request.items() if key not in _SAID_ELSEWHERE}
+    extras = {key: value for key, value in request.items() if key not in _KEYS_NOT_LISTED}
     return Approval(request, deletes, role_for(parse_request(request)), extras)

@@ -12,8 +12,8 @@ from bridge.operations.lineage import Lineage, LineageNode
 
 WIDTH, HEIGHT = 180, 52
 _MARGIN = 16
-_MOST = 80
-"""Nodes. More cannot be read, and take long to lay out."""
+_MAX_NODES = 80
+"""A larger graph is unreadable, and slow to lay out."""
 
 Point = tuple[float, float]
 
@@ -49,7 +49,7 @@ def draw(lineage: Lineage) -> Drawing:
     layout.xspace, layout.yspace = 14, 46
     layout.init_all()
     layout.draw()
-    # In a tangled graph it can put two in one place.
+    # In a tangled graph, grandalf can put two nodes in the same place. This moves them apart.
     for layer in layout.layers:
         views = sorted((vertex.view for vertex in layer), key=lambda view: view.xy[0])
         for above, below in pairwise(views):
@@ -71,20 +71,20 @@ def draw(lineage: Lineage) -> Drawing:
 
 
 def _nearest(lineage: Lineage) -> list[LineageNode]:
-    """Nearest first, so that those which are kept stay connected."""
+    """Picks the nodes nearest to the root, so that the drawn graph stays connected."""
     neighbours: dict[str, list[str]] = {node.id: [] for node in lineage.nodes}
     for edge in lineage.edges:
         neighbours[edge.source].append(edge.target)
         neighbours[edge.target].append(edge.source)
     kept = [lineage.root]
     for name in kept:
-        kept += [other for other in dict.fromkeys(neighbours[name]) if other not in kept][: _MOST - len(kept)]
+        kept += [other for other in dict.fromkeys(neighbours[name]) if other not in kept][: _MAX_NODES - len(kept)]
     by_id = {node.id: node for node in lineage.nodes}
     return [by_id[name] for name in kept]
 
 
 def _path(centres: list[Point]) -> Iterator[str]:
-    """From the right side of each to the left side of the next, and straight through the layers that it skips."""
+    """Yields an edge's SVG path: curves between the layers, and straight lines through the layers that it skips."""
     x, y = centres[0][0] + WIDTH / 2, centres[0][1]
     yield f"M{x:.0f},{y:.0f}"
     for number, (centre, to_y) in enumerate(centres[1:], start=2):

@@ -1,4 +1,4 @@
-"""Values as the pages show them. Jinja escapes whatever these give."""
+"""The Jinja filters that format values for the pages. Jinja escapes their results."""
 
 import json
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from bridge.model.redaction import redact_uris
 from bridge.state.records import FieldChange
 from metamodel import Kind
 
-_LONGEST = 400
+_MAX_CHARACTERS = 400
 
 
 def filters(prefix: str) -> dict[str, Callable[..., Any]]:
@@ -18,9 +18,9 @@ def filters(prefix: str) -> dict[str, Callable[..., Any]]:
         return next(filter(None, (parse(prefix, kind, name) for kind in Kind)), None)
 
     def title(name: str) -> str:
-        """In Denodo's spelling, if it is the bridge's."""
-        found = asset_id(name)
-        return (found and ".".join(part.removeprefix("#") for part in found[1:] if part)) or name
+        """Shows one of the bridge's assets as database.view.column, and any other by its qualified name."""
+        parsed = asset_id(name)
+        return (parsed and ".".join(part.removeprefix("#") for part in parsed[1:] if part)) or name
 
     return {
         "asset_id": asset_id,
@@ -37,7 +37,7 @@ def _moment(text: str) -> str:
 
 
 def _sides(change: FieldChange) -> tuple[list[str], list[str]]:
-    """What goes, and what comes."""
+    """Returns the removed lines and the added lines."""
     if isinstance(change.before, list) and isinstance(change.after, list):
         before, after = set(change.before), set(change.after)
         return _lines(sorted(before - after)), _lines(sorted(after - before))
@@ -46,5 +46,5 @@ def _sides(change: FieldChange) -> tuple[list[str], list[str]]:
 
 def _lines(values: list[Any]) -> list[str]:
     texts = [value if isinstance(value, str) else json.dumps(value) for value in values if value is not None]
-    shown = [text if len(text) <= _LONGEST else text[:_LONGEST] + "…" for text in texts[:20]]
+    shown = [text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…" for text in texts[:20]]
     return shown + [f"and {len(texts) - 20:,} more"] * (len(texts) > 20)

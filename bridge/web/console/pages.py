@@ -24,7 +24,7 @@ from bridge.web.console.formats import filters
 from bridge.web.console.sessions import Sessions, check_form, set_cookie
 from bridge.web.statuses import http_status
 
-_PAGE = 50
+_PAGE_SIZE = 50
 
 
 def error_page(error: BridgeError) -> Response:
@@ -48,7 +48,7 @@ def add_console(app: Flask, service: Service, server: ServerSettings) -> None:
 
 
 def _here(**changes: object) -> str:
-    """This page's address, with some of its parameters changed."""
+    """Returns this page's address, with some of its parameters changed."""
     pairs = {**request.args.to_dict(), **changes}
     return f"{request.path}?{urlencode({name: value for name, value in pairs.items() if value})}"
 
@@ -57,7 +57,7 @@ def _page_number() -> int:
     return min(max(request.args.get("page", 1, type=int), 1), 10**6)
 
 
-def _go(endpoint: str, **values: Any) -> Answer:
+def _redirect_to(endpoint: str, **values: Any) -> Answer:
     return redirect(url_for(f"console.{endpoint}", **values), 303)
 
 
@@ -74,7 +74,7 @@ def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
         if server.is_open and not g.session:
             g.session = g.new_session = sessions.open(ANYONE)
         if not (g.session or signing_in):
-            return _go("sign_in", next=request.full_path.rstrip("?") if request.method == "GET" else None)
+            return _redirect_to("sign_in", next=request.full_path.rstrip("?") if request.method == "GET" else None)
         if request.method == "POST":
             check_form(request, None if signing_in else g.session)
         return None
@@ -93,13 +93,13 @@ def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
             refused = request.method == "POST"
             return make_response(render_template("sign_in.html", refused=refused), 403 if refused else 200)
         wanted = request.args.get("next", "")
-        return redirect(wanted, 303) if re.fullmatch(r"/console/[!-~]*", wanted) else _go("overview")
+        return redirect(wanted, 303) if re.fullmatch(r"/console/[!-~]*", wanted) else _redirect_to("overview")
 
     @console.post("/sign-out")
     def sign_out() -> Answer:
         sessions.close(g.session)
         g.new_session = None
-        return _go("sign_in")
+        return _redirect_to("sign_in")
 
 
 def _add_runs(console: Blueprint, service: Service) -> None:
@@ -113,7 +113,7 @@ def _add_runs(console: Blueprint, service: Service) -> None:
     @console.post("/schedule")
     def schedule() -> Answer:
         service.set_paused(request.form.get("paused") == "true", g.session.caller)
-        return _go("overview")
+        return _redirect_to("overview")
 
     @console.route("/preview", methods=["GET", "POST"])
     def preview() -> Answer | str:
@@ -123,20 +123,20 @@ def _add_runs(console: Blueprint, service: Service) -> None:
                 "preview.html", databases=history.databases(), is_export=bool(settings.denodo.export)
             )
         names = [*form.getlist("database"), *filter(None, map(str.strip, form.get("others", "").split(",")))]
-        asked = {
+        body = {
             "databases": names or [ALL],
             "dryRun": True,
             "collectionId": form.get("collection"),
             "full": "full" in form,
             "exportComplete": "complete" in form,
         }
-        asked["onObsolete"] = "keep" if "keep" in form else "halt"
-        return _go("run", run=service.start(parse_request(asked), g.session.caller).id)
+        body["onObsolete"] = "keep" if "keep" in form else "halt"
+        return _redirect_to("run", run=service.start(parse_request(body), g.session.caller).id)
 
     @console.get("/runs")
     def runs() -> str:
-        found = history.runs(_PAGE + 1, request.args.get("before"))
-        return render_template("runs.html", runs=found[:_PAGE], more=len(found) > _PAGE)
+        records = history.runs(_PAGE_SIZE + 1, request.args.get("before"))
+        return render_template("runs.html", runs=records[:_PAGE_SIZE], more=len(records) > _PAGE_SIZE)
 
     @console.get("/runs/<run>")
     def run(run: str) -> str:
@@ -147,7 +147,7 @@ def _add_runs(console: Blueprint, service: Service) -> None:
                 "running.html" if record.status == "running" else "restore.html", run=record, reply=stored
             )
         reply = stored and Reply.model_validate(stored)
-        # The page writes a name with dots, and the history has it qualified.
+        # The page shows database.view.column, but the history stores qualified names. So each part is matched alone.
         action, parts = request.args.get("action", ""), list(map(encode, request.args.get("q", "").split(".")[:10]))
         counts = history.count_changes(run, parts)
         archived = Archive(settings.state_dir, settings.prefix).runs() if record.kind == "sync" else []
@@ -157,12 +157,12 @@ def _add_runs(console: Blueprint, service: Service) -> None:
             reply=reply,
             all_counts=history.count_changes(run),
             counts=counts,
-            changes=history.changes(run, _PAGE, (page - 1) * _PAGE, action, parts),
+            changes=history.changes(run, _PAGE_SIZE, (page - 1) * _PAGE_SIZE, action, parts),
             page=page,
-            pages=-(-(counts.get(action, 0) if action else sum(counts.values())) // _PAGE),
-            impact={one.asset: one for one in (reply.impact if reply else ())},
+            pages=-(-(counts.get(action, 0) if action else sum(counts.values())) // _PAGE_SIZE),
+            impact={impact.asset: impact for impact in (reply.impact if reply else ())},
             approval=approval_of(record, reply),
-            archived=next((one for one in archived if one.run == run), None),
+            archived=next((entry for entry in archived if entry.run == run), None),
         )
 
     @console.get("/runs/<run>/progress")
@@ -187,18 +187,18 @@ def _add_runs(console: Blueprint, service: Service) -> None:
         if not approval:
             raise Rejected("invalid_request", "That run has no plan to approve. Preview a sync first.")
         ticket = request.form.get("ticket") or record.ticket
-        asked = approval.request | {"forceDeletion": approval.deletes and "delete" in request.form, "ticket": ticket}
-        return _go("run", run=service.start(parse_request(asked), g.session.caller).id)
+        body = approval.request | {"forceDeletion": approval.deletes and "delete" in request.form, "ticket": ticket}
+        return _redirect_to("run", run=service.start(parse_request(body), g.session.caller).id)
 
     @console.post("/runs/<run>/cancel")
     def cancel(run: str) -> Answer:
         if service.find(run).status == "running":
             service.cancel(run, g.session.caller)
-        return _go("run", run=run)
+        return _redirect_to("run", run=run)
 
     @console.post("/runs/<run>/restore")
     def restore(run: str) -> Answer:
-        return _go("run", run=service.restore(run, request.form.getlist("asset"), g.session.caller).run_id)
+        return _redirect_to("run", run=service.restore(run, request.form.getlist("asset"), g.session.caller).run_id)
 
 
 def _add_views(console: Blueprint, service: Service) -> None:
@@ -207,8 +207,8 @@ def _add_views(console: Blueprint, service: Service) -> None:
     @console.get("/views")
     def views() -> str:
         text, database, page = request.args.get("q", ""), request.args.get("database", ""), _page_number()
-        found, total = service.history.find_views(text, database, _PAGE, (page - 1) * _PAGE)
-        state = {"views": found, "total": total, "page": page, "pages": -(-total // _PAGE)}
+        matches, total = service.history.find_views(text, database, _PAGE_SIZE, (page - 1) * _PAGE_SIZE)
+        state = {"views": matches, "total": total, "page": page, "pages": -(-total // _PAGE_SIZE)}
         return render_template("views.html", databases=service.history.databases(), **state)
 
     @console.get("/view")

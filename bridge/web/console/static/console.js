@@ -1,4 +1,4 @@
-// Every page works without this. It only follows a run, and brings a wide graph's subject into view.
+// Every page works without this script. It only updates a run's progress, and scrolls a wide graph to its root.
 const panel = document.querySelector("[data-progress]");
 
 async function follow() {
