@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from flask import Blueprint, Flask, Response, g, make_response, redirect, render_template, request, url_for
 from werkzeug import Response as Answer
 
+from bridge.catalog.adapters import adapter_for
 from bridge.config.server import Role, ServerSettings
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.names import encode
@@ -40,6 +41,7 @@ def add_console(app: Flask, service: Service, server: ServerSettings) -> None:
     app.jinja_env.globals |= {
         "Role": Role,
         "settings": service.settings,
+        "catalog": adapter_for(service.settings.catalog.kind).capabilities,
         "has_tokens": not server.is_open,
         "here": _here,
     }
