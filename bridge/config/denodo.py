@@ -91,7 +91,7 @@ def _export(values: Values, path: Path) -> ExportSettings:
 def _export_path(values: Values, url: str) -> str:
     """Takes the path as it is written if that file exists, and else decodes escapes such as %20.
 
-    A missing export is no problem here, because each sync looks for it again.
+    A missing export is not an error here, because each sync looks for it again.
     """
     text = re.sub(r"(?i)^file:(//(localhost)?(?=/)|//(?=[a-z]:|[.~]))?(/(?=[a-z]:))?", "", url)
     if not text:

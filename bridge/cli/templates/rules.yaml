@@ -1,11 +1,11 @@
-# Tags, filters and business context. Switch it on with bridge.rules=rules.yaml. docs/rules.md has the details.
-# As it stands it fits the demo's sample estate, so edit it before you use it on your own.
+# Tags, filters and business context. To use this file, set bridge.rules=rules.yaml. docs/rules.md has the details.
+# These examples fit the demo's databases, so edit them before you use them on yours.
 version: 1
 
 # The group of managed attributes that the values below go to. The bridge defines it.
 group: Denodo
 
-# Every Denodo tag becomes a label. A tag that is listed here can become more.
+# Every Denodo tag becomes a label. A tag listed here can also become a classification or a term.
 tags:
   pii:
     classification: Denodo_Personal_Data   # Your own, which the bridge defines, or MICROSOFT.PERSONAL.EMAIL and so on
@@ -22,7 +22,7 @@ filters:
 lookups:
   codes: {file: codes.csv, key: code}
 
-# Each rule that matches applies. Of two values for one attribute, the later one counts.
+# Every rule that matches applies. If two rules set the same attribute, the later one wins.
 rules:
   - name: layers
     match:
