@@ -1,5 +1,6 @@
 """The commands and their flags. Each command imports its implementation late, so that --help is quick."""
 
+import inspect
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -183,9 +184,7 @@ def _add_sync_command(name: str, summary: str) -> None:
             ),
         ] = None,
         ticket: Ticket = None,
-        dry_run: Annotated[
-            bool, Option("--dry-run", help="Write nothing, like the plan command.", hidden=name == "plan")
-        ] = False,
+        dry_run: Annotated[bool, Option("--dry-run", help="Write nothing, like the plan command.")] = False,
         as_json: AsJson = False,
         defines: Defines = None,
     ) -> None:
@@ -212,6 +211,12 @@ def _add_sync_command(name: str, summary: str) -> None:
         }
         given = {key: value for key, value in flags.items() if value is not None}
         raise typer.Exit(run_sync(config, defines, request, given, as_json))
+
+    if name == "plan":
+        # A plan is always a dry run, so it has every option of a sync except --dry-run.
+        signature = inspect.signature(command)
+        parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "dry_run"]
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
 
 
 _add_sync_command("plan", "Show what a sync would change, and write nothing.")

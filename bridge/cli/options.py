@@ -25,7 +25,6 @@ Databases = Annotated[
     list[str] | None,
     Option(
         "--database",
-        "--databases",
         "-d",
         metavar="NAME",
         help="A Denodo database. Repeat for more, or use '*' for all.",
@@ -56,7 +55,6 @@ DropDatabases = Annotated[
     list[str] | None,
     Option(
         "--drop-database",
-        "--drop-databases",
         metavar="NAME",
         help="Confirm that this database was dropped or has no views left, so that --force-deletion may empty it.",
     ),

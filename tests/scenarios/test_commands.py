@@ -23,6 +23,14 @@ def test_flags_stand_in_for_the_request_and_override_it(world):
 
 
 @pytest.mark.parametrize(
+    ("name", "flag"), [("sync", "--databases"), ("sync", "--drop-databases"), ("plan", "--dry-run")]
+)
+def test_a_removed_flag_is_refused(name, flag):
+    done = command(name, flag, "sales")
+    assert (done.returncode, f"No such option: {flag}" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
     ("arguments", "variables", "exit_code", "code"),
     [
         ([], {}, 2, "invalid_request"),
