@@ -25,7 +25,7 @@ BATCH = 50
 
 
 def read_denodo(settings):
-    """Each asset as its kind, attributes, links and labels, by qualified name."""
+    """Returns each asset's kind, attributes, links and labels, by qualified name."""
     port = urlsplit(settings["denodo.url"].removeprefix("jdbc:")).port
     sign_in = {"user": settings["denodo.username"], "password": settings["denodo.password"]}
     connection = psycopg2.connect(host="127.0.0.1", port=port, dbname="admin", cursor_factory=RealDictCursor, **sign_in)
@@ -67,12 +67,14 @@ def read_denodo(settings):
     return assets
 
 
-def each(target):
+def as_list(target):
     return target if isinstance(target, list) else [target]
 
 
 def write_entities(client, metamodel, assets, inline):
-    graph = {name: [one for target in asset[2].values() for one in each(target)] for name, asset in assets.items()}
+    graph = {
+        name: [linked for target in asset[2].values() for linked in as_list(target)] for name, asset in assets.items()
+    }
     order, guids = iter(TopologicalSorter(graph).static_order()), {}
     while batch := list(itertools.islice(order, BATCH)):
         guids |= {name: f"-{number}" for number, name in enumerate(batch, start=1)}
@@ -80,7 +82,9 @@ def write_entities(client, metamodel, assets, inline):
         for name in batch:
             kind, attributes, links, labels = assets[name]
             related = {
-                end: [{"guid": guids[one]} for one in target] if isinstance(target, list) else {"guid": guids[target]}
+                end: [{"guid": guids[linked]} for linked in target]
+                if isinstance(target, list)
+                else {"guid": guids[target]}
                 for end, target in links.items()
                 if inline or kind is Kind.PROCESS
             }
@@ -101,16 +105,16 @@ def main(method, settings_file):
     client = AtlasClient(f"{endpoint}/catalog/api/atlas/v2", AzCredentialWrapper(credential), requests_verify=ca_file)
     metamodel = Metamodel(f"baseline_{method}")
     definitions = metamodel.definitions()
-    for one in definitions["relationshipDefs"] if method == "B" else ():
-        one["relationshipCategory"], one["endDef1"]["isContainer"] = "ASSOCIATION", False
+    for relationship in definitions["relationshipDefs"] if method == "B" else ():
+        relationship["relationshipCategory"], relationship["endDef1"]["isContainer"] = "ASSOCIATION", False
     client.upload_typedefs(definitions)
 
     assets = read_denodo(settings)
     guids = write_entities(client, metamodel, assets, inline=method == "A")
     for name, (kind, _, links, _) in assets.items() if method == "B" else ():
         for end, target in links.items() if kind is not Kind.PROCESS else ():
-            for one in each(target):
-                first, second = (name, one) if end == "dependencies" else (one, name)
+            for linked in as_list(target):
+                first, second = (name, linked) if end == "dependencies" else (linked, name)
                 ends = {"end1": {"guid": guids[first]}, "end2": {"guid": guids[second]}}
                 client.upload_relationship({"typeName": metamodel.end(kind, end).relationship, **ends})
 

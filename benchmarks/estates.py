@@ -12,7 +12,7 @@ SOURCES = {
 
 
 def make_estate(views):
-    """The same one for the same size. One derived view in ten also reads a view of another database."""
+    """The same size always gives the same estate. One derived view in ten also reads a view of another database."""
     dice, names = random.Random(views), list(SOURCES)
     databases = {
         name: {
@@ -29,7 +29,7 @@ def make_estate(views):
             database, name = names[number % len(names)], f"layer{layer}_view{number}"
             if layer:
                 other = dice.choice(names) if dice.random() < 0.1 else database
-                inputs = sorted({(one, dice.choice(below[one])) for one in (database, other)})
+                inputs = sorted({(home, dice.choice(below[home])) for home in (database, other)})
                 view = _derived(inputs, dice)
             else:
                 view = _base(database, name)
@@ -58,12 +58,12 @@ def _derived(inputs, dice):
     ]
     for column in columns[-2:]:
         column["expression"] = f"upper({column['name']})"
-    return {"kind": "derived", "dependsOn": [list(one) for one in inputs], "columns": columns}
+    return {"kind": "derived", "dependsOn": [list(ref) for ref in inputs], "columns": columns}
 
 
 def add_column(estate):
-    """To a derived view that others are built on, which is the dearest change of one column."""
+    """Adds a column to a derived view that others are built on. That is the most expensive one-column change."""
     views = estate["databases"][0]["views"]
-    _, name = next(one for one in views[-1]["dependsOn"] if one[0] == estate["databases"][0]["name"])
-    view = next(one for one in views if one["name"] == name)
+    _, name = next(ref for ref in views[-1]["dependsOn"] if ref[0] == estate["databases"][0]["name"])
+    view = next(view for view in views if view["name"] == name)
     view["columns"].append({"name": "added", "type": "text", "from": [[*view["dependsOn"][0], "column0"]]})

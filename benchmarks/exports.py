@@ -40,20 +40,20 @@ def export_text(views, columns=20):
 
 
 def _read(file, views):
-    seconds, found, megabytes = subprocess.check_output([sys.executable, "-c", _READ, file]).split()
-    assert int(found) == views
+    seconds, views_read, megabytes = subprocess.check_output([sys.executable, "-c", _READ, file]).split()
+    assert int(views_read) == views
     return float(seconds), float(megabytes)
 
 
 def _calls(file):
-    """A measure of the work that no other load on the machine can change."""
+    """Counts function calls, which measure the work regardless of other load on the machine."""
     profile = cProfile.Profile()
     profile.runcall(read_export, file)
     return pstats.Stats(profile).total_calls
 
 
 def measure_exports():
-    """A shared machine's speed drifts, so each large read is set against the ten small ones around it."""
+    """A shared machine's speed drifts, so each large read is compared with the ten small ones around it."""
     with tempfile.TemporaryDirectory() as folder:
         files = {views: Path(folder, f"{views}.vql") for views in (1000, 10_000)}
         for views, file in files.items():
@@ -64,14 +64,14 @@ def measure_exports():
             small.append([_read(files[1000], 1000) for _ in range(5)])
         more_calls = round(_calls(files[10_000]) / _calls(files[1000]), 2)
     ratios = [
-        round(seconds / mean(one for one, _ in before + after), 1)
+        round(seconds / mean(small_seconds for small_seconds, _ in before + after), 1)
         for (seconds, _), before, after in zip(large, small, small[1:], strict=False)
     ]
     figures = {
         str(views): {
-            "seconds": round(median(one for one, _ in runs), 2),
-            "megabytes": round(max(one for _, one in runs)),
+            "seconds": round(median(seconds for seconds, _ in runs), 2),
+            "megabytes": round(max(megabytes for _, megabytes in runs)),
         }
-        for views, runs in ((1000, [run for some in small for run in some]), (10_000, large))
+        for views, runs in ((1000, [run for group in small for run in group]), (10_000, large))
     }
     return figures | {"times_longer": median(ratios), "rounds": ratios, "times_the_calls": more_calls}

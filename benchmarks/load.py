@@ -15,13 +15,13 @@ _PER_VIEW = re.compile(r"input_view_name\s*=")
 
 
 class Quota:
-    """A bucket of entities, which starts full."""
+    """A token bucket that counts entities. It starts full."""
 
     def __init__(self, rate, now):
         self._rate, self._left, self._time = rate, rate * BURST_SECONDS, now
 
     def refusal(self, entities, now):
-        """The whole seconds to wait, or 0 if they are admitted."""
+        """Returns how many whole seconds the client must wait, or 0 if the entities are admitted."""
         self._left = min(self._rate * BURST_SECONDS, self._left + (now - self._time) * self._rate)
         self._time = now
         if entities > self._left:
@@ -31,12 +31,12 @@ class Quota:
 
 
 class Load:
-    """An answer is held until its delay has passed since it was asked for, the simulator's own work included."""
+    """Delays each answer. The delay counts from the request's arrival, so it includes the simulator's own work."""
 
     def __init__(self, denodo, purview, *, delayed=True, quota=None, serialised=False):
         self._scale, self._serialised = float(delayed), serialised
         self._quota = quota and Quota(quota, time.monotonic())
-        self._lock, self._own = threading.Lock(), threading.local()
+        self._lock, self._current_call = threading.Lock(), threading.local()
         self._parents = defaultdict(threading.Lock)
         self._counts, self._in_flight = Counter(), 0
         purview.before_call, purview.after_call, denodo.around_query = self._before, self._after, self._query
@@ -61,15 +61,15 @@ class Load:
             held = [self._parents[guid] for guid in _parents(sent)] if self._serialised and not wait else []
         for lock in held:
             lock.acquire()
-        self._own.held, self._own.due = held, time.monotonic() + delay * self._scale
+        self._current_call.held, self._current_call.due = held, time.monotonic() + delay * self._scale
         if wait:
             self._after(call)
             return Reply(429, {"error": {"code": "TooManyRequests", "message": "Quota"}}, {"Retry-After": str(wait)})
         return None
 
     def _after(self, _call):
-        time.sleep(max(0, self._own.due - time.monotonic()))
-        for lock in self._own.held:
+        time.sleep(max(0, self._current_call.due - time.monotonic()))
+        for lock in self._current_call.held:
             lock.release()
         with self._lock:
             self._in_flight -= 1
@@ -85,5 +85,5 @@ class Load:
 
 def _parents(entities):
     links = (entity.get("relationshipAttributes") or {} for entity in entities)
-    guids = {str(some[name]["guid"]) for some in links for name in ("server", "db", "view") if some.get(name)}
+    guids = {str(ends[name]["guid"]) for ends in links for name in ("server", "db", "view") if ends.get(name)}
     return sorted(guid for guid in guids if not guid.startswith("-"))

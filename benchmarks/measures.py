@@ -28,12 +28,12 @@ def variables():
     return {name: value for name, value in os.environ.items() if not known_key(name)} | {"NO_PROXY": "*"}
 
 
-def middle(runs):
+def median_run(runs):
     return sorted(runs, key=lambda figures: figures["seconds"])[len(runs) // 2]
 
 
 def timed(words, folder=None):
-    """From the process's start to its end."""
+    """Runs a command, and returns its wall time, CPU time and peak memory."""
     with open(folder / "output" if folder else os.devnull, "w") as output:
         started = time.monotonic()
         process = subprocess.Popen(words, env=variables(), stdout=output, stderr=subprocess.STDOUT)
@@ -68,16 +68,16 @@ def sync(servers, *options):
 
 
 def first_sync(views, *options, **load):
-    """The middle one of three."""
+    """Returns the median of three first syncs."""
     runs = []
     for _ in range(3):
         with running_servers(make_estate(views), **load) as servers:
             runs.append(sync(servers, *options) | {"holdings": servers.holdings()})
-    return middle(runs)
+    return median_run(runs)
 
 
 def in_service():
-    """The first sync of a service whose Python and Java are running. The middle one of three."""
+    """Returns the median of three first syncs in a service whose Python and Java have already started."""
     runs = []
     for _ in range(3):
         with running_servers(make_estate(1000)) as servers, running_service(servers) as post:
@@ -86,7 +86,7 @@ def in_service():
             started = time.monotonic()
             post({"databases": ["*"]}).raise_for_status()
             runs.append({"seconds": round(time.monotonic() - started, 2)} | server_figures(servers))
-    return middle(runs)
+    return median_run(runs)
 
 
 @contextmanager
@@ -115,8 +115,8 @@ def against(method, views):
     return {"bridge": bridge, "baseline": baseline, "times_faster": round(baseline["seconds"] / bridge["seconds"], 1)}
 
 
-def life(views):
-    """With every kind of lineage."""
+def three_syncs(views):
+    """Measures a first sync, an unchanged one, and one after a column is added, with every kind of lineage on."""
     estate = make_estate(views)
     with running_servers(estate) as servers:
         figures = {"first": sync(servers), "unchanged": sync(servers)}
@@ -126,7 +126,7 @@ def life(views):
 
 
 def scale():
-    small, large = life(1000), life(10_000)
+    small, large = three_syncs(1000), three_syncs(10_000)
     ratios = {step: round(large[step]["seconds"] / small[step]["seconds"], 1) for step in small}
     return {"1000": small, "10000": large, "times_longer": ratios}
 
@@ -142,14 +142,14 @@ def under_quota(rate):
 
 
 def quotas():
-    """Side by side, because both mostly wait."""
+    """Measures both quotas in parallel, because both syncs mostly wait."""
     with ThreadPoolExecutor() as pool:
         return dict(zip(("25", "250"), pool.map(under_quota, (25, 250)), strict=True))
 
 
 MEASURES = {
     "exports": measure_exports,
-    "help": lambda: middle([timed([*BRIDGE, "--help"]) for _ in range(5)]),
+    "help": lambda: median_run([timed([*BRIDGE, "--help"]) for _ in range(5)]),
     "a": lambda: against("A", 1000),
     "b": lambda: against("B", 100),
     "service": in_service,

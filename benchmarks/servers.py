@@ -1,4 +1,4 @@
-"""The two simulators in a process of their own."""
+"""Runs the two simulators in a process of their own."""
 
 import gc
 import json
@@ -28,7 +28,7 @@ class Servers:
         self._estate.write_text(json.dumps(estate))
 
     def counts(self):
-        """Since they were last asked for."""
+        """Returns the counts of requests and queries since the last call."""
         self._pipe.send("counts")
         return self._pipe.recv()
 
@@ -70,9 +70,9 @@ def _serve(folder, pipe, options):
 
 
 def _holdings(purview):
-    found = Counter()
+    counts = Counter()
     for entity in purview.entities():
         if not entity["typeName"].endswith("_server"):
             links = {name: value for name, value in entity["relationshipAttributes"].items() if name != "server"}
-            found.update(entities=1, link_ends=sum(len(one) if isinstance(one, list) else 1 for one in links.values()))
-    return dict(found)
+            counts.update(entities=1, link_ends=sum(len(end) if isinstance(end, list) else 1 for end in links.values()))
+    return dict(counts)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 
 
 class Dice(random.Random):
-    """Its user holds a lock across all the draws for one call, so that calls do not interleave them."""
+    """A seeded source of faults. Callers hold a lock across one call's draws, so that calls do not interleave."""
 
     def fault(self, rates: Mapping[str, float], possible: Iterable[str]) -> str | None:
-        """One draw decides among them all, so each keeps its own rate and no two strike together."""
+        """Picks at most one of the possible faults with a single draw, so that each keeps its own rate."""
         shares = {name: rates.get(name, 0.0) for name in possible}
         point = self.random() * max(1.0, sum(shares.values()))
         for name, share in shares.items():

@@ -27,7 +27,7 @@ _KNOWN = f"The known faults are {', '.join(FAULTS)}"
 def parse_faults(text: str) -> dict[str, float]:
     """Reads `429=0.1,lost-reply=5%,denodo=0.05`. A fault's own rate wins over its share of a group's."""
     shares: dict[str, float] = {}
-    own: dict[str, float] = {}
+    named_rates: dict[str, float] = {}
     known = f"{_KNOWN}; {' and '.join(_GROUPS)} each spread a rate over several."
     for item in filter(str.strip, text.split(",")):
         name, _, written = (part.strip() for part in item.partition("="))
@@ -39,8 +39,8 @@ def parse_faults(text: str) -> dict[str, float]:
         if members := _GROUPS.get(name):
             shares |= dict.fromkeys(members, rate / len(members))
         else:
-            own[name] = rate
-    return shares | own
+            named_rates[name] = rate
+    return shares | named_rates
 
 
 def _number(text: str) -> float:
@@ -77,7 +77,7 @@ class Faults:
 
     @property
     def injected(self) -> Counter[str]:
-        """How often each fault has struck so far. It is a copy, and so safe to read while calls go on."""
+        """Counts the faults injected so far. The result is a copy, so it is safe to read while calls go on."""
         with self._lock:
             return self._counts.copy()
 

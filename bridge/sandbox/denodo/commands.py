@@ -8,13 +8,13 @@ from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.estate import DataSource
 from bridge.sandbox.denodo.privileges import Level
 from bridge.sandbox.denodo.procedures import available_procedures
-from bridge.sandbox.denodo.results import Field, Row, integers, texts
+from bridge.sandbox.denodo.results import ResultField, Row, integers, texts
 from bridge.sandbox.denodo.vql import Command
 
 
 class Handler(NamedTuple):
     run: Callable[[Context, Command], list[Row]]
-    fields: Sequence[Field]
+    fields: Sequence[ResultField]
 
 
 def _list_databases(context: Context, _: Command) -> list[Row]:

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bridge.sandbox.denodo import wire
-from bridge.sandbox.denodo.context import Session
+from bridge.sandbox.denodo.context import ClientSession
 from bridge.sandbox.denodo.errors import DropConnection, VqlError
-from bridge.sandbox.denodo.results import Field, Result
+from bridge.sandbox.denodo.results import Result, ResultField
 from bridge.sandbox.denodo.vql import Query, count_placeholders, split_statements
 
 _log = logging.getLogger(__name__)
@@ -37,18 +37,18 @@ _DRIVER_SETUP = re.compile(
 
 
 class Backend(Protocol):
-    def log_in(self, user: str, password: str, database: str) -> Session: ...
+    def log_in(self, user: str, password: str, database: str) -> ClientSession: ...
 
-    def describe(self, query: Query) -> Sequence[Field]: ...
+    def describe(self, query: Query) -> Sequence[ResultField]: ...
 
-    def execute(self, session: Session, query: Query) -> Result: ...
+    def execute(self, session: ClientSession, query: Query) -> Result: ...
 
 
 @dataclass
 class _Prepared:
     text: str
     parameter_oids: list[int]
-    described: Sequence[Field] | None = None  # the columns that the client was last told of
+    described: Sequence[ResultField] | None = None  # the columns last described to the client
 
 
 @dataclass
@@ -61,17 +61,17 @@ class _Portal:
 
 
 class _StalePlan(VqlError):
-    """Sent with the code on which the JDBC driver prepares the statement again and retries."""
+    """Its error code makes the JDBC driver prepare the statement again and retry."""
 
 
-class Connection:
+class ClientConnection:
     def __init__(self, client: socket.socket, backend: Backend, cancel: Callable[[bytes], None]) -> None:
         self.cancel_key = secrets.token_bytes(8)
         self._socket = client
         self._channel = wire.Channel(client)
         self._backend = backend
         self._cancel_by_key = cancel
-        self._session = Session("", "")
+        self._session = ClientSession("", "")
         self._prepared: dict[str, _Prepared] = {}
         self._portals: dict[str, _Portal] = {}
         self._outcome: queue.SimpleQueue[Result | Exception] = queue.SimpleQueue()
@@ -87,11 +87,11 @@ class Connection:
             self._channel.close()
 
     def cancel(self) -> None:
-        """Fails the running statement, if there is one. For other threads to call."""
+        """Fails the running statement, if there is one. Another thread may call this."""
         self._outcome.put(VqlError("The query was canceled"))
 
     def abort(self) -> None:
-        """Makes `serve` return, whatever it waits for. For other threads to call."""
+        """Makes `serve` return, whatever it waits for. Another thread may call this."""
         self._aborted = True
         self._outcome.put(DropConnection())
         with suppress(OSError):
@@ -143,7 +143,7 @@ class Connection:
         failed = False
         while True:
             kind, payload = self._channel.receive()
-            if kind not in handlers:  # which includes the client's goodbye
+            if kind not in handlers:  # The client's Terminate message ends up here too.
                 return
             # After an error, the protocol discards the rest of the batch.
             if not failed or kind == b"S":
@@ -217,7 +217,7 @@ class Connection:
             raise VqlError(f"The portal '{name}' does not exist")
         return self._portals[name]
 
-    def _send_fields(self, fields: Sequence[Field], format_codes: list[int]) -> None:
+    def _send_fields(self, fields: Sequence[ResultField], format_codes: list[int]) -> None:
         if fields:
             self._channel.send(b"T", wire.row_description(fields, format_codes))
         else:
@@ -240,7 +240,7 @@ class Connection:
         else:
             self._channel.send(b"C", wire.strings(f"SELECT {len(batch)}" if fields else "SET"))
 
-    def _fields(self, query: Query) -> Sequence[Field]:
+    def _fields(self, query: Query) -> Sequence[ResultField]:
         return [] if _is_driver_setup(query) else self._backend.describe(query)
 
     def _result(self, portal: _Portal) -> Result:

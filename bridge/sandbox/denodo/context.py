@@ -9,8 +9,8 @@ from bridge.sandbox.denodo.quirks import Quirks
 
 
 @dataclass(eq=False)
-class Session:
-    """One connection. It compares by identity, so a hook can keep notes under it."""
+class ClientSession:
+    """One connection. It compares by identity, so a hook can use it as a dictionary key."""
 
     user: str
     database: str
@@ -18,13 +18,13 @@ class Session:
 
 @dataclass(frozen=True)
 class Context:
-    session: Session
+    session: ClientSession
     estate: Estate
     privileges: Privileges
     quirks: Quirks
 
     def visible_databases(self, name: str | None = None) -> list[Database]:
-        """The named database, or all. One that is missing or lacks CONNECT is silently left out."""
+        """Returns the named database, or all. A database that is missing or lacks CONNECT is silently left out."""
         return [
             database
             for database in self.estate.databases.values()
@@ -32,7 +32,7 @@ class Context:
         ]
 
     def required_databases(self, name: str | None) -> list[Database]:
-        """The same, but naming such a database is an error."""
+        """Like `visible_databases`, but raises if the named database is missing or lacks CONNECT."""
         databases = self.visible_databases(name)
         if name is None or databases:
             return databases

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from bridge.sandbox.denodo.commands import COMMANDS
 from bridge.sandbox.denodo.context import Context
 from bridge.sandbox.denodo.quirks import Quirks
-from bridge.sandbox.denodo.results import Field, Result, Row, Type, blank_nulls
+from bridge.sandbox.denodo.results import Result, ResultField, ResultType, Row, blank_nulls
 from bridge.sandbox.denodo.selection import Selection
 from bridge.sandbox.denodo.vql import Query, Select, parse
 
 
-def describe(query: Query, quirks: Quirks) -> list[Field]:
+def describe(query: Query, quirks: Quirks) -> list[ResultField]:
     statement = parse(query)
     if isinstance(statement, Select):
         return _as_sent(Selection(statement, quirks.version).fields, quirks)
@@ -20,7 +20,7 @@ def describe(query: Query, quirks: Quirks) -> list[Field]:
 def execute(query: Query, context: Context) -> Result:
     statement = parse(query)
     quirks = context.quirks
-    fields: Sequence[Field]
+    fields: Sequence[ResultField]
     rows: Sequence[Row]
     if isinstance(statement, Select):
         selection = Selection(statement, quirks.version)
@@ -33,11 +33,11 @@ def execute(query: Query, context: Context) -> Result:
     return Result(_as_sent(fields, quirks), rows[: quirks.row_limit])
 
 
-def _as_sent(fields: Sequence[Field], quirks: Quirks) -> list[Field]:
+def _as_sent(fields: Sequence[ResultField], quirks: Quirks) -> list[ResultField]:
     return [
-        Field(
+        ResultField(
             field.name.upper() if quirks.uppercase_labels else field.name,
-            Type.TEXT if quirks.values_as_text else field.type,
+            ResultType.TEXT if quirks.values_as_text else field.type,
         )
         for field in fields
     ]

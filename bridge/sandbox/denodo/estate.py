@@ -47,8 +47,8 @@ class Column(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Element:
-    """Equality leaves the dates out, because it is what decides whether they move."""
+class EstateElement:
+    """Equality ignores the dates, because it is used to decide whether the modification date changes."""
 
     database: str
     name: str
@@ -59,14 +59,14 @@ class Element:
 
 
 @dataclass(kw_only=True)
-class DataSource(Element):
+class DataSource(EstateElement):
     kind: str
     adapter: str | None
     uri: str | None
 
 
 @dataclass(kw_only=True)
-class View(Element):
+class View(EstateElement):
     kind: str
     status: str
     tags: tuple[str, ...]
@@ -89,7 +89,7 @@ class AssociationEnd(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Association(Element):
+class Association(EstateElement):
     referential: bool
     left: AssociationEnd
     right: AssociationEnd
@@ -131,7 +131,7 @@ class Estate:
 
     @cached_property
     def associations(self) -> list[Association]:
-        """Those whose ends both exist: dropping a view drops its associations."""
+        """Returns the associations whose views both exist, because dropping a view drops its associations."""
         return [
             association
             for database in self.databases.values()

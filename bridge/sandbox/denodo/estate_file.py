@@ -1,4 +1,4 @@
-"""Keeps an Estate in step with its file."""
+"""Reloads an Estate when its file changes."""
 
 import threading
 import time
@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bridge.sandbox.denodo.errors import EstateFileError
-from bridge.sandbox.denodo.estate import Element, Estate
+from bridge.sandbox.denodo.estate import Estate, EstateElement
 from bridge.sandbox.denodo.estate_format import parse_estate
 
 # The coarsest file times in use are FAT's.
@@ -68,7 +68,7 @@ def _set_dates(estate: Estate, previous: Estate) -> None:
             element.created, element.modified = old.created, max(now, old.modified + timedelta(seconds=1))
 
 
-def _elements(estate: Estate) -> Iterator[tuple[object, Element]]:
+def _elements(estate: Estate) -> Iterator[tuple[object, EstateElement]]:
     for database in estate.databases.values():
         for group in (database.datasources, database.views, database.associations):
             for key, element in group.items():

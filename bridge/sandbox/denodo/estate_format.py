@@ -27,7 +27,7 @@ _STATUSES = ("OK", "INVALID", "INTERFACE_NOT_IMPLEMENTED")
 
 
 def parse_estate(content: bytes) -> Estate:
-    """Raises ValueError, naming the place. Given bytes, `json` detects UTF-16 and a BOM by itself."""
+    """Raises a ValueError that says where the mistake is. Given bytes, `json` detects UTF-16 and a BOM by itself."""
     top = JsonObject(json.loads(content))
     databases = _by_name(top, "databases", _database)
     tags = _by_name(top, "tags", lambda tag: tag.text("description"))
@@ -106,7 +106,7 @@ def _view(database: str, entry: JsonObject) -> View:
 def _depends_on(entry: JsonObject, columns: dict[str, Column]) -> tuple[ViewRef, ...]:
     if "dependsOn" in entry.fields:
         return tuple(ViewRef(*names) for names in entry.records("dependsOn", "database", "view"))
-    # A short estate may leave the key out and let the columns speak.
+    # If the estate leaves the key out, the inputs are taken from the columns' origins.
     return tuple(dict.fromkeys(origin.view for column in columns.values() for origin in column.origins or ()))
 
 

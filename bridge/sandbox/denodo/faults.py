@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
-from bridge.sandbox.denodo.context import Session
+from bridge.sandbox.denodo.context import ClientSession
 from bridge.sandbox.denodo.estate import Estate, ViewRef
 from bridge.sandbox.denodo.results import Result
 from bridge.sandbox.denodo.simulator import Answer, DenodoSimulator
@@ -32,7 +32,7 @@ class _Reading:
 
 
 class DenodoFaults:
-    """At work from construction until `detach`."""
+    """Injects faults from its construction until `detach`."""
 
     def __init__(
         self, simulator: DenodoSimulator, rates: Mapping[str, float], dice: Dice, count: Callable[[str], None]
@@ -42,14 +42,14 @@ class DenodoFaults:
         self._dice = dice
         self._count = count
         self._lock = threading.Lock()
-        self._readings: WeakKeyDictionary[Session, _Reading] = WeakKeyDictionary()
+        self._readings: WeakKeyDictionary[ClientSession, _Reading] = WeakKeyDictionary()
         self._earlier_hook = simulator.around_query
         simulator.around_query = self._around
 
     def detach(self) -> None:
         self._simulator.around_query = self._earlier_hook
 
-    def _around(self, session: Session, query: Query, estate: Estate, plain: Answer) -> Result:
+    def _around(self, session: ClientSession, query: Query, estate: Estate, plain: Answer) -> Result:
         def answer(hidden: Set[ViewRef]) -> Result:
             shown, hook = _without(estate, hidden), self._earlier_hook
             return hook(session, query, shown, plain) if hook else plain(shown)
@@ -87,7 +87,7 @@ class DenodoFaults:
 
 
 def _listed_databases(query: Query, estate: Estate) -> set[str]:
-    """The databases that a GET_VIEWS asks about. Any other statement lists none."""
+    """The databases that a GET_VIEWS asks about. For any other statement, there are none."""
     statement = parse(query)
     if not isinstance(statement, Select) or statement.procedure.upper() != "GET_VIEWS":
         return set()
@@ -111,7 +111,7 @@ def _listed_views(estate: Estate, databases: Set[str], result: Result) -> set[Vi
 
 
 def _unused(estate: Estate, views: Set[ViewRef]) -> list[ViewRef]:
-    """Those that no view is built on: a valid view can neither outlive its input nor precede it."""
+    """Returns the views that no view is built on. Only those can vanish or appear without breaking another."""
     used = {ref for each in estate.databases.values() for view in each.views.values() for ref in view.depends_on}
     return sorted(view for view in views - used if estate.view(view))
 

@@ -4,11 +4,11 @@ from typing import Any
 
 
 class ShapeError(ValueError):
-    """A value in the document is not what its place calls for."""
+    """A value in the document has the wrong type or shape."""
 
 
 class JsonObject:
-    """A null counts as an absent key."""
+    """A JSON object in which a null counts as an absent key."""
 
     def __init__(self, value: object, place: str = "") -> None:
         if not isinstance(value, dict):

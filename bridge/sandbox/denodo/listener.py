@@ -5,7 +5,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from bridge.sandbox.denodo.connection import Backend, Connection
+from bridge.sandbox.denodo.connection import Backend, ClientConnection
 
 
 class Listener:
@@ -14,10 +14,10 @@ class Listener:
         self._socket = socket.create_server(("127.0.0.1", port), backlog=128)
         self._socket.setblocking(False)
         self.port: int = self._socket.getsockname()[1]
-        # Closing a listening socket does not wake `accept` on every system. Closing half a pair does.
+        # Closing a listening socket does not wake `accept` on every system. Closing one end of a socket pair does.
         self._stop_receiver, self._stop_sender = socket.socketpair()
         self._lock = threading.Lock()
-        self._connections: dict[Connection, threading.Thread] = {}
+        self._connections: dict[ClientConnection, threading.Thread] = {}
         self._thread = threading.Thread(target=self._accept, name="denodo-simulator", daemon=True)
         self._thread.start()
 
@@ -41,13 +41,13 @@ class Listener:
 
     def _start(self, client: socket.socket) -> None:
         client.setblocking(True)
-        connection = Connection(client, self._backend, self._cancel)
+        connection = ClientConnection(client, self._backend, self._cancel)
         thread = threading.Thread(target=self._serve, args=[connection], name="denodo-simulator-client", daemon=True)
         with self._lock:
             self._connections[connection] = thread
         thread.start()
 
-    def _serve(self, connection: Connection) -> None:
+    def _serve(self, connection: ClientConnection) -> None:
         try:
             connection.serve()
         finally:

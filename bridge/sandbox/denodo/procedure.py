@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from bridge.sandbox.denodo.context import Context
 from bridge.sandbox.denodo.estate import Database, View
 from bridge.sandbox.denodo.like import Like
-from bridge.sandbox.denodo.results import Field, Row, Value
+from bridge.sandbox.denodo.results import ResultField, Row, Value
 
 
 @dataclass(frozen=True)
-class Call:
+class ProcedureCall:
     context: Context
     inputs: Mapping[str, Value]  # without the null ones
     # The `output = value` conditions. They are applied afterwards, but let a procedure skip work.
@@ -36,8 +36,8 @@ class Call:
 @dataclass(frozen=True)
 class Procedure:
     name: str
-    run: Callable[[Call], Iterable[Row]]  # gives every output, whatever the version
-    inputs: Sequence[Field]
-    outputs: Sequence[Field]
+    run: Callable[[ProcedureCall], Iterable[Row]]  # gives every output, whatever the version
+    inputs: Sequence[ResultField]
+    outputs: Sequence[ResultField]
     mandatory: Sequence[str] = ()
     since: int = 7

@@ -6,8 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class Quirks:
-    # 8 lacks GET_DATABASES, tags and view_status, which only 9 is known to have.
-    # 7 also lacks ordinal_position, and labels one column `columns_name` as its manual does.
+    # Denodo 8 lacks GET_DATABASES, tags and view_status, which only 9 is known to have.
+    # Denodo 7 also lacks ordinal_position, and labels one column `columns_name` as its manual does.
     version: int = 9
     # Denodo Express stops at 10,000 rows, perhaps without saying so.
     row_limit: int | None = None
@@ -40,7 +40,7 @@ class Quirks:
 
     # Whether DESC DATASOURCE takes `database.name`, or works only after CONNECT DATABASE.
     desc_accepts_database: bool = False
-    # Otherwise METADATA on the database is enough.
+    # True: DESC DATASOURCE needs an administrator. False: METADATA on the database is enough.
     desc_datasource_needs_admin: bool = False
     # True: a file's `data route` is a clause as in an export, not the bare location.
     routes_as_clauses: bool = False

@@ -7,12 +7,17 @@ from operator import itemgetter
 
 from bridge.sandbox.denodo.context import Context
 from bridge.sandbox.denodo.errors import VqlError
-from bridge.sandbox.denodo.procedure import Call
+from bridge.sandbox.denodo.procedure import ProcedureCall
 from bridge.sandbox.denodo.procedures import available_procedures
-from bridge.sandbox.denodo.results import Field, Row, Type, Value, blank_nulls
+from bridge.sandbox.denodo.results import ResultField, ResultType, Row, Value, blank_nulls
 from bridge.sandbox.denodo.vql import Condition, Select
 
-_PYTHON_TYPES = {Type.TEXT: str, Type.INTEGER: int, Type.BOOLEAN: bool, Type.TIMESTAMP: datetime}
+_PYTHON_TYPES = {
+    ResultType.TEXT: str,
+    ResultType.INTEGER: int,
+    ResultType.BOOLEAN: bool,
+    ResultType.TIMESTAMP: datetime,
+}
 
 
 class Selection:
@@ -26,7 +31,7 @@ class Selection:
         self._procedure = procedure
         self._inputs = [field for field in procedure.inputs if field.since <= version]
         # A full row is the inputs followed by the outputs.
-        self._columns: dict[str, tuple[int, Field]] = {}
+        self._columns: dict[str, tuple[int, ResultField]] = {}
         for position, field in enumerate([*self._inputs, *procedure.outputs]):
             if field.since <= version:
                 label = field.label_in_7 if field.label_in_7 and version == 7 else field.name
@@ -44,20 +49,20 @@ class Selection:
                 raise VqlError(f"{self._procedure.name} needs a value for the mandatory input '{name}'")
 
         wanted = {column: values[0] for column, operator, values in on_outputs if operator == "="}
-        rows = list(self._procedure.run(Call(context, inputs, wanted)))
+        rows = list(self._procedure.run(ProcedureCall(context, inputs, wanted)))
         if context.quirks.values_as_text:
             rows = blank_nulls(self._procedure.outputs, rows)
         for condition in on_outputs:
             rows = _filter(rows, self._column(condition.column)[0] - len(self._inputs), condition)
         return self._project(tuple(inputs.get(field.name) for field in self._inputs), rows)
 
-    def _column(self, name: str) -> tuple[int, Field]:
+    def _column(self, name: str) -> tuple[int, ResultField]:
         if name not in self._columns:
             raise VqlError(f"The field '{name}' does not exist in {self._procedure.name}")
         return self._columns[name]
 
     def _conditions(self) -> tuple[list[Condition], list[Condition]]:
-        """Those on inputs, positional arguments included, and those on outputs."""
+        """Returns the conditions on inputs, including positional arguments, and the conditions on outputs."""
         arguments = self._select.arguments
         if len(arguments) > len(self._inputs):
             raise VqlError(f"{self._procedure.name} takes at most {len(self._inputs)} arguments")
@@ -100,15 +105,15 @@ def _filter(rows: list[Row], position: int, condition: Condition) -> list[Row]:
     return [row for row in rows if row[position] in accepted]
 
 
-def _convert(value: Value, field: Field) -> Value:
+def _convert(value: Value, field: ResultField) -> Value:
     if value is None or type(value) is _PYTHON_TYPES.get(field.type):
         return value
     if isinstance(value, str):
         with suppress(ValueError, KeyError):
-            if field.type is Type.INTEGER:
+            if field.type is ResultType.INTEGER:
                 return int(value)
-            if field.type is Type.BOOLEAN:
+            if field.type is ResultType.BOOLEAN:
                 return {"true": True, "false": False}[value.lower()]
-            if field.type is Type.TIMESTAMP:
+            if field.type is ResultType.TIMESTAMP:
                 return datetime.fromisoformat(value).replace(tzinfo=None)
     raise VqlError(f"Cannot compare the {field.type.value} field '{field.name}' with {value!r}")

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Self
 
 from bridge.sandbox.denodo import engine
-from bridge.sandbox.denodo.context import Context, Session
+from bridge.sandbox.denodo.context import ClientSession, Context
 from bridge.sandbox.denodo.errors import EstateFileError, VqlError
 from bridge.sandbox.denodo.estate import Estate
 from bridge.sandbox.denodo.estate_file import EstateFile
 from bridge.sandbox.denodo.listener import Listener
 from bridge.sandbox.denodo.privileges import Grants, Privileges
 from bridge.sandbox.denodo.quirks import Quirks
-from bridge.sandbox.denodo.results import Field, Result
+from bridge.sandbox.denodo.results import Result, ResultField
 from bridge.sandbox.denodo.vql import Query
 
 Answer = Callable[[Estate], Result]
-AroundQuery = Callable[[Session, Query, Estate, Answer], Result]
+AroundQuery = Callable[[ClientSession, Query, Estate, Answer], Result]
 
 _USUAL_QUIRKS = Quirks()
 
@@ -84,27 +84,27 @@ class DenodoSimulator:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    # The rest is what connections call.
+    # The connections call the methods below.
 
-    def log_in(self, user: str, password: str, database: str) -> Session:
+    def log_in(self, user: str, password: str, database: str) -> ClientSession:
         if (user, password) != (self.user, self.password):
             raise VqlError("The username or password is incorrect")
         try:
             estate = self._file.current()
         except EstateFileError:
-            estate = self._file.last_good  # the first query will report it
-        session = Session(user, database)
+            estate = self._file.last_good  # The first query will report the bad file.
+        session = ClientSession(user, database)
         self._context(session, estate).check_connect(database)
         return session
 
-    def describe(self, query: Query) -> Sequence[Field]:
+    def describe(self, query: Query) -> Sequence[ResultField]:
         try:
             return engine.describe(query, self.quirks)
         except VqlError:
             self.queries.append(query)  # it will not get as far as `execute`
             raise
 
-    def execute(self, session: Session, query: Query) -> Result:
+    def execute(self, session: ClientSession, query: Query) -> Result:
         self.queries.append(query)
         if hook := self.before_query:
             hook(query)
@@ -119,6 +119,6 @@ class DenodoSimulator:
         around = self.around_query
         return around(session, query, estate, answer) if around else answer(estate)
 
-    def _context(self, session: Session, estate: Estate) -> Context:
+    def _context(self, session: ClientSession, estate: Estate) -> Context:
         privileges = estate.privileges or Privileges.from_grants(self.grants)
         return Context(session, estate, privileges, self.quirks)

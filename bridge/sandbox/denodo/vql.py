@@ -157,9 +157,9 @@ class _Parser:
         return self._tokens[self._position]
 
     def _accept(self, word: str) -> bool:
-        found = self._next.lower() == word
-        self._position += found
-        return found
+        matches = self._next.lower() == word
+        self._position += matches
+        return matches
 
     def _expect(self, *words: str) -> str:
         for word in words:

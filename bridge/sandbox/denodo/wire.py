@@ -6,22 +6,22 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 from bridge.sandbox.denodo.errors import DropConnection, VqlError
-from bridge.sandbox.denodo.results import Field, Row, Type, Value
+from bridge.sandbox.denodo.results import ResultField, ResultType, Row, Value
 
 _BOOL, _INT8, _INT2, _INT4, _VARCHAR, _TIMESTAMP = 16, 20, 21, 23, 1043, 1114
 _TEXT_OIDS = {0, 25, 705, 1042, _VARCHAR}  # 0 leaves the type to the server
 _OID_AND_SIZE = {
-    Type.TEXT: (_VARCHAR, -1),
-    Type.INTEGER: (_INT4, 4),
-    Type.BOOLEAN: (_BOOL, 1),
-    Type.TIMESTAMP: (_TIMESTAMP, 8),
-    Type.ARRAY: (_VARCHAR, -1),
+    ResultType.TEXT: (_VARCHAR, -1),
+    ResultType.INTEGER: (_INT4, 4),
+    ResultType.BOOLEAN: (_BOOL, 1),
+    ResultType.TIMESTAMP: (_TIMESTAMP, 8),
+    ResultType.ARRAY: (_VARCHAR, -1),
 }
 _EPOCH = datetime(2000, 1, 1)
 _LONGEST_MESSAGE = 1 << 24
 
-# Denodo's errors have no code to go by, but psycopg2 raises OperationalError only for some SQLSTATE
-# classes. This is ODBC's "general error": one of those, and without meaning to the JDBC driver.
+# Denodo's error codes are unknown, but psycopg2 raises OperationalError only for some SQLSTATE classes.
+# ODBC's "general error" is in such a class, and the JDBC driver gives it no special meaning.
 GENERAL_ERROR = "HY000"
 
 
@@ -114,14 +114,14 @@ def parameter_description(oids: Sequence[int]) -> bytes:
     return struct.pack(f"!h{len(oids)}i", len(oids), *(oid or _VARCHAR for oid in oids))
 
 
-def row_description(fields: Sequence[Field], format_codes: Sequence[int]) -> bytes:
+def row_description(fields: Sequence[ResultField], format_codes: Sequence[int]) -> bytes:
     return struct.pack("!h", len(fields)) + b"".join(
         strings(field.name) + struct.pack("!ihihih", 0, 0, *_OID_AND_SIZE[field.type], -1, binary)
         for field, binary in zip(fields, binary_flags(format_codes, len(fields)), strict=True)
     )
 
 
-def data_rows(fields: Sequence[Field], rows: Sequence[Row], format_codes: Sequence[int]) -> bytes:
+def data_rows(fields: Sequence[ResultField], rows: Sequence[Row], format_codes: Sequence[int]) -> bytes:
     flags = binary_flags(format_codes, len(fields))
     columns = [_Cells(_encoder(field.type, binary)) for field, binary in zip(fields, flags, strict=True)]
     count = struct.pack("!h", len(fields))
@@ -156,10 +156,10 @@ class _Cells(dict[Value, bytes]):
         return cell
 
 
-def _encoder(type_: Type, binary: bool) -> Callable[[Value], bytes]:
-    if binary and type_ is not Type.TEXT:
+def _encoder(type_: ResultType, binary: bool) -> Callable[[Value], bytes]:
+    if binary and type_ is not ResultType.TEXT:
         return _as_binary
-    if type_ is Type.BOOLEAN:
+    if type_ is ResultType.BOOLEAN:
         return lambda value: b"t" if value else b"f"
     return _as_text
 

@@ -1,4 +1,4 @@
-"""The same store as an Apache Atlas server: its own address, sign-in and search, and none of Purview's additions."""
+"""A simulated Apache Atlas. It reuses the Purview simulator's store, with Atlas's address, sign-in and search."""
 
 import base64
 import secrets
@@ -11,7 +11,7 @@ from .quirks import Quirks
 from .routes import Route
 from .server import Request
 from .simulator import PurviewSimulator
-from .store import Store
+from .store import EntityStore
 
 _BASE = "/api"
 _QUIRKS = Quirks(is_atlas=True, soft_delete=True, has_purview_table=False, has_azure_resource=False)
@@ -46,18 +46,18 @@ class AtlasSimulator(PurviewSimulator):
         return replace(route, version=None), parts
 
 
-def _search(store: Store, call: Call) -> Json:
+def _search(store: EntityStore, call: Call) -> Json:
     body = an_object(call.body, "the body")
     if not (type_name := body.get("typeName")):
         raise atlas_error("400-047", "the search has no criterion")
     if type_name not in store.schema.entity_types:
         raise atlas_error("400-00A", f"{type_name} is an unknown type")
-    found = [
+    matches = [
         entity
         for entity in store.entities.values()
         if store.schema.is_a(entity.type_name, type_name)
         and (entity.is_active or not body.get("excludeDeletedEntities"))
     ]
     start, limit = max(body.get("offset") or 0, 0), body.get("limit") or 0
-    page = found[start : start + (limit if 1 <= limit <= 10_000 else 100)]
-    return {"queryType": "BASIC"} | ({"entities": [render.header(store, one) for one in page]} if page else {})
+    page = matches[start : start + (limit if 1 <= limit <= 10_000 else 100)]
+    return {"queryType": "BASIC"} | ({"entities": [render.header(store, hit) for hit in page]} if page else {})

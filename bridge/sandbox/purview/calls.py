@@ -54,7 +54,7 @@ def data_map_error(status: int, code: str, message: str) -> Refusal:
 
 
 def atlas_error(code: str, message: str) -> Refusal:
-    """`code` is short: 404-007 stands for status 404 and ATLAS-404-00-007."""
+    """`code` is abbreviated: 404-007 stands for status 404 and ATLAS-404-00-007."""
     status, number = code.split("-")
     return data_map_error(int(status), f"ATLAS-{status}-00-{number}", message)
 

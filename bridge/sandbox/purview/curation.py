@@ -8,9 +8,9 @@ from . import render
 from .calls import Call, Json, a_list, an_object, atlas_error, invalid
 from .definitions import string_list
 from .entities import addressed
-from .records import Entity
+from .records import StoredEntity
 from .schema import Schema
-from .store import Store
+from .store import EntityStore
 from .values import read_attributes, require_mandatory
 
 _LABEL = re.compile(r"[A-Za-z0-9_-]+")
@@ -28,7 +28,7 @@ def read_contacts(sent: Any) -> Json | None:
         if not all(_OBJECT_ID.fullmatch(str(person.get("id"))) for person in people):
             raise invalid("the id of a contact must be an Entra object id, which is a guid")
         if people:
-            contacts[kind] = [{key: one[key] for key in ("id", "info") if one.get(key)} for one in people]
+            contacts[kind] = [{key: person[key] for key in ("id", "info") if person.get(key)} for person in people]
     return contacts or None
 
 
@@ -44,7 +44,7 @@ def checked_labels(labels: Iterable[str]) -> tuple[str, ...]:
     return distinct
 
 
-def change_labels(store: Store, call: Call, guid: str | None, type_name: str | None) -> None:
+def change_labels(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> None:
     entity = store.entities.get(guid or "") or addressed(store, call, guid, type_name)
     sent, held = set(a_list(call.body, "the body", str)), set(entity.labels)
     labels = checked_labels({"PUT": held | sent, "POST": sent, "DELETE": held - sent}[call.method])
@@ -54,34 +54,34 @@ def change_labels(store: Store, call: Call, guid: str | None, type_name: str | N
 
 def read_classifications(schema: Schema, sent: Any) -> Json:
     """The attributes of each classification, by its name."""
-    found = {}
+    classifications = {}
     for item in a_list(sent, "classifications"):
         name = str(item.get("typeName"))
         if schema.definitions.get(name, {}).get("category") != "CLASSIFICATION":
             raise atlas_error("404-008", f"there is no classification {name}")
         declared = schema.attributes_of(name)
-        found[name] = read_attributes(schema, declared, an_object(item.get("attributes"), "attributes"), name)
-        require_mandatory(declared, found[name], name)
-    return found
+        classifications[name] = read_attributes(schema, declared, an_object(item.get("attributes"), "attributes"), name)
+        require_mandatory(declared, classifications[name], name)
+    return classifications
 
 
-def get_classifications(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
-    found = render.classifications(addressed(store, call, guid, type_name))
-    return {"list": found, "startIndex": 0, "pageSize": len(found), "totalCount": len(found)}
+def get_classifications(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> Json:
+    items = render.classifications(addressed(store, call, guid, type_name))
+    return {"list": items, "startIndex": 0, "pageSize": len(items), "totalCount": len(items)}
 
 
-def get_classification(store: Store, call: Call, guid: str | None, type_name: str | None, name: str) -> Json:
-    for found in render.classifications(addressed(store, call, guid, type_name)):
-        if found["typeName"] == name:
-            return found
+def get_classification(store: EntityStore, call: Call, guid: str | None, type_name: str | None, name: str) -> Json:
+    for classification in render.classifications(addressed(store, call, guid, type_name)):
+        if classification["typeName"] == name:
+            return classification
     raise atlas_error("404-008", f"the entity has no classification {name}")
 
 
-def add_classifications(store: Store, call: Call, guid: str | None, type_name: str | None) -> None:
+def add_classifications(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> None:
     _classify(store, addressed(store, call, guid, type_name), read_classifications(store.schema, call.body))
 
 
-def classify_many(store: Store, call: Call) -> None:
+def classify_many(store: EntityStore, call: Call) -> None:
     body = an_object(call.body, "the body")
     added = read_classifications(store.schema, [body.get("classification")])
     guids = a_list(body.get("entityGuids"), "entityGuids", str)
@@ -91,19 +91,19 @@ def classify_many(store: Store, call: Call) -> None:
         _classify(store, store.require(guid), added)
 
 
-def update_classifications(store: Store, call: Call, guid: str | None, type_name: str | None) -> None:
+def update_classifications(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> None:
     entity = addressed(store, call, guid, type_name)
     sent = read_classifications(store.schema, call.body)
     store.update(entity, classifications=_holding(entity, sent) | sent)
 
 
-def remove_classification(store: Store, call: Call, guid: str | None, type_name: str | None, name: str) -> None:
+def remove_classification(store: EntityStore, call: Call, guid: str | None, type_name: str | None, name: str) -> None:
     entity = addressed(store, call, guid, type_name)
     kept = {key: value for key, value in _holding(entity, [name]).items() if key != name}
     store.update(entity, classifications=kept)
 
 
-def _classify(store: Store, entity: Entity, added: Json) -> None:
+def _classify(store: EntityStore, entity: StoredEntity, added: Json) -> None:
     held = entity.classifications or {}
     if not added:
         raise invalid("no classification was given")
@@ -112,7 +112,7 @@ def _classify(store: Store, entity: Entity, added: Json) -> None:
     store.update(entity, classifications=held | added)
 
 
-def _holding(entity: Entity, names: Iterable[str]) -> Json:
+def _holding(entity: StoredEntity, names: Iterable[str]) -> Json:
     held = entity.classifications or {}
     if not held:
         raise atlas_error("404-003", f"{entity.guid} has no classifications")
@@ -122,14 +122,14 @@ def _holding(entity: Entity, names: Iterable[str]) -> Json:
 
 
 def merged_business_attributes(schema: Schema, type_name: str, held: Json | None, sent: Any) -> Json | None:
-    """`held` with the sent values laid over it. A null removes one."""
+    """Returns `held`, updated with the sent values. A null removes that attribute."""
     groups = dict(held or {})
     for group, value in an_object(sent, "businessAttributes").items():
         is_group = schema.definitions.get(group, {}).get("category") == "BUSINESS_METADATA"
         declared = {
-            name: one
-            for name, one in (schema.attributes_of(group) if is_group else {}).items()
-            for ancestor in string_list(one["options"].get("applicableEntityTypes")) or ()
+            name: attribute
+            for name, attribute in (schema.attributes_of(group) if is_group else {}).items()
+            for ancestor in string_list(attribute["options"].get("applicableEntityTypes")) or ()
             if schema.is_a(type_name, ancestor)
         }
         if not declared:
@@ -146,7 +146,7 @@ def merged_business_attributes(schema: Schema, type_name: str, held: Json | None
 
 
 def change_business_metadata(
-    store: Store, call: Call, guid: str | None, type_name: str | None, group: str | None
+    store: EntityStore, call: Call, guid: str | None, type_name: str | None, group: str | None
 ) -> None:
     entity = addressed(store, call, guid, type_name)
     sent = {group: call.body} if group else an_object(call.body, "the body")

@@ -28,7 +28,7 @@ def read_definitions(body: Any) -> list[Json]:
 
 
 def string_list(text: Any) -> list[str] | None:
-    """Options hold only strings, so a list is written as JSON inside one. None when it is anything else."""
+    """Options hold only strings, so a list is written as JSON inside one. Returns None for any other text."""
     try:
         value = json.loads(text)
     except (TypeError, ValueError):

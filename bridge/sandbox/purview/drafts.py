@@ -6,29 +6,29 @@ from typing import Any
 
 from .calls import Json, Refusal, a_list, an_object, atlas_error
 from .names import normalized
-from .records import Entity
+from .records import StoredEntity
 from .schema import EntityType
-from .store import Store
+from .store import EntityStore
 from .values import read_attributes, require_mandatory
 
 
 @dataclass(frozen=True)
-class Reference:
+class SentReference:
     # A stored entity, or the placeholder of one in the same request.
-    target: Entity | str
+    target: StoredEntity | str
     relationship: str | None
     attributes: Json
-    # Given by qualified name under a supertype, which Atlas never finds equal to what it has stored.
+    # True if given by qualified name under a supertype. Atlas always counts such a reference as a change.
     is_inexact: bool
 
 
 @dataclass(frozen=True)
-class Draft:
+class EntityDraft:
     guid: str
     type: EntityType
     attributes: Json
     # Only the relationship attributes that were sent.
-    references: dict[str, list[Reference]]
+    references: dict[str, list[SentReference]]
     sent: Json
 
 
@@ -40,7 +40,7 @@ def not_found(reference: object) -> Refusal:
     return atlas_error("404-00A", f"Referenced entity {reference} is not found")
 
 
-def read_draft(store: Store, sent: Json, *, partial: bool = False) -> Draft:
+def read_draft(store: EntityStore, sent: Json, *, partial: bool = False) -> EntityDraft:
     entity_type = store.schema.entity_type(sent.get("typeName"))
     plain = an_object(sent.get("attributes"), "attributes")
     attributes = read_attributes(store.schema, entity_type.attributes, plain, entity_type.name)
@@ -64,21 +64,21 @@ def read_draft(store: Store, sent: Json, *, partial: bool = False) -> Draft:
     if store.quirks.is_atlas:
         sent = {key: value for key, value in sent.items() if key not in ("contacts", "lastModifiedTS")}
     guid = str(sent.get("guid") or f"-{10**15 + secrets.randbelow(10**15)}")
-    return Draft(guid, entity_type, attributes, references, sent)
+    return EntityDraft(guid, entity_type, attributes, references, sent)
 
 
-def read_drafts(store: Store, entities: list[Json], referred: Any) -> list[Draft]:
+def read_drafts(store: EntityStore, entities: list[Json], referred: Any) -> list[EntityDraft]:
     others = an_object(referred, "referredEntities")
     return [read_draft(store, sent) for sent in entities + a_list(list(others.values()), "referredEntities")]
 
 
-def resolve(store: Store, reference: Json) -> Entity | str:
-    """The stored entity that a reference points at, even a softly deleted one, or its placeholder."""
+def resolve(store: EntityStore, reference: Json) -> StoredEntity | str:
+    """The stored entity that a reference points at, even a soft-deleted one, or its placeholder."""
     if guid := str(reference.get("guid") or ""):
-        found = guid if is_placeholder(guid) else store.entities.get(guid)
-        if not found:
+        target = guid if is_placeholder(guid) else store.entities.get(guid)
+        if not target:
             raise not_found(guid)
-        return found
+        return target
     type_name = reference.get("typeName")
     unique = an_object(reference.get("uniqueAttributes"), "uniqueAttributes")
     if not (type_name and unique):
@@ -98,9 +98,9 @@ def _items(value: Any, is_set: bool, what: str) -> list[Json]:
     return items
 
 
-def _reference(store: Store, sent: Json) -> Reference:
+def _reference(store: EntityStore, sent: Json) -> SentReference:
     details = an_object(sent.get("relationshipAttributes"), "relationshipAttributes")
     attributes = an_object(details.get("attributes"), "attributes")
     target = resolve(store, sent)
-    is_inexact = isinstance(target, Entity) and not sent.get("guid") and target.type_name != sent["typeName"]
-    return Reference(target, sent.get("relationshipType"), attributes, is_inexact)
+    is_inexact = isinstance(target, StoredEntity) and not sent.get("guid") and target.type_name != sent["typeName"]
+    return SentReference(target, sent.get("relationshipType"), attributes, is_inexact)

@@ -4,13 +4,13 @@ import re
 
 from . import render
 from .calls import Call, Json, a_list, an_object, atlas_error, invalid
-from .records import Entity
-from .store import Store
+from .records import StoredEntity
+from .store import EntityStore
 
 _NUMBERED_NAME = re.compile(r"attr_\w+:qualifiedName")
 
 
-def addressed(store: Store, call: Call, guid: str | None, type_name: str | None) -> Entity:
+def addressed(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> StoredEntity:
     """The active entity that a URL names, by guid or else by type and qualified name."""
     if guid:
         return store.require(guid)
@@ -22,39 +22,39 @@ def addressed(store: Store, call: Call, guid: str | None, type_name: str | None)
     raise atlas_error("404-009", f"there is no {type_name} with the qualifiedName {name}")
 
 
-def get_one(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
+def get_one(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> Json:
     entity = store.entities.get(guid or "") or addressed(store, call, guid, type_name)
     reply = _with_referred(store, call, [entity])
     return {"entity": reply["entities"][0], "referredEntities": reply["referredEntities"]}
 
 
-def get_header(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
+def get_header(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> Json:
     return render.header(store, store.entities.get(guid or "") or addressed(store, call, guid, type_name))
 
 
-def get_by_guids(store: Store, call: Call) -> Json:
+def get_by_guids(store: EntityStore, call: Call) -> Json:
     guids = _guids(call)
     if not store.quirks.unknown_guid_fails_bulk_get:
         guids = [guid for guid in guids if guid in store.entities]
     return _with_referred(store, call, [store.entities.get(guid) or store.require(guid) for guid in guids])
 
 
-def get_by_names(store: Store, call: Call, type_name: str) -> Json:
+def get_by_names(store: EntityStore, call: Call, type_name: str) -> Json:
     store.schema.entity_type(type_name)
     names = [values[0] for key, values in call.query.items() if _NUMBERED_NAME.fullmatch(key)]
-    found = dict.fromkeys(store.look_up(type_name, name) for name in names)
-    return _with_referred(store, call, [entity for entity in found if entity])
+    matches = dict.fromkeys(store.look_up(type_name, name) for name in names)
+    return _with_referred(store, call, [entity for entity in matches if entity])
 
 
-def delete_one(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
+def delete_one(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> Json:
     return _delete(store, [guid or addressed(store, call, guid, type_name).guid])
 
 
-def delete_many(store: Store, call: Call) -> Json:
+def delete_many(store: EntityStore, call: Call) -> Json:
     return _delete(store, _guids(call))
 
 
-def move(store: Store, call: Call, collection: str | None = None) -> Json:
+def move(store: EntityStore, call: Call, collection: str | None = None) -> Json:
     collection = collection or call.parameter("collectionId")
     guids = a_list(an_object(call.body, "the body").get("entityGuids"), "entityGuids", str)
     if not (collection and guids):
@@ -71,16 +71,16 @@ def _guids(call: Call) -> list[str]:
     raise invalid("no guid was given")
 
 
-def _delete(store: Store, guids: list[str]) -> Json:
+def _delete(store: EntityStore, guids: list[str]) -> Json:
     find = store.require if store.quirks.unknown_guid_fails_delete else store.active
-    # All are found first, so that one which a cascade takes does not then count as unknown.
+    # All guids are looked up first, so that an entity that a cascade deletes does not then count as unknown.
     for entity in [find(guid) for guid in guids]:
         if entity:
             store.delete(entity)
     return render.mutations(store)
 
 
-def _with_referred(store: Store, call: Call, entities: list[Entity]) -> Json:
+def _with_referred(store: EntityStore, call: Call, entities: list[StoredEntity]) -> Json:
     if not entities:
         return {}
     relationships = not call.flag("ignoreRelationships")
@@ -95,9 +95,9 @@ def _with_referred(store: Store, call: Call, entities: list[Entity]) -> Json:
     }
 
 
-def _owned(store: Store, parents: list[Entity]) -> list[Entity]:
-    """Every descendant by COMPOSITION, the softly deleted included."""
-    found: dict[Entity, None] = {}
+def _owned(store: EntityStore, parents: list[StoredEntity]) -> list[StoredEntity]:
+    """Every descendant by COMPOSITION, including soft-deleted ones."""
+    descendants: dict[StoredEntity, None] = {}
     queue = list(parents)
     for parent in queue:
         ends = store.schema.entity_types[parent.type_name].ends
@@ -105,7 +105,7 @@ def _owned(store: Store, parents: list[Entity]) -> list[Entity]:
             if not any(end.cascades for end in ends.get(name, ())):
                 continue
             for link, child in links.items():
-                if link.end.cascades and (link.is_active or not child.is_active) and child not in found:
-                    found[child] = None
+                if link.end.cascades and (link.is_active or not child.is_active) and child not in descendants:
+                    descendants[child] = None
                     queue.append(child)
-    return list(found)
+    return list(descendants)

@@ -49,7 +49,7 @@ _REPLIES = {
 
 
 class PurviewFaults:
-    """At work from construction until `detach`."""
+    """Injects faults from its construction until `detach`."""
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class PurviewFaults:
 
     def _after(self, call: Call) -> Reply | None:
         substitute = self._earlier_after(call) if self._earlier_after else None
-        # A call that was under way when the hooks went in has drawn nothing.
+        # A call that began before the hooks were attached has no fault.
         fault = getattr(self._current, "fault", None)
         if fault == "lost-reply":
             self._count(fault)

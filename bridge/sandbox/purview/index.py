@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .calls import Json
-from .records import Entity
+from .records import StoredEntity
 
 
-class Document(NamedTuple):
+class SearchDocument(NamedTuple):
     guid: str
     type_name: str
     attributes: Json
@@ -25,12 +25,12 @@ class Document(NamedTuple):
 
 class SearchIndex:
     def __init__(self) -> None:
-        self.documents: dict[str, Document] = {}
+        self.documents: dict[str, SearchDocument] = {}
         # The last query and its matches, so that paging does not filter everything again for each page.
-        self.last_result: tuple[str, list[Document]] | None = None
-        self._pending: deque[tuple[float, dict[str, Document | None]]] = deque()
+        self.last_result: tuple[str, list[SearchDocument]] | None = None
+        self._pending: deque[tuple[float, dict[str, SearchDocument | None]]] = deque()
 
-    def submit(self, entities: Iterable[Entity]) -> None:
+    def submit(self, entities: Iterable[StoredEntity]) -> None:
         if batch := {entity.guid: _document(entity) if entity.is_active else None for entity in entities}:
             self._pending.append((time.monotonic(), batch))
 
@@ -45,8 +45,8 @@ class SearchIndex:
                     self.documents.pop(guid, None)
 
 
-def _document(entity: Entity) -> Document:
-    return Document(
+def _document(entity: StoredEntity) -> SearchDocument:
+    return SearchDocument(
         entity.guid,
         entity.type_name,
         entity.attributes,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from . import render
 from .calls import Call, Json, invalid
 from .entities import addressed
-from .records import Entity, Link
-from .store import Store
+from .records import StoredEntity, StoredLink
+from .store import EntityStore
 
 _RELATIONSHIPS = ("dataset_process_inputs", "process_dataset_outputs", "direct_lineage_dataset_dataset")
 _ATTRIBUTES = {
@@ -15,14 +15,14 @@ _ATTRIBUTES = {
 }
 
 
-def get(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
+def get(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> Json:
     start = _start(store, addressed(store, call, guid, type_name))
     depth = _number(call, "depth", 3)
     links = [link for direction in _directions(call) for link in _walk(store, start, direction, depth)]
     return _graph(store, call, start, links) | {"lineageDepth": depth}
 
 
-def get_next(store: Store, call: Call, guid: str) -> Json:
+def get_next(store: EntityStore, call: Call, guid: str) -> Json:
     """One page of an entity's immediate neighbours."""
     start = _start(store, store.require(guid))
     links = [link for direction in _directions(call) for link, _ in _steps(start, direction)]
@@ -30,7 +30,7 @@ def get_next(store: Store, call: Call, guid: str) -> Json:
     return _graph(store, call, start, links[offset : offset + limit if limit >= 0 else None])
 
 
-def _start(store: Store, entity: Entity) -> Entity:
+def _start(store: EntityStore, entity: StoredEntity) -> StoredEntity:
     if not any(store.schema.is_a(entity.type_name, kind) for kind in ("DataSet", "Process")):
         raise invalid(f"{entity.type_name} is neither a DataSet nor a Process, so it has no lineage")
     return entity
@@ -50,17 +50,17 @@ def _number(call: Call, name: str, default: int) -> int:
         raise invalid(f"{name} must be a whole number") from None
 
 
-def _steps(entity: Entity, direction: str) -> Iterator[tuple[Link, Entity]]:
+def _steps(entity: StoredEntity, direction: str) -> Iterator[tuple[StoredLink, StoredEntity]]:
     for name in _ATTRIBUTES[direction]:
-        # Softly removed links and entities are drawn too.
+        # Soft-deleted links and entities are included.
         yield from (step for step in entity.links.get(name, {}).items() if step[0].end.relationship in _RELATIONSHIPS)
 
 
-def _walk(store: Store, start: Entity, direction: str, depth: int) -> Iterator[Link]:
+def _walk(store: EntityStore, start: StoredEntity, direction: str, depth: int) -> Iterator[StoredLink]:
     """Depth counts data sets: passing through a process is part of one step. Below 1 there is no limit."""
     seen, level, taken = {start}, [start], 0
     while level and (depth < 1 or taken < depth):
-        following: list[Entity] = []
+        following: list[StoredEntity] = []
         for entity in level:
             for link, other in _steps(entity, direction):
                 yield link
@@ -70,7 +70,7 @@ def _walk(store: Store, start: Entity, direction: str, depth: int) -> Iterator[L
         level, taken = following, taken + 1
 
 
-def _graph(store: Store, call: Call, start: Entity, links: list[Link]) -> Json:
+def _graph(store: EntityStore, call: Call, start: StoredEntity, links: list[StoredLink]) -> Json:
     entities = dict.fromkeys(end for link in links for end in (link.first, link.second))
     return {
         "baseEntityGuid": start.guid,

@@ -1,13 +1,13 @@
-"""What the store holds."""
+"""The entities and links that the store holds."""
 
 from dataclasses import dataclass, field
 
 from .calls import Json
-from .schema import End
+from .schema import RelationshipEnd
 
 
 @dataclass(eq=False, slots=True)
-class Entity:
+class StoredEntity:
     """Apart from `links`, a field's value is replaced and never edited.
 
     That is what lets the undo log, the search index and a reply still being sent hold on to old values.
@@ -29,25 +29,25 @@ class Entity:
     classifications: Json | None = None
     labels: tuple[str, ...] = ()
     # By relationship attribute: each link, and the entity at its other end.
-    links: dict[str, dict["Link", "Entity"]] = field(default_factory=dict, repr=False)
+    links: dict[str, dict["StoredLink", "StoredEntity"]] = field(default_factory=dict, repr=False)
 
     @property
     def qualified_name(self) -> str:
         return str(self.attributes.get("qualifiedName", ""))
 
-    def live_links(self, name: str) -> list[tuple["Link", "Entity"]]:
+    def live_links(self, name: str) -> list[tuple["StoredLink", "StoredEntity"]]:
         links = self.links.get(name, {})
         return [(link, other) for link, other in links.items() if link.is_active and other.is_active]
 
 
 @dataclass(eq=False, slots=True)
-class Link:
+class StoredLink:
     guid: str
     serial: int
     # The relationship type, as seen from `first`.
-    end: End
-    first: Entity
-    second: Entity
+    end: RelationshipEnd
+    first: StoredEntity
+    second: StoredEntity
     attributes: Json
     created: int
     updated: int
@@ -56,13 +56,13 @@ class Link:
 
 
 @dataclass
-class Changes:
+class CallEffects:
     """What one call has done so far. The dictionaries are ordered sets."""
 
-    created: dict[Entity, None] = field(default_factory=dict)
-    updated: dict[Entity, None] = field(default_factory=dict)
-    deleted: dict[Entity, None] = field(default_factory=dict)
-    # Those that gained or lost a relationship.
-    neighbours: dict[Entity, None] = field(default_factory=dict)
-    # Those whose lastModifiedTS has moved, which happens once per call.
-    stamped: set[Entity] = field(default_factory=set)
+    created: dict[StoredEntity, None] = field(default_factory=dict)
+    updated: dict[StoredEntity, None] = field(default_factory=dict)
+    deleted: dict[StoredEntity, None] = field(default_factory=dict)
+    # The entities that gained or lost a relationship.
+    neighbours: dict[StoredEntity, None] = field(default_factory=dict)
+    # The entities whose lastModifiedTS has been raised, which happens once per call.
+    stamped: set[StoredEntity] = field(default_factory=set)

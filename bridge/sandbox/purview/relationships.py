@@ -5,9 +5,9 @@ from typing import Any
 from . import render
 from .calls import Call, Json, Refusal, an_object, atlas_error
 from .drafts import not_found, resolve
-from .records import Entity, Link
+from .records import StoredEntity, StoredLink
 from .schema import Schema
-from .store import Store
+from .store import EntityStore
 from .values import read_attributes
 
 
@@ -24,7 +24,7 @@ def link_attributes(schema: Schema, relationship: str, held: Json, sent: Json) -
     return {name: value for name, value in merged.items() if value is not None}
 
 
-def create(store: Store, call: Call) -> Json:
+def create(store: EntityStore, call: Call) -> Json:
     body = an_object(call.body, "the body")
     name = str(body.get("typeName"))
     if name not in store.schema.relationships:
@@ -32,9 +32,9 @@ def create(store: Store, call: Call) -> Json:
     forward, backward = store.schema.relationships[name]
     first, second = _stored(store, body.get("end1")), _stored(store, body.get("end2"))
 
-    def fit(one: Entity, other: Entity) -> bool:
+    def fit(end1: StoredEntity, end2: StoredEntity) -> bool:
         is_a = store.schema.is_a
-        return is_a(one.type_name, backward.other_type) and is_a(other.type_name, forward.other_type)
+        return is_a(end1.type_name, backward.other_type) and is_a(end2.type_name, forward.other_type)
 
     # Swapped ends are accepted and stored as sent, so that neither entity shows the link.
     if not (fit(first, second) or fit(second, first)):
@@ -45,7 +45,7 @@ def create(store: Store, call: Call) -> Json:
     return render.relationship(store.link(first, forward, second, attributes))
 
 
-def update(store: Store, call: Call) -> Json:
+def update(store: EntityStore, call: Call) -> Json:
     body = an_object(call.body, "the body")
     link = _active(store, str(body.get("guid")))
     sent = an_object(body.get("attributes"), "attributes")
@@ -53,7 +53,7 @@ def update(store: Store, call: Call) -> Json:
     return render.relationship(link)
 
 
-def get(store: Store, call: Call, guid: str) -> Json:
+def get(store: EntityStore, call: Call, guid: str) -> Json:
     link = _known(store, guid)
     reply = {"relationship": render.relationship(link)}
     if call.flag("extendedInfo"):
@@ -61,24 +61,24 @@ def get(store: Store, call: Call, guid: str) -> Json:
     return reply
 
 
-def delete(store: Store, call: Call, guid: str) -> None:
+def delete(store: EntityStore, call: Call, guid: str) -> None:
     store.unlink(_active(store, guid))
 
 
-def _stored(store: Store, reference: Any) -> Entity:
-    found = resolve(store, an_object(reference, "each end"))
-    if isinstance(found, str):
-        raise not_found(found)
-    return found
+def _stored(store: EntityStore, reference: Any) -> StoredEntity:
+    target = resolve(store, an_object(reference, "each end"))
+    if isinstance(target, str):
+        raise not_found(target)
+    return target
 
 
-def _known(store: Store, guid: str) -> Link:
+def _known(store: EntityStore, guid: str) -> StoredLink:
     if guid not in store.links:
         raise atlas_error("404-00C", f"there is no relationship with the guid {guid}")
     return store.links[guid]
 
 
-def _active(store: Store, guid: str) -> Link:
+def _active(store: EntityStore, guid: str) -> StoredLink:
     link = _known(store, guid)
     if not link.is_active:
         raise atlas_error("404-00F", f"the relationship {guid} is already deleted")

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 from .calls import Json
-from .records import Entity, Link
-from .store import Store
+from .records import StoredEntity, StoredLink
+from .store import EntityStore
 from .values import ZEROS
 
 _AUTHOR = "ServiceAdmin"
 
 
-def full_entity(store: Store, entity: Entity, *, relationships: bool = True) -> Json:
+def full_entity(store: EntityStore, entity: StoredEntity, *, relationships: bool = True) -> Json:
     entity_type = store.schema.entity_types[entity.type_name]
     zeros = ZEROS if store.quirks.unset_numbers_read_as_zero else {}
     attributes = {
@@ -38,12 +38,12 @@ def full_entity(store: Store, entity: Entity, *, relationships: bool = True) -> 
     return shown | {key: value for key, value in extras.items() if value}
 
 
-def short_entity(store: Store, entity: Entity) -> Json:
+def short_entity(store: EntityStore, entity: StoredEntity) -> Json:
     kept = {name: entity.attributes.get(name) for name in ("qualifiedName", "name")}
     return _identity(store, entity) | {"attributes": kept}
 
 
-def header(store: Store, entity: Entity) -> Json:
+def header(store: EntityStore, entity: StoredEntity) -> Json:
     terms = [term for _, term in entity.live_links("meanings")]
     return _identity(store, entity) | {
         "attributes": entity.attributes,
@@ -55,7 +55,7 @@ def header(store: Store, entity: Entity) -> Json:
     }
 
 
-def classifications(entity: Entity) -> list[Json]:
+def classifications(entity: StoredEntity) -> list[Json]:
     owner = {"entityGuid": entity.guid, "entityStatus": _status(entity), "lastModifiedTS": "1"}
     return [
         {"typeName": name, **owner, **({"attributes": attributes} if attributes else {})}
@@ -63,7 +63,7 @@ def classifications(entity: Entity) -> list[Json]:
     ]
 
 
-def relationship(link: Link) -> Json:
+def relationship(link: StoredLink) -> Json:
     ends = {
         key: {"guid": end.guid, "typeName": end.type_name, "uniqueAttributes": _unique(end)}
         for key, end in (("end1", link.first), ("end2", link.second))
@@ -82,8 +82,8 @@ def relationship(link: Link) -> Json:
     }
 
 
-def mutations(store: Store, unchanged: Collection[Entity] = ()) -> Json:
-    """What the current call did. `unchanged` are those it sent as they were, and so does not report."""
+def mutations(store: EntityStore, unchanged: Collection[StoredEntity] = ()) -> Json:
+    """Reports what the current call did. It leaves out `unchanged`, the entities that were sent without a change."""
     changes = store.changes
     neighbours = {entity: None for entity in changes.neighbours if entity not in unchanged}
     updated = [entity for entity in changes.updated | neighbours if entity not in changes.created]
@@ -97,7 +97,7 @@ def mutations(store: Store, unchanged: Collection[Entity] = ()) -> Json:
     return {"mutatedEntities": mutated} if mutated else {}
 
 
-def _relationship_attributes(store: Store, entity: Entity) -> Json:
+def _relationship_attributes(store: EntityStore, entity: StoredEntity) -> Json:
     entity_type = store.schema.entity_types[entity.type_name]
     hidden = entity_type.legacy if store.quirks.inputs_only_under_attributes else ()
     shown: dict[str, Any] = {}
@@ -114,7 +114,7 @@ def _relationship_attributes(store: Store, entity: Entity) -> Json:
     return shown
 
 
-def _reference(store: Store, link: Link, entity: Entity) -> Json:
+def _reference(store: EntityStore, link: StoredLink, entity: StoredEntity) -> Json:
     """Recorded replies give no qualified name here, so a client has to read the other entity for it."""
     other = link.second if link.first is entity else link.first
     details: Json = {"typeName": link.end.relationship}
@@ -132,16 +132,16 @@ def _reference(store: Store, link: Link, entity: Entity) -> Json:
     }
 
 
-def _identity(store: Store, entity: Entity) -> Json:
+def _identity(store: EntityStore, entity: StoredEntity) -> Json:
     version = {} if store.quirks.is_atlas else {"lastModifiedTS": str(entity.revision)}
     return {"typeName": entity.type_name, "guid": entity.guid, "status": _status(entity), **version}
 
 
-def _collection(store: Store, entity: Entity) -> Json:
+def _collection(store: EntityStore, entity: StoredEntity) -> Json:
     return {} if store.quirks.is_atlas else {"collectionId": entity.collection}
 
 
-def _audit(record: Entity | Link) -> Json:
+def _audit(record: StoredEntity | StoredLink) -> Json:
     return {
         "createdBy": _AUTHOR,
         "updatedBy": _AUTHOR,
@@ -151,17 +151,17 @@ def _audit(record: Entity | Link) -> Json:
     }
 
 
-def _mutated(store: Store, entity: Entity) -> Json:
+def _mutated(store: EntityStore, entity: StoredEntity) -> Json:
     return _identity(store, entity) | {"attributes": _unique(entity)}
 
 
-def _unique(entity: Entity) -> Json:
+def _unique(entity: StoredEntity) -> Json:
     return {"qualifiedName": entity.qualified_name}
 
 
-def _display_text(entity: Entity) -> str:
+def _display_text(entity: StoredEntity) -> str:
     return str(entity.attributes.get("name") or entity.qualified_name)
 
 
-def _status(record: Entity | Link) -> str:
+def _status(record: StoredEntity | StoredLink) -> str:
     return "ACTIVE" if record.is_active else "DELETED"

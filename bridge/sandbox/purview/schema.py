@@ -11,7 +11,7 @@ _PRIMITIVES = {"string", "boolean", "date", *WHOLE_NUMBER_BITS, *FRACTIONS}
 
 
 @dataclass(frozen=True)
-class End:
+class RelationshipEnd:
     """A relationship type as seen from one of its ends, where it is the attribute `name`."""
 
     relationship: str
@@ -37,25 +37,25 @@ class End:
 @dataclass
 class EntityType:
     name: str
-    # Itself and everything it inherits from.
+    # The type itself and everything it inherits from.
     ancestry: set[str]
-    # Inherited ones included. Those that are also relationship ends are in `legacy` instead.
+    # Includes inherited attributes. Those that are also relationship ends are in `legacy` instead.
     attributes: dict[str, Json]
     legacy: list[str] = field(default_factory=list)
     # One name may serve several relationship types.
-    ends: dict[str, list[End]] = field(default_factory=dict)
+    ends: dict[str, list[RelationshipEnd]] = field(default_factory=dict)
 
-    def needs(self, end: End) -> bool:
+    def needs(self, end: RelationshipEnd) -> bool:
         return end.is_owned and end.name not in self.legacy
 
 
 class Schema:
-    """Never changed once built, so a refused set of definitions leaves nothing behind."""
+    """A schema never changes once it is built, so a refused set of definitions leaves nothing behind."""
 
     def __init__(self, definitions: dict[str, Json]) -> None:
         self.definitions = definitions
         self.entity_types: dict[str, EntityType] = {}
-        self.relationships: dict[str, tuple[End, End]] = {}
+        self.relationships: dict[str, tuple[RelationshipEnd, RelationshipEnd]] = {}
         self._ancestries: dict[str, list[str]] = {}
         for name, definition in definitions.items():
             if unknown := mentioned_types(definition) - definitions.keys():
@@ -76,10 +76,10 @@ class Schema:
         return self.entity_types[name]
 
     def definition(self, name: object, category: str) -> Json:
-        found = self.definitions.get(str(name))
-        if not found or found["category"] != category:
+        definition = self.definitions.get(str(name))
+        if not definition or definition["category"] != category:
             raise atlas_error("404-001", f"there is no {category.lower()} type named {name}")
-        return found
+        return definition
 
     def is_a(self, type_name: str, ancestor: str) -> bool:
         return ancestor in self.entity_types[type_name].ancestry
@@ -98,12 +98,12 @@ class Schema:
             raise atlas_error("400-002", f"{name} inherits from itself")
         if name not in self._ancestries:
             definition = self.definitions[name]
-            found = []
+            ancestors = []
             for parent in definition.get("superTypes", ()):
                 if self.definitions[parent]["category"] != definition["category"]:
                     raise atlas_error("400-003", f"{parent} cannot be a supertype of {name}")
-                found += self._ancestry(parent, (*descendants, name))
-            self._ancestries[name] = [*dict.fromkeys(found), name]
+                ancestors += self._ancestry(parent, (*descendants, name))
+            self._ancestries[name] = [*dict.fromkeys(ancestors), name]
         return self._ancestries[name]
 
     def _check_relationship(self, definition: Json) -> None:
@@ -128,7 +128,7 @@ class Schema:
                 raise atlas_error(code, f"{definition['name']}: {problem}")
 
     def _attach_ends(self) -> None:
-        declared_on: dict[str, list[End]] = {}
+        declared_on: dict[str, list[RelationshipEnd]] = {}
         for first, second in self.relationships.values():
             declared_on.setdefault(second.other_type, []).append(first)
             declared_on.setdefault(first.other_type, []).append(second)
@@ -150,7 +150,7 @@ def mentioned_types(definition: Json) -> set[str]:
 
 
 def element_types(type_name: str) -> list[str]:
-    """One for `array<T>`, two for `map<K,V>`, and none for any other type."""
+    """Returns T for `array<T>`, K and V for `map<K,V>`, and nothing for any other type."""
     match = re.fullmatch(r"array<(.+)>|map<([^,]+),(.+)>", type_name)
     return [part.strip() for part in match.groups() if part] if match else []
 
@@ -159,12 +159,12 @@ def _leaf_types(type_name: str) -> set[str]:
     return {leaf for element in element_types(type_name) for leaf in _leaf_types(element)} or {type_name}
 
 
-def _end(definition: Json, *, is_first: bool) -> End:
+def _end(definition: Json, *, is_first: bool) -> RelationshipEnd:
     near, far = definition["endDef1"], definition["endDef2"]
     if not is_first:
         near, far = far, near
     composition = definition["relationshipCategory"] == "COMPOSITION"
-    return End(
+    return RelationshipEnd(
         relationship=definition["name"],
         is_first=is_first,
         name=near["name"],

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .calls import Call, Json, a_list, an_object, invalid
-from .index import Document
+from .index import SearchDocument
 from .schema import Schema
-from .store import Store
+from .store import EntityStore
 
-Test = Callable[[Document], bool]
+Test = Callable[[SearchDocument], bool]
 
 _MAX_LIMIT = 1000
 _MAX_OFFSET = 100_000
@@ -26,7 +26,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def query(store: Store, call: Call) -> Json:
+def query(store: EntityStore, call: Call) -> Json:
     body = dict(an_object(call.body, "the body"))
     token = body.pop("continuationToken", None)
     body.pop("offset", None)
@@ -42,8 +42,8 @@ def query(store: Store, call: Call) -> Json:
     return reply
 
 
-def query_by_offset(store: Store, call: Call) -> Json:
-    """The form that the older API has."""
+def query_by_offset(store: EntityStore, call: Call) -> Json:
+    """Answers a search in the older API, which pages by offset."""
     body = an_object(call.body, "the body")
     offset, limit = _bounded(body, "offset", 0, 0, _MAX_OFFSET), _bounded(body, "limit", 50, 1, _MAX_LIMIT)
     return _page(store.schema, _matches(store, body), offset, limit)
@@ -70,7 +70,7 @@ def _bounded(body: Json, key: str, default: int, lowest: int, highest: int) -> i
     return value
 
 
-def _matches(store: Store, body: Json) -> list[Document]:
+def _matches(store: EntityStore, body: Json) -> list[SearchDocument]:
     index, schema = store.index, store.schema
     index.catch_up(store.quirks.search_lag_seconds)
     key = _fingerprint([body.get(part) for part in ("keywords", "filter", "orderby")])
@@ -95,7 +95,7 @@ def _matches(store: Store, body: Json) -> list[Document]:
     return matches
 
 
-def _sort(documents: list[Document], order: Any) -> None:
+def _sort(documents: list[SearchDocument], order: Any) -> None:
     fields = {order: "ASC"} if isinstance(order, str) else an_object(order, "orderby")
     for name, direction in fields.items():
         keys = {document.guid: _value(document, name) for document in documents}
@@ -106,12 +106,12 @@ def _sort_key(value: Any) -> tuple[float, str]:
     return (value, "") if isinstance(value, int | float) else (0, str(value or ""))
 
 
-def _text(document: Document) -> str:
+def _text(document: SearchDocument) -> str:
     names = ("qualifiedName", "name", "description", "userDescription")
     return " ".join(str(document.attributes.get(name, "")) for name in names).casefold()
 
 
-def _value(document: Document, name: str) -> Any:
+def _value(document: SearchDocument, name: str) -> Any:
     system = {"id": document.guid, "createTime": document.created, "updateTime": document.updated}
     return _folded(document.attributes.get(name, system.get(name)))
 
@@ -161,7 +161,7 @@ def _attribute_filter(name: str, comparison: str, wanted: Any) -> Test:
         raise invalid(f"unsupported comparison: {name} {comparison} {wanted}")
     compare, wanted = _OPERATORS[comparison], _folded(wanted)
 
-    def test(document: Document) -> bool:
+    def test(document: SearchDocument) -> bool:
         try:
             return compare(_value(document, name), wanted)
         except TypeError:
@@ -171,12 +171,12 @@ def _attribute_filter(name: str, comparison: str, wanted: Any) -> Test:
     return test
 
 
-def _page(schema: Schema, matches: list[Document], offset: int, limit: int) -> Json:
+def _page(schema: Schema, matches: list[SearchDocument], offset: int, limit: int) -> Json:
     hits = [_hit(schema, document) for document in matches[offset : offset + limit]]
     return {"@search.count": len(matches), "value": hits}
 
 
-def _hit(schema: Schema, document: Document) -> Json:
+def _hit(schema: Schema, document: SearchDocument) -> Json:
     service = schema.definitions.get(document.type_name, {}).get("serviceType")
     contacts = (document.contacts or {}).items()
     return {

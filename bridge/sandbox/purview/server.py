@@ -46,39 +46,39 @@ class HttpsServer:
             self._listener = _bind(self.port)
         self._listener.listen(socket.SOMAXCONN)
         self._listener.setblocking(False)
-        # Closing one half wakes the accepting thread at once; polling would make every stop wait.
-        alarm, bell = socket.socketpair()
-        thread = threading.Thread(target=self._accept, args=(bell,), name="purview-accept", daemon=True)
-        self._running = thread, alarm
+        # Closing one end of the pair wakes the accepting thread at once. Polling would make every stop wait.
+        stop_sender, stop_receiver = socket.socketpair()
+        thread = threading.Thread(target=self._accept, args=(stop_receiver,), name="purview-accept", daemon=True)
+        self._running = thread, stop_sender
         thread.start()
 
     def stop(self) -> None:
         if self._running:
-            thread, alarm = self._running
+            thread, stop_sender = self._running
             self._running = None
-            alarm.close()
+            stop_sender.close()
             thread.join()
         self._listener.close()
         with self._lock:
             threads = list(self._connections.values())
             for connection in self._connections:
-                # Below the TLS layer, which the connection's own thread may be using.
+                # This bypasses the TLS layer, which the connection's own thread may be using.
                 with suppress(OSError):
                     socket.socket.shutdown(connection, socket.SHUT_RDWR)
-        # One that is still inside OpenSSL when the interpreter exits can abort the process.
+        # A thread that is still inside OpenSSL when the interpreter exits can abort the process.
         deadline = time.monotonic() + 1
         for thread in set(threads) - {threading.current_thread()}:
             thread.join(max(0, deadline - time.monotonic()))
 
-    def _accept(self, bell: socket.socket) -> None:
-        with bell, selectors.DefaultSelector() as selector:
-            selector.register(bell, selectors.EVENT_READ)
+    def _accept(self, stop_receiver: socket.socket) -> None:
+        with stop_receiver, selectors.DefaultSelector() as selector:
+            selector.register(stop_receiver, selectors.EVENT_READ)
             selector.register(self._listener, selectors.EVENT_READ)
-            while all(key.fileobj is not bell for key, _ in selector.select()):
+            while all(key.fileobj is not stop_receiver for key, _ in selector.select()):
                 with suppress(OSError), self._listener.accept()[0] as plain:
                     plain.setblocking(True)
                     plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    # A client that never says hello must hold up only its own thread.
+                    # A client that never starts the TLS handshake must block only its own thread.
                     secure = self._context.wrap_socket(plain, server_side=True, do_handshake_on_connect=False)
                     thread = threading.Thread(target=self._serve, args=(secure,), name="purview", daemon=True)
                     with self._lock:

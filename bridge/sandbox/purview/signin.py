@@ -48,7 +48,7 @@ class Tenant:
         return scheme.lower() == "bearer" and self._expiries.get(token, 0) > time.time()
 
     def respond(self, request: Request, origin: str) -> Reply | None:
-        """None when the request is not about signing in."""
+        """Returns None if the request is not about signing in."""
         match = _PATH.fullmatch(request.target.partition("?")[0])
         if not match:
             return None

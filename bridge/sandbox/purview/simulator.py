@@ -1,4 +1,4 @@
-"""The simulator as its users see it, and the way of a request from the socket to a handler."""
+"""The simulator's interface for tests, and the code that takes a request from the socket to its handler."""
 
 import json
 import threading
@@ -18,7 +18,7 @@ from .routes import ACCOUNT, CURRENT_BASE, OLD_BASE, Route, find_route
 from .schema import Schema
 from .server import HOST, HttpsServer, Request
 from .signin import Tenant
-from .store import Store
+from .store import EntityStore
 from .tls import server_context
 
 Hook = Callable[[Call], Reply | None]
@@ -49,7 +49,7 @@ class PurviewSimulator:
         self._lock = threading.Lock()
         self.root_collection = "sandbox-purview"
         collections = Collections(self.root_collection, self.endpoint)
-        self._store = Store(Schema(_builtin_definitions(quirks)), collections, quirks)
+        self._store = EntityStore(Schema(_builtin_definitions(quirks)), collections, quirks)
         self.add_collection("Finance")
         self.collection_id = self.add_collection("Denodo")
 
@@ -83,7 +83,7 @@ class PurviewSimulator:
             store = self._store
             if builtin_types(quirks) != builtin_types(store.quirks):
                 old, new = _builtin_definitions(store.quirks), _builtin_definitions(quirks)
-                custom = {name: found for name, found in store.schema.definitions.items() if name not in old}
+                custom = {name: definition for name, definition in store.schema.definitions.items() if name not in old}
                 if used := (old.keys() - new.keys()) & store.types_in_use():
                     raise ValueError(f"{min(used)} cannot be taken away: it has instances")
                 try:

@@ -12,7 +12,7 @@ _ENTITIES = "/atlas/v2/entity"
 
 
 def upserted(call: Call) -> list[Json]:
-    """The entities that a call sends, if it is an upsert. A malformed body is the simulator's to refuse."""
+    """The entities that a call sends, if it is an upsert. A malformed body is left for the simulator to refuse."""
     if call.method != "POST" or not _UPSERT.fullmatch(call.path) or not isinstance(call.body, dict):
         return []
     many, referred = call.body.get("entities"), call.body.get("referredEntities")

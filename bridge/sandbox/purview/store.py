@@ -12,24 +12,24 @@ from .calls import Json, atlas_error, crash, invalid
 from .index import SearchIndex
 from .names import normalized
 from .quirks import Quirks
-from .records import Changes, Entity, Link
-from .schema import End, Schema
+from .records import CallEffects, StoredEntity, StoredLink
+from .schema import RelationshipEnd, Schema
 
 _ABSENT: Any = object()
 
 
-class Store:
+class EntityStore:
     def __init__(self, schema: Schema, collections: Collections, quirks: Quirks) -> None:
         self.schema = schema
         self.collections = collections
         self.quirks = quirks
-        self.entities: dict[str, Entity] = {}
-        self.links: dict[str, Link] = {}
+        self.entities: dict[str, StoredEntity] = {}
+        self.links: dict[str, StoredLink] = {}
         self.index = SearchIndex()
-        self.changes = Changes()
+        self.changes = CallEffects()
         # Keyed by the case-folded name, so that the quirk about case can be switched at any time.
-        self._named: dict[str, tuple[Entity, ...]] = {}
-        self._active_links: dict[tuple[str, Entity, Entity], Link] = {}
+        self._named: dict[str, tuple[StoredEntity, ...]] = {}
+        self._active_links: dict[tuple[str, StoredEntity, StoredEntity], StoredLink] = {}
         self._undo: list[tuple[Any, Any, Any]] = []
         self._serials = itertools.count()
         self._now = 0
@@ -48,24 +48,24 @@ class Store:
             self.index.submit(changes.created | changes.updated | changes.neighbours | changes.deleted)
             self.index.catch_up(self.quirks.search_lag_seconds)
         finally:
-            self._undo, self.changes = [], Changes()
+            self._undo, self.changes = [], CallEffects()
 
-    def _set(self, holder: Entity | Link | dict[Any, Any], key: Any, value: Any) -> None:
+    def _set(self, holder: StoredEntity | StoredLink | dict[Any, Any], key: Any, value: Any) -> None:
         """Every change goes through here, to be undone if the call fails."""
         old = holder.get(key, _ABSENT) if isinstance(holder, dict) else getattr(holder, key)
         self._undo.append((holder, key, old))
         _write(holder, key, value)
 
-    def active(self, guid: str) -> Entity | None:
+    def active(self, guid: str) -> StoredEntity | None:
         entity = self.entities.get(guid)
         return entity if entity and entity.is_active else None
 
-    def require(self, guid: str) -> Entity:
+    def require(self, guid: str) -> StoredEntity:
         if entity := self.active(guid):
             return entity
         raise atlas_error("404-005", f"there is no entity with the guid {guid}")
 
-    def named(self, type_name: str, name: str) -> Entity | None:
+    def named(self, type_name: str, name: str) -> StoredEntity | None:
         """The active entity of this type, or else of a subtype, that is stored under this name."""
         matches = [
             entity
@@ -75,8 +75,8 @@ class Store:
         ]
         return min(matches, key=lambda e: (e.type_name != type_name, e.qualified_name != name), default=None)
 
-    def look_up(self, type_name: str, name: str) -> Entity | None:
-        """As `named`, for a name that a client gives in a read or a reference."""
+    def look_up(self, type_name: str, name: str) -> StoredEntity | None:
+        """Like `named`, but for a name that a client gives in a read or a reference."""
         self.schema.entity_type(type_name)
         if self.quirks.lookups_are_normalized:
             return self.named(type_name, name) or self.named(type_name, normalized(type_name, name))
@@ -88,16 +88,16 @@ class Store:
             used.update([entity.type_name], entity.classifications or (), entity.business_attributes or ())
         return used
 
-    def create(self, type_name: str, attributes: Json, collection: str) -> Entity:
+    def create(self, type_name: str, attributes: Json, collection: str) -> StoredEntity:
         guid, serial = str(uuid.uuid4()), next(self._serials)
-        entity = Entity(guid, type_name, serial, attributes, collection, self._now, self._now)
+        entity = StoredEntity(guid, type_name, serial, attributes, collection, self._now, self._now)
         self._set(self.entities, guid, entity)
         self._claim_name(entity)
         self.changes.created[entity] = None
         self.changes.stamped.add(entity)
         return entity
 
-    def update(self, entity: Entity, **fields: Any) -> None:
+    def update(self, entity: StoredEntity, **fields: Any) -> None:
         renamed = "attributes" in fields and (fields["attributes"].get("qualifiedName", "") != entity.qualified_name)
         if renamed:
             self._release_name(entity)
@@ -108,21 +108,21 @@ class Store:
         self.changes.updated[entity] = None
         self._stamp(entity)
 
-    def move(self, entity: Entity, collection: str) -> None:
+    def move(self, entity: StoredEntity, collection: str) -> None:
         if entity.collection != collection:
             self.update(entity, collection=collection)
             if self.quirks.columns_follow_move:
                 for child in self.children(entity):
                     self.move(child, collection)
 
-    def children(self, entity: Entity) -> list[Entity]:
+    def children(self, entity: StoredEntity) -> list[StoredEntity]:
         """The active entities that this one owns directly."""
         ends = self.schema.entity_types[entity.type_name].ends
         owning = [name for name in entity.links if any(end.cascades for end in ends.get(name, ()))]
         links = (link for name in owning for link, _ in entity.live_links(name))
         return [link.second for link in links if link.end.cascades and link.first is entity]
 
-    def delete(self, entity: Entity) -> None:
+    def delete(self, entity: StoredEntity) -> None:
         if not entity.is_active:
             return
         children = self.children(entity)
@@ -141,15 +141,15 @@ class Store:
         if not soft:
             self._set(self.entities, entity.guid, _ABSENT)
 
-    def link_between(self, entity: Entity, end: End, other: Entity) -> Link | None:
+    def link_between(self, entity: StoredEntity, end: RelationshipEnd, other: StoredEntity) -> StoredLink | None:
         first, second = (entity, other) if end.is_first else (other, entity)
         return self._active_links.get((end.relationship, first, second))
 
-    def link(self, entity: Entity, end: End, other: Entity, attributes: Json) -> Link:
+    def link(self, entity: StoredEntity, end: RelationshipEnd, other: StoredEntity, attributes: Json) -> StoredLink:
         first, second = (entity, other) if end.is_first else (other, entity)
         forward = self.schema.relationships[end.relationship][0]
         guid, serial = str(uuid.uuid4()), next(self._serials)
-        link = Link(guid, serial, forward, first, second, attributes, self._now, self._now)
+        link = StoredLink(guid, serial, forward, first, second, attributes, self._now, self._now)
         self._set(self.links, guid, link)
         self._set(self._active_links, (end.relationship, first, second), link)
         self._set(first.links.setdefault(forward.name, {}), link, second)
@@ -157,14 +157,14 @@ class Store:
         self._notify_ends(link)
         return link
 
-    def update_link(self, link: Link, attributes: Json) -> None:
+    def update_link(self, link: StoredLink, attributes: Json) -> None:
         if link.attributes != attributes:
             self._set(link, "attributes", attributes)
             self._set(link, "revision", link.revision + 1)
             self._set(link, "updated", self._now)
             self._notify_ends(link)
 
-    def unlink(self, link: Link, *, quietly: bool = False) -> None:
+    def unlink(self, link: StoredLink, *, quietly: bool = False) -> None:
         if link.is_active:
             self._set(link, "is_active", False)
             self._set(self._active_links, (link.end.relationship, link.first, link.second), _ABSENT)
@@ -174,8 +174,8 @@ class Store:
             self._set(link.first.links[link.end.name], link, _ABSENT)
             self._set(link.second.links[link.end.other_name], link, _ABSENT)
 
-    def _notify_ends(self, link: Link, *, quietly: bool = False) -> None:
-        """`quietly` leaves them out of the reply."""
+    def _notify_ends(self, link: StoredLink, *, quietly: bool = False) -> None:
+        """Records that both ends of the link changed. With `quietly`, the reply does not list them."""
         for entity in (link.first, link.second):
             if entity.is_active:
                 if not quietly:
@@ -183,13 +183,13 @@ class Store:
                 if self.quirks.links_bump_neighbours:
                     self._stamp(entity)
 
-    def _stamp(self, entity: Entity) -> None:
+    def _stamp(self, entity: StoredEntity) -> None:
         if entity not in self.changes.stamped:
             self.changes.stamped.add(entity)
             self._set(entity, "revision", entity.revision + 1)
             self._set(entity, "updated", self._now)
 
-    def _claim_name(self, entity: Entity) -> None:
+    def _claim_name(self, entity: StoredEntity) -> None:
         # A type outside the Referenceable hierarchy has no qualified name.
         if not (name := entity.qualified_name):
             return
@@ -198,7 +198,7 @@ class Store:
             raise crash()
         self._set(self._named, name.casefold(), (*self._named.get(name.casefold(), ()), entity))
 
-    def _release_name(self, entity: Entity) -> None:
+    def _release_name(self, entity: StoredEntity) -> None:
         key = entity.qualified_name.casefold()
         others = tuple(other for other in self._named.get(key, ()) if other is not entity)
         self._set(self._named, key, others or _ABSENT)

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from .calls import Call, Json, atlas_error
 from .definitions import CATEGORIES, read_definitions, revised
-from .schema import End, EntityType, Schema, mentioned_types
-from .store import Store
+from .schema import EntityType, RelationshipEnd, Schema, mentioned_types
+from .store import EntityStore
 
 
-def get_one(store: Store, call: Call, kind: str, key: str, value: str) -> Json:
-    """`kind` is `type` for the general call."""
+def get_one(store: EntityStore, call: Call, kind: str, key: str, value: str) -> Json:
+    """`kind` is the category in the URL, or `type` for any category."""
     for definition in store.schema.definitions.values():
         if definition[key] == value:
             category = definition["category"].replace("_", "").lower()
@@ -18,16 +18,16 @@ def get_one(store: Store, call: Call, kind: str, key: str, value: str) -> Json:
     raise atlas_error("404-001", f"there is no type with the {key} {value}")
 
 
-def get_all(store: Store, call: Call) -> Json:
+def get_all(store: EntityStore, call: Call) -> Json:
     return _grouped(store.schema, _selected(store, call))
 
 
-def get_headers(store: Store, call: Call) -> list[Json]:
+def get_headers(store: EntityStore, call: Call) -> list[Json]:
     keys = ("guid", "name", "category", "serviceType")
-    return [{key: found[key] for key in keys if key in found} for found in _selected(store, call)]
+    return [{key: definition[key] for key in keys if key in definition} for definition in _selected(store, call)]
 
 
-def create(store: Store, call: Call) -> Json:
+def create(store: EntityStore, call: Call) -> Json:
     definitions = dict(store.schema.definitions)
     sent = read_definitions(call.body)
     for definition in sent:
@@ -38,7 +38,7 @@ def create(store: Store, call: Call) -> Json:
     return _grouped(store.schema, sent)
 
 
-def update(store: Store, call: Call) -> Json:
+def update(store: EntityStore, call: Call) -> Json:
     changed = {
         new["name"]: revised(store.schema.definition(new["name"], new["category"]), new)
         for new in read_definitions(call.body)
@@ -47,19 +47,22 @@ def update(store: Store, call: Call) -> Json:
     return _grouped(store.schema, changed.values())
 
 
-def delete_one(store: Store, call: Call, name: str) -> None:
+def delete_one(store: EntityStore, call: Call, name: str) -> None:
     _delete(store, {name})
 
 
-def delete_many(store: Store, call: Call) -> None:
+def delete_many(store: EntityStore, call: Call) -> None:
     _delete(store, {definition["name"] for definition in read_definitions(call.body)})
 
 
-def _delete(store: Store, names: set[str]) -> None:
+def _delete(store: EntityStore, names: set[str]) -> None:
     if unknown := names - store.schema.definitions.keys():
         raise atlas_error("404-001", f"there is no type with the name {min(unknown)}")
-    kept = {name: found for name, found in store.schema.definitions.items() if name not in names}
-    if ends := names & {one[end]["type"] for one in kept.values() for end in ("endDef1", "endDef2") if end in one}:
+    kept = {name: definition for name, definition in store.schema.definitions.items() if name not in names}
+    end_types = {
+        definition[end]["type"] for definition in kept.values() for end in ("endDef1", "endDef2") if end in definition
+    }
+    if ends := names & end_types:
         raise atlas_error("409-005", f"the type {min(ends)} is an end of a relationship")
     needed = store.types_in_use().union(*map(mentioned_types, kept.values()))
     if used := names & needed:
@@ -67,9 +70,9 @@ def _delete(store: Store, names: set[str]) -> None:
     store.schema = Schema(kept)
 
 
-def _selected(store: Store, call: Call) -> list[Json]:
+def _selected(store: EntityStore, call: Call) -> list[Json]:
     category = call.parameter("type").upper()
-    return [found for found in store.schema.definitions.values() if category in ("", found["category"])]
+    return [definition for definition in store.schema.definitions.values() if category in ("", definition["category"])]
 
 
 def _grouped(schema: Schema, definitions: Iterable[Json]) -> Json:
@@ -90,7 +93,7 @@ def _described(schema: Schema, definition: Json) -> Json:
     return described
 
 
-def _relationship_attribute(entity_type: EntityType, end: End) -> Json:
+def _relationship_attribute(entity_type: EntityType, end: RelationshipEnd) -> Json:
     return {
         "name": end.name,
         "typeName": f"array<{end.other_type}>" if end.is_set else end.other_type,

@@ -5,31 +5,31 @@ from typing import Any
 from . import render
 from .calls import Call, Json, a_list, an_object, atlas_error, crash, data_map_error, invalid
 from .curation import checked_labels, merged_business_attributes, read_classifications, read_contacts
-from .drafts import Draft, Reference, is_placeholder, not_found, read_draft, read_drafts
+from .drafts import EntityDraft, SentReference, is_placeholder, not_found, read_draft, read_drafts
 from .entities import addressed
-from .records import Entity
+from .records import StoredEntity
 from .relationships import link_attributes, wrong_ends
-from .schema import End
-from .store import Store
+from .schema import RelationshipEnd
+from .store import EntityStore
 from .values import MAX_ASSET_BYTES, MAX_VALUE_BYTES, check_size, default_value, same_value
 
 # The wanted members of one relationship attribute, each with the attributes sent for its link.
-Members = dict[tuple[End, Entity], Json]
+Members = dict[tuple[RelationshipEnd, StoredEntity], Json]
 
 
-def upsert_one(store: Store, call: Call, collection: str | None = None) -> Json:
+def upsert_one(store: EntityStore, call: Call, collection: str | None = None) -> Json:
     body = an_object(call.body, "the body")
     entity = an_object(body.get("entity"), "entity")
     return _upsert(store, call, collection, [entity] if entity else [], body.get("referredEntities"))
 
 
-def upsert_many(store: Store, call: Call, collection: str | None = None) -> Json:
+def upsert_many(store: EntityStore, call: Call, collection: str | None = None) -> Json:
     body = an_object(call.body, "the body")
     entities = a_list(body.get("entities"), "entities")
     return _upsert(store, call, collection, entities, body.get("referredEntities"))
 
 
-def update_partly(store: Store, call: Call, guid: str | None, type_name: str | None) -> Json:
+def update_partly(store: EntityStore, call: Call, guid: str | None, type_name: str | None) -> Json:
     """By guid the body is the value of the attribute `name`; by unique attribute it is part of an entity."""
     entity = addressed(store, call, guid, type_name)
     if guid:
@@ -43,7 +43,7 @@ def update_partly(store: Store, call: Call, guid: str | None, type_name: str | N
     return _Upsert(store, None, "ignore", partial=True).run([draft])
 
 
-def _upsert(store: Store, call: Call, collection: str | None, entities: list[Json], referred: Any) -> Json:
+def _upsert(store: EntityStore, call: Call, collection: str | None, entities: list[Json], referred: Any) -> Json:
     if not entities:
         raise invalid("there are no entities to create or update")
     behavior = call.parameter("businessAttributeUpdateBehavior", "ignore")
@@ -62,18 +62,18 @@ def _upsert(store: Store, call: Call, collection: str | None, entities: list[Jso
 
 
 class _Upsert:
-    def __init__(self, store: Store, collection: str | None, behavior: str, *, partial: bool = False) -> None:
+    def __init__(self, store: EntityStore, collection: str | None, behavior: str, *, partial: bool = False) -> None:
         self._store = store
         self._collection = collection
         self._behavior = behavior
         self._partial = partial
-        self._placeholders: dict[str, Entity] = {}
+        self._placeholders: dict[str, StoredEntity] = {}
         # Children that a parent's list left out, each with the name of its attribute for that parent.
-        self._dropped: list[tuple[Entity, str]] = []
+        self._dropped: list[tuple[StoredEntity, str]] = []
 
-    def run(self, drafts: list[Draft]) -> Json:
+    def run(self, drafts: list[EntityDraft]) -> Json:
         store = self._store
-        # An update of a softly deleted entity is skipped without a word.
+        # An update of a soft-deleted entity is skipped silently.
         drafts = [draft for draft in drafts if draft.guid not in store.entities or store.active(draft.guid)]
         entities = [self._match(draft) for draft in drafts]
         work = [(draft, entity, self._members(draft)) for draft, entity in zip(drafts, entities, strict=True)]
@@ -91,7 +91,7 @@ class _Upsert:
             reply["guidAssignments"] = {guid: entity.guid for guid, entity in self._placeholders.items()}
         return reply
 
-    def _match(self, draft: Draft) -> Entity:
+    def _match(self, draft: EntityDraft) -> StoredEntity:
         """The entity that a draft stands for, created bare if there is none."""
         store = self._store
         if is_placeholder(draft.guid):
@@ -116,13 +116,13 @@ class _Upsert:
             raise invalid(f"the placeholder {draft.guid} stands for two different entities")
         return entity
 
-    def _members(self, draft: Draft) -> dict[str, Members]:
+    def _members(self, draft: EntityDraft) -> dict[str, Members]:
         return {
             name: {self._member(draft.type.ends[name], item): item.attributes for item in references}
             for name, references in draft.references.items()
         }
 
-    def _member(self, ends: list[End], reference: Reference) -> tuple[End, Entity]:
+    def _member(self, ends: list[RelationshipEnd], reference: SentReference) -> tuple[RelationshipEnd, StoredEntity]:
         target = reference.target
         if isinstance(target, str):
             if target not in self._placeholders:
@@ -134,31 +134,31 @@ class _Upsert:
                 return end, target
         raise wrong_ends(self._store.schema, candidates[0].relationship)
 
-    def _differs(self, draft: Draft, entity: Entity, wanted: dict[str, Members]) -> bool:
+    def _differs(self, draft: EntityDraft, entity: StoredEntity, wanted: dict[str, Members]) -> bool:
         return (
             entity in self._store.changes.created
             or (self._collection or entity.collection) != entity.collection
             or bool(self._new_fields(draft, entity))
             or any(
-                draft.attributes.get(name, "") is None and "defaultValue" in one
-                for name, one in draft.type.attributes.items()
+                draft.attributes.get(name, "") is None and "defaultValue" in attribute
+                for name, attribute in draft.type.attributes.items()
             )
             or any(item.is_inexact for references in draft.references.values() for item in references)
             or any(self._links_differ(entity, name, members) for name, members in wanted.items())
         )
 
-    def _links_differ(self, entity: Entity, name: str, members: Members) -> bool:
+    def _links_differ(self, entity: StoredEntity, name: str, members: Members) -> bool:
         for (end, other), sent in members.items():
             link = self._store.link_between(entity, end, other)
             if not link:
                 return True
             if link_attributes(self._store.schema, end.relationship, link.attributes, sent) != link.attributes:
                 return True
-        # Softly removed members count, so such a set never again compares as equal.
+        # Soft-deleted members count, so such a set never again compares as equal.
         ends = self._store.schema.entity_types[entity.type_name].ends[name]
         return len(entity.links.get(name, ()) if ends[0].is_set else entity.live_links(name)) != len(members)
 
-    def _new_fields(self, draft: Draft, entity: Entity) -> Json:
+    def _new_fields(self, draft: EntityDraft, entity: StoredEntity) -> Json:
         """The fields of the stored entity that the draft changes, with their new values."""
         store, sent = self._store, draft.sent
         is_new = entity in store.changes.created
@@ -172,8 +172,8 @@ class _Upsert:
             fields["labels"] = checked_labels(a_list(sent["labels"], "labels", str))
         if is_new and sent.get("classifications"):
             if any(
-                one.get("typeName") not in store.schema.definitions
-                for one in a_list(sent["classifications"], "classifications")
+                classification.get("typeName") not in store.schema.definitions
+                for classification in a_list(sent["classifications"], "classifications")
             ):
                 raise crash()
             fields["classifications"] = read_classifications(store.schema, sent["classifications"])
@@ -184,7 +184,7 @@ class _Upsert:
             )
         return {name: value for name, value in fields.items() if value != getattr(entity, name)}
 
-    def _new_attributes(self, draft: Draft, entity: Entity, is_new: bool) -> Json:
+    def _new_attributes(self, draft: EntityDraft, entity: StoredEntity, is_new: bool) -> Json:
         schema, quirks = self._store.schema, self._store.quirks
         sent = draft.attributes if quirks.null_clears else _without_nulls(draft.attributes)
         if not (is_new or self._partial or quirks.omitted_attributes_survive):
@@ -198,7 +198,7 @@ class _Upsert:
                 attributes[name] = value
         return _without_nulls(attributes)
 
-    def _apply(self, draft: Draft, entity: Entity, wanted: dict[str, Members]) -> None:
+    def _apply(self, draft: EntityDraft, entity: StoredEntity, wanted: dict[str, Members]) -> None:
         self._store.update(entity, **self._new_fields(draft, entity))
         whole = [entity.attributes, entity.custom_attributes, entity.business_attributes]
         check_size(whole, MAX_ASSET_BYTES, entity.qualified_name)
@@ -207,7 +207,7 @@ class _Upsert:
         for name, members in wanted.items():
             self._replace_links(entity, name, members)
 
-    def _replace_links(self, entity: Entity, name: str, members: Members) -> None:
+    def _replace_links(self, entity: StoredEntity, name: str, members: Members) -> None:
         store = self._store
         kept = {store.link_between(entity, end, other) for end, other in members}
         for old, other in entity.live_links(name):

@@ -22,7 +22,7 @@ def check_size(value: Any, limit: int, what: str) -> None:
 
 
 def read_attributes(schema: Schema, declared: dict[str, Json], sent: Json, owner: str) -> Json:
-    """The sent values in their declared types. Nulls stay, and unknown names are dropped without a word."""
+    """The sent values in their declared types. Nulls stay, and unknown names are dropped silently."""
     values = {}
     for name, value in sent.items():
         if name not in declared:

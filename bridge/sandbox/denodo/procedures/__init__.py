@@ -13,5 +13,5 @@ _PROCEDURES = [
 
 
 def available_procedures(version: int) -> dict[str, Procedure]:
-    """By lower-case name."""
+    """Returns the procedures that this version of Denodo has, by lower-case name."""
     return {procedure.name.lower(): procedure for procedure in _PROCEDURES if procedure.since <= version}

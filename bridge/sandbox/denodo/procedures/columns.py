@@ -6,8 +6,8 @@ from typing import NamedTuple
 from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.estate import View, ViewRef
 from bridge.sandbox.denodo.privileges import Level
-from bridge.sandbox.denodo.procedure import Call, Procedure
-from bridge.sandbox.denodo.results import Field, Row, Type, booleans, integers, texts
+from bridge.sandbox.denodo.procedure import Procedure, ProcedureCall
+from bridge.sandbox.denodo.results import ResultField, ResultType, Row, booleans, integers, texts
 
 
 class _SqlType(NamedTuple):
@@ -44,12 +44,12 @@ def _sql_type(vdp_type: str) -> _SqlType:
     return _SQL_TYPES.get(vdp_type) or (_ARRAY if "array" in vdp_type.lower() else _STRUCT)
 
 
-def _matching_views(call: Call) -> Iterator[View]:
+def _matching_views(call: ProcedureCall) -> Iterator[View]:
     databases = call.context.visible_databases(call.text("input_database_name"))
     return call.visible_views(databases, call.like("input_view_name"))
 
 
-def _get_view_columns(call: Call) -> Iterator[Row]:
+def _get_view_columns(call: ProcedureCall) -> Iterator[Row]:
     quirks, privileges = call.context.quirks, call.context.privileges
     for view in _matching_views(call):
         if not (quirks.view_grant_shows_columns or privileges.has(Level.METADATA, view.database)):
@@ -62,7 +62,7 @@ def _get_view_columns(call: Call) -> Iterator[Row]:
             )
 
 
-def _get_view_tags(call: Call) -> Iterator[Row]:
+def _get_view_tags(call: ProcedureCall) -> Iterator[Row]:
     call.context.check_tags()
     columns = call.like("input_column_name")
     for view in _matching_views(call):
@@ -73,7 +73,7 @@ def _get_view_tags(call: Call) -> Iterator[Row]:
                 yield view.database, view.name, column.name, tag
 
 
-def _jdbc_base_view(call: Call) -> View:
+def _jdbc_base_view(call: ProcedureCall) -> View:
     ref = ViewRef(str(call.inputs["input_database_name"]), str(call.inputs["input_view_name"]))
     view = call.context.estate.view(ref)
     if view is None:
@@ -90,12 +90,12 @@ def _source(view: View) -> Row:
     return (view.name, None, None, None, view.source.sql) if view.source.sql else (view.name, *view.source)
 
 
-def _get_source_table(call: Call) -> Iterator[Row]:
+def _get_source_table(call: ProcedureCall) -> Iterator[Row]:
     view = _jdbc_base_view(call)
     yield view.database, view.name, "BASE", *_source(view), False, None, None
 
 
-def _get_source_columns(call: Call) -> Iterator[Row]:
+def _get_source_columns(call: ProcedureCall) -> Iterator[Row]:
     view = _jdbc_base_view(call)
     for column in view.columns.values():
         sql_type = _sql_type(column.type)
@@ -123,7 +123,7 @@ PROCEDURES = [
     Procedure(
         "GET_VIEW_TAGS",
         _get_view_tags,
-        inputs=[*texts(*_VIEW_INPUTS, "input_column_name"), Field("input_tag_names", Type.ARRAY)],
+        inputs=[*texts(*_VIEW_INPUTS, "input_column_name"), ResultField("input_tag_names", ResultType.ARRAY)],
         outputs=texts("database_name", "view_name", "column_name", "tag_name"),
         since=9,
     ),
@@ -146,7 +146,7 @@ PROCEDURES = [
         mandatory=_VIEW_INPUTS,
         outputs=[
             *texts("database_name", "view_name"),
-            Field("column_name", label_in_7="columns_name"),
+            ResultField("column_name", label_in_7="columns_name"),
             *integers("column_depth"),
             *_SOURCE,
             *texts("source_column_name", "source_column_type_name"),

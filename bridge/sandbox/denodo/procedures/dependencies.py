@@ -7,25 +7,25 @@ from collections.abc import Iterable
 
 from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.estate import View
-from bridge.sandbox.denodo.lineage import Lineage, Node, Step
-from bridge.sandbox.denodo.procedure import Call, Procedure
+from bridge.sandbox.denodo.lineage import DependencyGraph, DependencyNode, DependencyStep
+from bridge.sandbox.denodo.procedure import Procedure, ProcedureCall
 from bridge.sandbox.denodo.results import Row, booleans, integers, texts
 
 # A real server does not say which name it could not find.
 _FAILURE = "Error executing the stored procedure"
 # Stacked diamonds double the paths at each level. Fail before memory runs out.
-_MOST_ROWS = 5_000_000
+_MAX_ROWS = 5_000_000
 
 _calls = itertools.count()
 
 
-def _view_dependencies(call: Call) -> list[Row]:
-    lineage = Lineage(call.context)
+def _view_dependencies(call: ProcedureCall) -> list[Row]:
+    lineage = DependencyGraph(call.context)
     return _RowWriter(call).rows(lineage.step(view) for view in _asked_views(call))
 
 
-def _column_dependencies(call: Call) -> list[Row]:
-    lineage, name = Lineage(call.context), call.text("input_column_name")
+def _column_dependencies(call: ProcedureCall) -> list[Row]:
+    lineage, name = DependencyGraph(call.context), call.text("input_column_name")
     roots = []
     for view in _asked_views(call):
         if name is not None and name not in view.columns:
@@ -34,7 +34,7 @@ def _column_dependencies(call: Call) -> list[Row]:
     return _RowWriter(call).rows(roots)
 
 
-def _asked_views(call: Call) -> list[View]:
+def _asked_views(call: ProcedureCall) -> list[View]:
     """A name that matches nothing exactly is an error, while a hidden view just has no rows."""
     context = call.context
     database_name, name = call.text("input_view_database_name"), call.text("input_view_name")
@@ -52,31 +52,31 @@ def _asked_views(call: Call) -> list[View]:
 
 
 class _RowWriter:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProcedureCall) -> None:
         self._quirks = call.context.quirks
         self._only_direct = call.wanted.get("depth") == 1
-        # Each call numbers its nodes afresh, so a client that stores identifiers is found out.
+        # Each call numbers its nodes afresh, so a client that relies on stored identifiers fails.
         first = 1 + 7 * (next(_calls) % 1000)
-        self._identifiers: dict[Node, int] = defaultdict(itertools.count(first).__next__)
-        self._own_rows: dict[Step, list[Row]] = {}
+        self._identifiers: dict[DependencyNode, int] = defaultdict(itertools.count(first).__next__)
+        self._own_rows: dict[DependencyStep, list[Row]] = {}
 
-    def rows(self, roots: Iterable[Step]) -> list[Row]:
-        """Each root's rows and, once for every path to it, those of each view beneath."""
+    def rows(self, roots: Iterable[DependencyStep]) -> list[Row]:
+        """Returns each root's rows, and the rows of each view beneath it, repeated for every path to that view."""
         rows: list[Row] = []
         for root in roots:
             for step, _ in [(root, 0), *self._beneath(root, only_direct=False)]:
                 if step not in self._own_rows:
-                    found = self._beneath(step, only_direct=self._only_direct)
-                    self._own_rows[step] = [self._row(step, lower, depth) for lower, depth in found]
+                    path_ends = self._beneath(step, only_direct=self._only_direct)
+                    self._own_rows[step] = [self._row(step, lower, depth) for lower, depth in path_ends]
                 rows += self._own_rows[step]
                 _check_size(len(rows))
         # No order is promised. The seed is fixed so that a failure can be repeated.
         random.Random(0).shuffle(rows)
         return rows
 
-    def _beneath(self, top: Step, *, only_direct: bool) -> list[tuple[Step, int]]:
+    def _beneath(self, top: DependencyStep, *, only_direct: bool) -> list[tuple[DependencyStep, int]]:
         """The end and the depth of every path from `top`. A cycle is followed until it closes."""
-        found = []
+        path_ends = []
         path = {top}
         stack = [(top, iter(top.inputs), 1)]
         while stack:
@@ -86,15 +86,15 @@ class _RowWriter:
                 path.remove(step)
                 stack.pop()
                 continue
-            found.append((lower, depth))
+            path_ends.append((lower, depth))
             is_hop = self._quirks.private_views_count_in_depth or not lower.node.private
             if not (only_direct and is_hop) and lower.inputs and lower not in path:
-                _check_size(len(found))
+                _check_size(len(path_ends))
                 path.add(lower)
                 stack.append((lower, iter(lower.inputs), depth + is_hop))
-        return found
+        return path_ends
 
-    def _row(self, step: Step, lower: Step, depth: int) -> Row:
+    def _row(self, step: DependencyStep, lower: DependencyStep, depth: int) -> Row:
         view, dependency = step.node, lower.node
         database = dependency.database if self._quirks.dependency_database_is_own else view.database
         identifier = self._identifiers[dependency] if dependency.name else None
@@ -112,8 +112,8 @@ class _RowWriter:
 
 
 def _check_size(rows: int) -> None:
-    if rows > _MOST_ROWS:
-        raise VqlError(f"The result would have more than {_MOST_ROWS:,} rows")
+    if rows > _MAX_ROWS:
+        raise VqlError(f"The result would have more than {_MAX_ROWS:,} rows")
 
 
 _VIEW_INPUTS = ("input_view_database_name", "input_view_name")

@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from bridge.sandbox.denodo.errors import VqlError
-from bridge.sandbox.denodo.estate import VIEW_KINDS, Database, Element
+from bridge.sandbox.denodo.estate import VIEW_KINDS, Database, EstateElement
 from bridge.sandbox.denodo.privileges import Level
-from bridge.sandbox.denodo.procedure import Call, Procedure
+from bridge.sandbox.denodo.procedure import Procedure, ProcedureCall
 from bridge.sandbox.denodo.results import Row, booleans, integers, texts, timestamps
 
 _AUTHOR = "admin"
@@ -38,13 +38,13 @@ _DATABASE_SETTINGS = {
 }
 
 
-def _get_databases(call: Call) -> Iterator[Row]:
+def _get_databases(call: ProcedureCall) -> Iterator[Row]:
     settings: Row = (*_DATABASE_SETTINGS.values(), *[True] * len(_DATABASE_SETTINGS))
     for database in call.context.visible_databases():
         yield database.name, database.description, *settings
 
 
-def _get_elements(call: Call) -> Iterator[Row]:
+def _get_elements(call: ProcedureCall) -> Iterator[Row]:
     asked = call.text("input_type")
     if asked is not None and asked.lower() not in _ELEMENT_TYPES:
         raise VqlError(f"'{asked}' is not a valid input_type")
@@ -58,7 +58,7 @@ def _get_elements(call: Call) -> Iterator[Row]:
                 yield *identity, *_history(element), element.description, element.folder, base_view_type
 
 
-def _elements(call: Call, database: Database) -> Iterator[tuple[Element, str, str, str | None]]:
+def _elements(call: ProcedureCall, database: Database) -> Iterator[tuple[EstateElement, str, str, str | None]]:
     """Each visible element with its type, subtype and base_view_type."""
     estate, privileges = call.context.estate, call.context.privileges
     sees_all = privileges.has(Level.METADATA, database.name)
@@ -70,7 +70,7 @@ def _elements(call: Call, database: Database) -> Iterator[tuple[Element, str, st
     for view in call.visible_views([database]):
         wrapper_kind = estate.wrapper_kind(view)
         if sees_all and wrapper_kind:
-            # A wrapper has its base view's name, which trips a client that ignores `type`.
+            # A wrapper has its base view's name, which misleads a client that ignores `type`.
             yield view, "wrapper", wrapper_kind, None
         yield view, "view", view.kind, wrapper_kind
     for association in estate.associations:
@@ -79,7 +79,7 @@ def _elements(call: Call, database: Database) -> Iterator[tuple[Element, str, st
             yield association, "association", "", None
 
 
-def _folders(database: Database) -> Iterator[Element]:
+def _folders(database: Database) -> Iterator[EstateElement]:
     contents = [*database.datasources.values(), *database.views.values(), *database.associations.values()]
     dates: dict[PurePosixPath, datetime] = {}
     for folder, created in {element.folder: element.created for element in contents}.items():
@@ -87,7 +87,7 @@ def _folders(database: Database) -> Iterator[Element]:
             dates.setdefault(path, created)
     for path, created in dates.items():
         if path.name:
-            yield Element(
+            yield EstateElement(
                 database=database.name,
                 name=path.name,
                 folder=str(path.parent),
@@ -97,7 +97,7 @@ def _folders(database: Database) -> Iterator[Element]:
             )
 
 
-def _get_views(call: Call) -> Iterator[Row]:
+def _get_views(call: ProcedureCall) -> Iterator[Row]:
     swap_active = cache_status = 0
     if call.inputs.get("input_swap_active") or call.inputs.get("input_cache_status"):
         return
@@ -112,11 +112,11 @@ def _get_views(call: Call) -> Iterator[Row]:
             yield view.database, view.name, "view", *_history(view), view.description, *state
 
 
-def _history(element: Element) -> Row:
+def _history(element: EstateElement) -> Row:
     return _AUTHOR, _AUTHOR, element.created, element.modified
 
 
-def _element_filter(call: Call) -> Callable[[Element], bool]:
+def _element_filter(call: ProcedureCall) -> Callable[[EstateElement], bool]:
     """Applies the inputs on authors, dates and description."""
     authors = call.like("input_user_creator"), call.like("input_last_user_modifier")
     by_author = all(pattern is None or pattern.matches(_AUTHOR) for pattern in authors)
@@ -130,7 +130,7 @@ def _element_filter(call: Call) -> Callable[[Element], bool]:
     )
 
 
-def _period(call: Call, date: str) -> tuple[datetime, datetime]:
+def _period(call: ProcedureCall, date: str) -> tuple[datetime, datetime]:
     start, end = call.inputs.get(f"input_init_{date}"), call.inputs.get(f"input_end_{date}")
     return (
         start if isinstance(start, datetime) else datetime.min,

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.estate import AssociationEnd
 from bridge.sandbox.denodo.privileges import Level
-from bridge.sandbox.denodo.procedure import Call, Procedure
+from bridge.sandbox.denodo.procedure import Procedure, ProcedureCall
 from bridge.sandbox.denodo.results import Row, booleans, texts
 
 
-def _get_primary_keys(call: Call) -> Iterator[Row]:
+def _get_primary_keys(call: ProcedureCall) -> Iterator[Row]:
     name = call.text("input_view_name")
     for database in call.context.required_databases(call.text("input_database_name")):
         for view in database.views.values() if name is None else [database.views.get(name)]:
@@ -18,7 +18,7 @@ def _get_primary_keys(call: Call) -> Iterator[Row]:
                     yield database.name, view.name, column, "PRIMARY"
 
 
-def _get_foreign_keys(call: Call) -> Iterator[Row]:
+def _get_foreign_keys(call: ProcedureCall) -> Iterator[Row]:
     context, name = call.context, call.text("input_view_name")
     databases = {database.name for database in context.required_databases(call.text("input_database_name"))}
     for association in context.estate.associations:
@@ -32,7 +32,7 @@ def _get_foreign_keys(call: Call) -> Iterator[Row]:
                 yield *primary, primary_column, "PRIMARY", *foreign, foreign_column, association.name
 
 
-def _get_associations(call: Call) -> Iterator[Row]:
+def _get_associations(call: ProcedureCall) -> Iterator[Row]:
     input_type = str(call.inputs["input_type"]).lower()
     if input_type == "webservices":
         return

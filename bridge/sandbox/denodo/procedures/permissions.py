@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.privileges import Level
-from bridge.sandbox.denodo.procedure import Call, Procedure
-from bridge.sandbox.denodo.results import Field, Row, booleans, texts
+from bridge.sandbox.denodo.procedure import Procedure, ProcedureCall
+from bridge.sandbox.denodo.results import ResultField, Row, booleans, texts
 
 # No grant gives WRITE or CREATE alone, so those go with administration.
 _DATABASE_RIGHTS = {
@@ -23,7 +23,7 @@ _ELEMENT_RIGHTS = {
 }
 
 
-def _get_permissions(call: Call) -> Iterator[Row]:
+def _get_permissions(call: ProcedureCall) -> Iterator[Row]:
     context, user = call.context, call.text("input_user_name")
     privileges = context.privileges
     if user != context.session.user:
@@ -58,7 +58,7 @@ PROCEDURES = [
             *texts("username"),
             *booleans("globaladmin"),
             *texts("dbname"),
-            Field("elementname", keeps_null=True),
+            ResultField("elementname", keeps_null=True),
             *texts("elementype"),  # the manual's spelling
             *booleans(*_DATABASE_RIGHTS, *_ELEMENT_RIGHTS),
         ],
