@@ -35,6 +35,11 @@ class EstateFile:
                 raise EstateFileError(f"The estate file {self._path} is malformed: {error}") from None
             return self.last_good
 
+    def copy_dates_from(self, source: "EstateFile") -> None:
+        """Takes the source's estate as the previous one, so that equal elements get its dates."""
+        with self._lock:
+            self.last_good, self._content, self._signature = source.last_good, source._content, ()
+
     def _refresh(self) -> None:
         status = self._path.stat()
         signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -78,6 +78,10 @@ class DenodoSimulator:
         if listener:
             listener.close()
 
+    def copy_dates_from(self, source: "DenodoSimulator") -> None:
+        """Gives each element the dates that it has in the source, as if both were one server."""
+        self._file.copy_dates_from(source._file)
+
     def __enter__(self) -> Self:
         return self.start()
 

@@ -96,6 +96,11 @@ class PurviewSimulator:
         with self._lock:
             return self._store.collections.add(friendly_name)
 
+    def copy_from(self, source: "PurviewSimulator") -> None:
+        """Replace the types and the entities with another simulator's, which must be in its root collection."""
+        with self._lock, source._lock:
+            self._store.copy_from(source._store)
+
     def trust_certificate(self, pem: bytes) -> None:
         """Let the application sign in with assertions signed by this certificate's key."""
         self._tenant.trust_certificate(pem)

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from .account import Collections
@@ -33,6 +34,31 @@ class EntityStore:
         self._undo: list[tuple[Any, Any, Any]] = []
         self._serials = itertools.count()
         self._now = 0
+
+    def copy_from(self, source: "Store") -> None:
+        """Replaces the types and the content. The stores share only values that are never edited."""
+        entities = {entity: replace(entity) for entity in source.entities.values()}
+        links = {
+            link: replace(link, first=entities[link.first], second=entities[link.second])
+            for link in source.links.values()
+        }
+        for original, entity in entities.items():
+            entity.links = {
+                attribute: {links[link]: entities[other] for link, other in linked.items()}
+                for attribute, linked in original.links.items()
+            }
+        self.schema = source.schema
+        self.entities = {entity.guid: entity for entity in entities.values()}
+        self.links = {link.guid: link for link in links.values()}
+        self._named = {name: tuple(entities[entity] for entity in named) for name, named in source._named.items()}
+        self._active_links = {
+            (relationship, entities[first], entities[second]): links[link]
+            for (relationship, first, second), link in source._active_links.items()
+        }
+        self._serials = itertools.count(next(source._serials))
+        self.index = SearchIndex()
+        self.index.submit(self.entities.values())
+        self.index.catch_up(0)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
