@@ -15,6 +15,7 @@ from tests.support.service import serving
 from tests.support.world import command, view_name
 
 MANUALS_REQUEST = {"databases": ["sales"], "forceDeletion": "true"}
+NO_TOKEN = {"Authorization": None}
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_with_no_token_set_the_service_makes_one_that_the_script_finds(synced):
     synced.save()
     token_file = installed.home / "conf/var/api-token"
     with installed.serving():
-        refused = installed.post(json=MANUALS_REQUEST)
+        refused = installed.post(json=MANUALS_REQUEST, headers=NO_TOKEN)
         assert (refused.status_code, view_name("sales", "snapshot") in synced.entities()) == (401, True)
         assert all(words in refused.text for words in ("Bearer", "api-token", "server.allow-unauthenticated=true"))
         page = requests.get(f"{installed.url}/console/runs", verify=installed.certificate, timeout=90)
@@ -45,7 +46,7 @@ def test_one_setting_gives_the_manuals_open_endpoint(world):
     installed = Installation(world)
     installed.configure("server.allow-unauthenticated=true")
     with installed.serving():
-        assert installed.post(json=MANUALS_REQUEST).json()["views"]["created"] == 10
+        assert installed.post(json=MANUALS_REQUEST, headers=NO_TOKEN).json()["views"]["created"] == 10
         assert installed.script(SYNC, "conf/input.json").returncode == 0
 
 
