@@ -35,7 +35,7 @@ class EntityStore:
         self._serials = itertools.count()
         self._now = 0
 
-    def copy_from(self, source: "Store") -> None:
+    def copy_from(self, source: "EntityStore") -> None:
         """Replaces the types and the content. The stores share only values that are never edited."""
         entities = {entity: replace(entity) for entity in source.entities.values()}
         links = {
