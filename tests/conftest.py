@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+from contextlib import contextmanager
 
 import pytest
 from hypothesis import settings
@@ -35,19 +36,35 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@contextmanager
+def new_world(folder, concurrency):
+    (folder / "estate.json").write_text(json.dumps(AWKWARD))
+    with DenodoSimulator(folder / "estate.json") as denodo, PurviewSimulator(folder) as purview:
+        yield World(folder, denodo, purview, concurrency)
+
+
 @pytest.fixture
 def world(tmp_path, monkeypatch, request):
     """The awkward estate and an empty catalog."""
-    concurrency = None if request.node.get_closest_marker("default_concurrency") else SMALL_CONCURRENCY
     monkeypatch.setenv("NO_PROXY", "*")
-    (tmp_path / "estate.json").write_text(json.dumps(AWKWARD))
-    with DenodoSimulator(tmp_path / "estate.json") as denodo, PurviewSimulator(tmp_path) as purview:
-        yield World(tmp_path, denodo, purview, concurrency)
+    concurrency = None if request.node.get_closest_marker("default_concurrency") else SMALL_CONCURRENCY
+    with new_world(tmp_path, concurrency) as world:
+        yield world
+
+
+@pytest.fixture(scope="session")
+def first_sync(tmp_path_factory):
+    """A stopped world after one sync of the awkward estate. Tests copy it, and never change it."""
+    with pytest.MonkeyPatch.context() as patch, new_world(tmp_path_factory.mktemp("first-sync"), None) as world:
+        patch.setenv("NO_PROXY", "*")
+        world.sync()
+    return world
 
 
 @pytest.fixture
-def synced(world):
-    world.sync()
+def synced(world, first_sync):
+    """A world in step with the awkward estate. Its simulators have not yet recorded any call or query."""
+    world.copy_from(first_sync)
     return world
 
 

@@ -36,7 +36,7 @@ def empty_the_catalog(world):
 
 @pytest.mark.parametrize("moment", ["before_call", "after_call"])
 @pytest.mark.parametrize("story", ["first sync", "changes", "move"])
-def test_a_sync_cut_off_at_each_write_converges(world, story, moment):
+def test_a_sync_cut_off_at_each_write_converges(world, first_sync, story, moment):
     world.overrides = {"purview.batch-size": "9", "purview.max-attempts": "1"}
     original = world.estate
     request = {"forceDeletion": True} | ({"collectionId": "Finance", "moveAssets": True} if story == "move" else {})
@@ -44,10 +44,11 @@ def test_a_sync_cut_off_at_each_write_converges(world, story, moment):
         request["dropDatabases"] = ["empty"]
 
     def set_the_scene():
-        empty_the_catalog(world)
         world.estate = copy.deepcopy(original)
-        if story != "first sync":
-            world.sync()
+        if story == "first sync":
+            empty_the_catalog(world)
+        else:
+            world.copy_from(first_sync)
         if story == "changes":
             change_everything(world)
 

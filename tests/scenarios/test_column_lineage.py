@@ -19,8 +19,9 @@ def test_a_computed_column_keeps_its_expression_until_it_is_plain(synced):
     assert [edge[1] for edge in synced.column_edges() if edge[3] == "joined"] == ["x,y"]
 
 
-def test_column_dependencies_is_called_once_for_each_view(synced):
-    asked = [query.text for query in synced.denodo.queries if "COLUMN_DEPENDENCIES" in query.text]
+def test_column_dependencies_is_called_once_for_each_view(world):
+    world.sync()
+    asked = [query.text for query in world.denodo.queries if "COLUMN_DEPENDENCIES" in query.text]
     assert len(asked) == len(set(asked)) == 5
 
 

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -20,6 +21,7 @@ from bridge.operations.run import Run
 from bridge.operations.sync import sync
 from tests.support.atlas.client import RealAtlas
 from tests.support.data_map import add_term
+from tests.support.fork_server import run_forked
 from tests.support.paths import ROOT, java_jar
 
 PREFIX = "denodo://sandbox"
@@ -36,10 +38,13 @@ def environment(**extra):
 
 
 def command(*arguments, input=None, cwd=None, **variables):
-    words = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(
-        words, input=input or "", cwd=cwd, env=environment(**variables), capture_output=True, text=True
-    )
+    words = list(map(str, arguments))
+    if variables:  # Python and the libraries read some variables only as they start, so a fork would miss them.
+        done = subprocess.run(
+            [*COMMAND, *words], input=input or "", cwd=cwd, env=environment(**variables), capture_output=True, text=True
+        )
+    else:
+        done = run_forked(words, input or "", cwd, environment())
     assert "Traceback" not in done.stdout + done.stderr
     return done
 
@@ -79,6 +84,14 @@ class World:
         if self.concurrency:
             catalog["purview.concurrency"] = str(self.concurrency)
         self.config.write_text(sandbox_properties(self.denodo, catalog, jar))
+
+    def copy_from(self, source):
+        """Takes another world's catalog and state folder, as if its syncs had been made here."""
+        self.denodo.copy_dates_from(source.denodo)  # The lineage caches in the catalog depend on them.
+        self.purview.copy_from(source.purview)
+        self.edit(PREFIX, "postgresqlAddress", str(self.settings().denodo.address))
+        shutil.rmtree(self.folder / "var", ignore_errors=True)
+        shutil.copytree(source.folder / "var", self.folder / "var")
 
     def quirks(self, server, **switches):
         server.quirks = replace(server.quirks, **switches)
