@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from bridge.sandbox.denodo import DenodoSimulator
-from tests.sandbox.denodo_support import AWKWARD
+from tests.support.denodo import AWKWARD
 from tests.support.paths import ROOT, java_jar
 
 MODULE = "tests.sandbox.test_denodo_dropped_result"

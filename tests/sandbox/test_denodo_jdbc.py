@@ -11,7 +11,7 @@ import threading
 import pytest
 
 from bridge.sandbox.denodo import DenodoSimulator, DropConnection, Query, Quirks
-from tests.sandbox.denodo_support import AWKWARD
+from tests.support.denodo import AWKWARD
 from tests.support.paths import ROOT, java_jar
 
 TYPED = (

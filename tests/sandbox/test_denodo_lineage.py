@@ -6,7 +6,7 @@ from collections import Counter
 import psycopg2
 import pytest
 
-from tests.sandbox.denodo_support import base, derived, serving, write_estate
+from tests.support.denodo import base, derived, serving, write_estate
 
 EDGES = "SELECT view_name, dependency_name, depth FROM VIEW_DEPENDENCIES"
 COLUMN_EDGES = "SELECT view_name, column_name, dependency_name, dependency_column_name"

@@ -3,7 +3,7 @@
 import psycopg2
 import pytest
 
-from tests.sandbox.denodo_support import base, serving, write_estate
+from tests.support.denodo import base, serving, write_estate
 
 DIRECT = "SELECT view_name, dependency_name, dependency_type FROM VIEW_DEPENDENCIES(%s, %s) WHERE depth = 1"
 PERMISSIONS = "FROM GET_CATALOG_EFFECTIVE_PERMISSIONS() WHERE input_user_name = 'bridge'"

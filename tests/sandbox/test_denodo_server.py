@@ -13,7 +13,7 @@ import pytest
 from psycopg2.extras import wait_select
 
 from bridge.sandbox.denodo import DenodoSimulator, DropConnection, EstateFileError, Query, VqlError
-from tests.sandbox.denodo_support import AWKWARD, Client, base, login, serving, write_estate
+from tests.support.denodo import AWKWARD, Client, base, login, serving, write_estate
 
 DATES = "SELECT name, create_date, last_modification_date FROM GET_VIEWS()"
 

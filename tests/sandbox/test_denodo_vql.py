@@ -6,7 +6,7 @@ import psycopg2
 import pytest
 
 from bridge.sandbox.denodo import Quirks
-from tests.sandbox.denodo_support import base, serving, write_estate
+from tests.support.denodo import base, serving, write_estate
 from tests.support.paths import shared_file
 
 ODD = 'Odd / "names" {1}#%'

@@ -11,8 +11,8 @@ import requests
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.faults import FAULTS, Faults, parse_faults
 from bridge.sandbox.purview import PurviewSimulator, Reply
-from tests.sandbox.denodo_support import Client, base, derived, write_estate
 from tests.support.data_map import BULK, add_table, install_test_types, names, read, signed_in, table
+from tests.support.denodo import Client, base, derived, write_estate
 
 READ = "/datamap/api/atlas/v2/types/typedef/name/DataSet"
 VIEWS = "SELECT name FROM GET_VIEWS() WHERE input_database_name = 'db'"

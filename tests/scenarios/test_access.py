@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 import requests
 
-from tests.scenarios.test_service import SYNC, Installation
+from tests.support.installation import SYNC, Installation
 from tests.support.paths import ROOT
 from tests.support.service import serving
 from tests.support.world import command, view_name

@@ -2,19 +2,10 @@
 
 import pytest
 
-from bridge.config.schedule import ScheduleSettings
-from bridge.config.server import ServerSettings
-from bridge.operations.service import Service
-from bridge.web.app import create_app
+from tests.support.api import client
 from tests.support.world import KINDS
 
 SALES = {"databases": ["sales"]}
-
-
-def client(world, token=None):
-    world.save()
-    server = ServerSettings("127.0.0.1", 8442, token, True, None, is_open=token is None)
-    return create_app(Service(world.settings(), ScheduleSettings()), server).test_client()
 
 
 def test_the_reply_keeps_the_manuals_keys(world):

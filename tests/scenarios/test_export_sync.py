@@ -160,16 +160,6 @@ def test_an_address_comes_from_the_chosen_properties_and_without_any_stays_as_it
     assert (codes(sync_export(world, repository)), world.writes) == ({"source_unread"}, 0)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
-@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
-def test_an_export_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
-    text = f"# Año\n{SHOP}CREATE VIEW \"Año\" DESCRIPTION = 'Két\nsor' AS SELECT x FROM a;"
-    (tmp_path / "a.vql").write_bytes(text.encode())
-    (tmp_path / "b.vql").write_bytes(text.replace("\n", line_end).encode(encoding))
-    named = {"utf-16-le": "utf-16le", "utf-16-be": "utf-16be", "cp1252": "windows-1252"}.get(encoding, "utf-8")
-    assert read_export(tmp_path / "b.vql", encoding=named).databases == read_export(tmp_path / "a.vql").databases
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(None, "No such file"), (b"", "defines no database"), (b"PK\x03\x04", "an archive"), (b"a\n\0\0\1", "not text")],

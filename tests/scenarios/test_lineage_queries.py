@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.scenarios.test_api import client
+from tests.support.api import client
 from tests.support.world import ORDER_LINES, REPORT, WEBLOGS, declare_consumers, derived, scan, view_name
 
 ORDERS, EU, PUBLIC = (

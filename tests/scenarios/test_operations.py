@@ -7,7 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pytest
 import requests
@@ -23,7 +22,6 @@ from bridge.model.errors import SettingsError
 from bridge.operations.service import Service
 from bridge.sandbox.purview import Reply
 from bridge.state.history import History
-from bridge.state.schedule import _next_due
 from bridge.web.app import create_app
 from tests.support.service import TOKENS, WITH_TOKENS, serving, wait_for
 from tests.support.world import Pause, environment, is_upsert, once, view_name
@@ -197,20 +195,6 @@ def test_scheduled_syncs_never_overlap_and_can_be_paused_across_a_restart(world)
         assert len(runs()) == before
         served.call("POST", "/api/schedule/resume", "sync")
         wait_for(lambda: len(runs()) > before)
-
-
-@pytest.mark.parametrize(
-    ("cron", "now", "due"),
-    [
-        ("0 2 * * 0", "2026-03-02T12:00+01:00", "2026-03-08T02:00+01:00"),  # 0 is Sunday.
-        ("30 2 * * *", "2026-03-28T12:00+01:00", "2026-03-29T03:00+02:00"),  # The clocks skip 02:30.
-        ("30 2 * * *", "2026-10-25T02:10+01:00", "2026-10-26T02:30+01:00"),  # 02:30 has come once already.
-    ],
-)
-def test_a_cron_expression_means_what_it_does_in_a_crontab(cron, now, due):
-    zone = ZoneInfo("Europe/Madrid")
-    found = _next_due(cron, datetime.fromisoformat(now).astimezone(zone))
-    assert found.isoformat(timespec="minutes") == due
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from bridge.model.request import parse_request
 from bridge.operations.sync import sync
 from bridge.sandbox.purview import Reply
 from bridge.state.archive import Archive
@@ -45,12 +44,6 @@ def test_a_run_is_recorded_with_each_change_before_and_after(synced):
     assert all(one.applied for one in changes.values())
     assert "CHG-9" in synced.command("runs").stdout
     assert "Deleted:" in synced.command("runs", reply["runId"]).stdout
-
-
-def test_a_recorded_request_means_the_same_when_it_is_sent_again():
-    sent = {"databases": ["a"], "maxDeletions": 12000, "graceDays": 0, "renames": [{"from": "x", "to": "y"}]}
-    for request in map(parse_request, (sent, sent | {"maxDeletions": "2.5%", "onObsolete": "keep"})):
-        assert parse_request(json.loads(json.dumps(request.as_sent()))) == request
 
 
 def test_the_export_keeps_text_as_text_in_a_spreadsheet(synced):

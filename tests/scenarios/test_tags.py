@@ -5,11 +5,8 @@ import json
 from urllib.parse import quote
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from bridge.mapping.marks import label_of
-from bridge.mapping.rules.rules import LABEL
 from bridge.sandbox.purview import DropConnection, Reply
 from tests.support.data_map import add_term
 from tests.support.paths import shared_file
@@ -32,13 +29,6 @@ def tag(world, *tags):
 def test_the_awkward_tags_become_labels_with_a_stable_spelling(synced):
     assert labels(synced) == ["GDPR_Art_9--" + label_of("GDPR: Art. 9")[-10:], "pii"]
     assert labels(synced, view_name("sales", "weblogs")) == [label_of("機密")] == ["tag--c3b124642d"]
-
-
-@given(st.lists(st.text(min_size=1, max_size=70), unique_by=str.lower, max_size=5))
-def test_every_tag_has_a_valid_label_that_no_other_has(tags):
-    tags = list({name.lower(): name for name in tags + [label_of(one) for one in tags]}.values())
-    assert all(LABEL.fullmatch(label_of(one)) for one in tags)
-    assert len({label_of(one).lower() for one in tags}) == len(tags)
 
 
 def test_the_bank_has_all_its_tags_keys_and_associations(routed):

@@ -60,3 +60,9 @@ def test_a_bad_request_is_refused_with_its_cause(text, cause):
     with pytest.raises(Rejected) as refusal:
         parse_request(read_json(text.encode()))
     assert cause in refusal.value.message
+
+
+def test_a_recorded_request_means_the_same_when_it_is_sent_again():
+    sent = {"databases": ["a"], "maxDeletions": 12000, "graceDays": 0, "renames": [{"from": "x", "to": "y"}]}
+    for request in map(parse_request, (sent, sent | {"maxDeletions": "2.5%", "onObsolete": "keep"})):
+        assert parse_request(json.loads(json.dumps(request.as_sent()))) == request

@@ -1,9 +1,12 @@
 """The schedule follows the clock, wherever that is put."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
 
 from bridge.config.schedule import Job, ScheduleSettings
-from bridge.state.schedule import Timetable
+from bridge.state.schedule import Timetable, _next_due
 
 START = datetime(2027, 1, 10, 1, 59, 58, tzinfo=UTC)
 DAY = 86_400
@@ -25,3 +28,17 @@ def test_a_small_correction_repeats_no_turn():
 
 def test_a_jump_forward_makes_up_one_turn():
     assert firings(0, 5 * DAY + 10, 5 * DAY + 11) == [5 * DAY + 10]
+
+
+@pytest.mark.parametrize(
+    ("cron", "now", "due"),
+    [
+        ("0 2 * * 0", "2026-03-02T12:00+01:00", "2026-03-08T02:00+01:00"),  # 0 is Sunday.
+        ("30 2 * * *", "2026-03-28T12:00+01:00", "2026-03-29T03:00+02:00"),  # The clocks skip 02:30.
+        ("30 2 * * *", "2026-10-25T02:10+01:00", "2026-10-26T02:30+01:00"),  # 02:30 has come once already.
+    ],
+)
+def test_a_cron_expression_means_what_it_does_in_a_crontab(cron, now, due):
+    zone = ZoneInfo("Europe/Madrid")
+    found = _next_due(cron, datetime.fromisoformat(now).astimezone(zone))
+    assert found.isoformat(timespec="minutes") == due

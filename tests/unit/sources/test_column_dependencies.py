@@ -1,0 +1,35 @@
+"""The origins of a column, from the rows of COLUMN_DEPENDENCIES."""
+
+import pytest
+
+from bridge.model.estate import UNKNOWN, ViewRef
+from bridge.sources.denodo.column_dependencies import LABELS, ColumnDependencies
+from bridge.sources.denodo.dependencies import OPTIONAL_LABELS
+
+
+def origins(rows, columns=("x", "y", "x,y")):
+    def row(view, column, dependency, its_columns, expression=None):
+        cells = ("db", view, str(view[0] == "_"), "db", dependency, "Select", "1", column, its_columns, expression)
+        return dict(zip(LABELS, cells, strict=True)) | dict.fromkeys(OPTIONAL_LABELS)
+
+    found = ColumnDependencies([row(*one) for one in rows], ViewRef("db", "v"), lambda _: columns)
+    result, _ = found.of("c", [("db", "a"), ("db", "b")])
+    return result if result is UNKNOWN else [f"{one.view.name}:{one.name}" for one in result]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([("v", "c", "a", "x,y")], ["a:x,y"]),
+        ([("v", "c", "a", "x,y", "x + y")], ["a:x", "a:y"]),
+        ([("v", "c", "a", "x,y", 'upper("x,y")')], ["a:x,y"]),
+        ([("v", "c", "a", "x,z", "x + z")], UNKNOWN),
+        ([("v", "c", "a", "*", "count(*)")], []),
+        ([("v", "c", "_p", "a.x,b.y", "f"), ("_p", "a.x", "a", "x"), ("_p", "b.y", "b", "y")], ["a:x", "b:y"]),
+        ([("v", "c", "_p", "a.x"), ("_p", "a.x", "_p", "a.x"), ("_p", "a.x", "a", "x")], ["a:x"]),
+        ([("v", "c", "_p", "a.x"), ("_p", "other", "a", "y")], UNKNOWN),
+    ],
+    ids=["plain", "computed", "quoted", "unknown part", "count", "both sides of a join", "a cycle", "a dead end"],
+)
+def test_odd_column_rows(rows, expected):
+    assert origins(rows) == expected
