@@ -53,7 +53,7 @@ class History:
         inputs = self.random.sample(self.views(), min(len(self.views()), self.random.randint(0, 3)))
         view = {"name": f"v{next(self.numbers)}", "kind": "derived", "tags": self.tags()}
         view |= {
-            "dependsOn": [[database, one["name"]] for database, one in inputs],
+            "dependsOn": [[database, input_view["name"]] for database, input_view in inputs],
             "columns": [self.column(inputs) for _ in "ab"],
         }
         name, databases = self.random.choice(DATABASES), self.world.estate["databases"]
@@ -153,7 +153,7 @@ class History:
         if self.work.keys() - by_guid.keys():
             archive = Archive(self.world.folder / "var", PREFIX)
             by_guid = {
-                one.raw["guid"]: one.raw for run in archive.runs() for one in archive.deletions(run.run)
+                deletion.raw["guid"]: deletion.raw for run in archive.runs() for deletion in archive.deletions(run.run)
             } | by_guid
         for guid, work in self.work.items():
             assert work["labels"] <= set(by_guid[guid].get("labels") or ())

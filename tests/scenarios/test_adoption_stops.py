@@ -95,7 +95,7 @@ def test_a_takeover_that_a_sync_overtook_is_finished_by_copy_and_can_be_undone(w
     run_adopt(world, apply=True, expect="partial")
     world.purview.before_call = None
     world.sync()
-    assert {one["inPlace"] for one in run_adopt(world, apply=True, retire=True)["matched"]} == {True, False}
+    assert {match["inPlace"] for match in run_adopt(world, apply=True, retire=True)["matched"]} == {True, False}
     assert_adopted(world, expected)
     run_adopt(world, undoing=True, apply=True)
     assert everything(world) == before

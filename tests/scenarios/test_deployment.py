@@ -329,7 +329,7 @@ def test_the_cronjob_syncs_one_at_a_time_and_keeps_its_state_on_the_claim(set_up
     ]
     assert secrets == re.findall(r"secret generic (\S+)", *blocks("Kubernetes"))
 
-    variables |= {one["name"]: one["value"] for one in container["env"]}
+    variables |= {variable["name"]: variable["value"] for variable in container["env"]}
     subprocess.run(entry_point + container["args"], cwd=set_up.etc, env=set_up.variables | variables, check=True)
     assert [run["status"] for run in set_up.runs()] == ["synced"]
 
@@ -339,7 +339,7 @@ def test_the_windows_services_arguments_end_in_a_scheduled_sync(set_up):
         return text.replace("%BASE%", str(set_up.etc)).replace("\\", "/")
 
     service = ElementTree.parse(ROOT / "deploy/winsw.xml").getroot()
-    variables = {one.get("name"): here(one.get("value")) for one in service.findall("env")}
+    variables = {variable.get("name"): here(variable.get("value")) for variable in service.findall("env")}
     program = set_up.root / "opt/denodo-purview-bridge/bin" / Path(here(service.findtext("executable"))).stem
     words = [program, *shlex.split(here(service.findtext("arguments")))]
     set_up.serve_until_a_scheduled_sync(words, variables, "-Dbridge.state-dir=../var")

@@ -27,7 +27,7 @@ def test_a_damaged_view_is_reported_and_kept_while_the_rest_syncs(world, damaged
     sync_export(world, SHOP + V)
     before = world.catalog()
     reply = sync_export(world, SHOP + damaged + W, exportComplete=True, forceDeletion=True)
-    [message] = [one["message"] for one in reply["warnings"] if one["code"] == "statement_unread"]
+    [message] = [warning["message"] for warning in reply["warnings"] if warning["code"] == "statement_unread"]
     assert f"export.vql, line {LINE}: " in message
     assert DAMAGE[damaged] in message
     after = world.catalog()

@@ -142,11 +142,15 @@ def repository(tmp_path):
 
 def test_a_version_control_folder_is_read_with_its_databases_and_properties(repository):
     export = read_export(repository)
-    assert ([one.name for one in export.databases], export.problems, export.assumed) == (["mart", "Shop"], (), {})
+    assert ([database.name for database in export.databases], export.problems, export.assumed) == (
+        ["mart", "Shop"],
+        (),
+        {},
+    )
     assert [lineage(views_of(export)[name])["n"] for name in "mv"] == ["v.n", "a.y"]
     assert str(export.databases[1].datasources[0].endpoint.location) == "mysql://dev/shop"
     assert CANARY not in repr(export)
-    assert [one.name for one in read_export(repository / "databases/shop").databases] == ["Shop"]
+    assert [database.name for database in read_export(repository / "databases/shop").databases] == ["Shop"]
 
 
 def test_an_address_comes_from_the_chosen_properties_and_without_any_stays_as_it_is(world, repository):

@@ -92,7 +92,7 @@ def test_a_plan_names_what_is_downstream_of_a_deletion(graph):
     graph.view("sales", "orders")["columns"] = [{"name": "other"}]
     graph.drop_view("sales", "rates")
     reply = graph.sync("sales", dryRun=True, expect="planned")
-    assert {one["asset"]: sorted(one["downstream"]) for one in reply["impact"]} == {
+    assert {impact["asset"]: sorted(impact["downstream"]) for impact in reply["impact"]} == {
         f"{ORDERS}#id": [view_name("sales", "three_way#id"), f"{EU}#id", f"{PUBLIC}#order_id", REPORT],
         view_name("sales", "rates"): [view_name("sales", "three_way")],
     }

@@ -25,15 +25,19 @@ def events(world):
 
 
 def test_the_events_hold_the_graph_under_standard_names(events):
-    jobs = {e["job"]["name"]: [(one["namespace"], one["name"]) for one in e["inputs"]] for e in events if "job" in e}
+    jobs = {
+        e["job"]["name"]: [(dataset["namespace"], dataset["name"]) for dataset in e["inputs"]]
+        for e in events
+        if "job" in e
+    }
     assert jobs["sales.orders"] == [("mssql://shop.database.windows.net:1433", "shop.dbo.Order Lines")]
     assert jobs["sales.bvxa"] == [("oracle://erp.example.com:1521", f"ERP.FIN.{t}") for t in ("ACCOUNTS", "LEDGER")]
     assert jobs["sales.weblogs"] == [("abfss://gold@acme.dfs.core.windows.net", "weblogs/en_au/2024/03/09/23.csv")]
     assert jobs["sales_eu.orders"] == jobs["sales.orders/consumers"] == [(PREFIX, "sales.orders")]
 
     facets = [event["dataset"]["facets"] for event in events if "dataset" in event]
-    assert (len(facets), sum(len(one["schema"]["fields"]) for one in facets)) == (13, 26)
-    fields = [field for one in facets for field in one.get("columnLineage", {"fields": {}})["fields"].values()]
+    assert (len(facets), sum(len(facet["schema"]["fields"]) for facet in facets)) == (13, 26)
+    fields = [field for facet in facets for field in facet.get("columnLineage", {"fields": {}})["fields"].values()]
     assert sum(origin["namespace"] == PREFIX for field in fields for origin in field["inputFields"]) == 6
 
 
@@ -43,7 +47,7 @@ def test_the_events_validate_against_the_published_schemas(events):
         pytest.skip("needs OpenLineage's JSON schemas: run bin/test, which fetches them or says how to")
     schemas = {file.stem: json.loads(file.read_bytes()) for file in files}
     registry = Registry().with_resources(
-        (one["$id"], Resource.from_contents(one)) for one in schemas.values() if "$id" in one
+        (schema["$id"], Resource.from_contents(schema)) for schema in schemas.values() if "$id" in schema
     )
 
     def errors(name, value):

@@ -55,7 +55,7 @@ def test_a_background_run_has_an_address_and_progress_and_can_be_cancelled(world
         assert (found["status"], found["reply"]["code"], found["ticket"]) == ("partial", "stopped", "CHG-1")
         assert served.call("POST", f"{address}/cancel").status_code == 409
         changes = served.call("GET", f"{address}/changes").json()["changes"]
-        assert {one["asset"] for one in changes if one["applied"]} == world.guids().keys()
+        assert {change["asset"] for change in changes if change["applied"]} == world.guids().keys()
         assert served.call("POST", "/api/sync", json=ALL).json()["status"] == "synced"
 
 
@@ -144,9 +144,9 @@ def test_metrics_count_the_command_lines_syncs_too(world, waits):
     world.sync("sales", expect="halted")
     page = app_client(world).get("/metrics", headers=bearer("read")).text
     found = {
-        (one.name, *one.labels.values()): one.value
+        (sample.name, *sample.labels.values()): sample.value
         for family in text_string_to_metric_families(page)
-        for one in family.samples
+        for sample in family.samples
     }
     assert abs(found["bridge_last_success_timestamp_seconds", "sales"] - datetime.now().timestamp()) < 300
     assert found["bridge_changes_total", "created"] == len(world.guids()) - 1 > created

@@ -8,7 +8,7 @@ from tests.support.world import KINDS, PREFIX, codes, derived, is_upsert, once, 
 
 def collections(world, database):
     found = world.catalog().items()
-    return {one["collection"] for name, one in found if f"{name}/".startswith(f"{PREFIX}/{database}/")}
+    return {asset["collection"] for name, asset in found if f"{name}/".startswith(f"{PREFIX}/{database}/")}
 
 
 def test_obsolete_assets_halt_everything_until_deletion_is_forced(synced):

@@ -35,13 +35,13 @@ def test_a_run_is_recorded_with_each_change_before_and_after(synced):
     assert (record["reply"], record["ticket"], record["caller"][:5]) == (reply, "CHG-9", "user:")
     assert record["request"] == {"databases": ["sales"], "forceDeletion": True, "ticket": "CHG-9"}
     assert (list(record["seconds"]), record["counts"]["deleted"]) == (["reading", "planning", "writing"], 2)
-    changes = {one.asset: one for one in history(synced).all_changes(reply["runId"])}
+    changes = {change.asset: change for change in history(synced).all_changes(reply["runId"])}
     assert changes.keys() == {RATES, *reply["deletedAssets"]}
-    assert [(one.field, one.before, one.after) for one in changes[RATES].fields] == [("folder", old, "/moved")]
+    assert [(field.field, field.before, field.after) for field in changes[RATES].fields] == [("folder", old, "/moved")]
     assert ("name", "snapshot", None) in [
         (o.field, o.before, o.after) for o in changes[view_name("sales", "snapshot")].fields
     ]
-    assert all(one.applied for one in changes.values())
+    assert all(change.applied for change in changes.values())
     assert "CHG-9" in synced.command("runs").stdout
     assert "Deleted:" in synced.command("runs", reply["runId"]).stdout
 
@@ -87,12 +87,12 @@ def test_a_history_that_cannot_be_used_costs_only_a_warning(synced, spoil):
 
 
 def test_a_databases_last_success_outlasts_a_failure(synced):
-    before = {one.name: one.last_success for one in history(synced).databases()}
+    before = {database.name: database.last_success for database in history(synced).databases()}
     synced.overrides["denodo.password"] = "wrong"
     synced.sync("SALES", expect="failed")
     found = history(synced).databases()
-    assert {one.name: one.last_success for one in found} == before
-    assert [one.name for one in found if one.last_status == "failed"] == ["sales"]
+    assert {database.name: database.last_success for database in found} == before
+    assert [database.name for database in found if database.last_status == "failed"] == ["sales"]
 
 
 def test_the_webhook_is_told_of_halted_partial_and_failed_runs_alone(synced, caplog):
@@ -118,14 +118,16 @@ def test_the_webhook_is_told_of_halted_partial_and_failed_runs_alone(synced, cap
         server.shutdown()
     assert told == [("/hook?sig=canary", status) for status in ("halted", "failed", "partial")]
     synced.sync(expect="halted")
-    logged = " ".join(one.getMessage() for one in caplog.records if one.name.startswith("bridge."))
+    logged = " ".join(record.getMessage() for record in caplog.records if record.name.startswith("bridge."))
     assert ("The webhook failed" in logged, "canary" in logged) == (True, False)
 
 
 def test_a_dropped_database_that_is_kept_shows_its_obsolete_assets(synced):
     synced.drop_database("sales_eu")
     obsolete = synced.sync(onObsolete="keep")["obsoleteAssets"]
-    assert {one.name: one.obsolete for one in history(synced).databases()}["sales_eu"] == len(obsolete) > 0
+    assert (
+        {database.name: database.obsolete for database in history(synced).databases()}["sales_eu"] == len(obsolete) > 0
+    )
 
 
 def test_a_webhook_address_that_cannot_be_sent_to_does_not_lose_the_reply(synced):

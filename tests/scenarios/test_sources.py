@@ -61,7 +61,9 @@ def test_a_data_source_shows_its_kind_adapter_and_address(synced):
     found = {
         e["attributes"]["name"]: e["attributes"] for e in synced.entities().values() if "datasource" in e["typeName"]
     }
-    assert {name: (one["datasourceType"], one["adapter"], one["address"]) for name, one in found.items()} == {
+    assert {
+        name: (source["datasourceType"], source["adapter"], source["address"]) for name, source in found.items()
+    } == {
         "orders": ("jdbc", "sqlserver", "sqlserver://shop.database.windows.net:1433/shop"),
         "erp": ("jdbc", "oracle", "oracle://erp.example.com:1521/ERP"),
         "lake": ("df", None, "abfss://gold@acme.dfs.core.windows.net/weblogs/en_au/2024/03/09/23.csv"),

@@ -150,7 +150,7 @@ def test_after_a_fatal_error_no_other_write_is_retried(world):
     world.estate, refused = make_estate(40), []
 
     def refuse(call):
-        if any("#" in one["attributes"]["qualifiedName"] for one in upserted(call)):
+        if any("#" in entity["attributes"]["qualifiedName"] for entity in upserted(call)):
             refused.append(json.dumps(call.body))
             return Reply(403, {}) if len(refused) == 2 else Reply(503, {}, {"Retry-After": "100"})
         return None
@@ -207,7 +207,7 @@ def test_two_writes_under_one_parent_are_never_in_flight_together(world):
     lock, busy, own, clashes, most = threading.Lock(), [], threading.local(), [], []
 
     def enter(call):
-        links = [one.get("relationshipAttributes", {}) for one in upserted(call)]
+        links = [entity.get("relationshipAttributes", {}) for entity in upserted(call)]
         guids = {some[name]["guid"] for some in links for name in ("db", "view") if name in some}
         own.parents = {guid for guid in guids if not guid.startswith("-")}
         with lock:
@@ -270,6 +270,8 @@ def test_the_setting_for_the_rate_reaches_the_requests(world, monkeypatch):
 def test_no_thread_of_jpypes_is_left_that_could_abort_the_process_at_its_exit(world):
     world.use_route("jdbc")
     world.sync()
-    names = in_java(lambda: [str(one.getName()) for one in jpype.JClass("java.lang.Thread").getAllStackTraces()], 10)
+    names = in_java(
+        lambda: [str(thread.getName()) for thread in jpype.JClass("java.lang.Thread").getAllStackTraces()], 10
+    )
     assert names
     assert [name for name in names if name.startswith("Python Reference")] == []

@@ -14,7 +14,7 @@ def stored(world, name):
 
 def install(world, edit):
     definitions = Metamodel().definitions()
-    edit({one["name"]: one for group in definitions.values() for one in group})
+    edit({definition["name"]: definition for group in definitions.values() for definition in group})
     world.api("POST", "/atlas/v2/types/typedefs", definitions)
 
 

@@ -97,7 +97,7 @@ class OldCatalog:
 
     def fill(self, *names):
         """A process for each pair of views, as the manual has it."""
-        databases = [one for one in self.world.estate["databases"] if not names or one["name"] in names]
+        databases = [database for database in self.world.estate["databases"] if not names or database["name"] in names]
         for database in databases:
             db = database["name"]
             parent = {"db": {"guid": self.add("db", db)}}
@@ -108,7 +108,7 @@ class OldCatalog:
         for database in databases:
             for view in database["views"]:
                 own = database["name"], view["name"]
-                for other in (one for one in view.get("dependsOn") or () if ("view", *one) in self.guids):
+                for other in (ref for ref in view.get("dependsOn") or () if ("view", *ref) in self.guids):
                     ends = {"inputs": [{"guid": self.guids["view", *other]}]}
                     self.add("process", *own, ".".join(other), outputs=[{"guid": self.guids["view", *own]}], **ends)
         return self
@@ -119,9 +119,9 @@ class OldCatalog:
     def edit(self, guid, extras=None, **attributes):
         raw = self.read(guid)
         parents = {
-            key: {"guid": one["guid"]}
-            for key, one in raw["relationshipAttributes"].items()
-            if key in ("view", "db") and one
+            key: {"guid": parent["guid"]}
+            for key, parent in raw["relationshipAttributes"].items()
+            if key in ("view", "db") and parent
         }
         kept = {key: value for key, value in raw["attributes"].items() if key not in ("inputs", "outputs")}
         body = {**raw, "attributes": kept | attributes, "relationshipAttributes": parents, **(extras or {})}
@@ -154,14 +154,20 @@ class OldCatalog:
 def curation(raw):
     def linked(name):
         references = raw["relationshipAttributes"].get(name) or ()
-        live = (one for one in references if "DELETED" not in (one.get("relationshipStatus"), one.get("entityStatus")))
-        return sorted(one["guid"] for one in live if one["typeName"] in ("Process", "AtlasGlossaryTerm"))
+        live = (
+            reference
+            for reference in references
+            if "DELETED" not in (reference.get("relationshipStatus"), reference.get("entityStatus"))
+        )
+        return sorted(
+            reference["guid"] for reference in live if reference["typeName"] in ("Process", "AtlasGlossaryTerm")
+        )
 
     return {
         **{key: raw["attributes"].get(key) for key in ("userDescription", "owner")},
         **{key: raw.get(key) or None for key in ("contacts", "customAttributes", "businessAttributes")},
         "labels": [label for label in raw.get("labels") or () if label.startswith("gold")],
-        "classifications": [one["typeName"] for one in raw.get("classifications") or ()],
+        "classifications": [mark["typeName"] for mark in raw.get("classifications") or ()],
         "terms": linked("meanings"),
         "consumers": linked("inputToProcesses"),
     }
@@ -198,16 +204,16 @@ def curate_some(old):
 def twins(world):
     prefix = world.settings().catalog.type_prefix
     return {
-        one["attributes"]["qualifiedName"]: one
-        for one in world.purview.entities()
-        if one["typeName"].startswith(prefix)
+        entity["attributes"]["qualifiedName"]: entity
+        for entity in world.purview.entities()
+        if entity["typeName"].startswith(prefix)
     }
 
 
 def assert_adopted(world, expected):
     found = twins(world)
     assert {name: curation(found[name]) for name in expected} == expected
-    strays = [name for name, one in found.items() if name.startswith(PREFIX) and one["attributes"].get("owner")]
+    strays = [name for name, entity in found.items() if name.startswith(PREFIX) and entity["attributes"].get("owner")]
     assert sorted(name for name in strays if "/from/" not in name and "/ds/" not in name) == sorted(expected)
     world.assert_settled()
 
@@ -215,29 +221,29 @@ def assert_adopted(world, expected):
 def everything(world):
     """The whole catalog, without the guids and times that differ between two equal ones."""
     entities = world.purview.entities()
-    names = {one["guid"]: (one["typeName"], one["attributes"]["qualifiedName"]) for one in entities}
+    names = {raw["guid"]: (raw["typeName"], raw["attributes"]["qualifiedName"]) for raw in entities}
     content = {}
-    for one in entities:
+    for raw in entities:
         links = {
             name: sorted(
                 (names[ref["guid"]], json.dumps((ref.get("relationshipAttributes") or {}).get("attributes") or {}))
                 for ref in (value if isinstance(value, list) else [value])
                 if ref and ref["guid"] in names and ref.get("relationshipStatus") != "DELETED"
             )
-            for name, value in one["relationshipAttributes"].items()
+            for name, value in raw["relationshipAttributes"].items()
         }
         hidden = ("inputs", "outputs", "linkedInputs", "linkedOutputs", "lineageCache")
-        content[names[one["guid"]]] = {
+        content[names[raw["guid"]]] = {
             **{
                 key: value
-                for key, value in (one["attributes"] | links).items()
+                for key, value in (raw["attributes"] | links).items()
                 if value and (key in links or key not in hidden)
             },
-            **{key: one[key] for key in ("customAttributes", "businessAttributes") if one.get(key)},
-            "collection": one.get("collectionId")
-            and one["collectionId"].replace(world.purview.collection_id, "Denodo"),
-            "contacts": {role: people for role, people in (one.get("contacts") or {}).items() if people},
-            "labels": sorted(one.get("labels") or ()),
-            "classifications": sorted(mark["typeName"] for mark in one.get("classifications") or ()),
+            **{key: raw[key] for key in ("customAttributes", "businessAttributes") if raw.get(key)},
+            "collection": raw.get("collectionId")
+            and raw["collectionId"].replace(world.purview.collection_id, "Denodo"),
+            "contacts": {role: people for role, people in (raw.get("contacts") or {}).items() if people},
+            "labels": sorted(raw.get("labels") or ()),
+            "classifications": sorted(mark["typeName"] for mark in raw.get("classifications") or ()),
         }
     return content

@@ -193,7 +193,11 @@ class World:
                 key: entity[key] for key in ("contacts", "customAttributes", "businessAttributes") if entity.get(key)
             }
             content[name] |= {"labels": sorted(entity.get("labels") or ())}
-            content[name] |= {"classifications": sorted(one["typeName"] for one in entity.get("classifications") or ())}
+            content[name] |= {
+                "classifications": sorted(
+                    classification["typeName"] for classification in entity.get("classifications") or ()
+                )
+            }
         return content
 
     def column_edges(self):
@@ -255,7 +259,7 @@ class World:
             **{key: entity.get(key) for key in ("guid", "contacts", "customAttributes")},
             "labels": sorted(entity.get("labels") or ()),
             **{key: entity["attributes"].get(key) for key in ("userDescription", "owner")},
-            "classifications": [one["typeName"] for one in entity.get("classifications") or ()],
+            "classifications": [classification["typeName"] for classification in entity.get("classifications") or ()],
             "terms": [term["guid"] for term in entity["relationshipAttributes"]["meanings"]],
         }
 

@@ -33,7 +33,7 @@ class RealAtlas:
         self._note(reply)
         if response.ok and (method, path) == ("POST", TYPEDEFS):
             groups = ("classificationDefs", "businessMetadataDefs", "entityDefs", "relationshipDefs")
-            self._types += [one["name"] for group in groups for one in reply.get(group, ())]
+            self._types += [definition["name"] for group in groups for definition in reply.get(group, ())]
         return response.status_code, reply
 
     def overhear(self, request, reply):
@@ -45,7 +45,7 @@ class RealAtlas:
     def _note(self, reply):
         if isinstance(reply, dict):
             # A glossary and its terms are assigned guids, but are never listed as created.
-            created = [one["guid"] for one in reply.get("mutatedEntities", {}).get("CREATE", ())]
+            created = [entity["guid"] for entity in reply.get("mutatedEntities", {}).get("CREATE", ())]
             self._guids = list(dict.fromkeys([*self._guids, *created, *reply.get("guidAssignments", {}).values()]))
 
     def _queries(self, guids):
@@ -53,12 +53,12 @@ class RealAtlas:
             yield f"{BULK}?" + "&".join(f"guid={guid}" for guid in guids[start : start + 100])
 
     def entities(self):
-        found = (one for query in self._queries(self._guids) for one in ok(self, "GET", query)["entities"])
-        return [one for one in found if one["status"] == "ACTIVE"]
+        found = (entity for query in self._queries(self._guids) for entity in ok(self, "GET", query)["entities"])
+        return [entity for entity in found if entity["status"] == "ACTIVE"]
 
     def clean_up(self):
         # Atlas can answer 500 to deleting a term together with an asset that has it, so the terms go afterwards.
-        glossary = [one["guid"] for one in self.entities() if one["typeName"].startswith("AtlasGlossary")]
+        glossary = [entity["guid"] for entity in self.entities() if entity["typeName"].startswith("AtlasGlossary")]
         for query in self._queries([guid for guid in self._guids if guid not in glossary]):
             ok(self, "DELETE", query)
         for guid in glossary:

@@ -12,9 +12,9 @@ def origins(rows, columns=("x", "y", "x,y")):
         cells = ("db", view, str(view[0] == "_"), "db", dependency, "Select", "1", column, its_columns, expression)
         return dict(zip(LABELS, cells, strict=True)) | dict.fromkeys(OPTIONAL_LABELS)
 
-    found = ColumnDependencies([row(*one) for one in rows], ViewRef("db", "v"), lambda _: columns)
+    found = ColumnDependencies([row(*cells) for cells in rows], ViewRef("db", "v"), lambda _: columns)
     result, _ = found.of("c", [("db", "a"), ("db", "b")])
-    return result if result is UNKNOWN else [f"{one.view.name}:{one.name}" for one in result]
+    return result if result is UNKNOWN else [f"{origin.view.name}:{origin.name}" for origin in result]
 
 
 @pytest.mark.parametrize(

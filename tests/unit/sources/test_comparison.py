@@ -12,13 +12,13 @@ def compared(folder, new, old=OLD):
 
 
 def breaks(comparison):
-    return {one.view.name: one.columns for one in comparison.breaks}
+    return {broken.view.name: broken.columns for broken in comparison.breaks}
 
 
 def test_a_dropped_column_breaks_all_that_names_it_and_all_above(tmp_path):
     found = compared(tmp_path, WITHOUT_X)
     assert breaks(found) == {"shown": ("big",), "filtered": (), "report": ("big",), "later": ("again",)}
-    assert [(one.action, one.element.path[1:]) for one in found.changes] == [
+    assert [(change.action, change.element.path[1:]) for change in found.changes] == [
         ("removed", ("a", "x")),
         ("removed", ("starred", "x")),
     ]
@@ -51,7 +51,7 @@ def test_layout_comments_order_and_passwords_are_no_change(tmp_path):
 
 def test_a_changed_type_and_a_changed_condition_are_listed_and_break_nothing(tmp_path):
     found = compared(tmp_path, OLD.replace("z:long", "z:text").replace("x = 'a'", "x = 'b'"))
-    assert (found.status, {one.element.path[1:]: one.fields for one in found.changes}) == (
+    assert (found.status, {change.element.path[1:]: change.fields for change in found.changes}) == (
         "changed",
         {
             ("b", "z"): {"type": ("long", "text")},
@@ -85,7 +85,7 @@ def test_an_old_unread_statement_hides_no_removal(tmp_path):
 )
 def test_what_a_query_misses_is_found(tmp_path, query, gone, cause):
     old = f"{SHOP}CREATE VIEW v AS {query};"
-    assert [one.causes for one in compared(tmp_path, old.replace(gone, ""), old).breaks] == [(cause,)]
+    assert [broken.causes for broken in compared(tmp_path, old.replace(gone, ""), old).breaks] == [(cause,)]
 
 
 def test_a_changed_parameter_is_a_changed_query(tmp_path):

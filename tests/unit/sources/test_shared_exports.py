@@ -17,12 +17,21 @@ def test_an_export_gives_all_that_its_twin_knows(name):
     for database in expected:
         ours = found[database["name"]]
         assert ours.complete
-        assert {(one.name, one.kind, one.folder, one.description) for one in ours.datasources} == {
-            (one["name"], one["kind"], one["folder"], one["description"]) for one in database["datasources"]
+        assert {(source.name, source.kind, source.folder, source.description) for source in ours.datasources} == {
+            (source["name"], source["kind"], source["folder"], source["description"])
+            for source in database["datasources"]
         }
-        assert {(one.name, one.left.view, one.right.role, one.foreign_key) for one in ours.associations} == {
-            (one["name"], tuple(one["left"]["view"]), one["right"]["role"], one["referential"])
-            for one in database["associations"]
+        assert {
+            (association.name, association.left.view, association.right.role, association.foreign_key)
+            for association in ours.associations
+        } == {
+            (
+                association["name"],
+                tuple(association["left"]["view"]),
+                association["right"]["role"],
+                association["referential"],
+            )
+            for association in database["associations"]
         }
         views = {view.name: view for view in ours.views}
         assert views.keys() == {view["name"] for view in database["views"]}
@@ -48,7 +57,7 @@ def _assert_same(ours, view):
         assert column["type"] in (None, mine.type), where
         assert column.get("sourceColumn") in (None, mine.source_column), where
         if column.get("from") is not None:
-            assert {(*one.view, one.name) for one in mine.origins} == set(map(tuple, column["from"])), where
+            assert {(*origin.view, origin.name) for origin in mine.origins} == set(map(tuple, column["from"])), where
 
 
 def test_flattened_columns_and_summaries_are_resolved_though_the_twin_lacks_them():
@@ -62,4 +71,4 @@ def test_flattened_columns_and_summaries_are_resolved_though_the_twin_lacks_them
     assert lineage(views["s_customer_sale"]) == {"customer_code": "bv_wo_orders.customer_code", "total_orders": ""}
     assert lineage(views["s_order_count"])["cnt_per_cust_per_product"] == "iv_orders_customer_detail.order_id"
     joined = views["sum2_bv_hr_employees_bv_hr_departments"]
-    assert [one.name for one in joined.inputs] == ["bv_hr_departments", "bv_hr_employees"]
+    assert [view.name for view in joined.inputs] == ["bv_hr_departments", "bv_hr_employees"]

@@ -21,8 +21,8 @@ def test_any_graph_is_drawn_without_overlap_cycles_included(seed):
     edges = [LineageEdge(source=str(source), target=str(target)) for source, target in pairs]
     drawn = drawing.draw(Lineage(root="0", nodes=nodes, edges=edges, truncated=False))
     assert len(drawn.boxes) + drawn.left_out == count
-    for one, other in itertools.combinations(drawn.boxes, 2):
-        assert abs(one.x - other.x) >= drawing.WIDTH or abs(one.y - other.y) >= drawing.HEIGHT
+    for box, other in itertools.combinations(drawn.boxes, 2):
+        assert abs(box.x - other.x) >= drawing.WIDTH or abs(box.y - other.y) >= drawing.HEIGHT
     assert all(
         0 <= box.x <= drawn.width - drawing.WIDTH and 0 <= box.y <= drawn.height - drawing.HEIGHT for box in drawn.boxes
     )
