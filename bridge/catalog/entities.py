@@ -6,8 +6,8 @@ from sys import intern
 from urllib.parse import quote
 
 from bridge.catalog.http import API_VERSION, CatalogError, Http, Json, Query
-from bridge.catalog.marks import read_marks
 from bridge.catalog.references import live_references
+from bridge.catalog.writer.marks import read_marks
 from bridge.model.asset import Mark
 from bridge.model.names import AssetId, parse
 from bridge.planning.existing import Entity

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Entities
-from bridge.catalog.marks import TERM_TYPE
 from bridge.catalog.other_bridge import ADVICE, find_traces
 from bridge.catalog.outside import find_columns, find_outside
 from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.reader import Walk
 from bridge.catalog.types import TypePlan, plan_types
+from bridge.catalog.writer.marks import TERM_TYPE
 from bridge.mapping.desired import Desired
 from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate

@@ -3,7 +3,7 @@
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Graph, Node
 from bridge.model.outcome import Impact
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 from metamodel import Kind
 
 _LISTED = 200

@@ -6,10 +6,10 @@ from itertools import groupby
 from bridge.catalog.curation import Relation, all_relations, relations
 from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
 from bridge.catalog.http import Json
-from bridge.catalog.marks import read_marks
 from bridge.catalog.relationships import Relationships
 from bridge.catalog.restoration import Restored
 from bridge.catalog.revival import BATCH, WHOLE, classifications_of
+from bridge.catalog.writer.marks import read_marks
 from bridge.model.errors import SyncWarning
 from bridge.model.outcome import Archived
 from bridge.runtime.parallel import in_parallel

@@ -7,7 +7,7 @@ from typing import Any
 from bridge.catalog.curation import stewards_attributes
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import Json
-from bridge.catalog.payload import resent_attributes
+from bridge.catalog.writer.payload import resent_attributes
 from bridge.model.asset import OBSOLETE_SINCE, PARENT_LINK, RESTORED_AT, Mark, MarkKind
 from bridge.model.estate import fold
 from bridge.planning.change import CLAIMS, claim

@@ -6,7 +6,7 @@ from bridge.cli.show import field_lines, say
 from bridge.model.names import AssetId
 from bridge.model.text import counted
 from bridge.planning.differences import differences, mark_differences
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 from metamodel import Kind
 
 _SIGNS = {"+": "green", "~": "yellow", ">": "cyan", "-": "red", "=": "dim"}

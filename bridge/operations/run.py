@@ -12,7 +12,7 @@ from bridge.config.settings import Settings
 from bridge.model.estate import Estate
 from bridge.model.outcome import Outcome
 from bridge.model.request import SyncRequest
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 
 SCHEDULE = "schedule:"
 """Starts the caller of a scheduled run."""

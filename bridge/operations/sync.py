@@ -8,11 +8,11 @@ from contextlib import nullcontext
 from functools import partial
 
 from bridge.catalog.entities import Entities
-from bridge.catalog.estimate import estimate
 from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.http import Http
 from bridge.catalog.impact import find_impact
-from bridge.catalog.writer import Writer
+from bridge.catalog.writer.estimate import estimate
+from bridge.catalog.writer.writer import Writer
 from bridge.mapping.desired import desired_assets
 from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarning
 from bridge.model.estate import Estate, ViewRef, fold
@@ -22,7 +22,7 @@ from bridge.operations.run import Run
 from bridge.outputs.reply import Reply, report_outcome, report_plan
 from bridge.outputs.webhook import notify
 from bridge.planning.guards import NEEDS_APPROVAL, check
-from bridge.planning.plan import Plan, make_plan
+from bridge.planning.sync import Plan, make_plan
 from bridge.runtime.log import RUN_ID
 from bridge.runtime.parallel import thread_pool
 from bridge.sources.reading import read_estate

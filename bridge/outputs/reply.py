@@ -11,7 +11,7 @@ from bridge.model.names import AssetId
 from bridge.model.outcome import Estimate, Impact, Outcome
 from bridge.model.text import counted, some_of
 from bridge.planning.existing import Entity
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 from metamodel import Kind
 
 DATABASES_UNREAD = "databases_unread"

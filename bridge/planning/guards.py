@@ -10,7 +10,7 @@ from bridge.model.request import ALL, SyncRequest
 from bridge.model.text import counted, some_of, suggestion
 from bridge.planning.binding import is_bound, refuse_new_prefix, refuse_other_source
 from bridge.planning.existing import Existing
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 from metamodel import FORMAT_VERSION, Kind
 
 NEEDS_APPROVAL = ("obsolete_assets", "database_emptied")

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from bridge.catalog.old_assets import Old
 from bridge.model.names import AssetId
-from bridge.operations.adoption.matching import Match, Matching
-from bridge.operations.adoption.retirement import Retirement
-from bridge.operations.adoption.survey import Old
+from bridge.planning.adoption.matching import Match, Matching
+from bridge.planning.adoption.retirement import Retirement
 from bridge.sandbox.purview import AtlasSimulator, Reply
 from metamodel import Kind
 from tests.support.data_map import TYPEDEFS, entity_def

@@ -8,6 +8,7 @@ from itertools import groupby
 from bridge.catalog.collections import find_collection
 from bridge.catalog.curation import relations
 from bridge.catalog.http import Json
+from bridge.catalog.old_assets import Old, find_old_assets
 from bridge.catalog.types import TypePlan, install_types, plan_types
 from bridge.mapping.desired import desired_assets
 from bridge.model.errors import BridgeError, Halted, SyncWarning
@@ -15,15 +16,14 @@ from bridge.model.estate import Estate, fold
 from bridge.model.names import AssetId, parse
 from bridge.model.request import parse_request
 from bridge.model.text import some_of
-from bridge.operations.adoption.carrying import Carrier, curation_of
 from bridge.operations.adoption.items import noun_of
 from bridge.operations.adoption.job import Job
-from bridge.operations.adoption.matching import Match, Matching, match_twins
 from bridge.operations.adoption.report import Left, Paired
-from bridge.operations.adoption.retirement import Retirement
-from bridge.operations.adoption.survey import Old, find_old_assets
 from bridge.operations.adoption.syncing import move_twins, sync_twins
-from bridge.operations.adoption.takeover import keep, take_over
+from bridge.planning.adoption.carrying import Carrier, curation_of
+from bridge.planning.adoption.matching import Match, Matching, match_twins
+from bridge.planning.adoption.retirement import Retirement
+from bridge.planning.adoption.takeover import keep, take_over
 from bridge.sources.reading import read_estate
 from bridge.state.archive import RunArchive
 from bridge.state.journal import Adopted

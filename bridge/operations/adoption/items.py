@@ -7,9 +7,9 @@ from typing import Any
 
 from bridge.catalog.curation import PROCESS_ENDS, Relation, relations
 from bridge.catalog.http import Json
-from bridge.catalog.marks import read_marks
 from bridge.catalog.other_bridge import OLD_TYPES
 from bridge.catalog.revival import classifications_of
+from bridge.catalog.writer.marks import read_marks
 from bridge.model.asset import Mark, MarkKind
 from bridge.model.estate import fold
 from bridge.model.redaction import redact_uris

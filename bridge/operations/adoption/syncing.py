@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from bridge.catalog.writer import move
+from bridge.catalog.writer.writer import move
 from bridge.model.errors import BridgeError, Halted, SyncWarning
 from bridge.model.estate import Estate, fold
 from bridge.model.request import parse_request
 from bridge.operations.adoption.job import Job
-from bridge.operations.adoption.matching import Match
 from bridge.operations.run import Run
 from bridge.operations.sync import sync
 from bridge.outputs.reply import DATABASES_UNREAD
+from bridge.planning.adoption.matching import Match
 
 
 def sync_twins(job: Job, estate: Estate, homes: Mapping[str, str | None], *, dry_run: bool = False) -> None:

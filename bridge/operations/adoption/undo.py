@@ -4,21 +4,21 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from bridge.catalog.conflicts import outlasting_conflicts
-from bridge.catalog.deletions import Deletions, delete_entities
 from bridge.catalog.http import Json
 from bridge.catalog.reader import Walk
 from bridge.catalog.types import plan_types
+from bridge.catalog.writer.deletions import Deletions, delete_entities
 from bridge.model.errors import Halted, Rejected, SyncWarning
 from bridge.model.estate import fold
 from bridge.model.names import SERVER, AssetId, parse
 from bridge.model.outcome import Outcome, Snapshot
 from bridge.model.text import counted, some_of
-from bridge.operations.adoption.carrying import take_off
 from bridge.operations.adoption.comeback import Comeback
 from bridge.operations.adoption.edits import Editor
 from bridge.operations.adoption.items import is_among, link_key, link_of, stewards_items
 from bridge.operations.adoption.job import Job
-from bridge.operations.adoption.takeover import give_back
+from bridge.planning.adoption.carrying import take_off
+from bridge.planning.adoption.takeover import give_back
 from bridge.planning.existing import Entity
 from bridge.state.archive import RunArchive
 from bridge.state.journal import Adopted

@@ -11,7 +11,7 @@ from bridge.planning.change import CLAIMS, Change
 from bridge.planning.differences import differences, mark_differences
 from bridge.planning.existing import Entity
 from bridge.planning.marks import RECORD, stewards_marks
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 from bridge.state.history import NewChange
 from bridge.state.records import Action
 from metamodel import Kind, Metamodel

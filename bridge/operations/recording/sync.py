@@ -12,7 +12,7 @@ from bridge.operations.recording.changes import applied, new_changes
 from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.run import Run
 from bridge.outputs.reply import DATABASES_UNREAD, Reply
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 from bridge.state.archive import Archive
 from bridge.state.history import History
 from bridge.state.records import DatabaseState, RunRecord, ViewRecord

@@ -29,7 +29,7 @@ from bridge.operations.adoption.items import (
     stewards_items,
     stewards_text,
 )
-from bridge.operations.adoption.matching import Match
+from bridge.planning.adoption.matching import Match
 from bridge.planning.existing import Entity
 from bridge.planning.marks import RECORD, record_without
 from bridge.runtime.parallel import in_parallel

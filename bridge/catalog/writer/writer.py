@@ -4,18 +4,18 @@ import logging
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from bridge.catalog.deletions import Deletions, Store
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import API_VERSION, Http
 from bridge.catalog.types import TypePlan, install_types
-from bridge.catalog.upserts import Upserts
+from bridge.catalog.writer.deletions import Deletions, Store
+from bridge.catalog.writer.upserts import Upserts
 from bridge.model.errors import BridgeError
 from bridge.model.names import SERVER
 from bridge.model.outcome import Outcome
 from bridge.model.text import counted
 from bridge.planning.change import Change
 from bridge.planning.existing import Entity
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 from bridge.runtime.parallel import in_parallel
 
 log = logging.getLogger(__name__)

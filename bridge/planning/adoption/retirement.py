@@ -4,15 +4,15 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from bridge.catalog.curation import PROCESS_ENDS, relations
-from bridge.catalog.deletions import Store, delete_archived
 from bridge.catalog.entities import Entities, url_sized
 from bridge.catalog.http import Json
+from bridge.catalog.old_assets import Old
 from bridge.catalog.other_bridge import OLD_TYPES
 from bridge.catalog.relationships import Relationships
+from bridge.catalog.writer.deletions import Store, delete_archived
 from bridge.model.names import AssetId
 from bridge.model.outcome import Snapshot
-from bridge.operations.adoption.matching import Matching
-from bridge.operations.adoption.survey import Old
+from bridge.planning.adoption.matching import Matching
 from metamodel import Kind
 
 log = logging.getLogger(__name__)

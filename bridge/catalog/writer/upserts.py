@@ -5,12 +5,12 @@ Several threads share one `Upserts`. No two hold the same asset, and each step o
 
 from collections.abc import Callable, Sequence
 
-from bridge.catalog.batches import Batch, creations, pack, updates
-from bridge.catalog.dispatch import dispatch
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError
-from bridge.catalog.marks import call_steps
-from bridge.catalog.payload import entity_json
+from bridge.catalog.writer.batches import Batch, creations, pack, updates
+from bridge.catalog.writer.dispatch import dispatch
+from bridge.catalog.writer.marks import call_steps
+from bridge.catalog.writer.payload import entity_json
 from bridge.model.errors import BridgeError, Rejected, SyncWarning
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome

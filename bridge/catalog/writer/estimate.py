@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from bridge.catalog.batches import creations, updates
+from bridge.catalog.writer.batches import creations, updates
 from bridge.model.asset import MarkKind
 from bridge.model.outcome import Estimate
 from bridge.planning.change import Change, linked
-from bridge.planning.plan import Plan
+from bridge.planning.sync import Plan
 
 _ONE_CALL_FOR_ALL = (MarkKind.LABEL, MarkKind.ATTRIBUTE)
 

@@ -8,16 +8,16 @@ from itertools import groupby
 from bridge.catalog.curation import PROCESS_ENDS, Relation, relations
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError, Json
-from bridge.catalog.marks import call_steps, inline_json
+from bridge.catalog.old_assets import Old
 from bridge.catalog.other_bridge import OLD_TYPES
 from bridge.catalog.relationships import Relationships
 from bridge.catalog.revival import amendment
+from bridge.catalog.writer.marks import call_steps, inline_json
 from bridge.model.asset import KEPT_BY, Marks
 from bridge.model.errors import BridgeError
 from bridge.model.names import AssetId
 from bridge.operations.adoption.items import link_key, stewards_text
-from bridge.operations.adoption.matching import Match
-from bridge.operations.adoption.survey import Old
+from bridge.planning.adoption.matching import Match
 from bridge.planning.change import CLAIMS, claim
 from bridge.planning.existing import Entity, Vocabulary
 from bridge.planning.marks import is_inline, mark_steps

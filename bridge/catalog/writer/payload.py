@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from bridge.catalog.http import Json
-from bridge.catalog.marks import inline_json
+from bridge.catalog.writer.marks import inline_json
 from bridge.model.asset import PARENT_LINK, Target
 from bridge.model.capabilities import Capabilities
 from bridge.model.names import AssetId

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bridge.catalog.old_assets import Old
 from bridge.mapping.desired import Desired
 from bridge.model.estate import fold
 from bridge.model.names import AssetId, parse
-from bridge.operations.adoption.survey import Old
 from bridge.state.journal import Adopted
 from metamodel import Kind, Metamodel
 

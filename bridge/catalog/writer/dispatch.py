@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import NamedTuple
 
-from bridge.catalog.batches import Batch
+from bridge.catalog.writer.batches import Batch
 from bridge.model.asset import Target
 from bridge.model.names import AssetId
 from bridge.runtime.parallel import thread_pool

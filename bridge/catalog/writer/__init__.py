@@ -1,0 +1,1 @@
+"""The one writer. No other code may change the catalog."""

@@ -1,0 +1,1 @@
+"""Plans the steps of an adoption, and of its undoing."""
