@@ -1,5 +1,15 @@
 """The catalog types, declared once."""
 
-from metamodel.definitions import FORMAT_VERSION, OPTIONAL_SUPERTYPES, SERVICE_TYPE, Kind, Metamodel
+from metamodel.definitions import FORMAT_VERSION, OPTIONAL_SUPERTYPES, SERVICE_TYPE, Metamodel
+from metamodel.kinds import BOOKKEEPING, LINEAGE_ENDS, PROCESS_ENDS, Kind
 
-__all__ = ["FORMAT_VERSION", "OPTIONAL_SUPERTYPES", "SERVICE_TYPE", "Kind", "Metamodel"]
+__all__ = [
+    "BOOKKEEPING",
+    "FORMAT_VERSION",
+    "LINEAGE_ENDS",
+    "OPTIONAL_SUPERTYPES",
+    "PROCESS_ENDS",
+    "SERVICE_TYPE",
+    "Kind",
+    "Metamodel",
+]

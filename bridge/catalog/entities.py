@@ -1,18 +1,23 @@
-"""Fetches entities in bulk and turns them into values."""
+"""The one reader: fetches entities in bulk, as typed values."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import Enum, auto
+from functools import cache
 from itertools import chain, groupby
-from sys import intern
+from typing import TypeVar
 from urllib.parse import quote
 
-from bridge.catalog.http import API_VERSION, CatalogError, Http, Json, Query
-from bridge.catalog.references import live_references
-from bridge.catalog.writer.marks import read_marks
-from bridge.model.asset import Mark
-from bridge.model.names import AssetId, parse
-from bridge.planning.existing import Entity
+from bridge.catalog.decoding import BulkJson, Decoder
+from bridge.catalog.http import API_VERSION, CatalogError, Http, Query
+from bridge.config.catalog import CatalogSettings
+from bridge.model.entity import Document, Entity, RelationshipType
+from bridge.model.names import AssetId, type_name_of
 from bridge.runtime.parallel import in_parallel
-from metamodel import Kind, Metamodel
+from metamodel import Metamodel
+
+T = TypeVar("T")
 
 BULK = "/atlas/v2/entity/bulk"
 _MAX_QUERY = 4200
@@ -20,12 +25,20 @@ _MAX_QUERY = 4200
 
 NAME_OVERHEAD = len("&attr_99:qualifiedName=")
 
-_PROCESS_ENDS = ("inputs", "outputs")
-_LINEAGE = ("inputToProcesses", "outputFromProcesses")
-_NO_MARKS: Mapping[Mark, str] = {}
+
+class Detail(Enum):
+    """How much of an entity to read."""
+
+    BARE = auto()
+    """No links and no terms."""
+    LEAN = auto()
+    """Declared links only as guids. A view may bring its columns along."""
+    FULL = auto()
+    """Every link as a Relation."""
 
 
 def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[list[str]]:
+    """Groups that each fit in one URL."""
     group: list[str] = []
     size = 0
     for value in values:
@@ -39,21 +52,74 @@ def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[
         yield group
 
 
+def ours(entities: Iterable[Entity]) -> list[Entity]:
+    return [entity for entity in entities if entity.id.is_ours]
+
+
 class Entities:
+    """An entity that does not exist, or is softly deleted, is left out of every answer."""
+
     def __init__(self, http: Http, metamodel: Metamodel, prefix: str) -> None:
         self.http = http
         self.metamodel = metamodel
         self.prefix = prefix
+        self.decoder = Decoder(metamodel, prefix)
+        self.relationship_type = cache(self._read_relationship_type)
 
-    def by_guid(self, guids: Iterable[str], *, links: bool = True, forbidden: set[str] | None = None) -> Iterator[Json]:
-        """The live ones, and with `links` also the columns that come with a view.
+    def by_guid(self, guids: Iterable[str], detail: Detail, *, forbidden: set[str] | None = None) -> Iterator[Entity]:
+        """With `forbidden`, the guids that the app may not read are put there, and do not fail the call."""
+        return self._in_bulk(guids, lambda query: self._get(BULK, query, detail), forbidden)
 
-        With `forbidden`, those that the app may not read are put there and do not fail the call.
-        """
+    def current(self, guids: Iterable[str]) -> dict[str, Entity]:
+        return {entity.guid: entity for entity in self.by_guid(guids, Detail.FULL)}
 
-        def fetch(group: list[str]) -> list[Json]:
+    def readable(self, guids: Iterable[str]) -> dict[str, Entity]:
+        """As `current`, but it leaves out what the app may not read."""
+        return {entity.guid: entity for entity in self.by_guid(sorted(guids), Detail.FULL, forbidden=set())}
+
+    def documents(self, guids: Iterable[str]) -> Iterator[tuple[Entity, Document]]:
+        """Each with all that the catalog says about it, for storing."""
+        documents = self._in_bulk(guids, lambda query: self.http.get(BULK, query).get("entities") or [], None)
+        return (
+            (self.decoder.document(document), document) for document in documents if document.get("status") != "DELETED"
+        )
+
+    def by_name(self, ids: Iterable[AssetId], detail: Detail) -> Iterator[Entity]:
+        names = sorted({(type_name_of(asset_id, self.metamodel), asset_id.qualified(self.prefix)) for asset_id in ids})
+        calls = [
+            (type_name, group)
+            for type_name, of_type in groupby(names, key=lambda pair: pair[0])
+            for group in url_sized((name for _, name in of_type), NAME_OVERHEAD)
+        ]
+        return chain.from_iterable(in_parallel(lambda call: self.named(*call, detail), calls, self.http.concurrency))
+
+    def named(self, type_name: str, names: Sequence[str], detail: Detail) -> list[Entity]:
+        """This makes one call, so `names` must fit in a URL."""
+        query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(names)]
+        return self._get(f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}", query, detail)
+
+    def relationship_types(self, entities: Iterable[Entity]) -> dict[str, RelationshipType]:
+        """The definitions behind these entities' links, by name."""
+        names = {relation.type_name for entity in entities for relation in entity.relations}
+        return {name: self.relationship_type(name) for name in sorted(names)}
+
+    def _read_relationship_type(self, name: str) -> RelationshipType:
+        definition = self.http.get(f"/atlas/v2/types/typedef/name/{quote(name, safe='')}")
+        first, second = definition["endDef1"], definition["endDef2"]
+        return RelationshipType(
+            name,
+            ends=(first["name"], second["name"]),
+            end_types=(first["type"], second["type"]),
+            container_end=next((end["name"] for end in (first, second) if end.get("isContainer")), None),
+            is_composition=definition.get("relationshipCategory") == "COMPOSITION",
+        )
+
+    def _in_bulk(
+        self, guids: Iterable[str], get: Callable[[Query], list[T]], forbidden: set[str] | None
+    ) -> Iterator[T]:
+        def fetch(group: list[str]) -> list[T]:
             try:
-                return self._get(BULK, [API_VERSION, *(("guid", guid) for guid in group)], links)
+                return get([API_VERSION, *(("guid", guid) for guid in group)])
             except CatalogError as error:
                 if error.http_status != 404 and (error.http_status != 403 or forbidden is None):
                     raise
@@ -61,74 +127,21 @@ class Entities:
                     if error.http_status == 403 and forbidden is not None:
                         forbidden.update(group)
                     return []
-            # One entity that has just been deleted, or is closed to us, may fail the whole call.
+            # One entity that has just been deleted, or that the app may not read, can fail the whole call.
             return fetch(group[: len(group) // 2]) + fetch(group[len(group) // 2 :])
 
         return chain.from_iterable(in_parallel(fetch, url_sized(guids), self.http.concurrency))
 
-    def by_name(self, ids: Iterable[AssetId], *, links: bool = True) -> Iterator[Json]:
-        calls = [
-            (self.metamodel.type_name(kind), group)
-            for kind, some in groupby(sorted(ids), key=lambda asset_id: asset_id.kind)
-            for group in url_sized((one.qualified(self.prefix) for one in some), overhead=NAME_OVERHEAD)
-        ]
-        found = in_parallel(lambda call: self.named(*call, links=links), calls, self.http.concurrency)
-        return chain.from_iterable(found)
+    def _get(self, path: str, query: Query, detail: Detail) -> list[Entity]:
+        if detail is Detail.BARE:
+            query = [*query, ("ignoreRelationships", "true")]
+        reply, is_lean = self.http.get_as(BulkJson, path, query), detail is Detail.LEAN
+        referred = (reply.referred_entities or {}).values() if is_lean else ()
+        live = (json for json in (*(reply.entities or ()), *referred) if json.status != "DELETED")
+        return [self.decoder.entity(json, is_lean=is_lean) for json in live]
 
-    def named(self, type_name: str, names: Sequence[str], *, links: bool) -> list[Json]:
-        """One call, so `names` must fit in a URL."""
-        query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(names)]
-        return self._get(f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}", query, links)
 
-    def upsert(self, bodies: Sequence[Json], collection: str | None) -> Json:
-        query = [API_VERSION, *([("collectionId", collection)] if collection else [])]
-        if self.http.capabilities.updates_managed_attributes and any("businessAttributes" in body for body in bodies):
-            query.append(("businessAttributeUpdateBehavior", "merge"))
-        return self.http.call("POST", BULK, query, {"entities": bodies}, operations=len(bodies))
-
-    def _get(self, path: str, query: Query, links: bool) -> list[Json]:
-        reply = self.http.call("GET", path, query if links else [*query, ("ignoreRelationships", "true")])
-        found = [*(reply.get("entities") or ()), *((reply.get("referredEntities") or {}).values() if links else ())]
-        return [entity for entity in found if entity.get("status") != "DELETED"]
-
-    def ours(self, found: Iterable[Json]) -> Iterator[Entity]:
-        """The one place that decides ownership: one of the bridge's types, named under its prefix."""
-        for raw in found:
-            kind = self.metamodel.kind_of(raw.get("typeName", ""))
-            name = (raw.get("attributes") or {}).get("qualifiedName", "")
-            if asset_id := parse(self.prefix, kind, name) if kind else None:
-                yield self.as_entity(raw, asset_id)
-
-    def as_entity(self, raw: Json, asset_id: AssetId) -> Entity:
-        """Short texts repeat from column to column, so they are made to share their memory."""
-        return Entity(
-            id=asset_id,
-            guid=intern(raw["guid"]),
-            version=raw.get("lastModifiedTS"),
-            collection=raw.get("collectionId") and intern(raw["collectionId"]),
-            attributes={
-                intern(name): intern(value) if isinstance(value, str) and len(value) < 40 else value
-                for name, value in raw["attributes"].items()
-                if value is not None and value not in ("", []) and name not in _PROCESS_ENDS
-            },
-            links=self._links(asset_id.kind, raw),
-            contacts=raw.get("contacts") or None,
-            marks=read_marks(raw) or _NO_MARKS,
-        )
-
-    def _links(self, kind: Kind, raw: Json) -> dict[str, tuple[str, ...]]:
-        # Purview may show a process's ends only among its attributes.
-        stated = {name: raw["attributes"].get(name) for name in _PROCESS_ENDS} if kind is Kind.PROCESS else {}
-        links = {}
-        for name, value in (stated | (raw.get("relationshipAttributes") or {})).items():
-            if not value:
-                continue
-            references = live_references(value)
-            if name in _LINEAGE:
-                own_type = self.metamodel.type_name(Kind.PROCESS)
-                references = [reference for reference in references if reference.get("typeName") == own_type]
-            elif not (references and (name in stated or self.metamodel.end(kind, name))):
-                continue
-            if references:
-                links[name] = tuple(dict.fromkeys(intern(reference["guid"]) for reference in references))
-        return links
+@contextmanager
+def open_catalog(settings: CatalogSettings, prefix: str, stop: threading.Event) -> Iterator[Entities]:
+    with Http(settings, stop) as http:
+        yield Entities(http, Metamodel(settings.type_prefix), prefix)

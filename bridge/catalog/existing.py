@@ -13,7 +13,6 @@ from bridge.catalog.outside import find_columns, find_outside
 from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.reader import Walk
 from bridge.catalog.types import TypePlan, plan_types
-from bridge.catalog.writer.marks import TERM_TYPE
 from bridge.mapping.desired import Desired
 from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
@@ -28,6 +27,8 @@ from metamodel import Kind
 
 log = logging.getLogger(__name__)
 
+_TERM_TYPE = "AtlasGlossaryTerm"
+
 
 class Survey(NamedTuple):
     types: TypePlan
@@ -38,7 +39,9 @@ class Survey(NamedTuple):
     def lineage_caches(self) -> dict[ViewRef, str]:
         views = self.walk.views()
         return {
-            ViewRef(*one.id[1:3]): one.attributes[LINEAGE_CACHE] for one in views if LINEAGE_CACHE in one.attributes
+            ViewRef(view.id.database, view.id.name): view.attributes[LINEAGE_CACHE]
+            for view in views
+            if LINEAGE_CACHE in view.attributes
         }
 
 
@@ -70,12 +73,14 @@ def read_catalog(
     walk.descend(in_scope, mentioned)
     found = walk.finish()
 
-    named = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
+    named = {name: Candidate(_TERM_TYPE, name) for name in sorted(rules.terms)}
     lookups = [lookup for flow in desired.flows for lookup in (*flow.sources, *flow.consumers)]
     outside = find_outside(entities, [*lookups, *(ExternalLookup((term,)) for term in named.values())], found.outside)
     if not capabilities.shows_column_mapping:
-        # Those that are linked too: Denodo may not be confirming them just now.
-        linked = (guid for one in found.entities if not one.id.makes_column for guid in one.links.get("inputs", ()))
+        # The tables that are linked already count too, as Denodo may not be confirming them just now.
+        linked = (
+            guid for entity in found.entities if not entity.id.makes_column for guid in entity.links.get("inputs", ())
+        )
         looked_up = (outside.first_of(lookup.candidates) for lookup in lookups if lookup.columns)
         tables = (guid for guid in (*linked, *looked_up) if guid and guid in outside.names)
         outside = replace(outside, columns=find_columns(entities, tables))
@@ -96,7 +101,7 @@ def read_catalog(
         found.entities,
         found.neighbours,
         outside,
-        Vocabulary(terms, types.lengths, capabilities),
+        Vocabulary(capabilities, terms, types.lengths),
         others,
         collection,
         warnings,

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from bridge.catalog.entities import Entities
-from bridge.catalog.http import Json
-from bridge.catalog.references import live_references
+from bridge.catalog.entities import Detail, Entities
+from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import encode
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping
@@ -24,6 +23,7 @@ _ENDS = {
     "downstream": ("inputToProcesses", "outputs", "sinks"),
 }
 """From a dataset to its processes, from those onwards, and straight to another dataset."""
+_FOLLOWED = ("columns", *_ENDS["upstream"], *_ENDS["downstream"])
 
 
 class Node(NamedTuple):
@@ -114,32 +114,27 @@ class Graph:
         self.truncated = self.truncated or len(new) > room
         wanted = set(new[:room])
         self._asked |= wanted
-        found = {raw["guid"]: _item(raw) for raw in self._entities.by_guid(new[:room], forbidden=set())}
+        entities = self._entities.by_guid(new[:room], Detail.LEAN, forbidden=set())
+        found = {entity.guid: _item(entity) for entity in entities}
         for guid in wanted & found.keys():
             item = self.items[guid] = found[guid]
-            item.columns = {fold(found[one].name): found[one] for one in item.links["columns"] if one in found}
+            item.columns = {fold(column.name): column for column in map(found.get, item.links["columns"]) if column}
 
 
-def _item(raw: Json) -> Item:
-    attributes = raw.get("attributes") or {}
-    stated = attributes | (raw.get("relationshipAttributes") or {})
-    links = {
-        name: {
-            one["guid"]: ((one.get("relationshipAttributes") or {}).get("attributes") or {}).get(MAPPING)
-            for one in live_references(stated.get(name))
-        }
-        for name in ("columns", *_ENDS["upstream"], *_ENDS["downstream"])
-    }
-    qualified_name = attributes.get("qualifiedName") or raw["guid"]
-    edges = read_mapping(attributes.get(MAPPING))
+def _item(entity: Entity) -> Item:
+    links: dict[str, dict[str, str | None]] = {end: dict.fromkeys(entity.links.get(end, ())) for end in _FOLLOWED}
+    for relation in entity.relations:
+        if relation.end in links:
+            links[relation.end][str(relation.target)] = relation.attributes.get(MAPPING)
+    mapping = entity.attributes.get(MAPPING)
     return Item(
-        raw["typeName"],
-        qualified_name,
-        attributes.get("name") or qualified_name,
+        entity.type_name,
+        entity.qualified_name,
+        entity.attributes.get("name", entity.qualified_name),
         links,
-        edges,
-        attributes.get(MAPPING) == NO_EDGES,
-        attributes.get("expression"),
+        read_mapping(mapping),
+        mapping == NO_EDGES,
+        entity.attributes.get("expression"),
     )
 
 

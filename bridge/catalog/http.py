@@ -18,6 +18,7 @@ from bridge.catalog.adapters import adapter_for
 from bridge.catalog.network import make_transport
 from bridge.catalog.pace import Pace
 from bridge.catalog.response import BadReply, Response
+from bridge.catalog.writer.calls import WriteCall
 from bridge.config.catalog import CatalogSettings
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.redaction import quote_cause
@@ -121,11 +122,12 @@ class Http:
         """A search is a POST, but it writes nothing."""
         return self._run(_Call("POST", path, [API_VERSION], body), Json)
 
-    def call(
-        self, method: str, path: str, query: Query = (), body: object = None, *, base: str = "", operations: int = 1
-    ) -> Json:
-        """Makes a write. All of the bridge's writes are safe to repeat, so they are retried like reads."""
-        return self._run(_Call(method, path, query, body, base, method != "GET", operations), Json)
+    def write(self, call: WriteCall) -> Json:
+        """All of the bridge's writes are safe to repeat, so they are retried like reads."""
+        query = [API_VERSION, *call.query] if call.is_versioned else call.query
+        return self._run(
+            _Call(call.method, call.path, query, call.body, is_write=True, operations=call.operations), Json
+        )
 
     def abandon(self, cause: BaseException) -> None:
         """Makes the other threads' calls fail with the same message, once their current requests have ended."""
@@ -133,14 +135,17 @@ class Http:
             cause = BridgeError(cause.code, cause.message)  # A caller might try to recover from a CatalogError.
         self._abandoned = self._abandoned or (cause if isinstance(cause, BridgeError) else Stopped())
 
-    def or_abandon(self, work: Callable[[T], None]) -> Callable[[T], None]:
+    def or_abandon(
+        self, work: Callable[[T], None], *, unless: type[BridgeError] | tuple[()] = ()
+    ) -> Callable[[T], None]:
         """Wraps work that runs in parallel, so that the other threads stop retrying when it fails."""
 
         def guarded(item: T) -> None:
             try:
                 work(item)
             except BridgeError as error:
-                self.abandon(error)
+                if not isinstance(error, unless):
+                    self.abandon(error)
                 raise
 
         return guarded

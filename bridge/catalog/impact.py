@@ -3,13 +3,13 @@
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Graph, Node
 from bridge.model.outcome import Impact
-from bridge.planning.sync import Plan
+from bridge.planning.sync import SyncPlan
 from metamodel import Kind
 
 _LISTED = 200
 
 
-def find_impact(entities: Entities, plan: Plan) -> list[Impact]:
+def find_impact(entities: Entities, plan: SyncPlan) -> list[Impact]:
     views = {entity.guid for entity in plan.obsolete if entity.id.kind is Kind.VIEW}
     roots = {}
     for entity in plan.obsolete:

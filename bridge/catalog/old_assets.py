@@ -1,102 +1,67 @@
 """Finds the old assets: those that Denodo's own bridge made."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
 
-from bridge.catalog.curation import relations
-from bridge.catalog.entities import Entities
-from bridge.catalog.http import Json
-from bridge.catalog.other_bridge import OLD_TYPES, old_types, prefixes_of, stands_for
+from bridge.catalog.entities import Detail, Entities
+from bridge.catalog.other_bridge import old_types, written_by_this_product
 from bridge.catalog.search import search_type
+from bridge.model.adoption import OLD_TYPES, Adopted, OldAsset, element_of
+from bridge.model.entity import Entity
 from bridge.model.names import AssetId
-from bridge.state.journal import Adopted
 from metamodel import Kind
 
 log = logging.getLogger(__name__)
 
 
-class Old(NamedTuple):
-    id: AssetId
-    """What its attributes say that it stands for. A process stands for the lineage of the view that it makes."""
-    name: str
-    """Its qualified name before any takeover."""
-    raw: Json
-
-    @property
-    def guid(self) -> str:
-        return str(self.raw["guid"])
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.raw["typeName"], self.name
-
-
 def find_old_assets(
-    entities: Entities, journal: Iterable[Adopted], is_synced: Callable[[str], bool], closed: set[str]
-) -> list[Old]:
-    """Those that were taken over too. `is_synced` says whether the bridge has assets of its own in a database.
+    entities: Entities, journal: Iterable[Adopted], is_synced: Callable[[str], bool], forbidden: set[str]
+) -> list[OldAsset]:
+    """Parents first, and with those that were taken over. The guids that the app may not read go into `forbidden`.
 
-    The guids of those that the app may not read are put in `closed`.
+    `is_synced` says whether the bridge has assets of its own in a database.
     """
     log.info("Looking for the assets of Denodo's own bridge")
-    taken = {one.original["guid"]: one for one in journal if one.original}
+    stored = (entities.decoder.document(entry.original) for entry in journal if entry.original)
+    originals = {original.guid: original for original in stored}
     hits = (guid for type_name in old_types(entities.http) for guid in search_type(entities.http, type_name))
-    raws = _with_their_neighbours(entities, [*taken, *hits], closed)
-    prefixes = prefixes_of(raws.values(), entities)
+    found = _with_their_neighbours(entities, {*originals, *hits}, forbidden)
+    of_other_servers = written_by_this_product(entities, found.values())
 
-    def is_old(raw: Json) -> bool:
+    def is_old(entity: Entity) -> bool:
         # Under the same prefix, an old name can happen to have this bridge's format.
-        if own := next(entities.ours([raw]), None):
-            return raw["guid"] in taken or not is_synced(own.id.database)
-        return raw["guid"] not in prefixes
+        if entity.id.is_ours:
+            return entity.guid in originals or not is_synced(entity.id.database)
+        return entity.guid not in of_other_servers
 
     # A takeover changes an entity, so it is judged by what it was.
-    first = {guid: taken[guid].original or raw if guid in taken else raw for guid, raw in raws.items() if is_old(raw)}
+    as_first_seen = {guid: originals.get(guid, entity) for guid, entity in found.items() if is_old(entity)}
     # Without the journal, the view that an old process makes may count as the bridge's.
-    views = {guid: raw for guid, raw in raws.items() if any(entities.ours([raw]))} | first
-    found = (
-        Old(_stands_for(raw, views), raw["attributes"]["qualifiedName"], raws[guid]) for guid, raw in first.items()
+    views = {guid: entity for guid, entity in found.items() if entity.id.is_ours} | as_first_seen
+    old_assets = (
+        OldAsset(_element(old, views), old.qualified_name, found[guid]) for guid, old in as_first_seen.items()
     )
-    return sorted(found, key=lambda old: (old.id.kind.rank, old.id, old.name))
+    return sorted(old_assets, key=lambda old: (old.element.kind.rank, old.element, old.name))
 
 
-def _with_their_neighbours(entities: Entities, guids: list[str], closed: set[str]) -> dict[str, Json]:
+def _with_their_neighbours(entities: Entities, guids: set[str], forbidden: set[str]) -> dict[str, Entity]:
     """Search may leave out columns and processes, so links are followed too."""
-    raws: dict[str, Json] = {}
+    found: dict[str, Entity] = {}
     asked: set[str] = set()
-    while guids := [guid for guid in dict.fromkeys(guids) if guid not in asked and guid not in raws]:
-        asked.update(guids)
-        found = {
-            raw["guid"]: _slim(raw) for raw in _unseen(entities, guids, raws, closed) if raw["typeName"] in OLD_TYPES
+    while guids := guids - asked:
+        asked |= guids
+        read = entities.by_guid(sorted(guids), Detail.FULL, forbidden=forbidden)
+        new = {entity.guid: entity for entity in read if entity.type_name in OLD_TYPES}
+        found |= new
+        guids = {
+            str(link.target) for entity in new.values() for link in entity.relations if link.target_type in OLD_TYPES
         }
-        raws |= found
-        links = (link.reference for raw in found.values() for link in relations(raw))
-        guids = [reference["guid"] for reference in links if reference.get("typeName") in OLD_TYPES]
-    return raws
+    return found
 
 
-def _unseen(entities: Entities, guids: list[str], known: Mapping[str, Json], closed: set[str]) -> Iterator[Json]:
-    """In parts, as a view brings its columns along, which then need no call."""
-    seen = set(known)
-    for start in range(0, len(guids), 2000):
-        for raw in entities.by_guid(
-            [guid for guid in guids[start : start + 2000] if guid not in seen], forbidden=closed
-        ):
-            seen.add(raw["guid"])
-            yield raw
-
-
-def _slim(raw: Json) -> Json:
-    """Most of an entity is empty attributes, and there may be hundreds of thousands of entities."""
-    parts = ("attributes", "relationshipAttributes")
-    return raw | {part: {key: one for key, one in (raw.get(part) or {}).items() if one is not None} for part in parts}
-
-
-def _stands_for(raw: Json, others: Mapping[str, Json]) -> AssetId:
-    own = stands_for(raw)
-    if own.kind is not Kind.PROCESS:
-        return own
-    outputs = (others.get(link.reference["guid"]) for link in relations(raw) if link.attribute == "outputs")
-    views = {_stands_for(one, others) for one in outputs if one and OLD_TYPES[one["typeName"]] is Kind.VIEW}
+def _element(old: Entity, others: Mapping[str, Entity]) -> AssetId:
+    if OLD_TYPES[old.type_name] is not Kind.PROCESS:
+        return element_of(old)
+    outputs = filter(None, map(others.get, old.links.get("outputs", ())))
+    views = {element_of(output) for output in outputs if OLD_TYPES[output.type_name] is Kind.VIEW}
     return views.pop().process if len(views) == 1 else AssetId(Kind.PROCESS)

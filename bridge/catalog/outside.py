@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from bridge.catalog.entities import NAME_OVERHEAD, Entities, url_sized
-from bridge.catalog.http import CatalogError, Json
-from bridge.catalog.references import live_references
+from bridge.catalog.entities import NAME_OVERHEAD, Detail, Entities, url_sized
+from bridge.catalog.http import CatalogError
 from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
+from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.planning.existing import Outside
 from bridge.runtime.parallel import in_parallel
@@ -27,9 +27,9 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
     unchecked: set[Candidate] = set()
     unknown_types: set[str] = set()
 
-    def look_up(type_name: str, group: list[str]) -> list[Json]:
+    def look_up(type_name: str, group: list[str]) -> list[Entity]:
         try:
-            return [] if type_name in unknown_types else entities.named(type_name, group, links=False)
+            return [] if type_name in unknown_types else entities.named(type_name, group, Detail.BARE)
         except CatalogError as error:
             if error.http_status in (400, 404):
                 unknown_types.add(type_name)
@@ -44,7 +44,7 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
     calls = [(name, group) for name, wanted in asked.items() for group in url_sized(wanted, overhead=NAME_OVERHEAD)]
     replies = in_parallel(lambda call: look_up(*call), calls, entities.http.concurrency)
     for (type_name, group), found in zip(calls, replies, strict=True):
-        exact = {raw["attributes"]["qualifiedName"]: raw["guid"] for raw in found}
+        exact = {entity.qualified_name: entity.guid for entity in found}
         names |= {guid: name for name, guid in exact.items()}
         # A catalog that ignores case answers with its own spelling.
         by_name = {name.lower(): guid for name, guid in exact.items()} | exact
@@ -57,7 +57,8 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
 def find_columns(entities: Entities, tables: Iterable[str]) -> dict[tuple[str, str], str]:
     """Guids by the table's guid and the column's folded name."""
     return {
-        (raw["guid"], fold(column.get("displayText", ""))): column["guid"]
-        for raw in entities.by_guid(dict.fromkeys(tables), forbidden=set())
-        for column in live_references((raw.get("relationshipAttributes") or {}).get("columns"))
+        (table.guid, fold(link.target_name)): str(link.target)
+        for table in entities.readable(set(tables)).values()
+        for link in table.relations
+        if link.end == "columns"
     }

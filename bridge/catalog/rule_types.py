@@ -1,7 +1,7 @@
-"""The definitions that the rules need: classifications, and groups of managed attributes."""
+"""The definitions that the rules and an adoption need: classifications, and groups of managed attributes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
@@ -12,6 +12,9 @@ from bridge.model.errors import Halted
 from metamodel import Kind, Metamodel
 
 _APPLICABLE = "applicableEntityTypes"
+
+Openings = Collection[tuple[str, Kind]]
+"""Managed attributes as `Group.Name`, each with a kind that must be able to have it."""
 
 
 class Need(NamedTuple):
@@ -24,7 +27,7 @@ class Need(NamedTuple):
 def rule_types(
     stored: Callable[[str], Json | None], metamodel: Metamodel, rules: Rules
 ) -> tuple[list[Need], dict[str, int]]:
-    """And each managed attribute's greatest length. `stored` fetches a definition by the end of its path."""
+    """Also gives each managed attribute's greatest length. `stored` fetches a definition by the end of its path."""
     needs, lengths = [], {}
     for name in sorted(rules.classifications):
         found = stored(f"typedef/name/{quote(name)}")
@@ -38,11 +41,11 @@ def rule_types(
     types = [metamodel.type_name(kind) for kind in Kind if kind is not Kind.SERVER]
     for group, names in groupby(sorted(name.split(".") for name in rules.attributes), key=lambda parts: parts[0]):
         found = stored(f"businessmetadatadef/name/{quote(group)}")
-        attributes = {one["name"].lower(): one for one in (found or {}).get("attributeDefs") or ()}
+        attributes = {attribute["name"].lower(): attribute for attribute in (found or {}).get("attributeDefs") or ()}
         needed = {name.lower(): _attribute(group, name, attributes.get(name.lower()), types) for _, name in names}
-        for one in needed.values():
-            limit = str((one.get("options") or {}).get("maxStrLength"))
-            lengths[f"{group}.{one['name']}"] = int(limit) if limit.isdecimal() else MAX_ATTRIBUTE_LENGTH
+        for attribute in needed.values():
+            limit = str((attribute.get("options") or {}).get("maxStrLength"))
+            lengths[f"{group}.{attribute['name']}"] = int(limit) if limit.isdecimal() else MAX_ATTRIBUTE_LENGTH
         if attributes | needed != attributes:
             definition = found or {"name": group, "description": "Set by the rules of denodo-purview-bridge"}
             definition = definition | {"attributeDefs": [*(attributes | needed).values()]}
@@ -50,8 +53,22 @@ def rule_types(
     return needs, lengths
 
 
+def opening_needs(stored: Callable[[str], Json | None], metamodel: Metamodel, openings: Openings) -> list[Need]:
+    """A steward's definition may apply only to the types that there were at the time."""
+    needs = []
+    for group in sorted({name.partition(".")[0] for name, _ in openings}):
+        definition = stored(f"businessmetadatadef/name/{quote(group)}") or {}
+        attributes, opened = definition.get("attributeDefs") or [], []
+        for attribute in attributes:
+            kinds = {kind for name, kind in openings if name == f"{group}.{attribute['name']}"}
+            opened.append(_opened_to(attribute, sorted(map(metamodel.type_name, kinds))))
+        if opened != attributes:
+            needs.append(Need("businessMetadataDefs", definition | {"attributeDefs": opened}, new=False))
+    return needs
+
+
 def _attribute(group: str, name: str, stored: Json | None, types: list[str]) -> Json:
-    """A stored one is only opened to the bridge's types."""
+    """A stored attribute is only opened to the bridge's types."""
     if stored is None:
         options = {_APPLICABLE: json.dumps(types), "maxStrLength": str(MAX_ATTRIBUTE_LENGTH)}
         return {
@@ -67,10 +84,10 @@ def _attribute(group: str, name: str, stored: Json | None, types: list[str]) -> 
         raise Halted(
             "type_clash", f"The group {group} has {found}, not {name} (string). Use another name in the rules file."
         )
-    return opened_to(stored, types)
+    return _opened_to(stored, types)
 
 
-def opened_to(stored: Json, types: list[str]) -> Json:
+def _opened_to(stored: Json, types: list[str]) -> Json:
     """A managed attribute's definition, applying to these types too."""
     options = stored.get("options") or {}
     applicable = json.loads(options.get(_APPLICABLE) or "[]")

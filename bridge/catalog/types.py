@@ -1,28 +1,27 @@
-"""Compares the catalog's types with the metamodel, and installs what is missing."""
+"""Compares the catalog's types with the metamodel, and plans what to install."""
 
-import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from urllib.parse import quote
 
 from bridge.catalog.http import CatalogError, Http, Json
-from bridge.catalog.rule_types import Need, rule_types
+from bridge.catalog.rule_types import Need, Openings, opening_needs, rule_types
 from bridge.mapping.rules.rules import Rules
-from bridge.model.errors import BridgeError, Halted
+from bridge.model.curation import Mark, MarkKind
+from bridge.model.errors import Halted
 from bridge.runtime.parallel import in_parallel
 from metamodel import OPTIONAL_SUPERTYPES, Metamodel
 
-log = logging.getLogger(__name__)
-
-_TYPEDEFS = "/atlas/v2/types/typedefs"
 _CATEGORIES = {"entityDefs": "ENTITY", "relationshipDefs": "RELATIONSHIP"}
 
 
 @dataclass(frozen=True)
 class TypePlan:
     rules: Rules
+    openings: Openings
     missing: tuple[str, ...]
-    """Of the metamodel."""
+    """The metamodel's types that the catalog lacks."""
     lacking: tuple[str, ...]
     """The optional supertypes that these must do without."""
     needs: tuple[Need, ...]
@@ -34,12 +33,12 @@ class TypePlan:
         return [*self.missing, *(need.definition["name"] for need in self.needs)]
 
 
-def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
+def plan_types(http: Http, metamodel: Metamodel, rules: Rules, openings: Openings = ()) -> TypePlan:
     """Only reads. Raises Halted when a stored type cannot serve."""
     missing, extended, clashes = [], [], []
     groups = metamodel.definitions()
     paths = [f"typedef/name/{wanted['name']}" for definitions in groups.values() for wanted in definitions]
-    # One call goes alone, so that a sign-in that fails is tried once.
+    # The first call goes alone, so that a sign-in that fails is tried once.
     replies = iter(
         [stored_definition(http, paths[0]), *in_parallel(partial(stored_definition, http), paths[1:], http.concurrency)]
     )
@@ -60,50 +59,33 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules) -> TypePlan:
             "If these are from Denodo's own bridge, then run `denodo-purview-bridge adopt` to keep their curation.",
         )
     needs, lengths = rule_types(partial(stored_definition, http), metamodel, rules)
+    opened = opening_needs(partial(stored_definition, http), metamodel, openings)
     lacking = tuple(
         name for name in OPTIONAL_SUPERTYPES if missing and stored_definition(http, f"typedef/name/{name}") is None
     )
-    return TypePlan(rules, tuple(missing), lacking, (*extended, *needs), lengths)
+    return TypePlan(rules, openings, tuple(missing), lacking, (*extended, *needs, *opened), lengths)
 
 
-def install_types(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
-    for attempts_left in range(7, -1, -1):
-        try:
-            return _install(http, metamodel, plan)
-        except CatalogError as error:
-            if error.http_status == 403:
-                role = (
-                    "the Data Curator role on the root collection"
-                    if http.capabilities.has_collections
-                    else "that right"
-                )
-                raise BridgeError(
-                    "types_forbidden",
-                    f"The app may not write the types {', '.join(plan.names)}. Run `denodo-purview-bridge types` "
-                    f"once, signed in with {role}.",
-                ) from None
-            if error.http_status not in (409, 412) or not attempts_left:
-                raise
-        # Another sync got there first, or our own first attempt did and its reply was lost.
-        plan = plan_types(http, metamodel, plan.rules)
-    return None
+def undefined_marks(http: Http, marks: Iterable[Mark]) -> set[Mark]:
+    """The classifications and managed attributes that the catalog has no definition for."""
 
+    @cache
+    def attributes_of(group: str) -> set[str]:
+        definition = stored_definition(http, f"businessmetadatadef/name/{quote(group)}") or {}
+        return {attribute["name"] for attribute in definition.get("attributeDefs") or ()}
 
-def _install(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
-    if plan.missing:
-        log.info("Creating the types %s", ", ".join(plan.missing))
-        # Entity types first, in a call of their own: only that order is known to work on Purview.
-        for group, definitions in metamodel.definitions(plan.lacking).items():
-            if new := [definition for definition in definitions if definition["name"] in plan.missing]:
-                http.call("POST", _TYPEDEFS, body={group: new})
-    for group, definition, is_new in plan.needs:
-        log.info("%s the type %s", "Creating" if is_new else "Extending", definition["name"])
-        http.call("POST" if is_new else "PUT", _TYPEDEFS, body={group: [definition]})
+    def is_undefined(mark: Mark) -> bool:
+        if mark.kind is MarkKind.ATTRIBUTE:
+            group, _, name = mark.key.partition(".")
+            return name not in attributes_of(group)
+        return mark.kind is MarkKind.CLASSIFICATION and not stored_definition(http, f"typedef/name/{quote(mark.key)}")
+
+    return set(filter(is_undefined, marks))
 
 
 def stored_definition(http: Http, path: str) -> Json | None:
     try:
-        return http.call("GET", f"/atlas/v2/types/{path}")
+        return http.get(f"/atlas/v2/types/{path}")
     except CatalogError as error:
         if error.http_status == 404:
             return None
@@ -147,11 +129,12 @@ def _link_clashes(stored: Json, metamodel: Metamodel) -> Iterator[str]:
     kind = metamodel.kind_of(stored.get("name", ""))
     for link in stored.get("relationshipAttributeDefs") or ():
         name, relationship = link["name"], link.get("relationshipTypeName") or ""
-        end = metamodel.end(kind, name) if kind else None
-        # One that is inherited, or that a steward has defined, leads to some other type.
+        end = kind.ends.get(name) if kind else None
+        wanted = end and metamodel.relationship_name(end.relationship)
+        # A link that is inherited, or that a steward has defined, leads to some other type.
         is_among_ours = metamodel.kind_of(link.get("typeName", "").removeprefix("array<").removesuffix(">"))
-        if end and end.relationship != relationship and is_among_ours:
-            yield f"has its {name} from {relationship}, not {end.relationship}"
+        if end and wanted != relationship and is_among_ours:
+            yield f"has its {name} from {relationship}, not {wanted}"
         elif not end and is_among_ours and link.get("isOptional") is False:
             yield f"must have a {name}, by {relationship}"
 

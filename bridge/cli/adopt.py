@@ -17,7 +17,7 @@ from bridge.config.settings import read_log, read_settings
 from bridge.model.errors import EXIT_CODES, Rejected
 from bridge.model.text import counted
 from bridge.operations.adoption.adopt import adopt
-from bridge.operations.adoption.job import Options, run_job
+from bridge.operations.adoption.context import Options, run_adoption
 from bridge.operations.adoption.report import Report
 from bridge.operations.adoption.undo import undo
 from bridge.runtime.log import start_log
@@ -34,7 +34,7 @@ def run_adopt(config: Path, defines: list[str] | None, options: Options, undoing
     start_log(log_settings, console=StepLog(None))
     prepare_state(values, settings.state_dir)
     with stopping(stop := threading.Event()):
-        report = run_job(undo if undoing else adopt, settings, options, stop)
+        report = run_adoption(undo if undoing else adopt, settings, options, stop)
     if as_json:
         sys.stdout.buffer.write(json.dumps(report.to_json(), ensure_ascii=False).encode(errors="replace") + b"\n")
     else:
@@ -45,22 +45,24 @@ def run_adopt(config: Path, defines: list[str] | None, options: Options, undoing
 
 
 def _show_adoption(report: Report) -> None:
-    curated = [one for one in report.matched if one.curation]
-    show_list("Matched, with curation", [f"{one.asset} -> {one.twin}  ({', '.join(one.curation)})" for one in curated])
+    curated = [pair for pair in report.matched if pair.curation]
+    show_list(
+        "Matched, with curation", [f"{pair.asset} -> {pair.twin}  ({', '.join(pair.curation)})" for pair in curated]
+    )
     for heading, left in (("Ambiguous", report.ambiguous), ("No twin", report.unmatched), ("Not retired", report.kept)):
-        show_list(heading, [f"{one.asset}: {one.reason}" for one in left])
+        show_list(heading, [f"{old.asset}: {old.reason}" for old in left])
     columns: dict[str, Sequence[tuple[str, ...]]] = {
-        "in place": [one[:2] for one in report.matched if one.in_place],
-        "by copy": [one[:2] for one in report.matched if not one.in_place],
+        "in place": [pair[:2] for pair in report.matched if pair.in_place],
+        "by copy": [pair[:2] for pair in report.matched if not pair.in_place],
         "ambiguous": report.ambiguous,
         "no twin": report.unmatched,
     }
-    counts = {heading: Counter(one[1] for one in found) for heading, found in columns.items()}
+    counts = {heading: Counter(row[1] for row in rows) for heading, rows in columns.items()}
     table = Table("", box=None, pad_edge=False)
     for heading in counts:
         table.add_column(heading, justify="right")
-    for noun in (kind.noun for kind in Kind if any(one[kind.noun] for one in counts.values())):
-        table.add_row(noun, *(f"{one[noun]:,}" for one in counts.values()))
+    for noun in (kind.noun for kind in Kind if any(column[kind.noun] for column in counts.values())):
+        table.add_row(noun, *(f"{column[noun]:,}" for column in counts.values()))
     if table.row_count:
         Console().print(table)
     if report.ambiguous:
@@ -100,5 +102,5 @@ def _show_outcome(report: Report, options: Options, undoing: bool) -> None:
         if options.retire:
             undoing_it = f" To bring them back: denodo-purview-bridge restore {report.run_id}" if report.deleted else ""
             say(f"Retired {deleted}.{undoing_it}")
-        elif any(not one.in_place for one in report.matched):
+        elif any(not pair.in_place for pair in report.matched):
             say("The old assets stay until you run this with --retire.")

@@ -11,7 +11,8 @@ from urllib.parse import quote
 from bridge.mapping.rules.match import Subject
 from bridge.mapping.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
 from bridge.mapping.rules.template import NoValue, render
-from bridge.model.asset import Given, Mark, MarkKind, Marks
+from bridge.model.asset import Given, Marks
+from bridge.model.curation import Mark, MarkKind
 from bridge.model.estate import UNKNOWN, fold
 from bridge.model.redaction import holds_credential, redact_uris
 

@@ -1,67 +1,52 @@
-"""An asset as the bridge wants it to be."""
+"""An asset: what the bridge wants the catalog to hold."""
 
-from collections.abc import Mapping
-from enum import StrEnum
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from bridge.model.names import AssetId
-from metamodel import Kind
+from bridge.model.curation import Edits, Mark, MarkKind
+from bridge.model.entity import Entity
+from bridge.model.names import AssetId, Target
 
 Value = str | int | bool | None
-
-Target = str | AssetId
-"""What a link points at: a guid, or one of the bridge's assets."""
 
 MAX_VALUE_BYTES = 32_000
 """Purview refuses a value over 32 KB."""
 
 OBSOLETE_SINCE, RESTORED_AT = "obsoleteSince", "restoredAt"
 KEPT_BY = "keptBy"
-"""On an old asset that has no twin, and happens to have one of the bridge's names. No sync deletes it."""
+"""Marks an old asset that has no twin, and happens to have one of the bridge's names. No sync deletes it."""
 LINEAGE_CACHE, EXPORTED = "lineageCache", "exportDigests"
-
-PARENT_LINK = {
-    Kind.DATABASE: "server",
-    Kind.DATASOURCE: "db",
-    Kind.VIEW: "db",
-    Kind.COLUMN: "view",
-    Kind.ASSOCIATION: "db",
-}
-"""The attribute in which a child names its parent."""
 
 
 class Link(NamedTuple):
     targets: tuple[Target, ...]
     complete: bool
-    """Whether one of the bridge's assets that is not listed is known to be no target any more."""
+    """Whether the link to any of the bridge's assets that is not listed should go."""
     complete_outside: bool = False
     """The same for other tools' assets that the bridge once linked."""
-
-
-class MarkKind(StrEnum):
-    LABEL = "label"
-    CLASSIFICATION = "classification"
-    TERM = "term"
-    CONTACT = "contact"
-    ATTRIBUTE = "attribute"
-
-
-class Mark(NamedTuple):
-    kind: MarkKind
-    key: str
-    """A folded label, a classification's name, `Role:id`, `Group.Name`, or a term's name and later its guid."""
+    composition: str | None = None
+    """For an asset of another tool's type: the relationship by which the one target contains it."""
 
 
 class Given(NamedTuple):
     value: str
     cause: str
-    """The tag or rule."""
+    """The tag or the rule that gives the mark."""
 
 
 class Marks(NamedTuple):
+    """The marks that the bridge itself wants on an asset."""
+
     given: Mapping[Mark, Given]
     undecided: frozenset[MarkKind] = frozenset()
-    """Kinds of which more may be given, by tags that could not be read. None of them is withdrawn."""
+    """Tags that could not be read may give more marks of these kinds, so none of these kinds is withdrawn."""
+
+
+Curator = Callable[[Entity | None], Edits]
+"""Says which edits to make on the stewards' behalf, given the entity as it is now.
+
+It is a function so that the writer can ask again when a steward has written in between.
+"""
 
 
 class Asset(NamedTuple):
@@ -69,10 +54,14 @@ class Asset(NamedTuple):
     attributes: Mapping[str, Value]
     """Only what is known. An attribute that is left out keeps its value in the catalog."""
     links: Mapping[str, Link] = {}
-    """Apart from the one to its parent."""
+    """The link to its parent follows from its id."""
     marks: Marks | None = None
-    """None for an asset that only amends an entity which Denodo does not show."""
+    """None leaves the bridge's marks as they are, for an asset that does not come from Denodo."""
     inferred: frozenset[str] | None = None
-    """The attributes that an export only implies. None where a server could not differ from it."""
+    """The attributes that an export only implies. None if a server could not differ from the export."""
     unconfirmed: tuple[str, ...] = ()
-    """Those for which a server has no value, though an export may have had one."""
+    """The attributes for which a server has no value, though an export may have had one."""
+    curator: Curator | None = None
+    """What it sets is the stewards' from then on, so no sync withdraws it."""
+    collection: str | None = None
+    """Where to create it, if not with its database."""

@@ -6,17 +6,9 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from bridge.model.estate import DataSourceRef, ViewRef, fold
-from metamodel import Kind
+from metamodel import Kind, Metamodel
 
-_FORMATS = {
-    Kind.SERVER: "",
-    Kind.DATABASE: "/{database}",
-    Kind.DATASOURCE: "/{database}/datasources/{detail}/{name}",
-    Kind.VIEW: "/{database}/views/{name}",
-    Kind.COLUMN: "/{database}/views/{name}#{detail}",
-    Kind.ASSOCIATION: "/{database}/associations/{name}",
-    Kind.PROCESS: "/{database}/views/{name}/{detail}",
-}
+_FORMATS = {kind: kind.declared.name_format for kind in Kind}
 _PATTERNS = {kind: re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/#]+)", text)) for kind, text in _FORMATS.items()}
 _PATTERNS[Kind.PROCESS] = re.compile(
     _PATTERNS[Kind.VIEW].pattern + r"/(?:lineage/?)?(?P<detail>[1-9][0-9]*|consumers|)"
@@ -33,7 +25,7 @@ class AssetId(NamedTuple):
     kind: Kind
     database: str = ""
     name: str = ""
-    """Of the data source, the view or the association."""
+    """The element's name. A column and a process have their view's."""
     detail: str = ""
     """A data source's kind, or a column's name.
 
@@ -53,7 +45,7 @@ class AssetId(NamedTuple):
 
     @property
     def process(self) -> "AssetId":
-        """The one that makes this view or column."""
+        """The process that makes this view or column."""
         return self._replace(kind=Kind.PROCESS, detail=f"#{self.detail}" if self.kind is Kind.COLUMN else "")
 
     @property
@@ -62,13 +54,15 @@ class AssetId(NamedTuple):
 
     @property
     def parent(self) -> "AssetId | None":
-        if self.kind is Kind.COLUMN or self.kind is Kind.PROCESS:
-            if self.kind is Kind.PROCESS and self.makes_column:
-                return AssetId(Kind.COLUMN, self.database, self.name, self.detail[1:])
-            return AssetId(Kind.VIEW, self.database, self.name)
-        if self.kind in (Kind.VIEW, Kind.DATASOURCE, Kind.ASSOCIATION):
-            return AssetId(Kind.DATABASE, self.database)
-        return SERVER if self.kind is Kind.DATABASE else None
+        if self.makes_column:
+            return AssetId(Kind.COLUMN, self.database, self.name, self.detail[1:])
+        kind = self.kind.parent
+        # The parent's name has the first few of the child's parts.
+        return AssetId(kind, *self[1 : 1 + _PATTERNS[kind].groups]) if kind else None
+
+    @property
+    def is_ours(self) -> bool:
+        return True
 
     def qualified(self, prefix: str) -> str:
         if self.kind is Kind.COLUMN:  # Most assets are, and this is several times quicker.
@@ -81,7 +75,43 @@ class AssetId(NamedTuple):
         return prefix + _FORMATS[self.kind].format_map(parts)
 
 
+class ForeignId(AssetId):
+    """Names an entity that is not one of the bridge's assets. Its kind only says where it goes in a plan's order."""
+
+    __slots__ = ()
+
+    @classmethod
+    def named(cls, kind: Kind, type_name: str, qualified_name: str) -> "ForeignId":
+        return cls(kind, "", qualified_name, type_name)
+
+    @property
+    def type_name(self) -> str:
+        return self.detail
+
+    @property
+    def folded(self) -> AssetId:
+        return self
+
+    @property
+    def parent(self) -> None:
+        return None
+
+    @property
+    def is_ours(self) -> bool:
+        return False
+
+    def qualified(self, prefix: str) -> str:
+        return self.name
+
+
 SERVER = AssetId(Kind.SERVER)
+
+Target = str | AssetId
+"""What a link points at: a guid, or an asset whose guid is not known yet."""
+
+
+def type_name_of(asset_id: AssetId, metamodel: Metamodel) -> str:
+    return asset_id.type_name if isinstance(asset_id, ForeignId) else metamodel.type_name(asset_id.kind)
 
 
 @lru_cache(maxsize=2**15)
@@ -90,7 +120,7 @@ def encode(name: str) -> str:
 
 
 _decode = lru_cache(maxsize=2**15)(unquote)
-"""Equal names then share their memory."""
+"""The cache lets equal names share their memory."""
 
 
 def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:

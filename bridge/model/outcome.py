@@ -1,24 +1,11 @@
-"""What a sync has really written so far. It outlives a failure, so that the report stays true."""
+"""What an operation has really written so far. It outlives a failure, so that the report stays true."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
+from bridge.model.curation import Mark
+from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.names import SERVER, AssetId
-from bridge.planning.existing import Entity
-
-
-class Snapshot(NamedTuple):
-    raw: dict[str, Any]
-    """The entity as the catalog gave it."""
-    curated: bool
-
-
-class Archived(NamedTuple):
-    raw: dict[str, Any]
-    """Just before its deletion."""
-    history: list[dict[str, Any]]
-    """Every snapshot of it, which together hold all its links."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +19,7 @@ class Impact:
 
 @dataclass(frozen=True)
 class Estimate:
-    """Of a plan's writes. Microsoft does not say which of these Purview bills as an operation."""
+    """The cost of a plan's writes. Microsoft does not say which of these Purview bills as an operation."""
 
     requests: int
     entities: int
@@ -42,13 +29,18 @@ class Estimate:
 @dataclass
 class Outcome:
     created: dict[AssetId, str] = field(default_factory=dict)
-    """With their guids."""
+    """The guid of each new asset."""
     updated: set[AssetId] = field(default_factory=set)
-    """Folded, so that an asset that is renamed and moved counts once."""
+    """The ids are folded, so that an asset that is both renamed and moved counts once."""
     moved: set[str] = field(default_factory=set)
-    """Their guids. They are in `updated` too."""
+    """Guids. These assets are in `updated` too."""
     deleted: list[Entity] = field(default_factory=list)
+    spared: list[tuple[Entity, str]] = field(default_factory=list)
+    """The entities that were to be deleted but had changed by then, each with the reason."""
     failed: list[str] = field(default_factory=list)
+    """The qualified names of the assets that the catalog rejected."""
+    refused: dict[AssetId, dict[Mark, str]] = field(default_factory=dict)
+    """Stewards' marks that the catalog would not take, with its reasons. The rest of the asset is written."""
     warnings: list[SyncWarning] = field(default_factory=list)
     impact: list[Impact] = field(default_factory=list)
     requests: int = 0
@@ -56,10 +48,10 @@ class Outcome:
     types_written: bool = False
     caches_written: bool = False
     in_doubt: bool = False
-    """A write got no clear answer, so it may have been applied."""
+    """Whether a write got no clear answer, so that it may have been applied."""
 
     @property
     def total(self) -> int:
-        """As the reply counts: without the server asset."""
+        """The assets written, as the reply counts them: without the server asset."""
         server = (SERVER in self.created) + (SERVER in self.updated)
         return len(self.created) + len(self.updated) - server + len(self.deleted)

@@ -7,16 +7,16 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from bridge.catalog.entities import Entities
+from bridge.catalog.entities import Detail, Entities, open_catalog, ours
 from bridge.catalog.graph import Direction, Graph, Node
-from bridge.catalog.http import CatalogError, Http
+from bridge.catalog.http import CatalogError
 from bridge.config.catalog import CatalogSettings
+from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
 from bridge.model.estate import fold
 from bridge.model.names import AssetId, parse
 from bridge.model.text import suggestion
-from bridge.planning.existing import Entity
-from metamodel import Kind, Metamodel
+from metamodel import Kind
 
 
 class LineageQuery(BaseModel):
@@ -74,8 +74,7 @@ def parse_query(arguments: Mapping[str, Any]) -> LineageQuery:
 
 
 def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: threading.Event) -> Lineage:
-    with Http(catalog, stop) as http:
-        entities = Entities(http, Metamodel(catalog.type_prefix), prefix)
+    with open_catalog(catalog, prefix, stop) as entities:
         root = _root(entities, query)
         nodes: dict[str, LineageNode] = {}
         edges, truncated = [], False
@@ -98,8 +97,8 @@ def find_view(
     catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: threading.Event
 ) -> tuple[Entity, list[Entity]]:
     """Returns the view and its columns, in order."""
-    with Http(catalog, stop) as http:
-        return _read_view(Entities(http, Metamodel(catalog.type_prefix), prefix), query)
+    with open_catalog(catalog, prefix, stop) as entities:
+        return _read_view(entities, query)
 
 
 def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[Entity]]:
@@ -107,7 +106,7 @@ def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[En
     found: list[Entity] = []
     try:
         # Denodo stores an unquoted name in lower case, so that spelling is tried too.
-        found = list(entities.ours(entities.by_name({wanted, wanted.folded})))
+        found = ours(entities.by_name({wanted, wanted.folded}, Detail.LEAN))
     except CatalogError as error:
         # These mean that there is no such view: the type is not installed yet, or the name is too long for a URL.
         if error.http_status not in (400, 404, 414):
@@ -117,7 +116,7 @@ def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[En
         message = f"The catalog has no view {wanted.qualified(entities.prefix)}. Check the name, or sync its database."
         raise Rejected("unknown_asset", message)
     column_guids = set(view.links.get("columns", ()))
-    found += entities.ours(entities.by_guid(column_guids - {entity.guid for entity in found}))
+    found += ours(entities.by_guid(column_guids - {entity.guid for entity in found}, Detail.LEAN))
     columns = (entity for entity in found if entity.guid in column_guids)
     return view, sorted(columns, key=lambda column: column.attributes.get("position", 0))
 

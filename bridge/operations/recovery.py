@@ -5,13 +5,11 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.catalog.entities import Entities
-from bridge.catalog.http import Http
+from bridge.catalog.entities import Detail, open_catalog
 from bridge.config.catalog import CatalogSettings
 from bridge.model.errors import BridgeError
 from bridge.state.archive import Archive
 from bridge.state.history import History
-from metamodel import Metamodel
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +42,8 @@ def _ask_the_catalog(
         return
     # The service waits for this before it listens.
     impatient = replace(catalog, max_attempts=1, timeout=min(catalog.timeout, 10))
-    with Http(impatient, threading.Event()) as http:
-        entities = Entities(http, Metamodel(catalog.type_prefix), prefix)
+    with open_catalog(impatient, prefix, threading.Event()) as entities:
         for run, names in in_doubt.items():
-            alive = {raw["guid"] for raw in entities.by_guid(names, links=False)}
+            alive = {entity.guid for entity in entities.by_guid(names, Detail.BARE)}
             archive.confirm(run, names.keys() & alive, deleted=False)
             archive.confirm(run, names.keys() - alive, deleted=True)

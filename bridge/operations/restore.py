@@ -1,117 +1,149 @@
-"""Undoes a sync's deletions."""
+"""Brings back what a run deleted."""
 
 import json
 import logging
-import threading
 from collections.abc import Sequence
-from itertools import permutations
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.catalog.conflicts import outlasting_conflicts
-from bridge.catalog.entities import Entities
-from bridge.catalog.http import CatalogError, Http
-from bridge.catalog.other_bridge import stands_for
-from bridge.catalog.reinstatement import reinstate
-from bridge.catalog.restoration import Restoration, Restored
+from bridge.catalog.entities import Entities, open_catalog
+from bridge.catalog.snapshots import from_archive
+from bridge.catalog.surroundings import read_surroundings
+from bridge.catalog.writer.upserts import UnknownCollection
+from bridge.catalog.writer.writer import Writer
 from bridge.config.catalog import CatalogSettings
+from bridge.model.adoption import element_of
+from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.estate import fold
-from bridge.model.outcome import Archived
-from bridge.model.request import parse_request
+from bridge.model.names import AssetId
+from bridge.model.outcome import Outcome
 from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.recovery import close_cut_off_runs
-from bridge.operations.run import new_run_id
-from bridge.state.archive import Archive
+from bridge.operations.run import RunControl
+from bridge.outputs.restore_report import RestoreReport
+from bridge.planning.restore import plan_restore
+from bridge.state.archive import Archive, RunArchive
 from bridge.state.history import History
 from bridge.state.journal import Journal
 from bridge.state.locks import hold_databases
 from bridge.state.records import RunRecord
-from metamodel import Metamodel
 
 log = logging.getLogger(__name__)
 
 
-def restore(
-    catalog: CatalogSettings, prefix: str, state_dir: Path, run: str, names: Sequence[str] = (), caller: str = "unknown"
-) -> Restored:
-    close_cut_off_runs(catalog, prefix, state_dir)
-    archive = Archive(state_dir, prefix)
-    chosen = _chosen(archive, run, names, prefix, _is_retirement(state_dir, prefix, run))
-    request = {"run": run, "assets": list(names)}
-    record = RunRecord(
-        id=new_run_id(), kind="restore", status="running", caller=caller, request=request, started=timestamp()
-    )
-    entry, done = Entry(History(state_dir, prefix), record), Restored(run_id=record.id)
-    try:
-        entry.step("restoring")
-        _restore(catalog, prefix, state_dir, run, archive, chosen, done)
-        record.status = "restored"
-    except BridgeError as error:
-        record.status, record.code, record.message = error.status, error.code, error.message
-        raise
-    finally:
-        if record.status == "running":
-            record.status = "interrupted"
-        record.counts = {"created": len(done.recreated), "updated": len(done.merged), "warnings": len(done.warnings)}
-        entry.end(json.dumps(done.to_json()), {})
-    return done
+@dataclass
+class RestoreRun(RunControl):
+    catalog: CatalogSettings
+    prefix: str
+    state_dir: Path
+    deleting_run: str
+    names: Sequence[str] = ()
+    """Limits it to these assets, with their children and their parents."""
+    dry_run: bool = False
 
 
-def _restore(
-    catalog: CatalogSettings,
-    prefix: str,
-    state_dir: Path,
-    run: str,
-    archive: Archive,
-    chosen: list[Archived],
-    done: Restored,
+def restore(run: RestoreRun) -> RestoreReport:
+    """Raises if the request is wrong or its databases are busy. Any later failure is in the report."""
+    close_cut_off_runs(run.catalog, run.prefix, run.state_dir)
+    archive, report = Archive(run.state_dir, run.prefix), RestoreReport(run.id, run.dry_run)
+    with open_catalog(run.catalog, run.prefix, run.stop) as entities:
+        chosen = _choose(run, entities, archive)
+        databases = {_place(entity).database for entity in chosen}
+        with nullcontext() if run.dry_run else hold_databases(run.state_dir, run.prefix, databases):
+            entry = _begin_entry(run)
+            writer = Writer(entities, run.catalog.batch_size, RunArchive(archive, run.id), entry.follower(run.progress))
+            try:
+                bring_back(entities, writer, archive, chosen, report)
+                report.is_finished = True
+            except BridgeError as error:
+                report.error = error
+            finally:
+                _end_entry(entry, report)
+    log.info("Restore of run %s: %s (run %s)", run.deleting_run, report.status, run.id)
+    if isinstance(report.error, Rejected) and report.status == "rejected":
+        raise report.error
+    return report
+
+
+def bring_back(
+    entities: Entities, writer: Writer, archive: Archive, chosen: Sequence[Entity], report: RestoreReport
 ) -> None:
-    now = timestamp()
-    # Its links reach into other databases.
-    with (
-        hold_databases(state_dir, prefix, parse_request({"databases": ["*"]})),
-        Http(catalog, threading.Event()) as http,
-    ):
-        entities = Entities(http, Metamodel(catalog.type_prefix), prefix)
-        is_retirement = _is_retirement(state_dir, prefix, run)
-        if not (is_retirement or any(entities.ours(one.raw for one in chosen))):
-            raise Rejected("unknown_run", f"Run {run} was under another type prefix. Nothing was written.")
-
-        def bring_back() -> None:
-            if is_retirement:
-                reinstate(entities, chosen, done, archive.names())
-            else:
-                Restoration(entities, archive.names(), now, done).run(chosen)
-
+    """Reads, plans and applies. It starts from what the catalog holds, so running it again finishes it."""
+    deleted, names = archive.deleted_guids(), {entity.qualified_name for entity in chosen}
+    wanted = {guid for guid, (name, _) in deleted.items() if name in names}
+    restored_before = [
+        entity
+        for entity in (from_archive(entities, history) for history in archive.restored())
+        if entity.guid in wanted or any(link.target in wanted for link in entity.relations)
+    ]
+    lost_collections: set[str] = set()
+    while True:
+        surroundings = read_surroundings(entities, chosen, restored_before, deleted)
+        surroundings = replace(surroundings, lost_collections=surroundings.lost_collections | lost_collections)
+        plan, outcome = plan_restore(chosen, restored_before, surroundings, entities.prefix, timestamp()), Outcome()
         try:
-            outlasting_conflicts(bring_back)
-        except CatalogError as error:
-            advice = "Part may be restored. The archive is unchanged, so run this again"
-            raise BridgeError(error.code, f"{error.message} {advice}.") from None
-    archive.mark_restored(done.brought_back(chosen))
-    log.info("Restored run %s: %d assets made again, curation put on %d", run, len(done.recreated), len(done.merged))
+            if not report.dry_run:
+                writer.apply(plan, outcome)
+            break
+        except UnknownCollection as error:
+            # An app that may not list the collections learns only by writing that one is gone.
+            if error.collection in lost_collections:
+                raise
+            lost_collections.add(error.collection)
+        finally:
+            report.add(plan, outcome)
+    if not report.dry_run:
+        refused = {guid for guid, asset_id in plan.ids.items() if asset_id in outcome.refused}
+        archive.mark_restored({entity.guid for entity in chosen} - plan.incomplete - refused)
 
 
-def _is_retirement(state_dir: Path, prefix: str, run: str) -> bool:
-    return run in Journal(state_dir, prefix).retirements()
-
-
-def _chosen(archive: Archive, run: str, names: Sequence[str], prefix: str, is_retirement: bool) -> list[Archived]:
-    """The named assets, with their children and their parents."""
-    archived = [(fold(one.raw["attributes"]["qualifiedName"]), one) for one in archive.deletions(run)]
+def _choose(run: RestoreRun, entities: Entities, archive: Archive) -> list[Entity]:
+    archived = [from_archive(entities, history) for history in archive.deletions(run.deleting_run)]
     if not archived:
-        message = f'{archive.file} has no deletions of a run "{run}" under {prefix}.'
+        message = f'{archive.file} has no deletions of a run "{run.deleting_run}" under {run.prefix}.'
         raise Rejected("unknown_run", f"{message} Without a run, this command lists them.")
-    known = {name for name, _ in archived}
-    wanted = [fold(name) if fold(name) in known else fold(f"{prefix}/{name}") for name in names]
-    if unknown := [given for given, name in zip(names, wanted, strict=True) if name not in known]:
-        raise Rejected("unknown_asset", f"Run {run} did not delete {unknown[0]}. Nothing was written.")
+    is_retirement = run.deleting_run in Journal(run.state_dir, run.prefix).retirements()
+    if not (is_retirement or all(entity.id.is_ours for entity in archived)):
+        raise Rejected("unknown_run", f"Run {run.deleting_run} was under another type prefix. Nothing was written.")
 
-    # An old asset's own name says nothing of its parent, so the one that it would have here stands in.
-    places = {name: fold(stands_for(one.raw).qualified(prefix)) if is_retirement else name for name, one in archived}
+    by_name, named = {fold(entity.qualified_name): entity for entity in archived}, []
+    for name in run.names:
+        if not (entity := by_name.get(fold(name)) or by_name.get(fold(f"{run.prefix}/{name}"))):
+            raise Rejected("unknown_asset", f"Run {run.deleting_run} did not delete {name}. Nothing was written.")
+        named.append(_place(entity))
+    ancestors = {ancestor for place in named for ancestor in _line_of(place)}
+    return [
+        entity
+        for entity in archived
+        if not named or _place(entity) in ancestors or _line_of(_place(entity)) & set(named)
+    ]
 
-    def is_chosen(place: str) -> bool:
-        pairs = ((inner, outer) for name in wanted for inner, outer in permutations((place, places[name])))
-        return any(inner == outer or inner.startswith((f"{outer}/", f"{outer}#")) for inner, outer in pairs)
 
-    return [one for name, one in archived if not names or name in wanted or is_chosen(places[name])]
+def _place(entity: Entity) -> AssetId:
+    """An old asset's own name says nothing of its parent, so the element that it stands for takes its place."""
+    return (entity.id if entity.id.is_ours else element_of(entity)).folded
+
+
+def _line_of(asset_id: AssetId | None) -> set[AssetId]:
+    """The asset and its ancestors."""
+    return {asset_id, *_line_of(asset_id.parent)} if asset_id else set()
+
+
+def _begin_entry(run: RestoreRun) -> Entry:
+    request = {"run": run.deleting_run, "assets": list(run.names)} | ({"dryRun": True} if run.dry_run else {})
+    record = RunRecord(
+        id=run.id, kind="restore", status="running", caller=run.caller, request=request, started=timestamp()
+    )
+    entry = Entry(History(run.state_dir, run.prefix), record)
+    entry.step("restoring")
+    run.recorded.set()
+    return entry
+
+
+def _end_entry(entry: Entry, report: RestoreReport) -> None:
+    record, reply = entry.record, report.to_json()
+    record.status, record.code, record.message = report.status, reply.get("code"), reply.get("message")
+    record.counts = {"created": len(report.recreated), "updated": len(report.merged), "warnings": len(report.warnings)}
+    entry.end(json.dumps(reply), {})

@@ -1,4 +1,4 @@
-"""One sync, and how far it has got."""
+"""One run of an operation, and how far it has got."""
 
 import secrets
 import threading
@@ -12,34 +12,42 @@ from bridge.config.settings import Settings
 from bridge.model.estate import Estate
 from bridge.model.outcome import Outcome
 from bridge.model.request import SyncRequest
-from bridge.planning.sync import Plan
+from bridge.planning.sync import SyncPlan
 
 SCHEDULE = "schedule:"
-"""Starts the caller of a scheduled run."""
+"""The caller of a scheduled run starts with this."""
 
 
 def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
-@dataclass
-class Run:
-    settings: Settings
-    request: SyncRequest
-    stop: threading.Event = field(default_factory=threading.Event)
+@dataclass(kw_only=True)
+class RunControl:
+    """What a front needs to follow any run, and to stop it."""
+
     caller: str = "unknown"
+    stop: threading.Event = field(default_factory=threading.Event)
     progress: Callable[[int, int], None] | None = None
-    """Told the assets written so far, and the number planned."""
+    """Is told the number of assets written so far, and the number planned."""
     id: str = field(default_factory=new_run_id)
     started: datetime = field(default_factory=partial(datetime.now, UTC))
     recorded: threading.Event = field(default_factory=threading.Event)
-    """Set once the history has it, or has failed to take it."""
+    """Is set once the history has the run, or has failed to take it."""
+
+
+@dataclass
+class Run(RunControl):
+    """A sync."""
+
+    settings: Settings
+    request: SyncRequest
     is_locked: bool = False
     """Whether the caller holds the databases already."""
     estate: Estate | None = None
-    """If the caller gives one, Denodo is not read."""
+    """If the caller gives an estate, Denodo is not read."""
     denodo_failed: bool = False
     """Whether reading Denodo failed as a whole, which leaves every requested database unread."""
     types: TypePlan | None = None
-    plan: Plan | None = None
+    plan: SyncPlan | None = None
     outcome: Outcome = field(default_factory=Outcome)

@@ -3,23 +3,27 @@
 import logging
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from bridge.catalog.restoration import Restored
 from bridge.config.schedule import Job, ScheduleSettings
 from bridge.config.server import Caller, Role
 from bridge.config.settings import Settings
 from bridge.model.errors import BridgeError, Busy, Rejected
 from bridge.model.request import SyncRequest
-from bridge.operations.restore import restore
-from bridge.operations.run import SCHEDULE, Run
+from bridge.operations.restore import RestoreRun, restore
+from bridge.operations.run import SCHEDULE, Run, RunControl
 from bridge.operations.sync import sync
 from bridge.outputs.reply import Reply
+from bridge.outputs.restore_report import RestoreReport
 from bridge.state.history import History
 from bridge.state.records import RunRecord
 from bridge.state.schedule import Schedule
 
 log = logging.getLogger(__name__)
+
+R = TypeVar("R", bound=RunControl)
+T = TypeVar("T")
 
 _AT_ONCE = 8
 """Dry runs take no lock, so nothing else would stop a caller from filling the memory with them."""
@@ -43,9 +47,9 @@ class Service:
         self.history = History(settings.state_dir, settings.prefix)
         self.schedule = Schedule(schedule, settings.state_dir, self._run_job)
         self.stopping = threading.Event()
-        self._running: dict[str, Run] = {}
-        # Apart, so that a caller who may only read cannot keep an approved sync from starting.
-        self._dry_runs, self._background_syncs = threading.Semaphore(_AT_ONCE), threading.Semaphore(_AT_ONCE)
+        self._running: dict[str, RunControl] = {}
+        # They are counted apart, so that a caller who may only read cannot keep an approved sync from starting.
+        self._dry_runs, self._background_runs = threading.Semaphore(_AT_ONCE), threading.Semaphore(_AT_ONCE)
 
     def stop(self) -> None:
         self.stopping.set()
@@ -63,39 +67,66 @@ class Service:
 
     def sync(self, request: SyncRequest, caller: Caller) -> Reply:
         require(caller, role_for(request))
-        if not request.dry_run:
-            return self._finish(self._enter(request, caller.name))
-        places = self._take_place(request)
-        try:
-            return self._finish(self._enter(request, caller.name))
-        finally:
-            places.release()
-
-    def _take_place(self, request: SyncRequest) -> threading.Semaphore:
-        places = self._dry_runs if request.dry_run else self._background_syncs
-        if not places.acquire(blocking=False):
-            runs = "dry runs" if request.dry_run else "syncs"
-            raise Busy("busy", f"{_AT_ONCE} {runs} are under way. Try again when one has ended.")
-        return places
+        run = Run(self.settings, request, caller=caller.name)
+        return self._perform(sync, run, self._take_place(dry_run=True) if request.dry_run else None)
 
     def start(self, request: SyncRequest, caller: Caller) -> RunRecord:
+        """Starts a sync in the background."""
         require(caller, role_for(request))
-        places = self._take_place(request)
-        run = self._enter(request, caller.name)
+        return self._start(sync, Run(self.settings, request, caller=caller.name), dry_run=request.dry_run)
+
+    def restore(self, deleting_run: str, caller: Caller, *, dry_run: bool = False) -> RestoreReport:
+        run = self._restore_run(deleting_run, (), caller, dry_run=dry_run)
+        return self._perform(restore, run, self._take_place(dry_run=True) if dry_run else None)
+
+    def start_restore(self, deleting_run: str, names: Sequence[str], caller: Caller) -> RunRecord:
+        return self._start(restore, self._restore_run(deleting_run, names, caller, dry_run=False), dry_run=False)
+
+    def _restore_run(self, deleting_run: str, names: Sequence[str], caller: Caller, *, dry_run: bool) -> RestoreRun:
+        require(caller, Role.READ if dry_run else Role.DELETE)
+        catalog, prefix, state_dir = self.settings.catalog, self.settings.prefix, self.settings.state_dir
+        return RestoreRun(catalog, prefix, state_dir, deleting_run, names, dry_run, caller=caller.name)
+
+    def _take_place(self, *, dry_run: bool) -> threading.Semaphore:
+        places = self._dry_runs if dry_run else self._background_runs
+        if not places.acquire(blocking=False):
+            raise Busy(
+                "busy", f"{_AT_ONCE} {'dry runs' if dry_run else 'runs'} are under way. Try again when one has ended."
+            )
+        return places
+
+    def _perform(self, operation: Callable[[R], T], run: R, place: threading.Semaphore | None = None) -> T:
+        """While it runs, `cancel` and `stop` can reach it."""
+        self._running[run.id] = run
+        if self.stopping.is_set():
+            run.stop.set()
+        try:
+            return operation(run)
+        finally:
+            del self._running[run.id]
+            if place:
+                place.release()
+
+    def _start(self, operation: Callable[[R], object], run: R, *, dry_run: bool) -> RunRecord:
+        """Returns once the history has the run. A refusal that comes before that is raised here."""
+        place, refusals = self._take_place(dry_run=dry_run), []
 
         def work() -> None:
             try:
-                self._finish(run)
+                self._perform(operation, run, place)
+            except BridgeError as error:
+                refusals.append(error)
             finally:
-                places.release()
+                run.recorded.set()
 
-        # No daemon, so that the process lets it end after the requests in hand.
+        # It is no daemon, so that the process waits for the requests in hand.
         threading.Thread(target=work, daemon=False).start()
         run.recorded.wait(120)
         try:
             if record := self.history.run(run.id):
                 return record
-            raise BridgeError("history_failed", f"{self.history.file} cannot be written. Check bridge.state-dir.")
+            unwritable = f"{self.history.file} cannot be written. Check bridge.state-dir."
+            raise refusals[0] if refusals else BridgeError("history_failed", unwritable)
         except BridgeError:
             run.stop.set()  # Nobody could follow it.
             raise
@@ -110,15 +141,10 @@ class Service:
         require(caller, Role.READ if record.kind == "plan" else Role.SYNC)
         if not (running := self._running.get(run)):
             advice = "Stop the process that runs it" if record.status == "running" else f"It is {record.status}"
-            raise Rejected("not_running", f"This service is not running that sync. {advice}.")
+            raise Rejected("not_running", f"This service is not running that run. {advice}.")
         log.info("%s cancelled run %s", caller.name, run)
         running.stop.set()
         return record
-
-    def restore(self, run: str, names: Sequence[str], caller: Caller) -> Restored:
-        require(caller, Role.DELETE)
-        settings = self.settings
-        return restore(settings.catalog, settings.prefix, settings.state_dir, run, names, caller.name)
 
     def set_paused(self, paused: bool, caller: Caller) -> None:
         require(caller, Role.SYNC)
@@ -127,17 +153,4 @@ class Service:
 
     def _run_job(self, job: Job) -> None:
         if not self.stopping.is_set():
-            self._finish(self._enter(job.request, SCHEDULE + job.name))
-
-    def _enter(self, request: SyncRequest, caller: str) -> Run:
-        run = Run(self.settings, request, caller=caller)
-        self._running[run.id] = run
-        if self.stopping.is_set():
-            run.stop.set()
-        return run
-
-    def _finish(self, run: Run) -> Reply:
-        try:
-            return sync(run)
-        finally:
-            del self._running[run.id]
+            self._perform(sync, Run(self.settings, job.request, caller=SCHEDULE + job.name))

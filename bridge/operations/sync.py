@@ -1,4 +1,4 @@
-"""One sync, in six steps. Every front calls `sync`."""
+"""One sync: read, plan, check and apply. Every front calls `sync`."""
 
 import gc
 import logging
@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from functools import partial
 
-from bridge.catalog.entities import Entities
+from bridge.catalog.entities import Entities, open_catalog
 from bridge.catalog.existing import Survey, read_catalog, survey_catalog
-from bridge.catalog.http import Http
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer.estimate import estimate
 from bridge.catalog.writer.writer import Writer
@@ -18,18 +17,17 @@ from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarn
 from bridge.model.estate import Estate, ViewRef, fold
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
-from bridge.operations.run import Run
+from bridge.operations.run import SCHEDULE, Run
 from bridge.outputs.reply import Reply, report_outcome, report_plan
 from bridge.outputs.webhook import notify
 from bridge.planning.guards import NEEDS_APPROVAL, check
-from bridge.planning.sync import Plan, make_plan
+from bridge.planning.sync import SyncPlan, plan_sync
 from bridge.runtime.log import RUN_ID
 from bridge.runtime.parallel import thread_pool
 from bridge.sources.reading import read_estate
 from bridge.state.archive import Archive, RunArchive
 from bridge.state.locks import hold_databases
 from bridge.state.prefixes import remember_prefix, remembered_prefixes
-from metamodel import Metamodel
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +43,7 @@ def sync(run: Run) -> Reply:
         reply.run_id = run.id
         recording.finish(reply)
         _log(reply)
-        notify(run, reply)
+        notify(run.settings, run.request, reply, run.caller, is_scheduled=run.caller.startswith(SCHEDULE))
         return reply
     finally:
         RUN_ID.reset(context)
@@ -54,15 +52,14 @@ def sync(run: Run) -> Reply:
 def _attempt(run: Run, recording: Recording) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     try:
-        needs_none = request.dry_run or run.is_locked
-        lock = nullcontext() if needs_none else hold_databases(settings.state_dir, settings.prefix, request)
-        with lock, Http(settings.catalog, run.stop) as http:
+        databases = None if request.everything else request.named
+        needs_lock = not (request.dry_run or run.is_locked)
+        lock = hold_databases(settings.state_dir, settings.prefix, databases) if needs_lock else nullcontext()
+        with lock, open_catalog(settings.catalog, settings.prefix, run.stop) as entities:
             try:
-                return _six_steps(
-                    run, Entities(http, Metamodel(settings.catalog.type_prefix), settings.prefix), recording
-                )
+                return _read_plan_check_apply(run, entities, recording)
             finally:
-                outcome.requests, outcome.throttled = http.requests, http.throttled
+                outcome.requests, outcome.throttled = entities.http.requests, entities.http.throttled
     except BridgeError as error:
         reply = report_outcome(run.plan, outcome, error)
         if request.dry_run and isinstance(error, Halted):
@@ -76,7 +73,7 @@ def _attempt(run: Run, recording: Recording) -> Reply:
         return report_outcome(run.plan, outcome, BridgeError("internal_error", message))
 
 
-def _six_steps(run: Run, entities: Entities, recording: Recording) -> Reply:
+def _read_plan_check_apply(run: Run, entities: Entities, recording: Recording) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     archive = Archive(settings.state_dir, settings.prefix)
 
@@ -88,7 +85,7 @@ def _six_steps(run: Run, entities: Entities, recording: Recording) -> Reply:
     existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
 
     recording.step("planning")
-    run.plan = plan = make_plan(desired, existing, request, request.policy(settings.deletion), run.started)
+    run.plan = plan = plan_sync(desired, existing, request, request.policy(settings.deletion), run.started)
     outcome.impact = find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, archive)
 
@@ -104,21 +101,17 @@ def _six_steps(run: Run, entities: Entities, recording: Recording) -> Reply:
     if not refusal:
         recording.start_writing(plan)
         remember_prefix(settings.state_dir, settings.prefix)
-        writer = Writer(entities, outcome, settings.catalog.batch_size, partial(_advance, run, recording))
-        writer.apply(survey.types, plan, RunArchive(archive, run.id))
+        writer = Writer(
+            entities, settings.catalog.batch_size, RunArchive(archive, run.id), recording.follower(run.progress)
+        )
+        writer.apply(plan, outcome, survey.types)
         _export(run, estate)
 
     return report_outcome(plan, outcome, refusal)
 
 
-def _advance(run: Run, recording: Recording, done: int, planned: int) -> None:
-    recording.advance(done, planned)
-    if run.progress:
-        run.progress(done, planned)
-
-
 def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
-    """At once, until Denodo's single views are due: the catalog says which of them need no query."""
+    """Reads both at once. Denodo's reader waits for the catalog's caches, which say which views need no query."""
     settings, request = run.settings, run.request
     with thread_pool(1) as beside:
         survey = beside.submit(survey_catalog, entities, request, settings.rules)
@@ -137,14 +130,14 @@ def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
     return estate, survey.result()
 
 
-def _archived_curation(plan: Plan, archive: Archive) -> Iterator[SyncWarning]:
+def _archived_curation(plan: SyncPlan, archive: Archive) -> Iterator[SyncWarning]:
     new = [change.asset.id for change in plan.changes if change.entity is None]
     try:
         runs = archive.curated() if new else {}
     except BridgeError as error:
         yield SyncWarning(error.code, None, error.message)
         return
-    for name in (one.qualified(plan.differ.prefix) for one in (new if runs else ())):
+    for name in (asset_id.qualified(plan.differ.prefix) for asset_id in (new if runs else ())):
         if run_id := runs.get(fold(name)):
             advice = (
                 f"After this sync, put it back with: denodo-purview-bridge restore {run_id} --asset {shlex.quote(name)}"

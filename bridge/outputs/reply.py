@@ -2,29 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, create_model
 from pydantic.alias_generators import to_camel
 
+from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError, Status, SyncWarning
 from bridge.model.names import AssetId
 from bridge.model.outcome import Estimate, Impact, Outcome
 from bridge.model.text import counted, some_of
-from bridge.planning.existing import Entity
-from bridge.planning.sync import Plan
+from bridge.planning.sync import SyncPlan
 from metamodel import Kind
 
 DATABASES_UNREAD = "databases_unread"
 """The code of a sync that wrote all that it could read, but could not read every database."""
 
-COUNTED = {
-    "databases": Kind.DATABASE,
-    "datasources": Kind.DATASOURCE,
-    "views": Kind.VIEW,
-    "columns": Kind.COLUMN,
-    "processes": Kind.PROCESS,
-    "associations": Kind.ASSOCIATION,
-}
+COUNTED = {kind.declared.plural: kind for kind in Kind if kind is not Kind.SERVER}
 
 
 class Counts(BaseModel):
@@ -34,18 +28,23 @@ class Counts(BaseModel):
     unchanged: int = 0
 
 
-class Reply(BaseModel):
+class _Heading(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
 
     status: Status
     code: str | None = None
     message: str | None = None
-    databases: Counts = Counts()
-    datasources: Counts = Counts()
-    views: Counts = Counts()
-    columns: Counts = Counts()
-    processes: Counts = Counts()
-    associations: Counts = Counts()
+
+
+if TYPE_CHECKING:
+    _WithCounts = _Heading
+else:
+    _WithCounts = create_model("_WithCounts", __base__=_Heading, **dict.fromkeys(COUNTED, (Counts, Counts())))
+
+
+class Reply(_WithCounts, BaseModel):
+    """The reply to a sync. It has the counts of each kind under a key such as `views`."""
+
     deleted_assets: list[str] = []
     obsolete_assets: list[str] = []
     retained_assets: list[str] = []
@@ -64,7 +63,9 @@ class Reply(BaseModel):
 
     @property
     def totals(self) -> dict[str, int]:
-        return {action: sum(getattr(one, action) for one in self.counts.values()) for action in Counts.model_fields}
+        return {
+            action: sum(getattr(counts, action) for counts in self.counts.values()) for action in Counts.model_fields
+        }
 
     @property
     def summary(self) -> str:
@@ -75,12 +76,11 @@ class Reply(BaseModel):
         return self.model_dump_json(by_alias=True, exclude=absent)
 
 
-def report_plan(plan: Plan, outcome: Outcome, refusal: BridgeError | None, estimate: Estimate) -> Reply:
+def report_plan(plan: SyncPlan, outcome: Outcome, refusal: BridgeError | None, estimate: Estimate) -> Reply:
     """A dry run: the counts say what would happen."""
     created = [change.asset.id for change in plan.changes if change.entity is None]
-    updated = {change.entity.id for change in plan.visible_changes if change.entity} | {
-        entity.id for entity in plan.moves
-    }
+    updated = {change.entity.id for change in plan.visible_changes if change.entity}
+    updated |= {entity.id for entity, _ in plan.moved}
     reply = Reply(status="planned", impact=outcome.impact, estimate=estimate)
     _describe(reply, plan, created, updated, plan.deletions)
     reply.warnings += outcome.warnings
@@ -89,15 +89,16 @@ def report_plan(plan: Plan, outcome: Outcome, refusal: BridgeError | None, estim
     return reply
 
 
-def report_outcome(plan: Plan | None, outcome: Outcome, error: BridgeError | None) -> Reply:
+def report_outcome(plan: SyncPlan | None, outcome: Outcome, error: BridgeError | None) -> Reply:
     reply = Reply(status="synced", impact=outcome.impact)
     if plan:
         _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
         reply.deleted_assets = _names(outcome.deleted)
         reply.obsolete_assets = sorted(set(reply.obsolete_assets) - set(reply.deleted_assets))
-        reply.rename_suggestions = [one for one in reply.rename_suggestions if one["from"] in reply.obsolete_assets]
+        reply.rename_suggestions = [pair for pair in reply.rename_suggestions if pair["from"] in reply.obsolete_assets]
         reply.failed_assets = sorted(outcome.failed)
         reply.warnings += outcome.warnings
+        reply.warnings += (SyncWarning("process_kept", entity.qualified_name, why) for entity, why in outcome.spared)
     if error:
         reply.status = "partial" if outcome.total else error.status
         reply.code, reply.message = error.code, f"{error.message} {_written(outcome)}"
@@ -131,7 +132,7 @@ def _written(outcome: Outcome) -> str:
 
 def _describe(
     reply: Reply,
-    plan: Plan,
+    plan: SyncPlan,
     created: Iterable[AssetId],
     updated: Iterable[AssetId],
     deleted: Iterable[Entity],
@@ -139,7 +140,7 @@ def _describe(
     groups = {
         "created": created,
         "updated": updated,
-        "deleted": (e.id for e in deleted),
+        "deleted": (entity.id for entity in deleted),
         "unchanged": plan.unchanged,
     }
     tallies = {action: Counter(asset_id.kind for asset_id in ids) for action, ids in groups.items()}

@@ -3,28 +3,27 @@
 import json
 import logging
 
-from bridge.operations.run import SCHEDULE, Run
+from bridge.config.settings import Settings
+from bridge.model.request import SyncRequest
 from bridge.outputs.posting import NotDelivered, Poster
 from bridge.outputs.reply import Reply
 
 log = logging.getLogger(__name__)
 
 
-def notify(run: Run, reply: Reply) -> None:
-    receiver = run.settings.webhook
-    if (
-        not receiver
-        or run.request.dry_run
-        or (reply.status not in ("halted", "partial", "failed") and not _unattended(run, reply))
-    ):
+def notify(settings: Settings, request: SyncRequest, reply: Reply, caller: str, *, is_scheduled: bool) -> None:
+    receiver = settings.webhook
+    # Nobody would see that a scheduled request is rejected, as when its database was renamed.
+    needs_a_person = reply.status in ("halted", "partial", "failed") or (is_scheduled and reply.status == "rejected")
+    if not receiver or request.dry_run or not needs_a_person:
         return
     # Chat tools show `text` as markup, so it holds no name from Denodo.
     body = {
-        "text": f"denodo-purview-bridge: run {run.id} is {reply.status} ({reply.code}).",
-        "runId": run.id,
-        "prefix": run.settings.prefix,
-        "databases": run.request.databases,
-        "caller": run.caller,
+        "text": f"denodo-purview-bridge: run {reply.run_id} is {reply.status} ({reply.code}).",
+        "runId": reply.run_id,
+        "prefix": settings.prefix,
+        "databases": request.databases,
+        "caller": caller,
         "status": reply.status,
         "code": reply.code,
         "message": reply.message,
@@ -36,8 +35,3 @@ def notify(run: Run, reply: Reply) -> None:
             poster.post(json.dumps(body))
     except NotDelivered as error:
         log.warning("The webhook %s. Check webhook.url, webhook.ca-file and the network", error)
-
-
-def _unattended(run: Run, reply: Reply) -> bool:
-    """Nobody sees that a scheduled request is refused, as when its database was renamed."""
-    return reply.status == "rejected" and run.caller.startswith(SCHEDULE)

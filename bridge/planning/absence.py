@@ -2,12 +2,12 @@
 
 from bridge.mapping.elements import is_left_out
 from bridge.mapping.rules.filters import Filters
-from bridge.model.asset import MarkKind
+from bridge.model.curation import MarkKind
+from bridge.model.entity import Entity
 from bridge.model.estate import Estate, fold
 from bridge.model.names import AssetId
 from bridge.model.request import SyncRequest
-from bridge.planning.existing import Entity
-from bridge.planning.marks import read_record
+from bridge.planning.ownership import read_record
 from metamodel import Kind
 
 
@@ -36,12 +36,14 @@ class Absence:
         self._filters = filters
         self._visible = set(map(fold, estate.visible))
         self._databases = {fold(database.name): database for database in estate.databases}
-        self._views = {(fold(one.name), fold(view.name)): view for one in estate.databases for view in one.views}
+        self._views = {
+            (fold(database.name), fold(view.name)): view for database in estate.databases for view in database.views
+        }
         self._left_out = {
-            (fold(one.name), fold(association.name))
-            for one in estate.databases
-            for association in one.associations
-            if is_left_out(one, association)
+            (fold(database.name), fold(association.name))
+            for database in estate.databases
+            for association in database.associations
+            if is_left_out(database, association)
         }
 
     def is_excluded(self, absent: AssetId) -> bool:
@@ -51,7 +53,7 @@ class Absence:
             return name in self._visible
         if kind is Kind.ASSOCIATION:
             return (name, own_name) in self._left_out
-        return kind is not Kind.DATASOURCE and own_name in database.excluded
+        return Kind.VIEW in (kind, kind.parent) and own_name in database.excluded
 
     def is_withdrawn(self, entity: Entity) -> bool:
         database = self._databases.get(fold(entity.id.database))
@@ -79,7 +81,7 @@ class Absence:
         if view and absent.kind is Kind.COLUMN:
             return view.columns_complete
         if view and absent.makes_column:
-            return view.columns_complete or any(fold(one.name) == fold(absent.detail[1:]) for one in view.columns)
+            return view.columns_complete or any(fold(column.name) == fold(absent.detail[1:]) for column in view.columns)
         if view and absent.kind is Kind.PROCESS:
             return view.inputs_complete or bool(absent.detail)
         return database.complete

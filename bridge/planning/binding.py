@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from bridge.model.asset import EXPORTED, Asset, Value
+from bridge.model.entity import Entity
 from bridge.model.errors import Halted
 from bridge.model.estate import Address
 from bridge.model.text import some_of
-from bridge.planning.existing import Entity
 
 _ROUTES = ("jdbc", "postgresql")
 _MAX_PAIRED_EXPORTS = 1000

@@ -5,12 +5,13 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 from bridge.mapping.desired import MAX_NAME_BYTES, shorten
 from bridge.mapping.flows import Flow
-from bridge.model.asset import Asset, Link, Marks, Target, Value
+from bridge.model.asset import Asset, Link, Marks, Value
+from bridge.model.entity import Entity
 from bridge.model.estate import UNKNOWN, Column, fold
-from bridge.model.names import AssetId, parse
+from bridge.model.names import AssetId, Target, parse
 from bridge.planning.change import Differ
 from bridge.planning.column_mapping import MAPPING, read_mapping
-from bridge.planning.existing import Entity, Outside
+from bridge.planning.existing import Outside
 from bridge.planning.processes import Process
 from bridge.planning.renames import Renames, pair_by_name
 from metamodel import Kind

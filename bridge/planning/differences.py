@@ -1,13 +1,14 @@
-"""A change for people to read, field by field."""
+"""Describes a change for people to read, field by field."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bridge.model.asset import EXPORTED, LINEAGE_CACHE, MarkKind
+from bridge.model.asset import EXPORTED, LINEAGE_CACHE
+from bridge.model.curation import MarkKind, MarkValue, Relation
 from bridge.model.redaction import clean_attribute
 from bridge.planning.change import Change, Differ, linked
 from bridge.planning.column_mapping import MAPPING, read_mapping
-from bridge.planning.marks import RECORD
+from bridge.planning.ownership import RECORD
 
 
 class Difference(NamedTuple):
@@ -22,20 +23,26 @@ def differences(change: Change, differ: Differ) -> Iterator[Difference]:
     for name, value in change.attributes.items():
         if name == MAPPING:
             yield Difference("column lineage", _edge_lines(stored.get(name)), _edge_lines(value))
-        elif name not in (LINEAGE_CACHE, EXPORTED) and (name != RECORD or not (change.inline or change.calls)):
+        elif name not in (LINEAGE_CACHE, EXPORTED) and (name != RECORD or not change.steps):
             before = stored.get(name)
             shown = clean_attribute(name, before, show_literals=differ.shows_literals)
             yield Difference(name, shown, value, "a secret is hidden" if shown != before else "")
-    for name, targets in change.links.items():
-        before, after = (sorted(map(differ.name_of, one)) for one in (linked(change.entity, name), targets))
-        yield Difference(name, before, after)
+    for end, targets in change.links.items():
+        names_before = sorted(map(differ.name_of, linked(change.entity, end)))
+        yield Difference(end, names_before, sorted(map(differ.name_of, targets)))
     yield from mark_differences(change, differ)
 
 
 def mark_differences(change: Change, differ: Differ) -> Iterator[Difference]:
-    for (kind, key), before, after, cause in (*change.inline, *change.calls):
-        field = {MarkKind.ATTRIBUTE: key, MarkKind.CONTACT: key.partition(":")[0]}.get(kind, kind.value)
-        yield Difference(field, before and (differ.name_of(key) if kind is MarkKind.TERM else before), after, cause)
+    def in_words(value: MarkValue | None) -> str | None:
+        if isinstance(value, Relation) and value.target in differ.names:
+            return differ.name_of(value.target)
+        return None if value is None else str(value)
+
+    for step in change.steps:
+        mark = step.mark
+        field = mark.key if mark.has_value else mark.role if mark.kind is MarkKind.CONTACT else mark.noun
+        yield Difference(field, in_words(step.before), in_words(step.after), step.cause)
 
 
 def _edge_lines(mapping: object) -> list[str]:

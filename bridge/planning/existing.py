@@ -5,31 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bridge.mapping.linking import Candidate
-from bridge.model.asset import Mark
 from bridge.model.capabilities import Capabilities
+from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
-from bridge.model.names import SERVER, AssetId
-
-
-@dataclass(frozen=True, slots=True)
-class Entity:
-    """One of the bridge's assets as the catalog stores it."""
-
-    id: AssetId
-    guid: str
-    version: str | None
-    """`lastModifiedTS`, which a write sends back so that it fails if someone else wrote first."""
-    collection: str | None
-    attributes: Mapping[str, Any]
-    links: Mapping[str, tuple[str, ...]]
-    """Guids by relationship attribute."""
-    contacts: Mapping[str, Any] | None
-    marks: Mapping[Mark, str]
-    """With each one's value. A term's is the guid of its assignment."""
-
-    @property
-    def qualified_name(self) -> str:
-        return str(self.attributes["qualifiedName"])
+from bridge.model.names import SERVER
 
 
 @dataclass(frozen=True)
@@ -50,12 +29,13 @@ class Outside:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """What the catalog has for the rules' terms and managed attributes."""
+    """What the catalog can do, and what it has for the rules' terms and managed attributes."""
 
-    terms: Mapping[str, str | None]
-    """Guids by name. None for one that could not be looked up."""
-    lengths: Mapping[str, int]
     capabilities: Capabilities
+    terms: Mapping[str, str | None] = field(default_factory=dict)
+    """Guids by name. None for a term that could not be looked up."""
+    lengths: Mapping[str, int] = field(default_factory=dict)
+    """The greatest length of each managed attribute."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from bridge.model.request import ALL, SyncRequest
 from bridge.model.text import counted, some_of, suggestion
 from bridge.planning.binding import is_bound, refuse_new_prefix, refuse_other_source
 from bridge.planning.existing import Existing
-from bridge.planning.sync import Plan
+from bridge.planning.sync import SyncPlan
 from metamodel import FORMAT_VERSION, Kind
 
 NEEDS_APPROVAL = ("obsolete_assets", "database_emptied")
@@ -18,7 +18,7 @@ NEEDS_APPROVAL = ("obsolete_assets", "database_emptied")
 
 
 def check(
-    plan: Plan, estate: Estate, existing: Existing, request: SyncRequest, *, is_default_prefix: bool
+    plan: SyncPlan, estate: Estate, existing: Existing, request: SyncRequest, *, is_default_prefix: bool
 ) -> Halted | None:
     """The first refusal, the gravest first. A request for a database that nobody knows is raised instead."""
     refusal = next(filter(None, _server(plan.differ.prefix, estate, existing, request, is_default_prefix)), None)
@@ -35,7 +35,7 @@ def check(
     return next(later, None)
 
 
-def _approval(plan: Plan, request: SyncRequest) -> Iterator[Halted]:
+def _approval(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
     if request.plan_id and request.plan_id != plan.id:
         yield Halted("plan_changed", f"The plan is now {plan.id}, not the approved one. Review it in a dry run.")
 
@@ -67,7 +67,7 @@ def _require_databases(estate: Estate, existing: Existing, request: SyncRequest)
         )
 
 
-def _collection(plan: Plan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+def _collection(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
     leaving = {entity.guid for entity in plan.obsolete}
     elsewhere = [
         f'"{entity.id.database}" is in {entity.collection}'
@@ -84,7 +84,7 @@ def _collection(plan: Plan, existing: Existing, request: SyncRequest) -> Iterato
         )
 
 
-def _deletion(plan: Plan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+def _deletion(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
     if plan.due:
         kinds = Counter(entity.id.kind for entity in plan.due)
         figures = ", ".join(counted(number, kind.noun) for kind, number in kinds.items())
@@ -108,7 +108,7 @@ def _deletion(plan: Plan, existing: Existing, request: SyncRequest) -> Iterator[
         )
 
 
-def _unbound(plan: Plan, estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+def _unbound(plan: SyncPlan, estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
     """A first sync over another route, or after the server asset was deleted, could be from any server."""
     if plan.due and not request.rebind and not is_bound(existing.server, estate.address):
         yield Halted(
@@ -118,17 +118,17 @@ def _unbound(plan: Plan, estate: Estate, existing: Existing, request: SyncReques
         )
 
 
-def _whole_databases(plan: Plan, request: SyncRequest) -> Iterator[Halted]:
+def _whole_databases(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
     if _unconfirmed(plan, request):
         yield Halted("database_emptied", _emptying(plan, request))
 
 
-def _unconfirmed(plan: Plan, request: SyncRequest) -> list[str]:
+def _unconfirmed(plan: SyncPlan, request: SyncRequest) -> list[str]:
     """An approved plan confirms them all: `_approval` has checked that it is this one."""
     return [] if request.plan_id else [name for name in plan.emptied if not request.drops(name)]
 
 
-def _emptying(plan: Plan, request: SyncRequest) -> str:
+def _emptying(plan: SyncPlan, request: SyncRequest) -> str:
     names = some_of([f'"{name}"' for name in _unconfirmed(plan, request)])
     return (
         f'The deletions would leave no view in {names}, and "forceDeletion" alone does not empty a database. '

@@ -1,7 +1,7 @@
-"""Which marks to put on an entity and take off it, never touching a steward's.
+"""Works out which marks to put on an entity and which to take off it.
 
-The entity's record lists the marks that the bridge applied. One goes on the record before it is applied
-and comes off after it is removed, so a sync that is cut off in between loses track of none.
+The bridge records each of its own marks before it applies it, and forgets it after it has removed it. So a sync that
+is cut off in between loses track of none.
 
 | Wanted | On the entity      | Recorded | Step                       |
 |--------|--------------------|----------|----------------------------|
@@ -12,26 +12,43 @@ and comes off after it is removed, so a sync that is cut off in between loses tr
 | either | with another value | yes      | a steward's now: forget it |
 """
 
-import hashlib
-import json
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from bridge.model.asset import Mark, MarkKind, Marks
+from bridge.model.asset import Marks
 from bridge.model.capabilities import Capabilities
-from bridge.planning.existing import Entity, Vocabulary
+from bridge.model.curation import (
+    TERM_END,
+    TERM_RELATIONSHIP,
+    Classification,
+    Contact,
+    Edits,
+    Mark,
+    MarkKind,
+    MarkValue,
+    Relation,
+    is_same,
+)
+from bridge.model.entity import Entity
+from bridge.planning.existing import Vocabulary
+from bridge.planning.ownership import is_recorded, read_record, seal_of, write_record
 
-RECORD = "appliedMarks"
-_ROOM = {MarkKind.LABEL: 50, MarkKind.CONTACT: 20}
+_LIMITS = {MarkKind.LABEL: 50, MarkKind.CONTACT: 20}
 """Purview's limits: labels for an asset, and contacts for a role."""
+
+ONLY_INLINE = (MarkKind.FIELD, MarkKind.CUSTOM, MarkKind.CONTACT)
+"""The kinds that only an upsert can write."""
 
 
 class Step(NamedTuple):
+    """One change to one mark. None stands for its absence."""
+
     mark: Mark
-    before: str | None
-    after: str | None
-    cause: str
+    before: MarkValue | None
+    after: MarkValue | None
+    cause: str = ""
+    for_stewards: bool = False
 
 
 class MarkSteps(NamedTuple):
@@ -41,88 +58,76 @@ class MarkSteps(NamedTuple):
 
 
 def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> MarkSteps:
-    present, record = entity.marks if entity else {}, read_record(entity)
-    if not (marks.given or record):
+    """The steps on the bridge's own marks."""
+    present, stored_record = entity.marks if entity else {}, read_record(entity)
+    if not (marks.given or stored_record):
         return MarkSteps((), None)
+    wanted = dict(_wanted(marks, vocabulary))
     undecided = set(marks.undecided)
-    wanted = {}
-    for mark, given in marks.given.items():
-        if mark.kind is MarkKind.ATTRIBUTE:
-            wanted[mark] = given._replace(value=given.value[: vocabulary.lengths[mark.key]])
-        elif mark.kind is MarkKind.CONTACT and not vocabulary.capabilities.has_contacts:
-            continue
-        elif mark.kind is not MarkKind.TERM:
-            wanted[mark] = given
-        elif guid := vocabulary.terms.get(mark.key):
-            wanted[Mark(MarkKind.TERM, guid)] = given
-        elif mark.key in vocabulary.terms:
-            undecided.add(MarkKind.TERM)
+    if any(mark.kind is MarkKind.TERM and vocabulary.terms.get(mark.key, "") is None for mark in marks.given):
+        undecided.add(MarkKind.TERM)
+    record = {mark: seal_of(mark, value) for mark, value in present.items() if is_recorded(mark, value, stored_record)}
 
     steps, no_room = [], []
-    record = {mark: _seal(mark, value) for mark, value in present.items() if _is_recorded(mark, value, record)}
     for mark in sorted(record.keys() - wanted.keys()):
         if mark.kind not in undecided:
             steps.append(Step(mark, present[mark], None, "no tag or rule gives it any more"))
             if mark.kind is MarkKind.CONTACT:
-                del record[mark]  # It goes in the same write as the record.
-    taken = Counter(_shelf(mark) for mark in present.keys() - {step.mark for step in steps})
+                del record[mark]  # A contact goes in the same write as the record.
+
+    counts = Counter(map(_limit_group, present.keys() - {step.mark for step in steps}))
     for mark, (value, cause) in sorted(wanted.items()):
+        seal = seal_of(mark, value)
         if mark not in present:
-            taken[_shelf(mark)] += 1
-            if taken[_shelf(mark)] > _ROOM.get(mark.kind, taken[_shelf(mark)]):
-                no_room.append(value)
+            counts[_limit_group(mark)] += 1
+            if mark.kind in _LIMITS and counts[_limit_group(mark)] > _LIMITS[mark.kind]:
+                no_room.append(str(value))
                 continue
-        elif not (mark in record and record[mark] != _seal(mark, value) and mark.kind not in undecided):
+        elif record.get(mark, seal) == seal or mark.kind in undecided:
             continue
-        steps.append(Step(mark, present.get(mark), value, cause))
-        # A value that is written apart from the record is ours before that write and after it.
-        apart = mark in record and not is_inline(steps[-1], vocabulary.capabilities, creating=False)
-        record[mark] = f"{record[mark]} {_seal(mark, value)}" if apart else _seal(mark, value)
-    return MarkSteps(tuple(steps), _write_record(record), tuple(no_room))
+        step = Step(mark, present.get(mark), value, cause)
+        steps.append(step)
+        # A value that is written apart from the record must be the bridge's both before that write and after it.
+        is_apart = mark in record and not is_inline(step, vocabulary.capabilities, creating=False)
+        record[mark] = f"{record[mark]} {seal}" if is_apart else seal
+    return MarkSteps(tuple(steps), write_record(record), tuple(no_room))
+
+
+def edit_steps(edits: Edits, entity: Entity | None) -> tuple[Step, ...]:
+    """The steps on stewards' marks."""
+    steps = (
+        Step(mark, entity.value_of(mark) if entity else None, value, for_stewards=True) for mark, value in edits.items()
+    )
+    return tuple(step for step in steps if not is_same(step.mark, step.before, step.after))
 
 
 def is_inline(step: Step, capabilities: Capabilities, *, creating: bool) -> bool:
-    """Whether an upsert can carry it. It takes labels, classifications and terms only for a new entity."""
-    sets_value = step.mark.kind is MarkKind.ATTRIBUTE and bool(step.after) and capabilities.updates_managed_attributes
-    return creating or step.mark.kind is MarkKind.CONTACT or sets_value
+    """Whether the upsert carries the step. Otherwise it gets a call of its own, after the upsert."""
+    kind = step.mark.kind
+    if creating:
+        return kind is not MarkKind.LINK
+    if kind is MarkKind.ATTRIBUTE:
+        # A steward's value may not fit the definition any more, and then only its own call is refused.
+        return capabilities.updates_managed_attributes and step.after is not None and not step.for_stewards
+    return kind in ONLY_INLINE
 
 
-def stewards_marks(entity: Entity) -> dict[Mark, str]:
-    record = read_record(entity)
-    return {mark: value for mark, value in entity.marks.items() if not _is_recorded(mark, value, record)}
+def _wanted(marks: Marks, vocabulary: Vocabulary) -> Iterator[tuple[Mark, tuple[MarkValue, str]]]:
+    """The given marks that this catalog can hold, each with its value and its cause."""
+    for mark, (text, cause) in marks.given.items():
+        if mark.kind is MarkKind.LABEL:
+            yield mark, (text, cause)
+        elif mark.kind is MarkKind.ATTRIBUTE:
+            yield mark, (text[: vocabulary.lengths[mark.key]], cause)
+        elif mark.kind is MarkKind.CLASSIFICATION:
+            # Denodo does not repeat a tag on the views built over it, so the catalog must not either.
+            yield mark, (Classification(text, {"propagate": False}), cause)
+        elif mark.kind is MarkKind.CONTACT and vocabulary.capabilities.has_contacts:
+            yield mark, (Contact(text), cause)
+        elif mark.kind is MarkKind.TERM and (guid := vocabulary.terms.get(mark.key)):
+            assignment = Relation(TERM_RELATIONSHIP, TERM_END, guid, target_name=text)
+            yield assignment.mark, (assignment, cause)
 
 
-def record_without(entity: Entity, marks: Container[Mark]) -> str | None:
-    """The record that makes these a steward's."""
-    return _write_record({mark: seal for mark, seal in read_record(entity).items() if mark not in marks})
-
-
-def read_record(entity: Entity | None) -> dict[Mark, str]:
-    """A record that someone has spoiled claims nothing."""
-    if entity is None or RECORD not in entity.attributes:
-        return {}
-    try:
-        groups = json.loads(entity.attributes[RECORD])
-        return {Mark(MarkKind(kind), key): str(seal) for kind, seals in groups.items() for key, seal in seals.items()}
-    except (ValueError, TypeError, AttributeError):
-        return {}
-
-
-def _write_record(record: Mapping[Mark, str]) -> str | None:
-    groups: dict[str, dict[str, str]] = {}
-    for mark, seal in sorted(record.items()):
-        groups.setdefault(mark.kind.value, {})[mark.key] = seal
-    return json.dumps(groups, separators=(",", ":")) if groups else None
-
-
-def _is_recorded(mark: Mark, value: str, record: Mapping[Mark, str]) -> bool:
-    return mark in record and _seal(mark, value) in record[mark].split(" ")
-
-
-def _seal(mark: Mark, value: str) -> str:
-    """Only a managed attribute has a value that a steward can change."""
-    return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12] if mark.kind is MarkKind.ATTRIBUTE else ""
-
-
-def _shelf(mark: Mark) -> tuple[MarkKind, str]:
-    return mark.kind, mark.key.partition(":")[0] if mark.kind is MarkKind.CONTACT else ""
+def _limit_group(mark: Mark) -> tuple[MarkKind, str]:
+    return mark.kind, mark.role if mark.kind is MarkKind.CONTACT else ""

@@ -1,23 +1,32 @@
-"""What becomes of each entity for which there is no asset."""
+"""Decides what becomes of each orphan: an entity for which Denodo calls for no asset.
+
+| The orphan                                        | becomes                                         |
+|---------------------------------------------------|-------------------------------------------------|
+| has `keptBy`                                      | retained                                        |
+| belongs to an obsolete entity                     | obsolete, and due if that entity is             |
+| is proven gone                                    | obsolete, and due after any grace period        |
+| is a process or association with nothing to link  | stale: it is deleted without `forceDeletion`    |
+| is hidden, excluded or restored                   | retained                                        |
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from bridge.model.asset import KEPT_BY, OBSOLETE_SINCE, RESTORED_AT, Asset, Value
+from bridge.model.entity import Entity
 from bridge.model.names import AssetId
 from bridge.model.policy import DeletionPolicy
 from bridge.model.request import SyncRequest
 from bridge.planning.absence import Absence
 from bridge.planning.change import Change, Differ
-from bridge.planning.existing import Entity
-from bridge.planning.marks import stewards_marks
-from bridge.planning.processes import NOTHING
+from bridge.planning.ownership import curation_of
+from bridge.planning.processes import NO_TARGETS
 from bridge.planning.renames import Renames
 from metamodel import Kind
 
-_LINKS = {Kind.PROCESS: ("inputs", "outputs"), Kind.ASSOCIATION: ("views",)}
-"""The kinds that only link others. They are tidied away without force."""
+_CONNECTORS = {Kind.PROCESS: ("inputs", "outputs"), Kind.ASSOCIATION: ("views",)}
+"""The kinds that only link other assets, each with its ends."""
 
 
 @dataclass
@@ -36,75 +45,79 @@ class OrphanDecisions:
     changes: list[Change] = field(default_factory=list)
     _guids: dict[AssetId | None, str] = field(default_factory=dict)
 
-    def settle(self, absent: Iterable[Entity], emptied: Mapping[str, Asset]) -> None:
-        """`emptied` says, by guid, what is left of the processes that their views no longer need."""
-        guids = self._guids
-        for entity in sorted(absent, key=lambda entity: (entity.id.kind.rank, entity.id)):
-            home = self.renames.home(entity)
-            guids[home] = entity.guid
-            holders = "views" if home.kind is Kind.ASSOCIATION else "outputs" if home.makes_column else ""
-            owners = {guids.get(home.parent), *entity.links.get(holders, ())}
-            restored = RESTORED_AT in entity.attributes and not self.request.prune
-            proven = (self.absence.is_proven(home) or self.absence.is_withdrawn(entity)) and not restored
+    def decide(self, orphans: Iterable[Entity], unneeded: Mapping[str, Asset]) -> None:
+        """`unneeded` says, by guid, what is left of the processes that their views no longer need."""
+        for entity in sorted(orphans, key=lambda entity: (entity.id.kind.rank, entity.id)):
+            asset_id = self.renames.current_id(entity)
+            self._guids[asset_id] = entity.guid
+            owner_end = "views" if asset_id.kind is Kind.ASSOCIATION else "outputs" if asset_id.makes_column else ""
+            owners = {self._guids.get(asset_id.parent), *entity.links.get(owner_end, ())}
+            is_restored = RESTORED_AT in entity.attributes and not self.request.prune
+            is_gone = (self.absence.is_proven(asset_id) or self.absence.is_withdrawn(entity)) and not is_restored
             if KEPT_BY in entity.attributes:
                 self.retained.append(entity)
             elif not owners.isdisjoint(self.obsolete):
-                self._obsolete(entity, due=not owners.isdisjoint(self.due))
-            elif proven and home.kind not in _LINKS:
-                self._obsolete(entity, due=self._is_due(entity))
-            elif (proven or entity.guid in emptied) and not restored:
-                self._tidy(entity, emptied.get(entity.guid), proven)
+                self._make_obsolete(entity, is_due=not owners.isdisjoint(self.due))
+            elif is_gone and asset_id.kind not in _CONNECTORS:
+                self._make_obsolete(entity, is_due=self._is_due(entity))
+            elif (is_gone or entity.guid in unneeded) and not is_restored:
+                self._tidy(entity, unneeded.get(entity.guid), is_gone)
             else:
                 self.retained.append(entity)
                 # Denodo has it, or someone wants it, so any grace period starts anew.
-                self._amend(entity, {OBSOLETE_SINCE: None} if restored or self.absence.is_excluded(home) else {})
+                is_wanted = is_restored or self.absence.is_excluded(asset_id)
+                self._amend(entity, {OBSOLETE_SINCE: None} if is_wanted else {})
 
     def _is_due(self, entity: Entity) -> bool:
         if self.request.on_obsolete == "keep":
             return False
-        missing_for = self.now - (_since(entity) or self.now)
+        missing_for = self.now - (_obsolete_since(entity) or self.now)
         return not self.policy.grace_days or missing_for >= timedelta(days=self.policy.grace_days)
 
     def _stamp(self, entity: Entity) -> dict[str, Value]:
-        stamp = entity.attributes[OBSOLETE_SINCE] if _since(entity) else self.now.isoformat(timespec="seconds")
-        return {OBSOLETE_SINCE: stamp}
+        if _obsolete_since(entity):
+            return {OBSOLETE_SINCE: entity.attributes[OBSOLETE_SINCE]}
+        return {OBSOLETE_SINCE: self.now.isoformat(timespec="seconds")}
 
-    def _obsolete(self, entity: Entity, *, due: bool) -> None:
+    def _make_obsolete(self, entity: Entity, *, is_due: bool) -> None:
         self.obsolete[entity.guid] = entity
-        if due:
+        if is_due:
             self.due[entity.guid] = entity
         else:
             self._amend(entity, self._stamp(entity))
 
-    def _tidy(self, entity: Entity, asset: Asset | None, proven: bool) -> None:
-        """One that a steward has drawn lineage through loses only the bridge's ends."""
+    def _tidy(self, entity: Entity, asset: Asset | None, is_gone: bool) -> None:
+        """A process that a steward has drawn lineage through loses only the bridge's ends."""
         kind = entity.id.kind
-        asset = asset or Asset(self.renames.name_for(entity), {}, dict.fromkeys(_LINKS[kind], NOTHING))
-        ends = {end for name, link in asset.links.items() for end in self.differ.after(name, link, entity)}
+        asset = asset or Asset(self.renames.name_for(entity), {}, dict.fromkeys(_CONNECTORS[kind], NO_TARGETS))
+        targets = {target for end, link in asset.links.items() for target in self.differ.after(end, link, entity)}
         if kind is Kind.PROCESS and asset.id.parent:
-            ends -= {self.differ.resolve(asset.id.parent)}
-        if proven and not ends:
-            curated = stewards_marks(entity) or entity.attributes.keys() & {"userDescription", "owner"}
-            if self.policy.allowed and (self._is_due(entity) or not curated):
+            targets -= {self.differ.resolve(asset.id.parent)}
+        if is_gone and not targets:
+            if self.policy.allowed and (self._is_due(entity) or not curation_of(entity)):
                 self.stale.append(entity)
                 return
             asset = asset._replace(attributes={**asset.attributes, **self._stamp(entity)})
         self.retained.append(entity)
         # An association with one end hidden may be hidden as a whole.
-        if kind is Kind.PROCESS or not ends:
-            self.changes += filter(None, [self.differ.change(asset, entity)])
+        if kind is Kind.PROCESS or not targets:
+            self._change(asset, entity)
         else:
             self._amend(entity, {})
 
     def _amend(self, entity: Entity, attributes: dict[str, Value]) -> None:
-        """One that stays also follows its view's name, and loses any secret."""
-        name = self.renames.name_for(entity)
-        differs = any(entity.attributes.get(key) != value for key, value in attributes.items())
-        if name != entity.id or differs or self.differ.cleaned(entity):
-            self.changes += filter(None, [self.differ.change(Asset(name, attributes), entity)])
+        """An orphan that stays also follows its view's name, and loses any secret."""
+        asset_id = self.renames.name_for(entity)
+        differs = any(entity.attributes.get(name) != value for name, value in attributes.items())
+        if asset_id != entity.id or differs or self.differ.cleaned(entity):
+            self._change(Asset(asset_id, attributes), entity)
+
+    def _change(self, asset: Asset, entity: Entity) -> None:
+        if change := self.differ.change(asset, entity):
+            self.changes.append(change)
 
 
-def _since(entity: Entity) -> datetime | None:
+def _obsolete_since(entity: Entity) -> datetime | None:
     try:
         moment = datetime.fromisoformat(entity.attributes.get(OBSOLETE_SINCE, ""))
     except ValueError:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 
 from bridge.mapping.desired import Desired
-from bridge.model.asset import Asset, Target
+from bridge.model.asset import Asset
+from bridge.model.entity import Entity
 from bridge.model.estate import fold
-from bridge.model.names import AssetId
+from bridge.model.names import AssetId, Target
 from bridge.planning.change import Differ
 from bridge.planning.column_processes import column_processes
-from bridge.planning.existing import Entity, Existing
+from bridge.planning.existing import Existing
 from bridge.planning.processes import Process, processes_of
 from bridge.planning.renames import Renames, pair_by_name
 from metamodel import Kind
@@ -27,13 +28,13 @@ def pair_processes(
     stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
     views = {flow.id for flow in desired.flows}
     processes = [entity for entity in existing.entities if entity.id.kind is Kind.PROCESS]
-    # One with exactly the view's name comes last, and so wins.
+    # A process with exactly the view's name comes last, and so wins.
     processes.sort(key=lambda entity: entity.id._replace(kind=Kind.VIEW, detail="") in views)
     of_columns = [entity for entity in processes if entity.id.makes_column]
     for entity in processes:
         if not entity.id.makes_column:
-            stored[renames.home(entity).folded.parent][entity.id.detail] = entity
-    found = [
+            stored[renames.current_id(entity).folded.parent][entity.id.detail] = entity
+    of_views = [
         process
         for flow in desired.flows
         for process in processes_of(
@@ -41,29 +42,30 @@ def pair_processes(
         )
     ]
     if existing.vocabulary.capabilities.shows_column_mapping:
-        return found
-    return [*found, *column_processes(desired.flows, found, of_columns, renames, differ, existing.outside, going)]
+        return of_views
+    return [*of_views, *column_processes(desired.flows, of_views, of_columns, renames, differ, existing.outside, going)]
 
 
 def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:
     # Columns are most of a catalog, and only their own processes link to them.
     unlinked = Kind.COLUMN if existing.vocabulary.capabilities.shows_column_mapping else None
-    known = [one for one in (*existing.entities, *existing.neighbours) if one.id.kind is not unlinked]
+    known = [entity for entity in (*existing.entities, *existing.neighbours) if entity.id.kind is not unlinked]
     pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not unlinked]
     targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}
     targets |= {asset.id: entity.guid if entity else asset.id for asset, entity in pairs}
     names = {entity.guid: entity.qualified_name for entity in known}
     names |= {entity.guid: asset.id.qualified(desired.prefix) for asset, entity in pairs if entity}
-    homes = {fold(asset.id.database): existing.collection for asset, _ in pairs}
+    collections = {fold(asset.id.database): existing.collection for asset, _ in pairs}
     if existing.collection is None:
-        homes |= {fold(one.id.database): one.collection for _, one in pairs if one and one.id.kind is Kind.DATABASE}
+        databases = (entity for _, entity in pairs if entity and entity.id.kind is Kind.DATABASE)
+        collections |= {fold(database.id.database): database.collection for database in databases}
     return Differ(
         prefix=desired.prefix,
         rights=desired.estate.rights,
         targets={asset_id.folded: target for asset_id, target in targets.items()} | targets,
         ids={entity.guid: entity.id for entity in known},
         names=names | dict(existing.outside.names),
-        homes=homes,
+        collections=collections,
         vocabulary=existing.vocabulary,
         renamed=renames.apply_to_name,
         infers_values=desired.estate.source.infers_values,

@@ -5,23 +5,25 @@ from typing import NamedTuple
 
 from bridge.mapping.desired import MAX_NAME_BYTES, shorten
 from bridge.mapping.flows import ExternalLookup, Flow
-from bridge.model.asset import EXPORTED, Asset, Link, Marks, Target, Value
+from bridge.model.asset import EXPORTED, Asset, Link, Marks, Value
+from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import UNKNOWN, Source, fold
-from bridge.model.names import CONSUMERS
+from bridge.model.names import CONSUMERS, Target
 from bridge.planning.change import Differ
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping, spread, write_mapping
-from bridge.planning.existing import Entity, Existing
+from bridge.planning.existing import Existing
+from bridge.planning.ownership import is_foreign_edge
 from metamodel import Kind
 
-NOTHING = Link((), complete=True, complete_outside=True)
+NO_TARGETS = Link((), complete=True, complete_outside=True)
 
 
 class Process(NamedTuple):
     asset: Asset
     entity: Entity | None
     needed: bool
-    """False for one that is in the catalog, but for which Denodo shows no reason."""
+    """False for a process that is in the catalog, but for which Denodo shows no reason."""
 
 
 def processes_of(
@@ -49,13 +51,13 @@ def processes_of(
             yield Process(asset, stored.get(detail), needed)
 
     sources, all_checked = _found(flow.sources, existing)
-    # An export can trace more than a server: a column of which that says nothing, or the file in a folder.
+    # An export can trace more than a server can: a column that the server does not mention, or a file in a folder.
     exported = not differ.infers_values and any(EXPORTED in entity.attributes for entity in stored.values())
     sources_complete = flow.sources_known and all_checked and not (exported and _reads_folder(flow))
     inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
-    every = _edges(flow, sources, linked, stored, differ, exported)
-    kept = (edge for edge in every if linked.get(edge.source, "") not in going)
+    all_edges = _edges(flow, sources, linked, stored, differ, exported)
+    kept = (edge for edge in all_edges if linked.get(edge.source, "") not in going)
     groups = list(spread(kept))
     yield from process("", inputs, itself, groups[0] if groups else (), bool(inputs.targets))
 
@@ -64,7 +66,7 @@ def processes_of(
     for detail in sorted((overflow.keys() | stored.keys()) - {"", CONSUMERS}):
         edges = overflow.get(detail, [])
         targets = tuple(dict.fromkeys(linked[edge.source] for edge in edges if edge.source in linked))
-        yield from process(detail, NOTHING._replace(targets=targets), itself, edges, bool(edges))
+        yield from process(detail, NO_TARGETS._replace(targets=targets), itself, edges, bool(edges))
 
     consumers, all_checked = _found(flow.consumers, existing)
     yield from process(
@@ -84,7 +86,7 @@ def _without_edges(flow: Flow, process: Entity | None) -> str | None:
 
 
 def _found(lookups: Sequence[ExternalLookup], existing: Existing) -> tuple[dict[ExternalLookup, str], bool]:
-    """The guid for each lookup that the catalog can meet, and whether all of them could be looked up."""
+    """The guid for each lookup that finds an asset, and whether the app was allowed to try them all."""
     guids = {lookup: guid for lookup in lookups if (guid := existing.outside.first_of(lookup.candidates))}
     return guids, all(
         existing.outside.unchecked.isdisjoint(lookup.candidates) for lookup in lookups if lookup not in guids
@@ -101,8 +103,8 @@ def _edges(
 ) -> set[Edge]:
     sink = flow.id.qualified(differ.prefix)
     views = {
-        one: target
-        for one, wanted in zip(flow.view.inputs, flow.inputs.targets, strict=True)
+        view: target
+        for view, wanted in zip(flow.view.inputs, flow.inputs.targets, strict=True)
         if (target := differ.resolve(wanted))
     }
     names = {view: differ.name_of(target) for view, target in views.items()}
@@ -113,27 +115,29 @@ def _edges(
         if column.origins is UNKNOWN or unread:
             unknown.add(column.name)
         else:
-            edges |= {Edge(names[one.view], sink, one.name, column.name) for one in column.origins if one.view in names}
+            origins = (origin for origin in column.origins if origin.view in names)
+            edges |= {Edge(names[origin.view], sink, origin.name, column.name) for origin in origins}
 
     confirmed = {*views.values(), *sources.values()}
     columns = {fold(column.name): column.name for column in flow.view.columns}
     # A name in an old mapping may have changed in case since.
     current = {fold(name): name for name in (*linked, sink)}
     for old in (edge for entity in stored.values() for edge in read_mapping(entity.attributes.get(MAPPING))):
-        source, own = current.get(fold(differ.renamed(old.source)), ""), columns.get(fold(old.sink_column))
-        if fold(differ.renamed(old.sink)) != fold(sink) or old.source == "*":
-            edges.add(old)  # The bridge writes no such edge.
+        source, sink_column = current.get(fold(differ.renamed(old.source)), ""), columns.get(fold(old.sink_column))
+        if is_foreign_edge(old._replace(sink=differ.renamed(old.sink)), sink):
+            edges.add(old)
         elif not source and any(name == target for name, target in linked.items()):
             edges.add(old)  # Its source may be an input that the app may not read, and so cannot name.
         elif source in linked:
             # An input that Denodo did not name is a steward's, or one that Denodo may be hiding.
-            unconfirmed = linked[source] not in confirmed or own in unknown
-            if unconfirmed if own else not flow.view.columns_complete:
-                edges.add(Edge(source, sink, old.source_column, own or old.sink_column))
+            is_unconfirmed = linked[source] not in confirmed or sink_column in unknown
+            may_be_hidden = not sink_column and not flow.view.columns_complete
+            if (sink_column and is_unconfirmed) or may_be_hidden:
+                edges.add(Edge(source, sink, old.source_column, sink_column or old.sink_column))
     return edges
 
 
-def misses(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]:
+def missing_outside_assets(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]:
     for what, lookups in (("source", flow.sources), ("consumer", flow.consumers)):
         for lookup in lookups:
             if not existing.outside.first_of(lookup.candidates):

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from bridge.model.asset import Asset
+from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
-from bridge.planning.existing import Entity
 from metamodel import Kind
 
 _AttributesById = Mapping[AssetId, Mapping[str, Any]]

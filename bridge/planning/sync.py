@@ -1,14 +1,17 @@
-"""The plan: everything that a sync would write, as a value that can be shown or refused."""
+"""Plans a sync, from the assets that Denodo calls for and the entities that the catalog holds."""
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from bridge.mapping.desired import Desired
 from bridge.model.asset import LINEAGE_CACHE, OBSOLETE_SINCE, Asset
+from bridge.model.curation import Curation, Relation
+from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import Estate, fold
 from bridge.model.names import SERVER, AssetId
@@ -18,37 +21,36 @@ from bridge.planning.absence import Absence
 from bridge.planning.binding import rebound
 from bridge.planning.change import Change, Differ
 from bridge.planning.differences import differences
-from bridge.planning.existing import Entity, Existing
+from bridge.planning.existing import Existing
 from bridge.planning.orphans import OrphanDecisions
+from bridge.planning.ownership import curation_of, is_drawn_by_hand
 from bridge.planning.pairing import Pairs, make_differ, pair, pair_processes
-from bridge.planning.processes import misses
+from bridge.planning.plan import Move, Plan, children_first
+from bridge.planning.processes import missing_outside_assets
 from bridge.planning.renames import PENDING, Renames
 from bridge.planning.suggestions import suggest_renames
 from bridge.planning.unread import unread_databases
 from bridge.planning.warnings import asset_warnings, capability_warnings, database_warnings, retention_warnings
-from metamodel import Kind
+from metamodel import PROCESS_ENDS, Kind
 
 _encode = json.JSONEncoder(check_circular=False, default=str).encode
 
 
-@dataclass(frozen=True)
-class Plan:
-    changes: tuple[Change, ...]
-    opening: tuple[Change, ...]
-    closing: tuple[Change, ...]
-    """These two note the renames before the changes, and clear the note after them."""
+@dataclass(frozen=True, kw_only=True)
+class SyncPlan(Plan):
     unchanged: tuple[AssetId, ...]
-    moves: tuple[Entity, ...]
-    """Children first, so that a database is still in its old collection until all else has moved."""
     collection: str | None
+    """The collection that the request names."""
     obsolete: tuple[Entity, ...]
-    """Proven gone from Denodo."""
+    """The entities that are proven gone from Denodo."""
     due: tuple[Entity, ...]
-    """Those of them that are neither kept nor in their grace period. Deleting them needs forceDeletion."""
+    """The obsolete entities that are neither kept nor in their grace period. Deleting them needs forceDeletion."""
     stale: tuple[Entity, ...]
-    """Processes and associations that link nothing any more."""
+    """The processes and associations that link nothing any more."""
     retained: tuple[Entity, ...]
-    """Not synced, and not obsolete either: hidden, excluded, restored or kept by an adoption."""
+    """The entities that are neither synced nor obsolete: hidden, excluded, restored or kept by an adoption."""
+    drawn_into: Mapping[str, list[Entity]]
+    """By a view's guid, the processes that stewards have made it an input of."""
     unread: Mapping[str, str]
     """The databases that could not be read, each with the reason."""
     emptied: tuple[str, ...]
@@ -56,15 +58,6 @@ class Plan:
     suggestions: tuple[tuple[str, str], ...]
     warnings: tuple[SyncWarning, ...]
     policy: DeletionPolicy
-    differ: Differ
-
-    @cached_property
-    def visible_changes(self) -> tuple[Change, ...]:
-        return tuple(change for change in self.changes if change.is_visible)
-
-    @cached_property
-    def deletions(self) -> tuple[Entity, ...]:
-        return _children_first(self.due + self.stale)
 
     @cached_property
     def id(self) -> str:
@@ -72,14 +65,22 @@ class Plan:
         digest = hashlib.sha256(ascii(self.differ.prefix).encode())
         for change in sorted(self.visible_changes, key=lambda change: change.asset.id):
             digest.update(_encode((change.asset.id, change.collection, _content(change, self.differ))).encode())
-        moves = [(entity.guid, self.collection) for entity in self.moves]
+        moves = [(entity.guid, collection) for entity, collection in self.moved]
         digest.update(ascii((moves, [entity.guid for entity in self.deletions])).encode())
         return digest.hexdigest()[:16]
 
+    def curation_at_risk(self, entity: Entity) -> Curation:
+        """What would go to the archive with an obsolete entity."""
+        links = (
+            Relation(PROCESS_ENDS["inputs"], "inputToProcesses", process.guid, target_name=process.qualified_name)
+            for process in self.drawn_into.get(entity.guid, ())
+        )
+        return curation_of(entity) | {link.mark: link for link in links}
 
-def make_plan(
+
+def plan_sync(
     desired: Desired, existing: Existing, request: SyncRequest, policy: DeletionPolicy, now: datetime
-) -> Plan:
+) -> SyncPlan:
     absence = Absence(desired.estate, request, desired.filters)
     renames = Renames(desired.prefix, [asset.id for asset in desired.assets], existing.entities, absence)
     renames.add(request.renames)
@@ -92,17 +93,19 @@ def make_plan(
     ]
     differ = make_differ(desired, existing, pairs, renames)
     orphans = OrphanDecisions(differ, absence, renames, request, policy, now)
-    orphans.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS), {})
+    orphans.decide((entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS), {})
 
     # Processes come after that, because they must not keep a mapping from a view that is about to go.
     processes = pair_processes(desired, existing, differ, renames, orphans.due.keys())
-    pairs += ((one.asset, one.entity) for one in processes if one.needed)
-    emptied = {one.entity.guid: one.asset for one in processes if one.entity and not one.needed}
-    orphans.settle((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), emptied)
+    pairs += ((process.asset, process.entity) for process in processes if process.needed)
+    unneeded = {process.entity.guid: process.asset for process in processes if process.entity and not process.needed}
+    orphans.decide((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), unneeded)
 
-    leaving = {entity.guid for entity in (*orphans.due.values(), *orphans.stale)}
+    leaving = {entity.guid: entity for entity in (*orphans.due.values(), *orphans.stale)}
     movable = (entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving)
-    moves = {one.guid: one for one in movable if request.move_assets and one.collection != existing.collection}
+    moving = {
+        entity.guid: entity for entity in movable if request.move_assets and entity.collection != existing.collection
+    }
 
     changes, unchanged, warnings = [], [], [*desired.warnings, *existing.warnings]
     for asset, entity in pairs:
@@ -110,43 +113,73 @@ def make_plan(
             asset = rebound(asset, entity, desired.estate.address)
         if change := differ.change(asset, entity):
             changes.append(change)
-        if entity and entity.guid not in moves and not (change and change.is_visible):
+        if entity and entity.guid not in moving and not (change and change.is_visible):
             unchanged.append(asset.id)
         if asset.links or (asset.marks and asset.marks.given):
             warnings += asset_warnings(asset, entity, differ, absence)
-    warnings += (warning for flow in desired.flows for warning in misses(flow, existing, desired.prefix))
+    warnings += (
+        warning for flow in desired.flows for warning in missing_outside_assets(flow, existing, desired.prefix)
+    )
     warnings += database_warnings(desired, existing, request)
     warnings += capability_warnings(desired, existing.vocabulary.capabilities, request)
     warnings += retention_warnings(orphans.retained, absence, desired.prefix)
 
-    obsolete, notes = tuple(orphans.obsolete.values()), list(_notes(pairs, renames, differ))
-    return Plan(
-        changes=(*changes, *orphans.changes),
+    obsolete, notes = tuple(orphans.obsolete.values()), list(_rename_notes(pairs, renames, differ))
+    new_assets = [asset for asset, entity in pairs if not entity]
+    return SyncPlan(
+        differ=differ,
         opening=tuple(opening for opening, _ in notes if opening),
+        changes=(*changes, *orphans.changes),
         closing=tuple(closing for _, closing in notes if closing),
+        # A database stays in its old collection until all else has moved.
+        moves=(Move(existing.collection or "", children_first(moving.values())),) if moving else (),
+        deletion_waves=children_first(leaving.values()),
+        reason_to_spare=partial(_edited_since, {entity.guid: entity for entity in orphans.stale}),
         unchanged=tuple(unchanged),
-        moves=_children_first(moves.values()),
         collection=existing.collection,
         obsolete=obsolete,
         due=tuple(orphans.due.values()),
         stale=tuple(orphans.stale),
         retained=tuple(orphans.retained),
+        drawn_into=_drawn_inputs(existing.entities) if obsolete else {},
         unread=unread_databases(desired.estate, request, orphans.retained, absence),
         emptied=_emptied_databases(orphans.due.values(), desired.estate),
-        suggestions=tuple(suggest_renames(obsolete, [asset for asset, entity in pairs if not entity], desired.prefix)),
+        suggestions=tuple(suggest_renames(obsolete, new_assets, desired.prefix)),
         warnings=tuple(warnings),
         policy=policy,
-        differ=differ,
     )
 
 
 def _content(change: Change, differ: Differ) -> object:
+    """What a plan's id depends on. A time stamp and a lineage cache differ between two equal plans."""
     if change.entity:
-        return [one[:1] if one.field == OBSOLETE_SINCE else one[:3] for one in differences(change, differ)]
+        return [
+            difference[:1] if difference.field == OBSOLETE_SINCE else difference[:3]
+            for difference in differences(change, differ)
+        ]
     # Most changes create a column, and this is several times quicker for them.
     attributes = {**change.attributes, LINEAGE_CACHE: None} if change.asset.id.kind is Kind.VIEW else change.attributes
-    others = {name: sorted(map(differ.name_of, targets)) for name, targets in change.links.items() if name != "view"}
-    return attributes, others, [step[:3] for step in change.inline]
+    links = {end: sorted(map(differ.name_of, targets)) for end, targets in change.links.items() if end != "view"}
+    return attributes, links, [step[:3] for step in change.inline]
+
+
+def _edited_since(stale: Mapping[str, Entity], current: Entity) -> str | None:
+    """Nobody asked for a stale entity's deletion, so it stays if someone has just worked on it."""
+    if (planned := stale.get(current.guid)) is None:
+        return None
+    new_ends = (set(current.links.get(end, ())) - set(planned.links.get(end, ())) for end in PROCESS_ENDS)
+    if curation_of(current) != curation_of(planned) or any(new_ends):
+        return "Someone curated it or drew lineage through it during the sync, so it is not tidied away."
+    return None
+
+
+def _drawn_inputs(entities: Iterable[Entity]) -> dict[str, list[Entity]]:
+    processes = defaultdict(list)
+    for process in entities:
+        for guid in process.links.get("inputs", ()):
+            if is_drawn_by_hand(process, "inputs", guid):
+                processes[guid].append(process)
+    return dict(processes)
 
 
 def _emptied_databases(due: Iterable[Entity], estate: Estate) -> tuple[str, ...]:
@@ -167,7 +200,8 @@ def _unpaired(existing: Existing, pairs: Pairs) -> list[Entity]:
     return [entity for entity in existing.entities if entity.guid not in paired]
 
 
-def _notes(pairs: Pairs, renames: Renames, differ: Differ) -> Iterator[tuple[Change | None, Change | None]]:
+def _rename_notes(pairs: Pairs, renames: Renames, differ: Differ) -> Iterator[tuple[Change | None, Change | None]]:
+    """For each database with renames: the change that notes them, and the change that clears the note."""
     notes = renames.notes()
     for asset, entity in pairs:
         if entity and asset.id.kind is Kind.DATABASE:
@@ -176,7 +210,3 @@ def _notes(pairs: Pairs, renames: Renames, differ: Differ) -> Iterator[tuple[Cha
                 noted = replace(entity, attributes={**entity.attributes, PENDING: note or "[]"})
                 opening = differ.change(Asset(asset.id, {PENDING: note}), entity) if note else None
                 yield opening, differ.change(Asset(asset.id, {PENDING: None}), noted)
-
-
-def _children_first(entities: Iterable[Entity]) -> tuple[Entity, ...]:
-    return tuple(sorted(entities, key=lambda entity: (-entity.id.kind.rank, entity.id)))

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from bridge.model.asset import KEPT_BY, RESTORED_AT
+from bridge.model.entity import Entity
 from bridge.model.estate import Database, Estate, fold
 from bridge.model.request import SyncRequest
 from bridge.model.text import counted
 from bridge.planning.absence import Absence
-from bridge.planning.existing import Entity
 from metamodel import Kind
 
 

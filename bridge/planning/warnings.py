@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from bridge.mapping.desired import Desired
-from bridge.model.asset import KEPT_BY, RESTORED_AT, Asset, MarkKind
+from bridge.model.asset import KEPT_BY, RESTORED_AT, Asset
 from bridge.model.capabilities import Capabilities
+from bridge.model.curation import MarkKind
+from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
@@ -14,7 +16,7 @@ from bridge.model.request import SyncRequest
 from bridge.model.text import counted, some_of
 from bridge.planning.absence import Absence
 from bridge.planning.change import Differ
-from bridge.planning.existing import Entity, Existing
+from bridge.planning.existing import Existing
 from bridge.planning.marks import mark_steps
 from metamodel import Kind
 
@@ -66,13 +68,13 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
 
 
 def capability_warnings(desired: Desired, capabilities: Capabilities, request: SyncRequest) -> Iterator[SyncWarning]:
-    """One for all that is asked for and that this catalog lacks."""
+    """One warning that names all that was asked for and that this catalog lacks."""
     lacks = []
     if request.collection_id and not capabilities.has_collections:
         lacks.append('no collections, so "collectionId" is ignored')
     marks = chain((asset.marks for asset in desired.assets), desired.process_marks.values())
     if not capabilities.has_contacts and any(
-        mark.kind is MarkKind.CONTACT for one in marks if one for mark in one.given
+        mark.kind is MarkKind.CONTACT for asset_marks in marks if asset_marks for mark in asset_marks.given
     ):
         lacks.append("no contacts, so the rules' owners and experts are not written")
     if lacks:
@@ -87,9 +89,11 @@ def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str
             f'A filter excludes {counted(number, "asset")} that the catalog has. To remove them, send "prune": true.'
         )
         yield SyncWarning("excluded", AssetId(Kind.DATABASE, database).qualified(prefix), message)
-    absent = [one for one in retained if not absence.is_excluded(one.id) and RESTORED_AT not in one.attributes]
+    absent = [
+        entity for entity in retained if not absence.is_excluded(entity.id) and RESTORED_AT not in entity.attributes
+    ]
     if absence.partial:
-        if lacking := sum(one.id.kind is not Kind.PROCESS for one in absent):
+        if lacking := sum(entity.id.kind is not Kind.PROCESS for entity in absent):
             message = f"The catalog has {counted(lacking, 'asset')} that the export lacks. They stay, as an export may"
             yield SyncWarning(
                 "export_partial", None, f'{message} be partial. If it is not, send "exportComplete": true.'

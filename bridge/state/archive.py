@@ -6,9 +6,9 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.model.entity import Deleted, Document, Snapshot
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
-from bridge.model.outcome import Archived, Snapshot
 from bridge.state.database import Format, SqliteFile
 from bridge.state.migrations import archive_to_version_2
 
@@ -44,11 +44,11 @@ class Archive:
         self.database = SqliteFile(self.file, _FORMAT, self._failure)
 
     def store(self, run: str, snapshots: Iterable[Snapshot], *, deleting: bool) -> None:
-        """On disk when this returns."""
+        """The snapshots are on disk when this returns."""
         rows = (
-            (run, self._prefix, raw["guid"], name, fold(name), body, body if deleting else None, curated)
-            for raw, curated in snapshots
-            for name, body in [(raw["attributes"]["qualifiedName"], json.dumps(raw))]
+            (run, self._prefix, entity.guid, name, fold(name), body, body if deleting else None, is_curated)
+            for entity, document, is_curated in snapshots
+            for name, body in [(entity.qualified_name, json.dumps(document))]
         )
         with self.database.writing() as database:
             database.executemany(
@@ -95,9 +95,12 @@ class Archive:
         )
         return dict(self.database.select(f"{query} ORDER BY rowid", self._prefix))
 
-    def deletions(self, run: str) -> list[Archived]:
-        """A sync that was cut off while deleting counts as one with the sync that finished its work."""
-        rows = self.database.select(
+    def deletions(self, run: str) -> list[list[Document]]:
+        """The snapshots of each entity that the run deleted, oldest first.
+
+        A sync that was cut off while deleting counts as one with the sync that finished its work.
+        """
+        return self._histories(
             "WITH RECURSIVE related(run) AS (SELECT ? UNION SELECT other.run FROM related "
             "JOIN assets own ON own.run = related.run JOIN assets other ON other.guid = own.guid "
             "WHERE other.run IN (SELECT run FROM assets WHERE deleted IS NOT NULL)) "
@@ -106,25 +109,28 @@ class Archive:
             run,
             self._prefix,
         )
-        earlier: dict[str, list[str]] = {}
-        for guid, planned, deleted in rows:
-            earlier.setdefault(guid, []).extend(filter(None, (planned, deleted)))
-        last = {guid: deleted for guid, _, deleted in rows if deleted}
+
+    def restored(self) -> list[list[Document]]:
+        """The snapshots of each entity that has been restored."""
+        query = "SELECT guid, planned, deleted FROM assets WHERE prefix = ? AND restored ORDER BY rowid"
+        return self._histories(query, self._prefix)
+
+    def _histories(self, query: str, *parameters: str) -> list[list[Document]]:
+        planned_bodies: dict[str, list[str]] = {}
+        deleted_bodies: dict[str, list[str]] = {}
+        for guid, planned, deleted in self.database.select(query, *parameters):
+            planned_bodies.setdefault(guid, []).append(planned)
+            if deleted:
+                deleted_bodies.setdefault(guid, []).append(deleted)
         with self.database.explaining():
-            return [Archived(json.loads(body), list(map(json.loads, earlier[guid]))) for guid, body in last.items()]
+            return [list(map(json.loads, planned_bodies[guid] + bodies)) for guid, bodies in deleted_bodies.items()]
 
-    def names(self) -> dict[str, str]:
-        """The qualified name that each deleted guid had."""
-        return dict(
-            self.database.select("SELECT guid, name FROM assets WHERE prefix = ? AND deleted IS NOT NULL", self._prefix)
+    def deleted_guids(self) -> dict[str, Deleted]:
+        query = (
+            "SELECT guid, name, max(confirmed IS 1) FROM assets WHERE prefix = ? AND deleted IS NOT NULL GROUP BY guid"
         )
-
-    def unrestored(self) -> set[str]:
         return {
-            guid
-            for (guid,) in self.database.select(
-                "SELECT guid FROM assets WHERE prefix = ? AND NOT restored", self._prefix
-            )
+            guid: Deleted(name, bool(confirmed)) for guid, name, confirmed in self.database.select(query, self._prefix)
         }
 
     def mark_restored(self, guids: Collection[str]) -> None:

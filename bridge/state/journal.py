@@ -1,12 +1,14 @@
 """The journal of an adoption. Each step is written here before it is taken, so that it can be finished or undone."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from bridge.model.adoption import Adopted, Carried, OldKey
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
+from bridge.model.stored_curation import load_curation, store_curation
 from bridge.state.database import Format, SqliteFile
 from bridge.state.migrations import journal_to_version_2, without_denodos_secrets
 
@@ -23,19 +25,6 @@ CREATE TABLE retirements (prefix TEXT NOT NULL, run TEXT NOT NULL, PRIMARY KEY (
 _FORMAT = Format(_SCHEMA, [journal_to_version_2], "FULL")
 
 
-class Adopted(NamedTuple):
-    """An old asset, by its type and its first qualified name: a restored one has a new guid."""
-
-    type: str
-    name: str
-    database: str
-    twin: str
-    original: dict[str, Any] | None
-    """The entity as it was, if it is taken over in place."""
-    carried: dict[str, Any]
-    """Otherwise, what was put on its twin."""
-
-
 class Journal:
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / "adoption.sqlite3"
@@ -48,9 +37,7 @@ class Journal:
         What an earlier run noted stands, except that a takeover which never happened can give way to a copy.
         """
         rows = (
-            (self._prefix, asset.type, asset.name, fold(asset.database), asset.twin, original)
-            for asset in assets
-            for original in [asset.original and json.dumps(without_denodos_secrets(asset.original))]
+            (self._prefix, *asset.key, fold(asset.database), asset.twin, _store_original(asset)) for asset in assets
         )
         with self.database.writing() as database:
             database.executemany(
@@ -66,16 +53,16 @@ class Journal:
     def databases(self) -> dict[str, bool]:
         return {name: bool(new) for name, new in self._select("SELECT name, was_new FROM databases WHERE prefix = ?")}
 
-    def assets(self) -> list[Adopted]:
+    def assets(self) -> dict[OldKey, Adopted]:
         rows = self._select("SELECT type, name, database, twin, original, carried FROM assets WHERE prefix = ?")
         with self.database.explaining():
-            return [Adopted._make((*row[:4], row[4] and json.loads(row[4]), json.loads(row[5]))) for row in rows]
+            return {(row[0], row[1]): _load(*row) for row in rows}
 
-    def note_carried(self, assets: Iterable[Adopted]) -> None:
+    def note_carried(self, carried: Mapping[OldKey, Carried]) -> None:
         with self.database.writing() as database:
             database.executemany(
                 "UPDATE assets SET carried = ? WHERE prefix = ? AND type = ? AND name = ?",
-                ((json.dumps(one.carried), self._prefix, one.type, one.name) for one in assets),
+                ((_store_carried(value), self._prefix, *key) for key, value in carried.items()),
             )
 
     def note_retirement(self, run: str) -> None:
@@ -100,3 +87,26 @@ class Journal:
     def _failure(self, error: Exception) -> BridgeError:
         advice = "Nothing is adopted without it. Check the disk and bridge.state-dir, or put a backup in its place"
         return BridgeError("journal_failed", f"The journal {self.file} cannot be used: {error}. {advice}.")
+
+
+def _store_original(asset: Adopted) -> str | None:
+    if asset.original is None:
+        return None
+    return json.dumps(without_denodos_secrets(asset.original | {"denodosText": asset.denodos_text}))
+
+
+def _store_carried(carried: Carried) -> str:
+    """`added` holds each mark's value before and after."""
+    replaced = store_curation(carried.replaced)
+    added = {key: [replaced.get(key), value] for key, value in store_curation(carried.added).items()}
+    return json.dumps({"twin": carried.twin, "added": added, "settled": store_curation(carried.settled)})
+
+
+def _load(type_name: str, name: str, database: str, twin: str, original_text: str | None, carried_text: str) -> Adopted:
+    original, stored = json.loads(original_text or "null"), json.loads(carried_text)
+    carried = None
+    if stored:
+        added = load_curation({key: after for key, (_, after) in stored["added"].items()})
+        replaced = load_curation({key: before for key, (before, _) in stored["added"].items() if before is not None})
+        carried = Carried(stored["twin"], added, replaced, load_curation(stored["settled"]))
+    return Adopted((type_name, name), database, twin, original, original and original.get("denodosText"), carried)

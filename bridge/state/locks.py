@@ -1,10 +1,10 @@
-"""One sync for each database at a time, across threads and processes.
+"""One run for each database at a time, across threads and processes.
 
 The locks are the operating system's, so a holder that dies leaves none behind.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,18 +12,18 @@ from filelock import FileLock, Timeout
 
 from bridge.model.errors import BridgeError, Busy
 from bridge.model.estate import fold
-from bridge.model.request import SyncRequest
 
 
 @contextmanager
-def hold_databases(state_dir: Path, prefix: str, request: SyncRequest) -> Iterator[None]:
+def hold_databases(state_dir: Path, prefix: str, databases: Collection[str] | None) -> Iterator[None]:
+    """None holds them all."""
     folder = state_dir / "locks" / _digest(prefix)
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            # Taking turns here means that of two syncs that start together, one always wins.
+            # Taking turns here means that of two runs that start together, one always wins.
             with FileLock(folder / "turn", timeout=30), ExitStack() as taking:
-                _take(folder, request, taking)
+                _take(folder, databases, taking)
                 held.push(taking.pop_all())
         except Timeout:
             raise _busy("one of these databases") from None
@@ -33,17 +33,17 @@ def hold_databases(state_dir: Path, prefix: str, request: SyncRequest) -> Iterat
         yield
 
 
-def _take(folder: Path, request: SyncRequest, held: ExitStack) -> None:
+def _take(folder: Path, databases: Collection[str] | None, held: ExitStack) -> None:
     """A sync of all databases does not know their names yet, so it has a lock of its own."""
     everything = folder / "all"
-    if request.everything:
+    if databases is None:
         held.enter_context(_lock(everything, "every database"))
         for path in folder.glob("*.database"):
             with _lock(path, "one of these databases"):
                 pass
     else:
         with _lock(everything, "every database"):
-            for file_name, name in {_digest(name): name for name in request.named}.items():
+            for file_name, name in {_digest(name): name for name in databases}.items():
                 held.enter_context(_lock(folder / f"{file_name}.database", f'"{name[:200]}"'))
 
 
@@ -61,7 +61,7 @@ def _lock(path: Path, what: str) -> Iterator[None]:
 
 
 def _busy(what: str) -> Busy:
-    return Busy("busy", f"Another sync holds {what}. Try again when it has finished.")
+    return Busy("busy", f"Another run holds {what}. Try again when it has finished.")
 
 
 def _digest(name: str) -> str:

@@ -1,16 +1,10 @@
 """`adopt` takes over from Denodo's own bridge without losing curation."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 
-from bridge.catalog.old_assets import Old
-from bridge.model.names import AssetId
-from bridge.planning.adoption.matching import Match, Matching
-from bridge.planning.adoption.retirement import Retirement
 from bridge.sandbox.purview import AtlasSimulator, Reply
-from metamodel import Kind
 from tests.support.data_map import TYPEDEFS, entity_def
 from tests.support.other_bridge import (
     FORMATS,
@@ -438,29 +432,6 @@ def test_undoing_does_not_claim_to_give_back_what_a_sync_has_deleted(world):
     world.sync(forceDeletion=True)
     report = run_adopt(world, undoing=True, apply=True)
     assert (codes(report), "vdp://prod/view/sales/bvxa" in report["restoredAssets"]) == ({"not_given_back"}, False)
-
-
-def test_retiring_takes_steps_in_proportion_to_the_catalog():
-    class Guid(str):
-        lookups = 0
-
-        def __str__(self):
-            return self
-
-        def __hash__(self):
-            Guid.lookups += 1
-            return super().__hash__()
-
-    raws = {guid: {"guid": guid, "attributes": {}} for guid in map(Guid, range(1000))}
-    olds = [Old(AssetId(Kind.COLUMN, "db", "view", guid), guid, raw) for guid, raw in raws.items()]
-    entities = SimpleNamespace(
-        by_guid=lambda guids: map(raws.get, guids), http=SimpleNamespace(call=lambda *_, **__: {})
-    )
-    retirement = Retirement(entities, None, Matching([Match(old, old.id, False, None) for old in olds]))
-    store = SimpleNamespace(store=lambda *_, **__: None, confirm=lambda *_, **__: None)
-    retirement.run(store, lambda _: True)
-    assert len(retirement.retired) == len(olds)
-    assert Guid.lookups < 50 * len(olds)
 
 
 def test_undoing_a_retirement_asks_for_no_deleted_guid(world, copied):

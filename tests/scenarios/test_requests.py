@@ -160,7 +160,7 @@ def test_a_catalog_in_a_newer_format_is_left_alone(synced):
 )
 def test_one_sync_holds_a_database_at_a_time(world, held, asked, status):
     holder = world.prepare(held)
-    with hold_databases(holder.settings.state_dir, PREFIX, holder.request):
+    with hold_databases(holder.settings.state_dir, PREFIX, None if holder.request.everything else holder.request.named):
         assert world.sync(asked, expect=None)["status"] == status
         assert world.sync(asked, dryRun=True, expect=None)["status"] == "planned"
     assert world.sync(asked)["status"] == "synced"

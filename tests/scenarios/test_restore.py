@@ -6,7 +6,6 @@ import sqlite3
 
 import pytest
 
-from bridge.model.errors import BridgeError
 from bridge.sandbox.purview import Reply
 from tests.support.world import PREFIX, REPORT, WEBLOGS, codes, declare_consumers, once, scan, view_name
 
@@ -54,7 +53,7 @@ def test_delete_then_restore_brings_everything_back_and_the_next_sync_keeps_it(c
     reply = curated.sync("sales", forceDeletion=True, dropDatabases=["sales"])
     assert ORDERS not in curated.entities()
     done = curated.restore(reply["runId"])
-    assert (sorted(done.recreated), done.warnings) == (reply["deletedAssets"], {})
+    assert (sorted(done.recreated), done.warnings) == (reply["deletedAssets"], [])
     assert without_marks(curated.catalog()) == before
     assert (
         curated.entity(ORDERS)["relationshipAttributes"]["sinks"][0]["relationshipAttributes"]["attributes"][
@@ -161,11 +160,8 @@ def test_a_restore_that_is_cut_off_is_finished_by_the_next(curated):
     run = curated.sync("sales", forceDeletion=True, dropDatabases=["sales"])["runId"]
     curated.purview.after_call = lambda call: Reply(503) if call.is_write else None
     for _ in range(100):
-        try:
-            curated.restore(run)
+        if curated.restore(run, expect=None).status == "restored":
             break
-        except BridgeError:
-            continue
     curated.purview.after_call = None
     assert without_marks(curated.catalog()) == before
 
@@ -217,7 +213,7 @@ def test_a_classification_that_is_no_longer_defined_does_not_block_a_restore(wor
     run = world.sync(forceDeletion=True)["runId"]
     world.api("DELETE", "/atlas/v2/types/typedef/name/Own")
     done = world.restore(run)
-    assert (len(done.recreated), [one.code for one in done.warnings]) == (3, ["classification_not_restored"])
+    assert (len(done.recreated), {warning.code for warning in done.warnings}) == (3, {"classification_not_restored"})
 
 
 def test_a_sync_that_deleted_nothing_does_not_join_two_runs(synced):

@@ -6,7 +6,7 @@ import threading
 from urllib.parse import quote
 
 from bridge.operations.adoption.adopt import adopt
-from bridge.operations.adoption.job import Options, run_job
+from bridge.operations.adoption.context import Options, run_adoption
 from bridge.operations.adoption.undo import undo
 from bridge.sandbox.purview import PurviewSimulator
 from tests.support.data_map import TYPEDEFS, add_term, attribute, entity, entity_def, upsert
@@ -177,7 +177,7 @@ def run_adopt(world, *, undoing=False, expect=None, **options):
     """The report. `world.writes` is then the number of write calls that it made."""
     world.save()
     world.purview.calls.clear()
-    report = run_job(undo if undoing else adopt, world.settings(), Options(**options), threading.Event()).to_json()
+    report = run_adoption(undo if undoing else adopt, world.settings(), Options(**options), threading.Event()).to_json()
     world.writes = sum(call.is_write for call in world.purview.calls)
     wanted = expect or ("done" if options.get("apply") else "planned")
     assert wanted in ("any", report["status"]), (report.get("message"), report["warnings"])

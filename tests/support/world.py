@@ -16,7 +16,7 @@ from bridge.config.keys import known_key
 from bridge.config.settings import read_settings
 from bridge.config.values import Values
 from bridge.model.request import parse_request
-from bridge.operations.restore import restore
+from bridge.operations.restore import RestoreRun, restore
 from bridge.operations.run import Run
 from bridge.operations.sync import sync
 from tests.support.atlas.client import RealAtlas
@@ -127,9 +127,11 @@ class World:
         (self.folder / "rules.yaml").write_text(text)
         self.overrides["bridge.rules"] = "rules.yaml"
 
-    def restore(self, run, *names):
+    def restore(self, run, *names, expect="restored", **options):
         settings = self.settings()
-        return restore(settings.catalog, settings.prefix, settings.state_dir, run, names)
+        report = restore(RestoreRun(settings.catalog, settings.prefix, settings.state_dir, run, names, **options))
+        assert expect in (None, report.status), report.to_json()
+        return report
 
     def prepare(self, *databases, **request):
         self.save()

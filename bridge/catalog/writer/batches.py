@@ -10,8 +10,6 @@ from metamodel import Kind
 
 Batch = list[Change]
 
-_FOLLOWING = (Kind.COLUMN, Kind.PROCESS)
-
 
 def creations(changes: Iterable[Change], size: int) -> Iterator[Batch]:
     """Database by database. A batch of views is soon followed by their columns, and then by their processes.
@@ -19,16 +17,15 @@ def creations(changes: Iterable[Change], size: int) -> Iterator[Batch]:
     Views go apart from columns because they all share one parent, and so must take turns.
     """
     new = [change for change in changes if change.entity is None]
-    leading = list(pack(_linked_first([one for one in new if one.asset.id.kind not in _FOLLOWING]), size))
-    places = {change.asset.id[1:3]: n for n, batch in enumerate(leading) for change in batch if _is_view(change)}
+    leading = list(pack(_linked_first([change for change in new if not _follows_its_view(change)]), size))
+    steps = {_family(change): step for step, batch in enumerate(leading) for change in batch if _is_view(change)}
     columns: dict[int, Batch] = defaultdict(list)
     processes: dict[int, Batch] = defaultdict(list)
-    for change in new:
-        kind, view = change.asset.id.kind, change.asset.id[1:3]
-        if kind is Kind.COLUMN:
-            columns[places.get(view, -1)].append(change)
-        elif kind is Kind.PROCESS:
-            processes[places.get(view, len(leading))].append(change)
+    for change in filter(_follows_its_view, new):
+        if change.asset.id.kind is Kind.COLUMN:
+            columns[steps.get(_family(change), -1)].append(change)
+        else:
+            processes[steps.get(_family(change), len(leading))].append(change)
 
     waiting: Batch = []
     # Each kind lags a step, so that what it awaits has been written by then.
@@ -43,8 +40,8 @@ def creations(changes: Iterable[Change], size: int) -> Iterator[Batch]:
 
 
 def updates(changes: Iterable[Change], size: int) -> Iterator[Batch]:
-    """They follow all creations, and so find every target in place."""
-    return pack(sorted((one for one in changes if one.entity), key=_by_parent), size)
+    """Updates follow all creations, and so find every target in place."""
+    return pack(sorted((change for change in changes if change.entity), key=_by_parent), size)
 
 
 def pack(changes: Sequence[Change], size: int) -> Iterator[Batch]:
@@ -59,7 +56,7 @@ def pack(changes: Sequence[Change], size: int) -> Iterator[Batch]:
 
     for _, run in groupby(changes, key=group):
         batch: Batch = []
-        for _, members in groupby(run, key=lambda change: change.asset.id[1:3]):
+        for _, members in groupby(run, key=_family):
             family = list(members)
             if batch and len(batch) + len(family) > size >= len(family):
                 yield batch
@@ -71,6 +68,15 @@ def pack(changes: Sequence[Change], size: int) -> Iterator[Batch]:
                 batch.append(change)
         if batch:
             yield batch
+
+
+def _follows_its_view(change: Change) -> bool:
+    return change.asset.id.is_ours and change.asset.id.kind in (Kind.COLUMN, Kind.PROCESS)
+
+
+def _family(change: Change) -> tuple[str, str]:
+    """The same for a view, its columns and its processes."""
+    return change.asset.id.database, change.asset.id.name
 
 
 def _is_view(change: Change) -> bool:

@@ -1,19 +1,20 @@
 """Deletes entities, each only after it has been read again and archived."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
-from bridge.catalog.curation import is_curated, relations, stewards_attributes
-from bridge.catalog.entities import BULK, Entities, url_sized
-from bridge.catalog.http import CatalogError, Json
-from bridge.catalog.relationships import Relationships
+from bridge.catalog.entities import Detail, Entities, url_sized
+from bridge.catalog.http import CatalogError
+from bridge.catalog.snapshots import for_archive, read_drawn_mappings
+from bridge.catalog.writer import calls
+from bridge.catalog.writer.steps import StepWriter
 from bridge.model.asset import KEPT_BY
-from bridge.model.errors import BridgeError, SyncWarning
-from bridge.model.outcome import Outcome, Snapshot
-from bridge.model.redaction import clean_stored_attributes
-from bridge.planning.existing import Entity
-from bridge.planning.marks import stewards_marks
+from bridge.model.curation import Relation
+from bridge.model.entity import Document, Entity, Snapshot
+from bridge.model.errors import BridgeError
+from bridge.model.outcome import Outcome
+from bridge.planning.plan import Plan
 from bridge.runtime.parallel import in_parallel
 
 
@@ -25,93 +26,90 @@ class Store(Protocol):
         """Notes whether the catalog did delete them."""
 
 
-def delete_archived(entities: Entities, store: Store, guids: list[str], along: Iterable[str] = ()) -> None:
-    """`along` are archived entities that the catalog deletes with these. Without a clear answer, all stay in doubt."""
-    try:
-        delete_entities(entities, guids)
-    except BridgeError:
-        if not entities.http.in_doubt:
-            store.confirm({*guids, *along}, deleted=False)
-        raise
-    store.confirm({*guids, *along}, deleted=True)
-
-
-def delete_entities(entities: Entities, guids: list[str]) -> None:
-    """One call, so `guids` must fit in a URL."""
-    for attempts_left in range(3, -1, -1):
-        try:
-            if guids:
-                entities.http.call("DELETE", BULK, [("guid", guid) for guid in guids], operations=len(guids))
-            return
-        except CatalogError as error:
-            if error.http_status != 404 or not attempts_left:
-                raise
-        # Some are gone already, perhaps by an attempt whose reply was lost.
-        guids = [raw["guid"] for raw in entities.by_guid(guids, links=False)]
-
-
 class Deletions:
-    def __init__(self, entities: Entities, store: Store, outcome: Outcome) -> None:
+    def __init__(self, entities: Entities, plan: Plan, store: Store, outcome: Outcome) -> None:
         self._entities = entities
+        self._plan = plan
         self._store = store
         self._outcome = outcome
         self._storing = threading.Lock()
+        self._drawn_mappings: dict[str, dict[str, str]] = {}
 
-    def prepare(self, planned: Sequence[Entity]) -> None:
-        """Before the sync writes anything: it will unlink these, and an archive that fails should stop it early."""
-        groups = url_sized(entity.guid for entity in planned)
-        for read in in_parallel(lambda guids: list(self._read(guids)), groups, self._entities.http.concurrency):
-            self._store.store([snapshot for snapshot, _ in read], deleting=False)
+    def prepare(self) -> None:
+        """Runs before any write, as the writes unlink these entities. A failing archive then stops the run early."""
+        self._drawn_mappings = read_drawn_mappings(self._entities, self._plan.deletions)
+        groups = url_sized(entity.guid for entity in self._plan.deletions)
+        for read in in_parallel(
+            lambda guids: list(self._entities.documents(guids)), groups, self._entities.http.concurrency
+        ):
+            self._store.store([self._snapshot(*pair) for pair in read], deleting=False)
 
-    def delete(self, batch: Sequence[Entity], stale: set[str]) -> None:
+    def delete(self, batch: Sequence[Entity]) -> None:
         planned = {entity.guid: entity for entity in batch}
         for guids in url_sized(planned):
-            current = {}
-            for snapshot, entity in self._read(guids):
-                if entity.guid in stale and self._was_edited(planned[entity.guid], entity):
-                    message = "Someone curated it or drew lineage through it during the sync, so it is not tidied away."
-                    self._outcome.warnings.append(SyncWarning("process_kept", entity.qualified_name, message))
+            going = []
+            for current, document in self._entities.documents(guids):
+                if planned[current.guid].id.is_ours and not _is_deletable(current):
+                    continue
+                if reason := self._plan.reason_to_spare(current):
+                    self._outcome.spared.append((planned[current.guid], reason))
                 else:
-                    current[entity.guid] = snapshot
+                    going.append(self._snapshot(current, document))
+            snapshots = going + self._contents([snapshot.entity for snapshot in going])
             with self._storing:
-                self._store.store(list(current.values()), deleting=True)
-            # One that could not be read again is gone already, or could not be archived.
-            archived = [guid for guid in guids if guid in current]
-            self._spare_strangers(current.values())
-            delete_archived(self._entities, self._store, archived, along=current)
-            self._outcome.deleted += [planned[guid] for guid in archived]
+                self._store.store(snapshots, deleting=True)
+            self._delete([snapshot.entity.guid for snapshot in going], [snapshot.entity.guid for snapshot in snapshots])
+            self._outcome.deleted += [planned[snapshot.entity.guid] for snapshot in going]
 
-    def _read(self, guids: Sequence[str]) -> Iterator[tuple[Snapshot, Entity]]:
-        """With any column that a view has gained, which would be deleted with it."""
-        entities = self._entities
-        found = {raw["guid"]: raw for raw in entities.by_guid(guids)}
-        columns = [guid for view in entities.ours(found.values()) for guid in view.links.get("columns", ())]
-        found |= {raw["guid"]: raw for raw in entities.by_guid(guid for guid in columns if guid not in found)}
-        wanted = {*guids, *columns}
-        for entity in self._deletable(raw for guid, raw in found.items() if guid in wanted):
-            raw = found[entity.guid]
-            # A sync deletes an asset without first cleaning what an earlier release wrote to it.
-            attributes = raw["attributes"] | clean_stored_attributes(entity.id.kind, raw["attributes"])
-            yield Snapshot(raw | {"attributes": attributes}, is_curated(raw, entity, entities.metamodel)), entity
+    def _snapshot(self, entity: Entity, document: Document) -> Snapshot:
+        drawn = self._drawn_mappings.get(entity.guid, {})
+        return Snapshot(entity, for_archive(entity, document, drawn), bool(drawn) or self._plan.is_curated(entity))
 
-    def _deletable(self, raws: Iterable[Json]) -> Iterator[Entity]:
-        return (entity for entity in self._entities.ours(raws) if KEPT_BY not in entity.attributes)
+    def _contents(self, containers: Sequence[Entity]) -> list[Snapshot]:
+        """The catalog deletes a view's columns along with it, so a column that the view has gained is archived too.
 
-    def _spare_strangers(self, snapshots: Iterable[Snapshot]) -> None:
-        """A view that was taken over may hold old columns with no twin, which would be deleted along with it."""
-        entities = self._entities
-        columns = [
-            (raw["guid"], link) for raw, _ in snapshots for link in relations(raw) if link.attribute == "columns"
-        ]
-        found = list(entities.by_guid((link.reference["guid"] for _, link in columns), links=False))
-        strangers = {raw["guid"] for raw in found} - {entity.guid for entity in self._deletable(found)}
-        for guid, link in columns:
-            if link.reference["guid"] in strangers:
-                Relationships(entities.http).remove(guid, link)
+        A view that was taken over may also hold old columns with no twin. Those are unlinked, so that they stay.
+        """
+        links = {
+            str(link.target): (entity, link)
+            for entity in containers
+            for link in entity.relations
+            if _is_part(entity, link)
+        }
+        snapshots = []
+        for part, document in self._entities.documents(links):
+            if _is_deletable(part):
+                snapshots.append(self._snapshot(part, document))
+            else:
+                container, link = links[part.guid]
+                StepWriter(self._entities).unlink(container.guid, link)
+        return snapshots
 
-    def _was_edited(self, planned: Entity, current: Entity) -> bool:
-        before, now = (
-            (stewards_marks(one), stewards_attributes(one, self._entities.metamodel)) for one in (planned, current)
-        )
-        gained = (set(current.links.get(end, ())) - set(planned.links.get(end, ())) for end in ("inputs", "outputs"))
-        return before != now or any(gained)
+    def _delete(self, guids: list[str], archived: Collection[str]) -> None:
+        """Without a clear answer from the catalog, the archived entities stay in doubt."""
+        try:
+            self._delete_living(guids)
+        except BridgeError:
+            if not self._entities.http.in_doubt:
+                self._store.confirm(archived, deleted=False)
+            raise
+        self._store.confirm(archived, deleted=True)
+
+    def _delete_living(self, guids: list[str], attempts: int = 4) -> None:
+        try:
+            if guids:
+                self._entities.http.write(calls.delete(guids))
+        except CatalogError as error:
+            if error.http_status != 404 or attempts == 1:
+                raise
+            # Some are gone already, perhaps by an attempt whose reply was lost.
+            self._delete_living([entity.guid for entity in self._entities.by_guid(guids, Detail.BARE)], attempts - 1)
+
+
+def _is_deletable(entity: Entity) -> bool:
+    return entity.id.is_ours and KEPT_BY not in entity.attributes
+
+
+def _is_part(entity: Entity, link: Relation) -> bool:
+    end = entity.id.kind.ends.get(link.end) if entity.id.is_ours else None
+    return end is not None and end.relationship.category == "COMPOSITION" and not end.is_written_here

@@ -6,14 +6,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from bridge.catalog.writer.batches import Batch
-from bridge.model.asset import Target
-from bridge.model.names import AssetId
+from bridge.model.names import AssetId, Target
 from bridge.runtime.parallel import thread_pool
 
 _LOOK_AHEAD = 200
 
 
-class _Job(NamedTuple):
+class _Task(NamedTuple):
     number: int
     batch: Batch
     after: set[int]
@@ -24,20 +23,20 @@ def dispatch(
     batches: Iterable[Batch], send: Callable[[Batch], None], workers: int, advance: Callable[[], None]
 ) -> None:
     """After a failure it starts no more, lets those in hand finish, and raises."""
-    jobs = _jobs(batches)
-    waiting: dict[int, _Job] = {}
-    running: dict[Future[None], _Job] = {}
+    tasks = _tasks(batches)
+    waiting: dict[int, _Task] = {}
+    running: dict[Future[None], _Task] = {}
     done: set[int] = set()
     with thread_pool(workers) as pool:
         while True:
-            waiting |= {job.number: job for job in islice(jobs, _LOOK_AHEAD - len(waiting))}
-            busy = {parent for job in running.values() for parent in job.parents}
-            for job in list(waiting.values()):
+            waiting |= {task.number: task for task in islice(tasks, _LOOK_AHEAD - len(waiting))}
+            busy = {parent for task in running.values() for parent in task.parents}
+            for task in list(waiting.values()):
                 if len(running) == workers:
                     break
-                if job.after <= done and busy.isdisjoint(job.parents):
-                    running[pool.submit(send, job.batch)] = waiting.pop(job.number)
-                    busy |= job.parents
+                if task.after <= done and busy.isdisjoint(task.parents):
+                    running[pool.submit(send, task.batch)] = waiting.pop(task.number)
+                    busy |= task.parents
             if not running:
                 return
             # With a time-out, because Windows cannot interrupt an endless wait.
@@ -47,10 +46,10 @@ def dispatch(
                 advance()
 
 
-def _jobs(batches: Iterable[Batch]) -> Iterator[_Job]:
-    """A job waits only for earlier ones, so the first that is waiting can always start in the end."""
+def _tasks(batches: Iterable[Batch]) -> Iterator[_Task]:
+    """A task waits only for earlier ones, so the first that is waiting can always start in the end."""
     made_by: dict[AssetId, int] = {}
     for number, batch in enumerate(batches):
         after = {made_by[target] for change in batch for target in change.awaits if target in made_by}
         made_by |= {change.asset.id: number for change in batch}
-        yield _Job(number, batch, after, {change.parent for change in batch if change.parent})
+        yield _Task(number, batch, after, {change.parent for change in batch if change.parent})

@@ -1,16 +1,19 @@
-"""Writes changes in batches, reading and diffing again whenever an entity has moved on.
+"""Writes changes in batches, and reads and compares again whenever an entity has moved on.
 
 Several threads share one `Upserts`. No two hold the same asset, and each step on what they share is atomic.
 """
 
 from collections.abc import Callable, Sequence
 
-from bridge.catalog.entities import Entities
+from bridge.catalog.entities import Detail, Entities
 from bridge.catalog.http import CatalogError
+from bridge.catalog.writer import calls
 from bridge.catalog.writer.batches import Batch, creations, pack, updates
 from bridge.catalog.writer.dispatch import dispatch
-from bridge.catalog.writer.marks import call_steps
 from bridge.catalog.writer.payload import entity_json
+from bridge.catalog.writer.refusals import Refusals, is_only_curation, with_marks_apart
+from bridge.catalog.writer.steps import StepWriter, group_steps
+from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError, Rejected, SyncWarning
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
@@ -19,12 +22,20 @@ from bridge.planning.change import Change, Differ
 _CONFLICTS = (404, 409, 412)
 _REJECTIONS = (400, 413, *_CONFLICTS)
 _OVERLOADS = (None, 408, 500, 502, 504)
-"""What a batch that is too large, or holds an entity that crashes the server, may be answered with."""
+"""The answers to a batch that is too large, or that holds an entity which crashes the server."""
 _REREADS = 6
 _REGROWTH = 50
 """After so many good requests in a row, a batch size that was halved doubles again."""
 _MAX_REJECTED = 100
-"""So many single entities refused means that the cause is not in the entities."""
+"""If so many single entities are rejected, the cause is not in the entities."""
+_NOT_KEPT = "The catalog does not keep what was written."
+
+
+class UnknownCollection(Rejected):
+    def __init__(self, collection: str, cause: str) -> None:
+        advice = "Give an existing collection's id; a friendly name needs the Collection Admin role"
+        super().__init__("unknown_collection", f"Purview said: {cause}. {advice}.")
+        self.collection = collection
 
 
 class Upserts:
@@ -32,51 +43,59 @@ class Upserts:
         self._entities = entities
         self._differ = differ.knowing(outcome.created)
         self._outcome = outcome
+        self._steps = StepWriter(entities)
+        self._refusals = Refusals(outcome)
         self._batch_size = self._full_size = batch_size
         self._streak = 0
-        # The extra ones make the next request ready while the others wait for their replies.
+        # The extra workers make the next request ready while the others wait for their replies.
         self._workers = entities.http.concurrency * 5 // 4
         self._touched: set[str] = set()
+        """The guids whose version may have changed since the plan read them."""
         self._unsure: dict[AssetId, Change] = {}
-        self._refusals: dict[AssetId, str] = {}
+        """The changes that a fresh read must confirm."""
+        self._last_errors: dict[AssetId, str] = {}
         self._blank: str | None = None
         self._rejected = 0
+        """The single entities that were rejected at first, whatever came of them."""
+        self._failures = 0
         self._overloaded_singles = 0
         self.written: set[str] = set()
 
-    def run(
-        self, changes: Sequence[Change], advance: Callable[[], None] = lambda: None, *, reread: bool = False
-    ) -> None:
+    def run(self, changes: Sequence[Change], advance: Callable[[], None], *, reread: bool = False) -> None:
         if reread:
             self._touched.update(change.entity.guid for change in changes if change.entity)
         self._dispatch(changes, self._send_current, advance)
-        # These are checked: a link within a cycle had to wait for its target, a removed mark must still be
+        # Some changes are checked: a link within a cycle had to wait for its target, a removed mark must still be
         # forgotten, and whether null clears a value is unverified.
         self._blank = ""
-        for passes_left in range(_REREADS, -1, -1):
-            unsure, self._unsure = list(self._unsure.values()), {}
-            left = self._refreshed(unsure, unsure)
-            if passes_left:
-                left = [change for change in left if not (self._outcome.failed and change.awaits)]
-                self._dispatch(left, self._send, advance)
-            else:
-                for change in left:
-                    self._fail(
-                        change, self._refusals.get(change.asset.id, "The catalog does not keep what was written.")
-                    )
+        for _ in range(_REREADS):
+            unfinished = [change for change in self._unfinished() if not (self._outcome.failed and change.awaits)]
+            self._dispatch(unfinished, self._send, advance)
+        for change in self._unfinished():
+            self._give_up(change, self._last_errors.get(change.asset.id, _NOT_KEPT))
+
+    def _unfinished(self) -> list[Change]:
+        unsure, self._unsure = list(self._unsure.values()), {}
+        return list(filter(None, map(_without_unclearable, self._refreshed(unsure, unsure))))
 
     def _dispatch(self, changes: Sequence[Change], send: Callable[[Batch], None], advance: Callable[[], None]) -> None:
+        # A caller can recover from an unknown collection, so that must leave the connection usable.
+        guarded = self._entities.http.or_abandon(send, unless=UnknownCollection)
         for batches in (creations, updates):
-            dispatch(batches(changes, self._full_size), self._entities.http.or_abandon(send), self._workers, advance)
+            dispatch(batches(changes, self._full_size), guarded, self._workers, advance)
 
     def _send_current(self, batch: Batch) -> None:
-        """Reads again first what may be outdated.
+        """First reads again what may be outdated.
 
-        Linking to an entity may give it a new version, and a read is cheaper than a refused write. A call on
-        marks carries no version, and on Atlas nothing does.
+        Linking to an entity may give it a new version, and a read is cheaper than a refused write. A call on marks
+        carries no version, and on Atlas nothing does.
         """
-        blind = not self._entities.http.capabilities.has_versions
-        outdated = [c for c in batch if c.entity and (blind or c.entity.guid in self._touched or not c.needs_upsert)]
+        is_blind = not self._entities.http.capabilities.has_versions
+        outdated = [
+            change
+            for change in batch
+            if change.entity and (is_blind or change.entity.guid in self._touched or not change.needs_upsert)
+        ]
         self._send(self._refreshed(batch, outdated))
 
     def _send(self, changes: Sequence[Change], rereads: int = _REREADS) -> None:
@@ -88,9 +107,10 @@ class Upserts:
                 self._recover(batch, error, rereads)
                 continue
             for change in batch:
-                if change.calls and change.entity:
+                if change.entity:
                     self._call(change, change.entity.guid)
-                if change.calls or None in change.attributes.values() or not change.awaits <= guids.keys():
+                clears = None in change.attributes.values() or any(step.after is None for step in change.inline)
+                if change.calls or clears or not change.awaits <= guids.keys():
                     self._unsure[change.asset.id] = change
 
     def _recover(self, batch: list[Change], error: CatalogError, rereads: int) -> None:
@@ -98,37 +118,52 @@ class Upserts:
         if status not in (*_REJECTIONS, *_OVERLOADS):
             raise error
         if status in _REJECTIONS and collection and collection in error.cause and "collection" in error.cause.lower():
-            advice = "Give an existing collection's id; a friendly name needs the Collection Admin role"
-            raise Rejected("unknown_collection", f"Purview said: {error.cause}. {advice}.") from None
+            raise UnknownCollection(collection, error.cause) from None
         if status in _OVERLOADS or (status in _CONFLICTS and rereads):
-            # In an outage this read fails too, and ends the sync.
+            # In an outage this read fails too, and ends the run.
             fresh = self._refreshed(batch, batch)
             # A 404 that a fresh read does not explain is the catalog's word for a bad entity.
-            if rereads and (fresh != batch or status in (409, 412)):
+            if rereads and (_versions(fresh) != _versions(batch) or status in (409, 412)):
                 self._send(fresh, rereads - 1)
                 return
         if len(batch) > 1:
-            # A request is one transaction, so halving it lets everything but the culprit through.
-            half = (len(batch) + 1) // 2
-            rejected = self._rejected
-            if status in (408, 413, 504, None):
-                self._shrink(half)
-            self._send(batch[:half])
-            self._send(batch[half:])
-            if status == 400 and rejected == self._rejected:
-                self._shrink(half)  # No entity was to blame, so its size was.
-            return
-        self._fail(batch[0], error.message)
-        self._rejected += 1
-        self._overloaded_singles += status in _OVERLOADS
-        if self._rejected >= _MAX_REJECTED or self._overloaded_singles >= 3:
-            raise error
+            self._halve(batch, status)
+        elif batch[0].entity is None and (bare := with_marks_apart(batch[0])):
+            self._rejected += 1
+            self._send([bare], rereads=0)
+        elif batch[0].inline and is_only_curation(batch[0]):
+            self._rejected += 1
+            self._refusals.note(batch[0], batch[0].inline, error.cause)
+            self._unsure[batch[0].asset.id] = batch[0]
+        else:
+            self._fail(batch[0], error.message)
+            self._rejected += 1
+            self._overloaded_singles += status in _OVERLOADS
+            if self._failures >= _MAX_REJECTED or self._overloaded_singles >= 3:
+                raise error
+
+    def _halve(self, batch: list[Change], status: int | None) -> None:
+        """A request is one transaction, so halving it lets everything but the culprit through."""
+        half, rejected = (len(batch) + 1) // 2, self._rejected
+        if status in (408, 413, 504, None):
+            self._shrink(half)
+        self._send(batch[:half])
+        self._send(batch[half:])
+        if status == 400 and rejected == self._rejected:
+            self._shrink(half)  # No entity was to blame, so the batch's size was.
 
     def _shrink(self, size: int) -> None:
         self._batch_size, self._streak = min(self._batch_size, size), 0
 
+    def _give_up(self, change: Change, reason: str) -> None:
+        if is_only_curation(change):
+            self._outcome.refused.setdefault(change.asset.id, {}).update({step.mark: reason for step in change.steps})
+        else:
+            self._fail(change, reason)
+
     def _fail(self, change: Change, reason: str) -> None:
         name = change.asset.id.qualified(self._entities.prefix)
+        self._failures += 1
         self._outcome.failed.append(name)
         self._outcome.warnings.append(SyncWarning("asset_rejected", name, reason))
 
@@ -144,46 +179,51 @@ class Upserts:
         return list(kept.values())
 
     def _upsert(self, batch: Sequence[Change]) -> dict[AssetId, str]:
-        """Returns the assets that the batch could link to."""
-        created = self._outcome.created
-        own = {c.asset.id: c.entity.guid if c.entity else f"-{number}" for number, c in enumerate(batch, start=1)}
-        guids = own | {one: created[one] for change in batch for one in change.awaits if one in created}
+        """Returns the guids of the assets that the batch could link to. A new asset has a placeholder."""
+        created, http = self._outcome.created, self._entities.http
+        guids = {asset_id: created[asset_id] for change in batch for asset_id in change.awaits if asset_id in created}
         if not batch:
             return guids
-        metamodel, capabilities = self._entities.metamodel, self._entities.http.capabilities
-        bodies = [entity_json(one, own[one.asset.id], guids, metamodel, capabilities, self._blank) for one in batch]
-        reply = self._entities.upsert(bodies, batch[0].collection)
+        sent_as = [change.entity.guid if change.entity else f"-{number}" for number, change in enumerate(batch, 1)]
+        guids = dict(zip((change.asset.id for change in batch), sent_as, strict=True)) | guids
+        bodies = [
+            entity_json(change, guid, guids, self._entities.metamodel, http.capabilities, self._blank)
+            for change, guid in zip(batch, sent_as, strict=True)
+        ]
+        merges = http.capabilities.updates_managed_attributes
+        reply = http.write(calls.upsert(bodies, batch[0].collection, merges_managed_attributes=merges))
         self._overloaded_singles, self._streak = 0, self._streak + 1
         if self._streak >= _REGROWTH:
             self._batch_size, self._streak = min(self._full_size, 2 * self._batch_size), 0
 
-        mutated = {one["guid"] for group in (reply.get("mutatedEntities") or {}).values() for one in group}
+        mutated = {header["guid"] for headers in (reply.get("mutatedEntities") or {}).values() for header in headers}
         self._touched |= mutated
-        # An update of an entity that was softly deleted meanwhile is accepted, and does nothing.
-        self._unsure |= {one.asset.id: one for one in batch if one.entity and one.entity.guid not in mutated}
         assigned, unassigned = reply.get("guidAssignments") or {}, []
-        for change in batch:
-            if guid := assigned.get(own[change.asset.id], change.entity and change.entity.guid):
+        for change, placeholder in zip(batch, sent_as, strict=True):
+            # An update of an entity that was softly deleted meanwhile is accepted, and does nothing.
+            if change.entity and change.entity.guid not in mutated:
+                self._unsure[change.asset.id] = change
+            if guid := assigned.get(placeholder, change.entity and change.entity.guid):
                 self._done(change, guid)
             else:
                 unassigned.append(change)
         # Every key of the reply is optional.
         if lost := [change for change in self._refreshed(unassigned, unassigned) if not change.entity]:
             name = lost[0].asset.id.qualified(self._entities.prefix)
-            raise BridgeError(
-                "catalog_failed", f"The catalog accepted {name} but does not hold it. Run the sync again."
-            )
+            raise BridgeError("catalog_failed", f"The catalog accepted {name} but does not hold it. Run this again.")
         return guids
 
     def _call(self, change: Change, guid: str) -> None:
-        try:
-            call_steps(self._entities.http, guid, change.calls)
-            self._done(change, guid)
-        except CatalogError as error:
-            if error.http_status not in _REJECTIONS:
-                raise
-            # "Already there" after a lost reply is a refusal too. The next read shows which it was.
-            self._refusals[change.asset.id] = error.message
+        for group in group_steps(change.calls):
+            try:
+                self._steps.write(guid, group)
+                self._done(change, guid)
+            except CatalogError as error:
+                if error.http_status not in _REJECTIONS and not (error.http_status == 403 and group[0].for_stewards):
+                    raise
+                self._last_errors[change.asset.id] = error.message
+                if error.http_status not in (409, 412):
+                    self._refusals.note(change, group, error.cause)
 
     def _done(self, change: Change, guid: str) -> None:
         self.written.add(guid)
@@ -196,29 +236,52 @@ class Upserts:
 
     def _refreshed(self, changes: Sequence[Change], outdated: Sequence[Change]) -> list[Change]:
         """The changes, with the outdated ones worked out again from what the catalog holds now."""
-        if not outdated:
-            return list(changes)
-        entities = self._entities
-        by_guid = {
-            one.guid: one for one in entities.ours(entities.by_guid(c.entity.guid for c in outdated if c.entity))
-        }
-        by_name = {
-            one.id.folded: one for one in entities.ours(entities.by_name(c.asset.id for c in outdated if not c.entity))
-        }
-        current = {
-            c.asset.id: by_guid.get(c.entity.guid) if c.entity else by_name.get(c.asset.id.folded) for c in outdated
-        }
-        for change in outdated:
-            # It is there after all: a write whose reply was lost, or another sync's.
-            if not change.entity and (entity := current[change.asset.id]):
-                self._done(change, entity.guid)
+        current = self._read_again(outdated)
         fresh = []
         for change in changes:
-            entity = current.get(change.asset.id)
             if change.asset.id not in current:
                 fresh.append(change)
-            elif (entity or change.asset.marks) and (revised := self._differ.change(change.asset, entity)):
-                fresh.append(revised)
+                continue
+            entity = current[change.asset.id]
+            if entity and not change.entity:
+                self._done(change, entity.guid)  # A write whose reply was lost made it, or another sync did.
+            if change.entity and not entity and not change.asset.marks:
+                continue  # It was deleted meanwhile, and only an asset from Denodo says enough to make it again.
+            if revised := self._differ.change(change.asset, entity):
+                fresh += filter(None, [self._refusals.without_refused(revised)])
             elif entity:
                 self._done(change, entity.guid)
         return fresh
+
+    def _read_again(self, changes: Sequence[Change]) -> dict[AssetId, Entity | None]:
+        if not changes:
+            return {}
+        created = self._outcome.created
+        guids = {
+            change.asset.id: change.entity.guid if change.entity else created.get(change.asset.id) for change in changes
+        }
+        by_guid = self._entities.current(filter(None, guids.values()))
+        unknown = (asset_id for asset_id, guid in guids.items() if not guid)
+        by_name = {entity.id.folded: entity for entity in self._entities.by_name(unknown, Detail.FULL)}
+        return {
+            asset_id: by_guid.get(guid) if guid else by_name.get(asset_id.folded) for asset_id, guid in guids.items()
+        }
+
+
+def _versions(batch: Sequence[Change]) -> list[tuple[object, ...]]:
+    """What tells whether a fresh read has found anything new."""
+    return [
+        (change.entity and change.entity.version, change.attributes, change.links, change.steps) for change in batch
+    ]
+
+
+def _without_unclearable(change: Change) -> Change | None:
+    """Where null does not clear a value, an empty text does. But nothing clears a number or a flag."""
+    if not (change.asset.curator and change.entity):
+        return change
+    stored = change.entity.attributes
+    attributes = {
+        name: value for name, value in change.attributes.items() if value is not None or isinstance(stored[name], str)
+    }
+    rest = change._replace(attributes=attributes)
+    return rest if rest.needs_upsert or rest.calls else None

@@ -1,92 +1,90 @@
-"""Applies a plan in an order that is safe to stop at any point."""
+"""Applies a plan, in an order that is safe to stop at any point."""
 
 import logging
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from functools import partial
 
 from bridge.catalog.entities import Entities
-from bridge.catalog.http import API_VERSION, Http
-from bridge.catalog.types import TypePlan, install_types
+from bridge.catalog.types import TypePlan
+from bridge.catalog.writer import calls
 from bridge.catalog.writer.deletions import Deletions, Store
+from bridge.catalog.writer.types import install_types
 from bridge.catalog.writer.upserts import Upserts
+from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError
 from bridge.model.names import SERVER
 from bridge.model.outcome import Outcome
 from bridge.model.text import counted
 from bridge.planning.change import Change
-from bridge.planning.existing import Entity
-from bridge.planning.sync import Plan
+from bridge.planning.plan import Plan, Waves
 from bridge.runtime.parallel import in_parallel
 
 log = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]
-"""Told the assets written so far, and the number planned."""
+"""Is told the number of assets written so far, and the number planned."""
 
 
 class Writer:
-    def __init__(self, entities: Entities, outcome: Outcome, batch_size: int, progress: Progress | None) -> None:
+    def __init__(self, entities: Entities, batch_size: int, archive: Store, progress: Progress | None = None) -> None:
         self._entities = entities
-        self._outcome = outcome
         self._batch_size = batch_size
+        self._archive = archive
         self._progress = progress
-        self._planned = 0
 
-    def apply(self, types: TypePlan, plan: Plan, store: Store) -> None:
-        http, deletions = self._entities.http, Deletions(self._entities, store, self._outcome)
-        touched = {one.entity.id if one.entity else one.asset.id for one in plan.visible_changes}
-        self._planned = len((touched | {entity.id for entity in plan.moves}) - {SERVER}) + len(plan.deletions)
+    def apply(self, plan: Plan, outcome: Outcome, types: TypePlan | None = None) -> None:
+        """Fills `outcome` in as it goes, so that the caller knows what was written even if this raises."""
+        http, deletions = self._entities.http, Deletions(self._entities, plan, self._archive, outcome)
+        advance = self._progress_of(plan, outcome)
         try:
-            deletions.prepare(plan.deletions)
-            install_types(http, self._entities.metamodel, types)
-            if self._planned:
-                log.info("Writing to the catalog")
-            written = self._upsert(plan)
-            self._by_kind(plan.moves, lambda batch: self._move(batch, plan.collection or ""))
+            deletions.prepare()
+            if types:
+                install_types(http, self._entities.metamodel, types)
+            self._note(plan, plan.opening, outcome)
+            upserts = Upserts(self._entities, plan.differ, outcome, self._batch_size)
+            upserts.run(plan.changes, advance)
+            _require_all_written(outcome)
+            self._note(plan, plan.closing, outcome)
+            for move in plan.moves:
+                self._in_waves(move.waves, partial(self._move, move.collection, outcome), advance)
             # A catalog that ignores case can answer an upsert with the guid of an entity that looked obsolete.
-            going, stale = [one for one in plan.deletions if one.guid not in written], {one.guid for one in plan.stale}
-            self._by_kind(going, lambda batch: deletions.delete(batch, stale))
+            going = (
+                tuple(entity for entity in wave if entity.guid not in upserts.written) for wave in plan.deletion_waves
+            )
+            self._in_waves(tuple(going), deletions.delete, advance)
         finally:
-            self._outcome.types_written, self._outcome.in_doubt = http.types_written, http.in_doubt
+            outcome.types_written, outcome.in_doubt = http.types_written, http.in_doubt
 
-    def _upsert(self, plan: Plan) -> set[str]:
-        """Returns the guids that it wrote."""
-        self._note(plan, plan.opening)
-        upserts = Upserts(self._entities, plan.differ, self._outcome, self._batch_size)
-        upserts.run(plan.changes, self._advance)
-        _require_all_written(self._outcome)
-        self._note(plan, plan.closing)
-        return upserts.written
+    def _progress_of(self, plan: Plan, outcome: Outcome) -> Callable[[], None]:
+        changed = {change.entity.id if change.entity else change.asset.id for change in plan.visible_changes}
+        planned = len((changed | {entity.id for entity, _ in plan.moved}) - {SERVER}) + len(plan.deletions)
+        if planned:
+            log.info("Writing to the catalog")
 
-    def _note(self, plan: Plan, notes: Sequence[Change]) -> None:
-        """The bridge's own bookkeeping, which the counts leave out."""
-        if not notes:
-            return
-        apart = Outcome(created=dict(self._outcome.created))
-        Upserts(self._entities, plan.differ, apart, self._batch_size).run(notes, reread=True)
-        _require_all_written(apart)
+        def advance() -> None:
+            if self._progress and planned:
+                self._progress(min(outcome.total, planned), planned)
 
-    def _advance(self) -> None:
-        if self._progress and self._planned:
-            self._progress(min(self._outcome.total, self._planned), self._planned)
+        return advance
 
-    def _move(self, batch: Sequence[Entity], collection: str) -> None:
-        move(self._entities.http, [entity.guid for entity in batch], collection)
-        self._outcome.moved.update([entity.guid for entity in batch])
-        self._outcome.updated.update([entity.id.folded for entity in batch])
+    def _note(self, plan: Plan, notes: Sequence[Change], outcome: Outcome) -> None:
+        """Writes the bridge's own bookkeeping, which the counts leave out."""
+        if notes:
+            uncounted = Outcome(created=dict(outcome.created))
+            Upserts(self._entities, plan.differ, uncounted, self._batch_size).run(notes, lambda: None, reread=True)
+            _require_all_written(uncounted)
 
-    def _by_kind(self, entities: Sequence[Entity], work: Callable[[Sequence[Entity]], None]) -> None:
-        """A kind is finished before the next starts, so no parent goes with or before its children."""
-        for _, group in groupby(entities, key=lambda entity: entity.id.kind):
-            same = list(group)
-            batches = (same[start : start + self._batch_size] for start in range(0, len(same), self._batch_size))
-            for _ in in_parallel(self._entities.http.or_abandon(work), batches, self._entities.http.concurrency):
-                self._advance()
+    def _move(self, collection: str, outcome: Outcome, batch: Sequence[Entity]) -> None:
+        self._entities.http.write(calls.move([entity.guid for entity in batch], collection))
+        outcome.moved.update([entity.guid for entity in batch])
+        outcome.updated.update([entity.id.folded for entity in batch])
 
-
-def move(http: Http, guids: Sequence[str], collection: str) -> None:
-    query = [API_VERSION, ("collectionId", collection)]
-    http.call("POST", "/entity/moveTo", query, {"entityGuids": guids}, operations=len(guids))
+    def _in_waves(self, waves: Waves, work: Callable[[Sequence[Entity]], None], advance: Callable[[], None]) -> None:
+        http, size = self._entities.http, self._batch_size
+        for wave in waves:
+            batches = (wave[start : start + size] for start in range(0, len(wave), size))
+            for _ in in_parallel(http.or_abandon(work), batches, http.concurrency):
+                advance()
 
 
 def _require_all_written(outcome: Outcome) -> None:

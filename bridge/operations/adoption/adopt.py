@@ -1,196 +1,176 @@
-"""The steps of an adoption: match, take over in place, sync, carry over, and if asked retire."""
+"""The steps of an adoption: match, take over in place, sync, carry curation over, and if asked retire."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
 
 from bridge.catalog.collections import find_collection
-from bridge.catalog.curation import relations
-from bridge.catalog.http import Json
-from bridge.catalog.old_assets import Old, find_old_assets
-from bridge.catalog.types import TypePlan, install_types, plan_types
+from bridge.catalog.entities import Detail
+from bridge.catalog.old_assets import find_old_assets
+from bridge.catalog.types import TypePlan, plan_types
 from bridge.mapping.desired import desired_assets
+from bridge.model.adoption import Adopted, OldAsset
+from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError, Halted, SyncWarning
 from bridge.model.estate import Estate, fold
-from bridge.model.names import AssetId, parse
+from bridge.model.names import AssetId
+from bridge.model.outcome import Outcome
 from bridge.model.request import parse_request
 from bridge.model.text import some_of
-from bridge.operations.adoption.items import noun_of
-from bridge.operations.adoption.job import Job
-from bridge.operations.adoption.report import Left, Paired
+from bridge.operations.adoption.carry import carry_curation
+from bridge.operations.adoption.context import Adoption
 from bridge.operations.adoption.syncing import move_twins, sync_twins
-from bridge.planning.adoption.carrying import Carrier, curation_of
-from bridge.planning.adoption.matching import Match, Matching, match_twins
-from bridge.planning.adoption.retirement import Retirement
-from bridge.planning.adoption.takeover import keep, take_over
+from bridge.planning.adoption.matching import Matching, Pair, match_twins
+from bridge.planning.adoption.retirement import plan_retirement
+from bridge.planning.adoption.takeover import is_writable, keep, take_over
+from bridge.planning.plan import Plan
 from bridge.sources.reading import read_estate
-from bridge.state.archive import RunArchive
-from bridge.state.journal import Adopted
 from metamodel import Kind
 
+IsSynced = Callable[[str], bool]
+"""Says whether the bridge had assets of its own in a database when the adoption started."""
 
-def adopt(job: Job) -> None:
-    entities, options, report = job.entities, job.options, job.report
+
+def adopt(adoption: Adoption) -> None:
+    entities, settings, options = adoption.entities, adoption.settings, adoption.options
     if options.retire:
-        job.require_deletion_allowed()
+        adoption.require_deletion_allowed()
     types: TypePlan | Halted
     try:
-        types = plan_types(entities.http, entities.metamodel, job.settings.rules)
+        types = plan_types(entities.http, entities.metamodel, settings.rules)
     except Halted as clash:
         types = clash  # What matches is still worth listing.
-    journal, begun = job.journal.assets(), job.journal.databases()
 
     @cache
     def is_synced(database: str) -> bool:
         if isinstance(types, Halted) or entities.metamodel.type_name(Kind.DATABASE) in types.missing:
             return False
-        found = entities.ours(entities.by_name([AssetId(Kind.DATABASE, database)]))
-        return any("server" in entity.links for entity in found)
+        return any(
+            "server" in entity.links for entity in entities.by_name([AssetId(Kind.DATABASE, database)], Detail.FULL)
+        )
 
-    closed: set[str] = set()
-    every = find_old_assets(entities, journal, lambda database: fold(database) in begun or is_synced(database), closed)
-    olds = _chosen(job, every)
-    report.warnings += (unread := list(_unread(olds, closed)))
-    databases = {fold(old.id.database) for old in olds if old.id.database}
-    estate = _read_denodo(job, sorted(databases)) if databases else None
-    matching = Matching(unmatched=list(olds))
-    if estate:
-        settings, serving = job.settings, None if isinstance(types, Halted) else entities.metamodel
+    journal, begun, forbidden = adoption.journal.assets(), adoption.journal.databases(), set[str]()
+    all_old = find_old_assets(
+        entities, journal.values(), lambda name: fold(name) in begun or is_synced(name), forbidden
+    )
+    chosen = _choose(adoption, all_old)
+    adoption.report.warnings += (unreadable := list(_unreadable(chosen, forbidden)))
+    matching = Matching(unmatched=chosen)
+    if estate := _read_denodo(adoption, chosen):
         desired = desired_assets(estate, settings.prefix, None, settings.linking, settings.rules)
-        # Every sync would fail on a closed asset under one that was taken over.
-        can_take = {fold(one.name): not (unread or is_synced(one.name)) for one in estate.databases}
-        matching = match_twins(olds, desired, journal, serving, can_take)
-    _describe(job, matching)
+        # Every sync would fail on an unreadable asset under one that was taken over.
+        can_take_over = {
+            fold(database.name): not (unreadable or is_synced(database.name)) for database in estate.databases
+        }
+        metamodel = None if isinstance(types, Halted) else entities.metamodel
+        matching = match_twins(chosen, desired, journal, metamodel, can_take_over)
+    adoption.report.describe(matching, entities.relationship_types(old.entity for old in chosen), settings.prefix)
     if isinstance(types, Halted):
         raise types
-    retirement = Retirement(entities, job.relationships, matching)
-    if not (options.apply and estate and matching.matched):
-        if options.retire:
-            report.deleted = [old.name for old in retirement.plan(lambda _: True)]
-            report.kept = [_left(old, reason) for old, reason in retirement.kept]
-        return
 
-    matches = matching.matched
-    homes = _homes(matches, is_synced)
-    sync_twins(job, estate, dict.fromkeys(homes), dry_run=True)  # So that a guard halts it before any write.
-    _install_types(job, types)  # Before the journal, which must not claim what a later, ordinary sync makes.
-    new = {name: not is_synced(name) for name in homes}
-    namesakes, batch_size = _namesakes(job, matches, every, set(map(fold, homes))), job.settings.catalog.batch_size
-    job.journal.begin(new, _entries(job, matches, namesakes))
-    keep(entities, [old for old in namesakes if not is_synced(old.id.database)], every, batch_size)
-    take_over(entities, [match for match in matches if match.in_place], is_synced, batch_size)
-    sync_twins(job, estate, homes)
-    move_twins(job, matches)
-
-    twins = {(one.type, one.name): one.twin for one in journal}
-    earlier = {old.guid: parse(entities.prefix, old.id.kind, twins.get(old.key, "")) for old in every}
-    carrier = Carrier(entities, job.relationships, job.journal)
-    try:
-        carrier.carry(matches, {guid: twin for guid, twin in earlier.items() if twin})
-    finally:
-        report.warnings += sorted(carrier.warnings, key=lambda warning: warning.asset or "")
+    is_carried: Callable[[Entity], bool] = bool  # A dry run expects that all curation can be carried.
+    if options.apply and estate and matching.pairs:
+        _make_twins(adoption, matching.pairs, all_old, estate, types, is_synced)
+        is_carried = carry_curation(adoption, matching.pairs, all_old)
     if options.retire:
-        _retire(job, retirement, matches, carrier)
+        _retire(adoption, matching, is_carried)
 
 
-def _chosen(job: Job, olds: Sequence[Old]) -> list[Old]:
-    options = job.options
-    collection, warnings = find_collection(job.entities.http, options.collection)
-    job.report.warnings += warnings
+def _choose(adoption: Adoption, old_assets: Sequence[OldAsset]) -> list[OldAsset]:
+    collection, warnings = find_collection(adoption.entities.http, adoption.options.collection)
+    adoption.report.warnings += warnings
     return [
         old
-        for old in olds
-        if job.request.asks_for(old.id.database)
-        and old.name.startswith(options.prefix or "")
-        and collection in (None, old.raw.get("collectionId"))
+        for old in old_assets
+        if adoption.request.asks_for(old.element.database)
+        and old.name.startswith(adoption.options.prefix or "")
+        and collection in (None, old.entity.collection)
     ]
 
 
-def _unread(olds: Sequence[Old], closed: set[str]) -> Iterator[SyncWarning]:
-    for old in olds if closed else ():
-        names = {
-            link.reference["guid"]: link.reference.get("displayText") or link.reference["guid"]
-            for link in relations(old.raw)
-            if link.reference["guid"] in closed
-        }
-        if names:
-            found = f"It links to old assets that the app may not read: {some_of(sorted(names.values()))}"
+def _unreadable(old_assets: Sequence[OldAsset], forbidden: set[str]) -> Iterator[SyncWarning]:
+    for old in old_assets:
+        if names := sorted(str(link) for link in old.entity.relations if link.target in forbidden):
+            problem = f"It links to old assets that the app may not read: {some_of(names)}"
             advice = "They are left out, and the rest is adopted by copy. Give the app Data Curator on them"
-            yield SyncWarning("asset_forbidden", old.name, f"{found}. {advice}.")
+            yield SyncWarning("asset_forbidden", old.name, f"{problem}. {advice}.")
 
 
-def _install_types(job: Job, types: TypePlan) -> None:
-    job.report.has_written = True
+def _read_denodo(adoption: Adoption, old_assets: Sequence[OldAsset]) -> Estate | None:
+    if not (databases := sorted({fold(old.element.database) for old in old_assets} - {""})):
+        return None
+    denodo = adoption.settings.denodo
+    if not adoption.options.apply:  # Matching needs none of the slow queries.
+        denodo = replace(denodo, column_lineage=False, sources=False)
+    return read_estate(denodo, parse_request({"databases": databases}), adoption.settings.rules.filters, adoption.stop)
+
+
+def _make_twins(
+    adoption: Adoption,
+    pairs: Sequence[Pair],
+    all_old: Sequence[OldAsset],
+    estate: Estate,
+    types: TypePlan,
+    is_synced: IsSynced,
+) -> None:
+    # A new database goes to the collection of its first old asset.
+    collections: dict[str, str | None] = {}
+    for pair in pairs:
+        collections.setdefault(
+            pair.twin.database, None if is_synced(pair.twin.database) else pair.old.entity.collection
+        )
+    sync_twins(adoption, estate, dict.fromkeys(collections), dry_run=True)  # So that a guard halts it before any write.
+
+    # The types come before the journal, which must not claim what a later, ordinary sync makes.
+    adoption.report.has_written = True
     try:
-        install_types(job.entities.http, job.entities.metamodel, types)
+        adoption.writer.apply(Plan(differ=adoption.differ), Outcome(), types)
     except BridgeError as error:
-        job.report.has_written = error.code != "types_forbidden"
+        adoption.report.has_written = error.code != "types_forbidden"
         raise
 
-
-def _read_denodo(job: Job, databases: list[str]) -> Estate:
-    settings = job.settings.denodo
-    if not job.options.apply:  # Matching needs none of the slow queries.
-        settings = replace(settings, column_lineage=False, sources=False)
-    return read_estate(settings, parse_request({"databases": databases}), job.settings.rules.filters, job.stop)
-
-
-def _describe(job: Job, matching: Matching) -> None:
-    report = job.report
-    for match in matching.matched:
-        nouns = sorted(set(map(noun_of, curation_of(match, match.old.raw, job.relationships, {}))))
-        twin = match.twin.qualified(job.settings.prefix)
-        report.matched.append(Paired(match.old.name, match.twin.kind.noun, twin, match.in_place, nouns))
-    report.ambiguous = [_left(old, reason) for old, reason in matching.ambiguous]
-    for old in matching.unmatched:
-        element = ".".join(filter(None, old.id[1:]))
-        if old.id.kind is Kind.PROCESS:
-            reason = f"the bridge has no lineage for {element}" if element else "it does not make one old view"
-        elif not old.id.database or (old.id.kind is Kind.COLUMN and not old.id.name):
-            reason = f"it has no {'viewName' if old.id.database else 'vdbName'}"
-        else:
-            reason = f"Denodo does not show {element}, or a filter leaves it out"
-        report.unmatched.append(_left(old, reason))
+    # A namesake is not adopted, but its type and name happen to be the bridge's.
+    matched, databases = {pair.old.key for pair in pairs}, set(map(fold, collections))
+    others = (old for old in all_old if old.key not in matched and fold(old.element.database) in databases)
+    namesakes = [old for old in others if old.entity.id.is_ours]
+    adoption.journal.begin({name: not is_synced(name) for name in collections}, _entries(adoption, pairs, namesakes))
+    new_namesakes = (old.entity for old in namesakes if not is_synced(old.element.database))
+    adoption.write((keep(entity), entity) for entity in new_namesakes if is_writable(entity))
+    adoption.write((take_over(pair), pair.old.entity) for pair in pairs if _awaits_takeover(adoption, pair, is_synced))
+    sync_twins(adoption, estate, collections)
+    move_twins(adoption, pairs)
 
 
-def _left(old: Old, reason: str) -> Left:
-    return Left(old.name, old.id.kind.noun, reason)
+def _entries(adoption: Adoption, pairs: Sequence[Pair], namesakes: Sequence[OldAsset]) -> list[Adopted]:
+    """An entity that will be written in place is noted whole, so that an undoing can give it back."""
+    in_place = [*(pair.old for pair in pairs if pair.in_place), *namesakes]
+    originals = {
+        entity.guid: document for entity, document in adoption.entities.documents(old.entity.guid for old in in_place)
+    }
+    twins = [
+        Adopted(old.key, twin.database, twin.qualified(adoption.settings.prefix), originals.get(old.entity.guid), text)
+        for old, twin, _, text in pairs
+    ]
+    return twins + [
+        Adopted(old.key, old.element.database, old.name, originals.get(old.entity.guid)) for old in namesakes
+    ]
 
 
-def _homes(matches: Sequence[Match], is_synced: Callable[[str], bool]) -> dict[str, str | None]:
-    """For each database, the collection that its new assets go to, if it has none yet: that of its first old asset."""
-    by_database = groupby(sorted(matches, key=lambda match: match.twin.database), key=lambda match: match.twin.database)
-    return {name: None if is_synced(name) else next(some).old.raw.get("collectionId") for name, some in by_database}
+def _awaits_takeover(adoption: Adoption, pair: Pair, is_synced: IsSynced) -> bool:
+    """Any new name shows that it is done, unless the old name happens to be the twin's."""
+    if pair.old.name == pair.twin.qualified(adoption.settings.prefix):
+        return pair.in_place and not is_synced(pair.twin.database)
+    return pair.in_place and pair.old.entity.qualified_name == pair.old.name
 
 
-def _namesakes(job: Job, matches: Sequence[Match], every: Sequence[Old], databases: set[str]) -> list[Old]:
-    """Those that are not adopted, but whose type and name happen to be the bridge's."""
-    matched = {match.old.key for match in matches}
-    others = (old for old in every if old.key not in matched and fold(old.id.database) in databases)
-    return [old for old in others if any(job.entities.ours([old.raw]))]
-
-
-def _entries(job: Job, matches: Sequence[Match], namesakes: Sequence[Old]) -> Iterator[Adopted]:
-    for old, twin, in_place, denodos_text in matches:
-        original = old.raw | {"denodosText": denodos_text} if in_place else None
-        yield Adopted(*old.key, twin.database, twin.qualified(job.settings.prefix), original, {})
-    for old in namesakes:  # They must outlive an undoing.
-        yield Adopted(*old.key, old.id.database, old.name, old.raw, {})
-
-
-def _retire(job: Job, retirement: Retirement, matches: Sequence[Match], carrier: Carrier) -> None:
-    by_guid, report = {match.old.guid: match for match in matches}, job.report
-
-    def is_carried(raw: Json) -> bool:
-        items = curation_of(by_guid[raw["guid"]], raw, job.relationships, carrier.successors)
-        settled = carrier.settled.get(raw["guid"])
-        return settled is not None and all(settled.get(key) == value for key, value in items.items())
-
+def _retire(adoption: Adoption, matching: Matching, is_carried: Callable[[Entity], bool]) -> None:
+    old_assets, report = {pair.old.entity.guid: pair.old for pair in matching.pairs}, adoption.report
+    relationship_types = adoption.entities.relationship_types(old.entity for old in old_assets.values())
+    plan, outcome = plan_retirement(matching, is_carried, relationship_types, adoption.differ), Outcome()
     try:
-        if retirement.plan(is_carried):
-            job.journal.note_retirement(report.run_id)
-            retirement.run(RunArchive(job.archive, report.run_id), is_carried)
+        if adoption.options.apply and plan.deletions:
+            adoption.journal.note_retirement(report.run_id)
+            adoption.writer.apply(plan, outcome)
     finally:
-        report.deleted = [old.name for old in retirement.retired]
-        report.kept = [_left(old, reason) for old, reason in retirement.kept]
+        report.deleted = [entity.qualified_name for entity in (outcome.deleted if report.applied else plan.deletions)]
+        report.keep([*plan.kept, *((old_assets[entity.guid], reason) for entity, reason in outcome.spared)])

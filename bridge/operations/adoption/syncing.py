@@ -1,62 +1,66 @@
-"""Makes the twins, by ordinary syncs, in the collections that the old assets are in."""
+"""Makes the twins by ordinary syncs, in the collections that the old assets are in."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 
-from bridge.catalog.writer.writer import move
-from bridge.model.errors import BridgeError, Halted, SyncWarning
+from bridge.catalog.entities import Detail
+from bridge.model.errors import BridgeError, Halted
 from bridge.model.estate import Estate, fold
+from bridge.model.outcome import Outcome
 from bridge.model.request import parse_request
-from bridge.operations.adoption.job import Job
+from bridge.operations.adoption.context import Adoption
 from bridge.operations.run import Run
 from bridge.operations.sync import sync
 from bridge.outputs.reply import DATABASES_UNREAD
-from bridge.planning.adoption.matching import Match
+from bridge.planning.adoption.matching import Pair
+from bridge.planning.plan import Move, Plan
+from metamodel import Kind
 
 
-def sync_twins(job: Job, estate: Estate, homes: Mapping[str, str | None], *, dry_run: bool = False) -> None:
-    """`homes` has a collection for each database that is new."""
-    collections = sorted(set(homes.values()), key=str)
-    turns = [(collection, [name for name in homes if homes[name] == collection]) for collection in collections]
+def sync_twins(
+    adoption: Adoption, estate: Estate, collections: Mapping[str, str | None], *, dry_run: bool = False
+) -> None:
+    """`collections` has every database to sync, and a collection for each that is new."""
+    turns = [
+        (collection, [name for name in collections if collections[name] == collection])
+        for collection in sorted(set(collections.values()), key=str)
+    ]
     if len(turns) > 1:
-        turns.append((None, list(homes)))  # For the links between them.
+        turns.append((None, list(collections)))  # This makes the links between them.
     for collection, names in turns:
-        request = {"databases": names, "collectionId": collection, "onObsolete": "keep", "dryRun": dry_run}
-        part = replace(estate, databases=tuple(one for one in estate.databases if one.name in names))
-        run = Run(job.settings, parse_request(request), job.stop, job.options.caller, estate=part, is_locked=True)
+        request = parse_request(
+            {"databases": names, "collectionId": collection, "onObsolete": "keep", "dryRun": dry_run}
+        )
+        part = replace(estate, databases=tuple(database for database in estate.databases if database.name in names))
+        run = Run(
+            adoption.settings, request, is_locked=True, estate=part, stop=adoption.stop, caller=adoption.options.caller
+        )
         reply = sync(run)
+        message = f"Its sync, run {run.id}, ended: {reply.message}"
         # An asset that the catalog will never take, or that Denodo hides, must not hold up all the others.
         if reply.code in ("assets_rejected", DATABASES_UNREAD):
-            job.report.warnings.append(SyncWarning(reply.code, None, f"Its sync, run {run.id}, ended: {reply.message}"))
+            adoption.report.warn(reply.code, None, message)
         elif reply.code:
-            is_halted = reply.status in ("planned", "halted")
-            raise (Halted if is_halted else BridgeError)(reply.code, f"Its sync, run {run.id}, ended: {reply.message}")
+            raise (Halted if reply.status in ("planned", "halted") else BridgeError)(reply.code, message)
 
 
-def move_twins(job: Job, matches: Sequence[Match]) -> None:
-    """A collection decides who may see an asset, so a twin follows one that a steward has placed apart.
+def move_twins(adoption: Adoption, pairs: Sequence[Pair]) -> None:
+    """A collection decides who may see an asset, so a twin follows an old asset that a steward has placed apart.
 
-    Only a twin that the adoption made, and only once: after that, where it is may be a steward's choice.
+    Only a twin that the adoption made is moved, and only once. After that, its place may be a steward's choice.
     """
-    entities, was_new = job.entities, job.journal.databases()
-    placed = {(one.type, one.name) for one in job.journal.assets() if one.carried}
+    journal, was_new = adoption.journal.assets(), adoption.journal.databases()
     wanted = {
-        match.twin: match.old.raw["collectionId"]
-        for match in matches
-        if not match.in_place
-        and match.old.raw.get("collectionId")
-        and match.old.key not in placed
-        and was_new[fold(match.twin.database)]
+        twin: old.entity.collection
+        for old, twin, in_place, _ in pairs
+        if old.entity.collection and not in_place and not journal[old.key].carried and was_new[fold(twin.database)]
     }
-    # Parents first, as columns may follow their view.
-    for _, ids in groupby(sorted(wanted, key=lambda one: one.kind.rank), key=lambda one: one.kind):
-        astray = [
-            one
-            for one in entities.ours(entities.by_name(ids, links=False))
-            if one.collection != wanted.get(one.id, one.collection)
-        ]
-        for collection in sorted({wanted[one.id] for one in astray}):
-            guids, size = [one.guid for one in astray if wanted[one.id] == collection], job.settings.catalog.batch_size
-            for start in range(0, len(guids), size):
-                move(entities.http, guids[start : start + size], collection)
+    # Each kind is read after its parents have moved, as columns may follow their view.
+    for kind in Kind:
+        astray = defaultdict(list)
+        for twin in adoption.entities.by_name((asset_id for asset_id in wanted if asset_id.kind is kind), Detail.BARE):
+            if twin.id in wanted and twin.collection != wanted[twin.id]:
+                astray[wanted[twin.id]].append(twin)
+        moves = tuple(Move(collection, (tuple(twins),)) for collection, twins in astray.items())
+        adoption.writer.apply(Plan(differ=adoption.differ, moves=moves), Outcome())

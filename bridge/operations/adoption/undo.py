@@ -1,149 +1,176 @@
 """Undoes an adoption, by its journal."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import partial
 
-from bridge.catalog.conflicts import outlasting_conflicts
-from bridge.catalog.http import Json
+from bridge.catalog.entities import Detail
 from bridge.catalog.reader import Walk
+from bridge.catalog.snapshots import from_archive
+from bridge.catalog.surroundings import read_survivors
 from bridge.catalog.types import plan_types
-from bridge.catalog.writer.deletions import Deletions, delete_entities
-from bridge.model.errors import Halted, Rejected, SyncWarning
+from bridge.model.adoption import OLD_TYPES, Adopted, Carried, OldKey
+from bridge.model.asset import Asset
+from bridge.model.curation import Mark, MarkValue, Relation, is_same
+from bridge.model.entity import Entity
+from bridge.model.errors import Halted, Rejected
 from bridge.model.estate import fold
-from bridge.model.names import SERVER, AssetId, parse
-from bridge.model.outcome import Outcome, Snapshot
+from bridge.model.names import SERVER, AssetId, ForeignId, parse
+from bridge.model.outcome import Outcome
 from bridge.model.text import counted, some_of
-from bridge.operations.adoption.comeback import Comeback
-from bridge.operations.adoption.edits import Editor
-from bridge.operations.adoption.items import is_among, link_key, link_of, stewards_items
-from bridge.operations.adoption.job import Job
+from bridge.operations.adoption.context import Adoption
+from bridge.operations.restore import bring_back
+from bridge.outputs.restore_report import RestoreReport
 from bridge.planning.adoption.carrying import take_off
-from bridge.planning.adoption.takeover import give_back
-from bridge.planning.existing import Entity
-from bridge.state.archive import RunArchive
-from bridge.state.journal import Adopted
+from bridge.planning.adoption.takeover import GIVING_BACK, Original
+from bridge.planning.ownership import curation_of
+from bridge.planning.plan import Plan, children_first
 from metamodel import Kind
 
 
-def undo(job: Job) -> None:
-    entities, report = job.entities, job.report
-    databases = {name: was_new for name, was_new in job.journal.databases().items() if job.request.asks_for(name)}
-    if not databases:
-        raise Rejected("nothing_adopted", f"{job.journal.file} records no adoption of these databases to undo.")
-    entries = [one for one in job.journal.assets() if one.database in databases]
-    originals = {one.original["guid"]: one.original for one in entries if one.original}
-    alive = {raw["guid"] for raw in entities.by_guid(originals, links=False)}
-    for raw in [originals.pop(guid) for guid in sorted(originals.keys() - alive)]:
-        message = "It was deleted after it was taken over, so it cannot be given back."
-        report.warnings.append(SyncWarning("not_given_back", raw["attributes"]["qualifiedName"], message))
-    comeback = Comeback(job, [one for one in entries if not one.original])
-    made = _made(job, {name for name, was_new in databases.items() if was_new}, entries)
-    # What was carried from an old asset that is gone is now its twin's own.
-    carried = [one for one in job.journal.assets() if one.carried and (one.type, one.name) not in comeback.gone]
-    curated = _curated_since(job, made, carried)
-    if not job.options.apply:
-        report.deleted = [one.qualified_name for one in made]
-        report.given_back = [name for _, name in comeback.due] + _names(originals)
+def undo(adoption: Adoption) -> None:
+    entities, options, report = adoption.entities, adoption.options, adoption.report
+    was_new = {name: is_new for name, is_new in adoption.journal.databases().items() if adoption.request.asks_for(name)}
+    if not was_new:
+        raise Rejected("nothing_adopted", f"{adoption.journal.file} records no adoption of these databases to undo.")
+    journal = adoption.journal.assets().values()
+    entries = [entry for entry in journal if entry.database in was_new]
+    originals = _originals(adoption, entries)
+    retired, lost = _retired(adoption, {entry.key for entry in entries if not entry.original})
+    made = _made(adoption, {name for name in was_new if was_new[name]}, entries, {old.guid for old, _ in originals})
+    # What was carried from an old asset that is lost is now its twin's own.
+    carried = [(entry.database, entry.carried) for entry in journal if entry.carried and entry.key not in lost]
+    curated = _curated_since(adoption, made, [value for _, value in carried])
+
+    restored = RestoreReport(report.run_id, dry_run=not options.apply)
+    if not options.apply:
+        bring_back(entities, adoption.writer, adoption.archive, retired, restored)
+        report.deleted = [entity.qualified_name for entity in made]
+        report.given_back = sorted(restored.recreated) + [original.qualified_name for original, _ in originals]
     if made:
-        job.require_deletion_allowed()
-    if not job.options.force_deletion:
-        _require_no_loss(sorted(name for _, name in comeback.gone), [*curated.values()])
-    if not job.options.apply:
+        adoption.require_deletion_allowed()
+    if not options.force_deletion:
+        _require_no_loss(sorted(name for _, name in lost), [entity.qualified_name for entity in curated.values()])
+    if not options.apply:
         return
 
     report.has_written = True
-    restored = comeback.run()
+    bring_back(entities, adoption.writer, adoption.archive, retired, restored)
     report.given_back += sorted(restored.recreated)
     report.warnings += restored.warnings
-    _take_off(job, [one for one in carried if databases.get(one.database) is False and one.carried["added"]])
-    _delete(job, made, curated)
-    outlasting_conflicts(lambda: give_back(entities, job.relationships, originals, job.settings.catalog.batch_size))
-    report.given_back += _names(originals)
-    if originals:
-        comeback.run()  # To the originals, a link to an asset with a new guid looked like a sync's.
-    comeback.finish(restored)
-    if any(databases.values()):
-        _delete_empty_server(job)
-    if report.status == "done":
-        job.journal.forget(databases)
-
-
-def _names(originals: Mapping[str, Json]) -> list[str]:
-    return [raw["attributes"]["qualifiedName"] for raw in originals.values()]
-
-
-def _require_no_loss(gone: list[str], curated: list[str]) -> None:
-    if gone:
-        found = f"Neither the catalog nor the archive has {counted(len(gone), 'old asset')}: {some_of(gone)}"
-        advice = "To undo all the same, which may archive and delete their twins too, add --force-deletion"
-        raise Halted("old_assets_gone", f"{found}. {advice}.")
-    if curated:
-        found = f"Stewards have since curated {counted(len(curated), 'asset')} that the adoption made"
-        advice = "To archive and delete those too, add --force-deletion"
-        raise Halted("curated_since", f"{found}: {some_of(curated)}. {advice}.")
-
-
-def _made(job: Job, databases: set[str], entries: Sequence[Adopted]) -> list[Entity]:
-    """The bridge's assets in the databases that had none, less those that it took over. Children first."""
-    entities = job.entities
-    walk = Walk(entities, plan_types(entities.http, entities.metamodel, job.settings.rules))
-    # By name too, as a sync that was cut off may not have linked them to their parents.
-    named = (parse(entities.prefix, kind, one.twin) for one in entries for kind in Kind if kind is not Kind.COLUMN)
-    twins = {one for one in named if one}
-    walk.descend(
-        lambda name: fold(name) in databases, {SERVER, *twins, *(AssetId(Kind.DATABASE, one.database) for one in twins)}
+    _take_off(adoption, [value for database, value in carried if was_new.get(database) is False and value.added])
+    # What was only carried over is still on the old asset, so no later sync need point to the archive for it.
+    plan = Plan(
+        differ=adoption.differ, deletion_waves=children_first(made), is_curated=lambda twin: twin.guid in curated
     )
-    taken = {one.original["guid"] for one in entries if one.original}
-    found = (one for one in walk.finish().entities if one.id != SERVER and one.guid not in taken)
-    return sorted(found, key=lambda entity: (-entity.id.kind.rank, entity.id))
-
-
-def _curated_since(job: Job, made: Sequence[Entity], entries: Sequence[Adopted]) -> dict[str, str]:
-    """Names by guid."""
-    carried: dict[str, list[tuple[str, object]]] = {}
-    for one in entries:
-        values = [*one.carried["settled"].items(), *((key, after) for key, (_, after) in one.carried["added"].items())]
-        carried.setdefault(one.carried["twin"], []).extend(values)
-        # The twin at a link's other end may have been adopted by another run.
-        for link in (link_of(key, {}) for key, _ in values if key.startswith("link ")):
-            back = link._replace(attribute=job.relationships.other_end(link))
-            carried.setdefault(link.reference["guid"], []).append((link_key(back, one.carried["twin"]), None))
-    guids, found = {one.guid for one in made}, {}
-    for raw in job.entities.by_guid(sorted(guids)):
-        for entity in job.entities.ours([raw] if raw["guid"] in guids else ()):
-            known, items = carried.get(entity.guid, []), stewards_items(raw, entity, job.entities.metamodel)
-            if any(not is_among(key, value, known) for key, value in items.items()):
-                found[entity.guid] = entity.qualified_name
-    return found
-
-
-def _take_off(job: Job, entries: Sequence[Adopted]) -> None:
-    editor, by_twin = Editor(job.entities, job.relationships), dict[str, list[Adopted]]()
-    for one in entries:
-        by_twin.setdefault(one.carried["twin"], []).append(one)
-    for raw in {raw["guid"]: raw for raw in job.entities.by_guid(by_twin) if raw["guid"] in by_twin}.values():
-        for entity in job.entities.ours([raw]):
-            job.report.warnings += take_off(editor, by_twin[entity.guid], raw, entity)
-
-
-def _delete(job: Job, made: Sequence[Entity], curated: dict[str, str]) -> None:
-    class TwinArchive(RunArchive):
-        def store(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
-            """What was only carried over is still on the old asset, so no later sync need point to the archive."""
-            super().store([Snapshot(raw, raw["guid"] in curated) for raw, _ in snapshots], deleting=deleting)
-
     outcome = Outcome()
-    deletions = Deletions(job.entities, TwinArchive(job.archive, job.report.run_id), outcome)
     try:
-        deletions.prepare(made)
-        for _, group in groupby(made, key=lambda entity: entity.id.kind):
-            deletions.delete(list(group), stale=set())
+        adoption.writer.apply(plan, outcome)
     finally:
-        job.report.deleted = [one.qualified_name for one in outcome.deleted]
+        report.deleted = [entity.qualified_name for entity in outcome.deleted]
+    _give_back(adoption, originals)
+    if any(was_new.values()):
+        servers = entities.by_name([SERVER], Detail.FULL)
+        empty = (server for server in servers if not (server.links or curation_of(server)))
+        adoption.writer.apply(Plan(differ=adoption.differ, deletion_waves=children_first(empty)), Outcome())
+    if report.status == "done":
+        adoption.journal.forget(was_new)
 
 
-def _delete_empty_server(job: Job) -> None:
-    for raw in job.entities.by_name([SERVER]):
-        for server in job.entities.ours([raw]):
-            if not (server.links.get("databases") or stewards_items(raw, server, job.entities.metamodel)):
-                delete_entities(job.entities, [server.guid])
+def _originals(adoption: Adoption, entries: Sequence[Adopted]) -> list[tuple[Entity, str | None]]:
+    """The entities that were written in place and still exist, as they were. Each comes with Denodo's text."""
+    entities = adoption.entities
+    originals = [(entities.decoder.document(entry.original), entry.denodos_text) for entry in entries if entry.original]
+    alive = {entity.guid for entity in entities.by_guid((original.guid for original, _ in originals), Detail.BARE)}
+    for original, _ in originals:
+        if original.guid not in alive:
+            message = "It was deleted after it was taken over, so it cannot be given back."
+            adoption.report.warn("not_given_back", original.qualified_name, message)
+    return [(original, text) for original, text in originals if original.guid in alive]
+
+
+def _retired(adoption: Adoption, copied: set[OldKey]) -> tuple[list[Entity], set[OldKey]]:
+    """The old assets that the archive has, as last retired. Then those that neither it nor the catalog has."""
+    histories = (history for run in adoption.journal.retirements() for history in adoption.archive.deletions(run))
+    last = {
+        (old.type_name, old.qualified_name): old for old in map(partial(from_archive, adoption.entities), histories)
+    }
+    others = (ForeignId.named(OLD_TYPES[type_name], type_name, name) for type_name, name in copied - last.keys())
+    alive = {(old.type_name, old.qualified_name) for old in adoption.entities.by_name(others, Detail.BARE)}
+    return [old for key, old in last.items() if key in copied], copied - last.keys() - alive
+
+
+def _made(adoption: Adoption, databases: set[str], entries: Sequence[Adopted], taken_over: set[str]) -> list[Entity]:
+    """The bridge's assets in the databases that had none, less those that it took over."""
+    entities = adoption.entities
+    walk = Walk(entities, plan_types(entities.http, entities.metamodel, adoption.settings.rules))
+    # The twins are named too, as a sync that was cut off may not have linked them to their parents.
+    twins = {twin for entry in entries for kind in Kind if (twin := parse(entities.prefix, kind, entry.twin))}
+    mentioned = {SERVER, *twins, *(AssetId(Kind.DATABASE, twin.database) for twin in twins)}
+    walk.descend(lambda name: fold(name) in databases, mentioned)
+    return [entity for entity in walk.finish().entities if entity.id != SERVER and entity.guid not in taken_over]
+
+
+def _curated_since(adoption: Adoption, made: Sequence[Entity], carried: Sequence[Carried]) -> dict[str, Entity]:
+    """By guid, the twins that have curation which no old asset gave them."""
+    given: dict[object, list[tuple[Mark, MarkValue]]] = defaultdict(list)
+    for entry in carried:
+        for mark, value in (*entry.settled.items(), *entry.added.items()):
+            given[entry.twin].append((mark, value))
+            if isinstance(value, Relation):  # The twin at the other end shows this link too.
+                end = adoption.entities.relationship_type(value.type_name).other_end(value.end)
+                back = Relation(value.type_name, end, entry.twin)
+                given[value.target].append((back.mark, back))
+
+    def is_new(twin: Entity, mark: Mark, value: MarkValue) -> bool:
+        # An adoption links a twin to an old asset, until that has a twin of its own.
+        to_type = value.target_type if isinstance(value, Relation) else ""
+        if to_type in OLD_TYPES and not adoption.entities.metamodel.kind_of(to_type):
+            return False
+        return not any(mark == other and is_same(mark, value, other_value) for other, other_value in given[twin.guid])
+
+    twins = adoption.entities.current(entity.guid for entity in made)
+    return {guid: twin for guid, twin in twins.items() if curation_of(twin).where(partial(is_new, twin))}
+
+
+def _require_no_loss(lost: Collection[str], curated: Collection[str]) -> None:
+    if lost:
+        problem = f"Neither the catalog nor the archive has {counted(len(lost), 'old asset')}: {some_of(list(lost))}"
+        advice = "To undo all the same, which may archive and delete their twins too, add --force-deletion"
+        raise Halted("old_assets_gone", f"{problem}. {advice}.")
+    if curated:
+        problem = f"Stewards have since curated {counted(len(curated), 'asset')} that the adoption made"
+        advice = "To archive and delete those too, add --force-deletion"
+        raise Halted("curated_since", f"{problem}: {some_of(sorted(curated))}. {advice}.")
+
+
+def _take_off(adoption: Adoption, carried: Sequence[Carried]) -> None:
+    by_twin = defaultdict(list)
+    for entry in carried:
+        by_twin[entry.twin].append(entry)
+    twins = adoption.entities.current(by_twin).values()
+    outcome = adoption.write(
+        (Asset(twin.id, {}, curator=partial(take_off, by_twin[twin.guid])), twin) for twin in twins
+    )
+    _report_refusals(adoption, outcome)
+
+
+def _give_back(adoption: Adoption, originals: Sequence[tuple[Entity, str | None]]) -> None:
+    entities = adoption.entities
+    survivors = read_survivors(entities, [original for original, _ in originals], adoption.archive.deleted_guids())
+    for stage in GIVING_BACK:
+        current = entities.current(original.guid for original, _ in originals)
+        pairs = ((Original(original, text, survivors), current.get(original.guid)) for original, text in originals)
+        _report_refusals(
+            adoption, adoption.write((stage(original, entity), entity) for original, entity in pairs if entity)
+        )
+    adoption.report.given_back += [original.qualified_name for original, _ in originals]
+
+
+def _report_refusals(adoption: Adoption, outcome: Outcome) -> None:
+    for asset_id, reasons in outcome.refused.items():
+        for mark, reason in reasons.items():
+            name = asset_id.qualified(adoption.settings.prefix)
+            adoption.report.warn(
+                "curation_refused", name, f"Its {mark.title} could not be put back as it was: {reason}"
+            )

@@ -45,6 +45,16 @@ class Entry:
         if is_first or time.monotonic() - self._saved > 1:
             self._save()
 
+    def follower(self, progress: Callable[[int, int], None] | None) -> Callable[[int, int], None]:
+        """For the writer: it records the progress, and passes it on to the front."""
+
+        def follow(done: int, planned: int) -> None:
+            self.advance(done, planned)
+            if progress:
+                progress(done, planned)
+
+        return follow
+
     def end(self, reply: str, totals: Mapping[str, int]) -> None:
         self._end_step()
         self.record.ended, self.record.progress.step = timestamp(), "ended"

@@ -12,11 +12,11 @@ from bridge.operations.recording.changes import applied, new_changes
 from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.run import Run
 from bridge.outputs.reply import DATABASES_UNREAD, Reply
-from bridge.planning.sync import Plan
+from bridge.planning.sync import SyncPlan
 from bridge.state.archive import Archive
 from bridge.state.history import History
 from bridge.state.records import DatabaseState, RunRecord, ViewRecord
-from metamodel import Kind, Metamodel
+from metamodel import Kind
 
 
 class Recording(Entry):
@@ -35,19 +35,19 @@ class Recording(Entry):
         self._adding: threading.Thread | None = None
         run.recorded.set()
 
-    def add_plan(self, plan: Plan) -> None:
-        """Beside the writes, which mostly wait."""
+    def add_plan(self, plan: SyncPlan) -> None:
+        """A thread stores the plan while the writes go on, as those mostly wait."""
         self.record.emptied_databases = list(plan.emptied)
 
         def add() -> None:
-            changes = new_changes(plan, Metamodel(self._run.settings.catalog.type_prefix))
+            changes = new_changes(plan)
             self.attempt(lambda: self.history.add_changes(self._run.id, changes))
             _ = plan.id  # The reply needs it too.
 
         self._adding = threading.Thread(target=add)
         self._adding.start()
 
-    def start_writing(self, plan: Plan) -> None:
+    def start_writing(self, plan: SyncPlan) -> None:
         """If the process dies from here on, its databases show as interrupted, with the plan on record."""
         self.step("writing")
         if plan.deletions and self._adding:
@@ -63,10 +63,10 @@ class Recording(Entry):
         }
         super().advance(done, planned)
 
-    def _flag_databases(self, plan: Plan) -> None:
+    def _flag_databases(self, plan: SyncPlan) -> None:
         known = {fold(state.name): state for state in self.history.databases()}
         names = {change.asset.id.database for change in plan.changes}
-        names |= {entity.id.database for entity in (*plan.moves, *plan.deletions)}
+        names |= {entity.id.database for entity in plan.deletions} | {entity.id.database for entity, _ in plan.moved}
         for name in names - {""}:
             state = known.get(fold(name)) or _new_state(name)
             state.last_run, state.last_status = self._run.id, "running"
@@ -94,7 +94,7 @@ class Recording(Entry):
             self.attempt(self._forget_the_old)
         reply.warnings += self.warnings
         self.end(reply.to_json(), totals)
-        reply.warnings += [one for one in self.warnings if one not in reply.warnings]
+        reply.warnings += [warning for warning in self.warnings if warning not in reply.warnings]
 
     def _requested_databases(self) -> list[str]:
         """As far as they can be told without Denodo."""
@@ -116,12 +116,12 @@ class Recording(Entry):
         states |= {fold(state.name): state for state in self.history.databases()}
         deleted = {entity.guid for entity in run.outcome.deleted}
         obsolete = Counter(
-            fold(one.id.database) for one in (run.plan.obsolete if run.plan else ()) if one.guid not in deleted
+            fold(entity.id.database) for entity in (run.plan.obsolete if run.plan else ()) if entity.guid not in deleted
         )
         for key, state in states.items():
             database = read.get(key)
             is_involved = database or key in unread or obsolete[key] or state.last_run == run.id
-            # One that a finished run did not touch is filtered out, and its last success is ageing.
+            # A database that a finished run did not touch is filtered out, and its last success is ageing.
             if not (is_involved or (run.request.asks_for(key) and not has_finished)):
                 continue
             state.last_run, state.last_status = run.id, reply.status

@@ -1,97 +1,93 @@
-"""Deletes old assets whose twins have all their curation, through the archive."""
+"""Plans the deletion of the old assets whose twins have all their curation."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 
-from bridge.catalog.curation import PROCESS_ENDS, relations
-from bridge.catalog.entities import Entities, url_sized
-from bridge.catalog.http import Json
-from bridge.catalog.old_assets import Old
-from bridge.catalog.other_bridge import OLD_TYPES
-from bridge.catalog.relationships import Relationships
-from bridge.catalog.writer.deletions import Store, delete_archived
+from bridge.model.adoption import OLD_TYPES, OldAsset
+from bridge.model.entity import Entity, RelationshipType
 from bridge.model.names import AssetId
-from bridge.model.outcome import Snapshot
 from bridge.planning.adoption.matching import Matching
+from bridge.planning.change import Differ
+from bridge.planning.plan import Plan, children_first
 from metamodel import Kind
 
-log = logging.getLogger(__name__)
+
+@dataclass(frozen=True, kw_only=True)
+class RetirementPlan(Plan):
+    kept: list[tuple[OldAsset, str]]
+    """The matched assets that stay, each with the reason."""
 
 
-class Retirement:
-    def __init__(self, entities: Entities, relationships: Relationships, matching: Matching) -> None:
-        self._entities, self._relationships = entities, relationships
-        self._going = {match.old.guid: match.old for match in matching.matched if not match.in_place}
-        self._others = [*matching.unmatched, *(old for old, _ in matching.ambiguous)]
-        self.kept: list[tuple[Old, str]] = []
-        self.retired: list[Old] = []
+def plan_retirement(
+    matching: Matching,
+    is_carried: Callable[[Entity], bool],
+    relationship_types: Mapping[str, RelationshipType],
+    differ: Differ,
+) -> RetirementPlan:
+    def contents_of(entity: Entity) -> set[str]:
+        """What a catalog may delete along with the entity, or refuse to leave behind."""
+        links = (
+            (link, relationship_types[link.type_name])
+            for link in entity.relations
+            if link.end not in ("inputs", "outputs")
+        )
+        return {
+            str(link.target)
+            for link, definition in links
+            if definition.container_end == link.end and (definition.is_composition or link.target_type in OLD_TYPES)
+        }
 
-    def plan(self, is_carried: Callable[[Json], bool]) -> list[Old]:
-        for old in [old for old in self._going.values() if not is_carried(old.raw)]:
-            self._keep(old, "not all of its curation is on its twin")
-        self._keep_containers()
-        return list(self._going.values())
+    def reason_to_spare(current: Entity) -> str | None:
+        if any(link.type_name not in relationship_types for link in current.relations) or not is_carried(current):
+            return "it was changed during the run"
+        return "it holds an asset that stays" if contents_of(current) else None
 
-    def _keep(self, old: Old, reason: str) -> None:
-        del self._going[old.guid]
-        self.kept.append((old, reason))
+    going = {pair.old.entity.guid: pair.old for pair in matching.pairs if not pair.in_place}
+    contents = {guid: contents_of(old.entity) for guid, old in going.items()}
+    reasons = {
+        guid: "not all of its curation is on its twin" for guid, old in going.items() if not is_carried(old.entity)
+    }
+    staying = [*matching.unmatched, *(old for old, _ in matching.ambiguous), *map(going.__getitem__, reasons)]
+    reasons = dict.fromkeys(_holders(going, contents, staying), "it holds an asset that stays") | reasons
 
-    def _contents(self, raw: Json) -> Iterator[str]:
-        """What a catalog may delete along with it, or refuse to leave behind."""
-        for link in relations(raw):
-            category = None if link.attribute in PROCESS_ENDS else self._relationships.containment(link)
-            if category == "COMPOSITION" or (category and link.reference.get("typeName") in OLD_TYPES):
-                yield link.reference["guid"]
+    order = TopologicalSorter({guid: contents[guid] for guid in going if guid not in reasons})
+    with suppress(CycleError):  # The sorter still gives all that lies outside the cycles.
+        order.prepare()
+    waves: list[tuple[Entity, ...]] = []
+    while ready := order.get_ready():
+        waves += children_first(going[guid].entity for guid in ready)
+        order.done(*ready)
+    planned = {entity.guid for wave in waves for entity in wave}
+    kept = [
+        (old, reasons.get(guid, "it and another hold each other")) for guid, old in going.items() if guid not in planned
+    ]
+    return RetirementPlan(
+        differ=differ,
+        deletion_waves=tuple(waves),
+        reason_to_spare=reason_to_spare,
+        is_curated=lambda _: False,
+        kept=kept,
+    )
 
-    def _keep_containers(self) -> None:
-        before = -1
-        while before != len(self.kept):
-            before = len(self.kept)
-            staying = [
-                old.id.folded
-                for old in (*self._others, *(old for old, _ in self.kept))
-                if old.id.kind is not Kind.PROCESS
-            ]
-            parents = {parent for one in staying for parent in (one.parent, AssetId(Kind.DATABASE, one.database))}
-            for old in list(self._going.values()):
-                if old.id.folded in parents or any(guid not in self._going for guid in self._contents(old.raw)):
-                    self._keep(old, "it holds an asset that stays")
 
-    def run(self, store: Store, is_carried: Callable[[Json], bool]) -> None:
-        """All are archived first, with the links that the first deletions take from the later ones."""
-        log.info("Retiring %d assets", len(self._going))
-        for guids in url_sized(self._going):
-            store.store([Snapshot(raw, curated=False) for raw in self._read(guids).values()], deleting=False)
-        contents = {guid: set(self._contents(old.raw)) for guid, old in self._going.items()}
-        while self._going:
-            # A set's own isdisjoint would go through the whole of a dict.
-            free = [old for guid, old in self._going.items() if self._going.keys().isdisjoint(contents[guid])]
-            last = max((old.id.kind.rank for old in free), default=None)
-            due = [old for old in free if old.id.kind.rank == last]
-            for old in () if due else list(self._going.values()):
-                self._keep(old, "it and another hold each other")
-            for guids in url_sized(old.guid for old in due):
-                self._delete(self._read(guids), guids, store, is_carried)
-            self._keep_containers_of_kept(contents)
-
-    def _keep_containers_of_kept(self, contents: Mapping[str, set[str]]) -> None:
-        kept = {old.guid for old, _ in self.kept}
-        while holders := [old for guid, old in self._going.items() if not contents[guid].isdisjoint(kept)]:
-            for old in holders:
-                self._keep(old, "it holds an asset that stays")
-                kept.add(old.guid)
-
-    def _read(self, guids: Sequence[str]) -> dict[str, Json]:
-        return {raw["guid"]: raw for raw in self._entities.by_guid(guids) if raw["guid"] in guids}
-
-    def _delete(
-        self, current: dict[str, Json], guids: Sequence[str], store: Store, is_carried: Callable[[Json], bool]
-    ) -> None:
-        for guid, raw in list(current.items()):
-            if any(self._contents(raw)) or not is_carried(raw):
-                self._keep(self._going[guid], "it was changed during the run")
-                del current[guid]
-        store.store([Snapshot(raw, curated=False) for raw in current.values()], deleting=True)
-        delete_archived(self._entities, store, list(current))
-        gone = [self._going.pop(guid) for guid in guids if guid in self._going]
-        self.retired += (old for old in gone if old.guid in current)
+def _holders(going: Mapping[str, OldAsset], contents: Mapping[str, set[str]], staying: list[OldAsset]) -> set[str]:
+    """The guids of the assets that hold one that stays, by a link or by name, however indirectly."""
+    holders_of: dict[str | AssetId | None, list[str]] = defaultdict(list)
+    for guid, old in going.items():
+        holders_of[old.element.folded].append(guid)
+        for held in contents[guid]:
+            holders_of[held].append(guid)
+    holders = {guid for guid in going if not contents[guid] <= going.keys()}
+    pending = [*staying, *map(going.__getitem__, holders)]
+    while pending:
+        old = pending.pop()
+        element = old.element.folded
+        ancestors = () if element.kind is Kind.PROCESS else (element.parent, AssetId(Kind.DATABASE, element.database))
+        for key in (old.entity.guid, *ancestors):
+            new = set(holders_of.pop(key, ())) - holders
+            holders |= new
+            pending += map(going.__getitem__, new)
+    return holders

@@ -1,0 +1,45 @@
+"""Remembers which marks the catalog has refused, so that a steward's mark that does not fit costs only itself."""
+
+from collections.abc import Iterable
+
+from bridge.model.curation import Mark
+from bridge.model.names import AssetId
+from bridge.model.outcome import Outcome
+from bridge.planning.change import Change
+from bridge.planning.marks import ONLY_INLINE, Step
+from bridge.planning.ownership import RECORD
+
+
+class Refusals:
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+        self._reasons: dict[tuple[AssetId, Mark], str] = {}
+
+    def note(self, change: Change, steps: Iterable[Step], reason: str) -> None:
+        """ "Already there", after a lost reply, is a refusal too. So it counts only if the next read lacks the mark."""
+        self._reasons |= {(change.asset.id, step.mark): reason for step in steps if step.for_stewards}
+
+    def without_refused(self, change: Change) -> Change | None:
+        """Reports the refused steps that a freshly read change still has, and returns the rest of it."""
+        refused = [step for step in change.steps if (change.asset.id, step.mark) in self._reasons]
+        if not refused:
+            return change
+        reasons = self._outcome.refused.setdefault(change.asset.id, {})
+        reasons |= {step.mark: self._reasons[change.asset.id, step.mark] for step in refused}
+        rest = change._replace(
+            inline=tuple(step for step in change.inline if step not in refused),
+            calls=tuple(step for step in change.calls if step not in refused),
+        )
+        return rest if rest.needs_upsert or rest.calls else None
+
+
+def is_only_curation(change: Change) -> bool:
+    changes_more = change.links or change.attributes.keys() - {RECORD}
+    return not changes_more and all(step.for_stewards for step in change.steps)
+
+
+def with_marks_apart(creation: Change) -> Change | None:
+    """The same creation with the stewards' marks left to calls of their own. None if it has no such marks."""
+    apart = tuple(step for step in creation.inline if step.for_stewards and step.mark.kind not in ONLY_INLINE)
+    inline = tuple(step for step in creation.inline if step not in apart)
+    return creation._replace(inline=inline, calls=creation.calls + apart) if apart else None
