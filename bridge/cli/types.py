@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bridge.catalog.adapters import adapter_for
 from bridge.catalog.http import Http
-from bridge.catalog.types import install_types, plan_types
+from bridge.catalog.types import plan_types
+from bridge.catalog.writer.types import install_types
 from bridge.cli.inputs import reading_settings
 from bridge.config.catalog import read_catalog_kind, read_catalog_settings, read_type_prefix
 from bridge.config.rules import read_rules

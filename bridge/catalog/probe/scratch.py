@@ -4,14 +4,14 @@ import itertools
 import secrets
 from collections.abc import Sequence
 
-from bridge.catalog.entities import url_sized
-from bridge.catalog.http import API_VERSION, Http, Json
-from bridge.catalog.probe.lookups import BULK, live_entities, read_by_name
+from bridge.catalog.entities import NAME_OVERHEAD, url_sized
+from bridge.catalog.http import Http, Json
+from bridge.catalog.probe.lookups import live_entities, read_by_name
+from bridge.catalog.writer.scratch import delete_scratch, upsert_scratch
 from bridge.model.names import AssetId
 from metamodel import Kind, Metamodel
 
 _CHILDREN_FIRST = (Kind.PROCESS, Kind.COLUMN, Kind.VIEW)
-_NAME_OVERHEAD = len("&attr_99:qualifiedName=")
 
 
 class Scratch:
@@ -58,8 +58,7 @@ class Scratch:
         return view, self.write(self.body(name, Kind.COLUMN, "c") | parent)
 
     def send(self, bodies: Sequence[Json]) -> None:
-        query = [API_VERSION, *([("collectionId", self._collection)] if self._collection else [])]
-        self.http.call("POST", BULK, query, {"entities": bodies}, operations=len(bodies))
+        upsert_scratch(self.http, bodies, self._collection)
 
     def read(self, body: Json) -> list[Json]:
         """Returns the entity, if it exists, followed by the entities that the catalog sends with it."""
@@ -67,14 +66,13 @@ class Scratch:
         return live_entities(reply, with_referred=True)
 
     def delete(self, guids: Sequence[str]) -> None:
-        for group in url_sized(guids):
-            self.http.call("DELETE", BULK, [("guid", guid) for guid in group])
+        delete_scratch(self.http, guids)
 
     def _guids(self, kind: Kind) -> list[str]:
         """The scratch assets of this kind that exist. Each name is checked, so that no other asset is deleted."""
         guids = {
             entity["guid"]
-            for names in url_sized(sorted(self._names[kind]), _NAME_OVERHEAD)
+            for names in url_sized(sorted(self._names[kind]), NAME_OVERHEAD)
             for entity in live_entities(read_by_name(self.http, self._metamodel.type_name(kind), names))
             if (entity.get("attributes") or {}).get("qualifiedName") in self._names[kind]
         }
