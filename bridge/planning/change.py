@@ -152,7 +152,8 @@ class Differ:
         links = {}
         for end, link in asset.links.items():
             targets = self.after(end, link, entity)
-            if set(targets) != set(linked(entity, end)):
+            # An entity in a composition cannot exist without that link.
+            if set(targets) != set(linked(entity, end)) and not (entity and link.composition):
                 links[end] = targets
         parent_link = asset.id.kind.parent_link
         if parent and parent_link and asset.id.is_ours and parent not in linked(entity, parent_link.end):
