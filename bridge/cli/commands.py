@@ -225,18 +225,25 @@ _add_sync_command("sync", "Sync Denodo's metadata into the catalog once.")
 
 @app.command()
 def restore(
-    run: Annotated[str | None, Argument(metavar="RUN", help="A runId. Without it, the archive is listed.")] = None,
+    run: Annotated[
+        str | None,
+        Argument(metavar="RUN", help="The runId of the run that deleted the assets. Omit it to list the runs."),
+    ] = None,
     config: Config = DEFAULT_CONFIG,
     assets: Annotated[
-        list[str] | None, Option("--asset", metavar="NAME", help="Only this one, and its children.")
+        list[str] | None,
+        Option(
+            "--asset", metavar="NAME", help="Restore only this asset, with its children and its parents. Repeatable."
+        ),
     ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would come back, and write nothing.")] = False,
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
     """Bring back what a run deleted, with its curation."""
     from bridge.cli.restore import run_restore
 
-    run_restore(config, defines, run, assets or [], as_json)
+    raise Exit(run_restore(config, defines, run, assets or [], dry_run=dry_run, as_json=as_json))
 
 
 @app.command()
@@ -275,7 +282,7 @@ def adopt(
     """
     from bridge.cli.adopt import run_adopt
     from bridge.cli.inputs import local_caller
-    from bridge.operations.adoption.job import Options
+    from bridge.operations.adoption.context import Options
 
     options = Options(apply, retire, force, tuple(databases or ()), old_prefix, old_collection, local_caller())
     raise typer.Exit(run_adopt(config, defines, options, undo, as_json))

@@ -26,7 +26,7 @@ from bridge.config.settings import read_log, read_settings
 from bridge.model.errors import EXIT_CODES, BridgeError, Rejected, SettingsError
 from bridge.model.request import parse_request, read_json
 from bridge.model.text import one_line
-from bridge.operations.run import Run
+from bridge.operations.run import Run, RunControl
 from bridge.operations.sync import sync
 from bridge.outputs.reply import Reply, report_error
 from bridge.runtime.log import start_log
@@ -51,7 +51,7 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
     except BridgeError as error:
         return _finish(report_error(error), as_json)
 
-    with _progress(run) as handler, stopping(run.stop):
+    with showing_progress(run, "Signing in to Denodo") as handler, stopping(run.stop):
         start_log(log_settings, console=handler)
         prepare_state(values, settings.state_dir)
         reply = sync(run)
@@ -68,6 +68,9 @@ def _finish(reply: Reply, as_json: bool) -> int:
     return EXIT_CODES[reply.status]
 
 
+_REPORTED = ("bridge.operations.sync", "bridge.operations.restore", "bridge.operations.adoption.context")
+
+
 class StepLog(logging.Handler):
     """Shows each step of a run. It skips the log lines about the outcome, because the report prints that."""
 
@@ -76,7 +79,7 @@ class StepLog(logging.Handler):
         self._bar = bar
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name in ("bridge.operations.sync", "bridge.operations.adoption.job") and not record.exc_info:
+        if record.name in _REPORTED and not record.exc_info:
             return
         if self._bar and record.levelno == logging.INFO:
             self._bar.update(self._bar.task_ids[0], description=one_line(record.getMessage()))
@@ -85,7 +88,7 @@ class StepLog(logging.Handler):
 
 
 @contextmanager
-def _progress(run: Run) -> Iterator[logging.Handler]:
+def showing_progress(run: RunControl, first_step: str) -> Iterator[logging.Handler]:
     """Shows a progress bar on a terminal. Anywhere else, it logs a line at every 10%."""
     console = Console(stderr=True)
     if not console.is_terminal:
@@ -106,7 +109,7 @@ def _progress(run: Run) -> Iterator[logging.Handler]:
         MofNCompleteColumn(),
     )
     with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
-        task = bar.add_task("Signing in to Denodo", total=None)
+        task = bar.add_task(first_step, total=None)
         run.progress = lambda done, planned: bar.update(task, completed=done, total=planned)
         yield StepLog(bar)
 

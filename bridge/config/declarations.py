@@ -9,7 +9,7 @@ import shlex
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-import webencodings  # type: ignore[import-untyped]
+import webencodings
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
 from bridge.config import jasypt

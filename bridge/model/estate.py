@@ -7,7 +7,7 @@ complete list means that something is gone.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Final, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from bridge.model.capabilities import SERVER_SOURCE, SourceCapabilities
 from bridge.model.location import Location
@@ -104,10 +104,6 @@ class BaseViewSource(NamedTuple):
     table: str | None = None
     queried: tuple[QueriedTable, ...] | Unknown | None = None
     """The tables that the SQL query reads. The query's text is not kept, because it may hold a secret."""
-
-
-Source: Final = BaseViewSource
-"""The former name. Delete it when nothing imports it."""
 
 
 @dataclass(frozen=True, slots=True)

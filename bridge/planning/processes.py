@@ -8,7 +8,7 @@ from bridge.mapping.flows import ExternalLookup, Flow
 from bridge.model.asset import EXPORTED, Asset, Link, Marks, Value
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
-from bridge.model.estate import UNKNOWN, Source, fold
+from bridge.model.estate import UNKNOWN, BaseViewSource, fold
 from bridge.model.names import CONSUMERS, Target
 from bridge.planning.change import Differ
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping, spread, write_mapping
@@ -75,7 +75,7 @@ def processes_of(
 
 
 def _reads_folder(flow: Flow) -> bool:
-    location = flow.view.source.endpoint.location if isinstance(flow.view.source, Source) else None
+    location = flow.view.source.endpoint.location if isinstance(flow.view.source, BaseViewSource) else None
     return location is not None and location.path is not None and f"/{location.path}".endswith("/")
 
 

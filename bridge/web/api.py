@@ -17,7 +17,17 @@ from bridge.outputs.reply import Reply, report_error
 from bridge.state.records import RunRecord, ScheduleState
 from bridge.web.access import admit
 from bridge.web.metrics import metrics_page
-from bridge.web.models import Changes, ChangesQuery, Health, RestoreReply, RunDetails, Runs, RunsQuery, read_query
+from bridge.web.models import (
+    Changes,
+    ChangesQuery,
+    Health,
+    RestoreQuery,
+    RestoreReply,
+    RunDetails,
+    Runs,
+    RunsQuery,
+    read_query,
+)
 from bridge.web.openapi import Operation, openapi_document
 from bridge.web.statuses import http_status
 
@@ -100,10 +110,16 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
         """Stops a run once its requests in flight have finished."""
         return _json(service.cancel(run, admit(request, server)), 202)
 
-    @route("POST", "/api/runs/{run}/restore", {200: RestoreReply})
+    @route("POST", "/api/runs/{run}/restore", {200: RestoreReply}, query=RestoreQuery)
     def restore_run(run: str) -> Response:
         """Brings back all that a run deleted."""
-        return _json(RestoreReply.model_validate(service.restore(run, (), admit(request, server)).to_json()))
+        caller = admit(request, server)
+        report = service.restore(run, caller, dry_run=read_query(RestoreQuery, request.args).dry_run)
+        if report.error is None:
+            return _json(RestoreReply.model_validate(report.to_json()))
+        # Every error has the keys of a sync's reply. This one also says what was restored.
+        body = json.loads(report_error(report.error).to_json()) | report.to_json()
+        return Response(json.dumps(body), http_status(report.status, report.error.code), mimetype="application/json")
 
     @route("GET", "/api/schedule", {200: ScheduleState})
     def get_schedule() -> Response:

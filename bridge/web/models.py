@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from werkzeug.datastructures import MultiDict
 
-from bridge.model.errors import Rejected, SyncWarning
+from bridge.model.errors import Rejected, Status, SyncWarning
 from bridge.outputs.reply import Reply
 from bridge.state.records import Action, ChangeRecord, Record, RunRecord
 
@@ -31,9 +31,17 @@ class Runs(Record):
     runs: list[RunRecord]
 
 
+class RestoreQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    dry_run: bool = Field(default=False, alias="dryRun", description="Lists what would come back, and writes nothing.")
+
+
 class RestoreReply(Record):
+    status: Status | Literal["restored", "interrupted"] = "restored"
     restored_assets: list[str]
     merged_assets: list[str]
+    failed_assets: list[str] = Field(default_factory=list)
     warnings: list[SyncWarning]
     run_id: str
 

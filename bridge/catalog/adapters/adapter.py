@@ -38,6 +38,8 @@ class Advice:
     """For a 401."""
     forbidden: str
     """For a 403."""
+    types_forbidden: str
+    """What the account needs in order to write types, as in `signed in with ...`."""
     untrusted: str
     """For a certificate that cannot be verified."""
     sign_in_failed: str

@@ -53,6 +53,7 @@ PURVIEW = Adapter(
     advice=Advice(
         unauthorized="Check purview.scope, and that the app belongs to the account's tenant",
         forbidden="Give the app the Data Curator role on the collection",
+        types_forbidden="the Data Curator role on the root collection",
         untrusted="Name the CA that issued its certificate in purview.ca-file",
         sign_in_failed="Check purview.tenant.id, the purview.client.* settings and the network",
         by_sign_in_code={

@@ -16,8 +16,7 @@ def install_types(http: Http, metamodel: Metamodel, plan: TypePlan, attempts: in
         _install(http, metamodel, plan)
     except CatalogError as error:
         if error.http_status == 403:
-            role = "the Data Curator role on the root collection" if http.capabilities.has_collections else "that right"
-            advice = f"Run `denodo-purview-bridge types` once, signed in with {role}"
+            advice = f"Run `denodo-purview-bridge types` once, signed in with {http.adapter.advice.types_forbidden}"
             message = f"The app may not write the types {', '.join(plan.names)}. {advice}."
             raise BridgeError("types_forbidden", message) from None
         if error.http_status not in (409, 412) or attempts == 1:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import javaproperties
-import webencodings  # type: ignore[import-untyped]
+import webencodings
 
 from bridge.model.errors import BridgeError
 from bridge.sources.vql.tokens import QUOTED_NAME, value_of

@@ -200,7 +200,7 @@ def _add_runs(console: Blueprint, service: Service) -> None:
 
     @console.post("/runs/<run>/restore")
     def restore(run: str) -> Answer:
-        return _redirect_to("run", run=service.restore(run, request.form.getlist("asset"), g.session.caller).run_id)
+        return _redirect_to("run", run=service.start_restore(run, request.form.getlist("asset"), g.session.caller).id)
 
 
 def _add_views(console: Blueprint, service: Service) -> None:
