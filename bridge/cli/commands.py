@@ -243,7 +243,7 @@ def restore(
     """Bring back what a run deleted, with its curation."""
     from bridge.cli.restore import run_restore
 
-    raise SystemExit(run_restore(config, defines, run, assets or [], dry_run=dry_run, as_json=as_json))
+    raise typer.Exit(run_restore(config, defines, run, assets or [], dry_run=dry_run, as_json=as_json))
 
 
 @app.command()
