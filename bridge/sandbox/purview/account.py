@@ -25,6 +25,9 @@ class Collections:
         self._friendly_names[name] = friendly_name
         return name
 
+    def remove(self, name: str) -> None:
+        del self._friendly_names[self.require(name)]
+
     def require(self, name: str) -> str:
         if name not in self._friendly_names:
             raise gateway_error(404, "CollectionNotFound", f"There is no collection '{name}'")

@@ -96,6 +96,13 @@ class PurviewSimulator:
         with self._lock:
             return self._store.collections.add(friendly_name)
 
+    def remove_collection(self, name: str) -> None:
+        """As in Purview, only an empty collection can be removed."""
+        if any(entity.get("collectionId") == name for entity in self.entities()):
+            raise ValueError(f"The collection {name} is not empty")
+        with self._lock:
+            self._store.collections.remove(name)
+
     def copy_from(self, source: "PurviewSimulator") -> None:
         """Replace the types and the entities with another simulator's, which must be in its root collection."""
         with self._lock, source._lock:
