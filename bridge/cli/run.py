@@ -68,7 +68,7 @@ def _finish(reply: Reply, as_json: bool) -> int:
     return EXIT_CODES[reply.status]
 
 
-_REPORTED = ("bridge.operations.sync", "bridge.operations.restore", "bridge.operations.adoption.context")
+_REPORTED = ("bridge.operations.observers", "bridge.operations.restore", "bridge.operations.adoption.context")
 
 
 class StepLog(logging.Handler):

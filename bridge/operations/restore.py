@@ -15,15 +15,17 @@ from bridge.catalog.writer.writer import Writer
 from bridge.config.catalog import CatalogSettings
 from bridge.model.adoption import element_of
 from bridge.model.entity import Entity
-from bridge.model.errors import BridgeError, Rejected
+from bridge.model.errors import Rejected
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
+from bridge.operations.failures import explain
 from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import RunControl
 from bridge.outputs.restore_report import RestoreReport
 from bridge.planning.restore import plan_restore
+from bridge.runtime.log import RUN_ID
 from bridge.state.archive import Archive, RunArchive
 from bridge.state.history import History
 from bridge.state.journal import Journal
@@ -46,24 +48,43 @@ class RestoreRun(RunControl):
 
 def restore(run: RestoreRun) -> RestoreReport:
     """Raises if the request is wrong or its databases are busy. Any later failure is in the report."""
-    close_cut_off_runs(run.catalog, run.prefix, run.state_dir)
-    archive, report = Archive(run.state_dir, run.prefix), RestoreReport(run.id, run.dry_run)
-    with open_catalog(run.catalog, run.prefix, run.stop) as entities:
-        chosen = _choose(run, entities, archive)
-        databases = {_place(entity).database for entity in chosen}
-        with nullcontext() if run.dry_run else hold_databases(run.state_dir, run.prefix, databases):
-            entry = _begin_entry(run)
-            writer = Writer(entities, run.catalog.batch_size, RunArchive(archive, run.id), entry.follower(run.progress))
-            try:
-                bring_back(entities, writer, archive, chosen, report)
-                report.is_finished = True
-            except BridgeError as error:
-                report.error = error
-            finally:
-                _end_entry(entry, report)
+    context = RUN_ID.set(run.id)
+    try:
+        close_cut_off_runs(run.catalog, run.prefix, run.state_dir)
+        archive = Archive(run.state_dir, run.prefix)
+        with open_catalog(run.catalog, run.prefix, run.stop) as entities:
+            chosen = _choose(run, entities, archive)
+            databases = {_place(entity).database for entity in chosen}
+            with nullcontext() if run.dry_run else hold_databases(run.state_dir, run.prefix, databases):
+                return _restore_on_record(run, entities, archive, chosen)
+    finally:
+        RUN_ID.reset(context)
+
+
+def _restore_on_record(run: RestoreRun, entities: Entities, archive: Archive, chosen: list[Entity]) -> RestoreReport:
+    request = {"run": run.deleting_run, "assets": list(run.names)} | ({"dryRun": True} if run.dry_run else {})
+    record = RunRecord(
+        id=run.id, kind="restore", status="running", caller=run.caller, request=request, started=timestamp()
+    )
+    entry, report = Entry(History(run.state_dir, run.prefix), record), RestoreReport(run.id, run.dry_run)
+    entry.step("restoring")
+    run.recorded.set()
+
+    def advance(done: int, planned: int) -> None:
+        entry.advance(done, planned)
+        if run.progress:
+            run.progress(done, planned)
+
+    try:
+        writer = Writer(entities, run.catalog.batch_size, RunArchive(archive, run.id), advance)
+        bring_back(entities, writer, archive, chosen, report)
+    except Exception as error:
+        report.error = explain(error, run.stop)
+    reply = report.to_json()
+    record.status, record.code, record.message = report.status, reply.get("code"), reply.get("message")
+    record.counts = {"created": len(report.recreated), "updated": len(report.merged), "warnings": len(report.warnings)}
+    entry.end(json.dumps(reply), {})
     log.info("Restore of run %s: %s (run %s)", run.deleting_run, report.status, run.id)
-    if isinstance(report.error, Rejected) and report.status == "rejected":
-        raise report.error
     return report
 
 
@@ -129,21 +150,3 @@ def _place(entity: Entity) -> AssetId:
 def _line_of(asset_id: AssetId | None) -> set[AssetId]:
     """The asset and its ancestors."""
     return {asset_id, *_line_of(asset_id.parent)} if asset_id else set()
-
-
-def _begin_entry(run: RestoreRun) -> Entry:
-    request = {"run": run.deleting_run, "assets": list(run.names)} | ({"dryRun": True} if run.dry_run else {})
-    record = RunRecord(
-        id=run.id, kind="restore", status="running", caller=run.caller, request=request, started=timestamp()
-    )
-    entry = Entry(History(run.state_dir, run.prefix), record)
-    entry.step("restoring")
-    run.recorded.set()
-    return entry
-
-
-def _end_entry(entry: Entry, report: RestoreReport) -> None:
-    record, reply = entry.record, report.to_json()
-    record.status, record.code, record.message = report.status, reply.get("code"), reply.get("message")
-    record.counts = {"created": len(report.recreated), "updated": len(report.merged), "warnings": len(report.warnings)}
-    entry.end(json.dumps(reply), {})

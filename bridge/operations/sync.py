@@ -1,9 +1,8 @@
 """One sync: read, plan, check and apply. Every front calls `sync`."""
 
 import gc
-import logging
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 
@@ -15,11 +14,12 @@ from bridge.catalog.writer.writer import Writer
 from bridge.mapping.desired import desired_assets
 from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarning
 from bridge.model.estate import Estate, ViewRef, fold
+from bridge.operations.failures import explain
+from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, ProgressDisplay, Webhook
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
-from bridge.operations.run import SCHEDULE, Run
+from bridge.operations.run import Run
 from bridge.outputs.reply import Reply, report_outcome, report_plan
-from bridge.outputs.webhook import notify
 from bridge.planning.guards import NEEDS_APPROVAL, check
 from bridge.planning.sync import SyncPlan, plan_sync
 from bridge.runtime.log import RUN_ID
@@ -29,7 +29,8 @@ from bridge.state.archive import Archive, RunArchive
 from bridge.state.locks import hold_databases
 from bridge.state.prefixes import remember_prefix, remembered_prefixes
 
-log = logging.getLogger(__name__)
+_OBSERVERS = (Recording, ProgressDisplay, OpenLineageExport, OutcomeLog, Webhook)
+"""The history comes first, because it adds to the reply what only it knows."""
 
 
 def sync(run: Run) -> Reply:
@@ -38,18 +39,17 @@ def sync(run: Run) -> Reply:
     context = RUN_ID.set(run.id)
     try:
         close_cut_off_runs(run.settings.catalog, run.settings.prefix, run.settings.state_dir)
-        recording = Recording(run)
-        reply = _attempt(run, recording)
+        observers = [observer(run) for observer in _OBSERVERS]
+        reply = _attempt(run, observers)
         reply.run_id = run.id
-        recording.finish(reply)
-        _log(reply)
-        notify(run.settings, run.request, reply, run.caller, is_scheduled=run.caller.startswith(SCHEDULE))
+        for observer in observers:
+            observer.on_end(reply)
         return reply
     finally:
         RUN_ID.reset(context)
 
 
-def _attempt(run: Run, recording: Recording) -> Reply:
+def _attempt(run: Run, observers: Sequence[Observer]) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     try:
         databases = None if request.everything else request.named
@@ -57,56 +57,52 @@ def _attempt(run: Run, recording: Recording) -> Reply:
         lock = hold_databases(settings.state_dir, settings.prefix, databases) if needs_lock else nullcontext()
         with lock, open_catalog(settings.catalog, settings.prefix, run.stop) as entities:
             try:
-                return _read_plan_check_apply(run, entities, recording)
+                return _read_plan_check_apply(run, entities, observers)
             finally:
                 outcome.requests, outcome.throttled = entities.http.requests, entities.http.throttled
-    except BridgeError as error:
-        reply = report_outcome(run.plan, outcome, error)
+    except Exception as error:
+        reply = report_outcome(run.plan, outcome, explain(error, run.stop))
         if request.dry_run and isinstance(error, Halted):
             reply.status = "planned"
         return reply
-    except Exception as error:
-        if run.stop.is_set() and isinstance(error, RuntimeError):  # Python starts no thread once it is exiting.
-            return report_outcome(run.plan, outcome, Stopped())
-        log.exception("The sync met a fault in the bridge")
-        message = f"The bridge met a fault of its own ({type(error).__name__}). Please report it, with the log."
-        return report_outcome(run.plan, outcome, BridgeError("internal_error", message))
 
 
-def _read_plan_check_apply(run: Run, entities: Entities, recording: Recording) -> Reply:
+def _read_plan_check_apply(run: Run, entities: Entities, observers: Sequence[Observer]) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     archive = Archive(settings.state_dir, settings.prefix)
 
-    recording.step("reading")
+    def tell(event: Callable[[Observer], None]) -> None:
+        for observer in observers:
+            event(observer)
+
+    def tell_progress(done: int, planned: int) -> None:
+        tell(lambda observer: observer.on_progress(done, planned))
+
+    tell(lambda observer: observer.on_step("reading"))
     estate, survey = _read_both(run, entities)
     run.estate, run.types = estate, survey.types
     desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
-
     existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
 
-    recording.step("planning")
+    tell(lambda observer: observer.on_step("planning"))
     run.plan = plan = plan_sync(desired, existing, request, request.policy(settings.deletion), run.started)
     outcome.impact = find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, archive)
 
     check_for = partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
-    refusal = check_for(request)
+    refusal, obstacle = check_for(request), None
     if refusal and refusal.code in NEEDS_APPROVAL:
         obstacle = check_for(request.model_copy(update={"force_deletion": True, "plan_id": plan.id}))
-        recording.record.obstacle = obstacle.message if obstacle else None
-    recording.add_plan(plan)
+    tell(lambda observer: observer.on_plan(plan, obstacle.message if obstacle else None))
     if request.dry_run:
         return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
 
     if not refusal:
-        recording.start_writing(plan)
+        tell(lambda observer: observer.on_writing(plan))
         remember_prefix(settings.state_dir, settings.prefix)
-        writer = Writer(
-            entities, settings.catalog.batch_size, RunArchive(archive, run.id), recording.follower(run.progress)
-        )
+        writer = Writer(entities, settings.catalog.batch_size, RunArchive(archive, run.id), tell_progress)
         writer.apply(plan, outcome, survey.types)
-        _export(run, estate)
-
+        tell(lambda observer: observer.on_written(estate))
     return report_outcome(plan, outcome, refusal)
 
 
@@ -145,25 +141,3 @@ def _archived_curation(plan: SyncPlan, archive: Archive) -> Iterator[SyncWarning
             yield SyncWarning(
                 "curation_archived", name, f"It was deleted before, and its curation is in the archive. {advice}"
             )
-
-
-def _export(run: Run, estate: Estate) -> None:
-    settings = run.settings
-    if settings.openlineage.file or settings.openlineage.receiver:
-        # Imported here because it is slow to load, and most syncs do without it.
-        from bridge.outputs.openlineage.delivery import deliver
-        from bridge.outputs.openlineage.events import events_of
-
-        try:
-            deliver(events_of(estate, settings.prefix, settings.linking), settings.openlineage, run.stop)
-        except BridgeError as error:
-            run.outcome.warnings.append(SyncWarning("openlineage_failed", None, error.message))
-
-
-def _log(reply: Reply) -> None:
-    for warning in reply.warnings:
-        log.warning("%s%s", f"{warning.asset}: " if warning.asset else "", warning.message)
-    for name in reply.deleted_assets:
-        log.info("Deleted %s", name)
-    level = logging.ERROR if reply.status in ("failed", "partial") else logging.WARNING if reply.code else logging.INFO
-    log.log(level, "Sync %s: %s (run %s)", reply.status, reply.message or reply.summary, reply.run_id)

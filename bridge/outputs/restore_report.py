@@ -18,14 +18,11 @@ class RestoreReport:
     failed: set[str] = field(default_factory=set)
     warnings: list[SyncWarning] = field(default_factory=list)
     error: BridgeError | None = None
-    is_finished: bool = False
 
     @property
-    def status(self) -> Status | Literal["restored", "interrupted"]:
+    def status(self) -> Status | Literal["restored"]:
         if self.error:
             return "partial" if self.recreated or self.merged else self.error.status
-        if not self.is_finished:
-            return "interrupted"
         return "planned" if self.dry_run else "restored"
 
     def add(self, plan: RestorePlan, outcome: Outcome) -> None:
@@ -50,7 +47,11 @@ class RestoreReport:
         if self.error:
             cause = "The restore was told to stop." if self.error.code == "stopped" else self.error.message
             advice = "Part may be restored. The archive is unchanged, so run the restore again to finish it."
-            reply |= {"code": self.error.code, "message": cause if self.dry_run else f"{cause} {advice}"}
+            is_unwritten = self.dry_run or self.status == "rejected"
+            reply |= {
+                "code": self.error.code,
+                "message": f"{cause} {'Nothing was written.' if is_unwritten else advice}",
+            }
         return reply | {
             "restoredAssets": sorted(self.recreated),
             "mergedAssets": sorted(self.merged),

@@ -38,7 +38,7 @@ class RestoreQuery(BaseModel):
 
 
 class RestoreReply(Record):
-    status: Status | Literal["restored", "interrupted"] = "restored"
+    status: Status | Literal["restored"] = "restored"
     restored_assets: list[str]
     merged_assets: list[str]
     failed_assets: list[str] = Field(default_factory=list)

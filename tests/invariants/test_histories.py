@@ -153,7 +153,7 @@ class History:
         if self.work.keys() - by_guid.keys():
             archive = Archive(self.world.folder / "var", PREFIX)
             by_guid = {
-                deletion.raw["guid"]: deletion.raw for run in archive.runs() for deletion in archive.deletions(run.run)
+                history[-1]["guid"]: history[-1] for run in archive.runs() for history in archive.deletions(run.run)
             } | by_guid
         for guid, work in self.work.items():
             assert work["labels"] <= set(by_guid[guid].get("labels") or ())

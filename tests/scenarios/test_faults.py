@@ -105,7 +105,7 @@ def test_a_process_killed_at_each_write_leaves_no_duplicate_no_lock_and_a_whole_
         assert len(own) == len({e["attributes"]["qualifiedName"] for e in own}) == 11
         assert world.catalog()[view_name("db", "top")]["labels"] == ["tnew"]
         archive = Archive(world.folder / "var", PREFIX)
-        archived = {one.raw["guid"]: one.raw for one in archive.deletions(archive.runs()[-1].run)}
+        archived = {history[-1]["guid"]: history[-1] for history in archive.deletions(archive.runs()[-1].run)}
         assert (len(archived), archived[doomed]["labels"]) == (4, ["gold"])
         if not killed:
             break

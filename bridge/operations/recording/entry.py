@@ -26,7 +26,7 @@ class Entry:
         self._save()
 
     def attempt(self, write: Callable[[], object], *, always: bool = False) -> None:
-        """After one failure the others are skipped: on a locked file each would wait out its own time."""
+        """After one failure the later writes are skipped, because on a locked file each would wait for its time-out."""
         try:
             if always or not self.warnings:
                 write()
@@ -44,16 +44,6 @@ class Entry:
         self.record.progress.done, self.record.progress.planned = done, planned
         if is_first or time.monotonic() - self._saved > 1:
             self._save()
-
-    def follower(self, progress: Callable[[int, int], None] | None) -> Callable[[int, int], None]:
-        """For the writer: it records the progress, and passes it on to the front."""
-
-        def follow(done: int, planned: int) -> None:
-            self.advance(done, planned)
-            if progress:
-                progress(done, planned)
-
-        return follow
 
     def end(self, reply: str, totals: Mapping[str, int]) -> None:
         self._end_step()

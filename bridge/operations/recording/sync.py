@@ -8,6 +8,7 @@ from bridge.model.estate import Database, fold
 from bridge.model.names import SERVER
 from bridge.model.redaction import redact_uris
 from bridge.model.request import ALL
+from bridge.operations.observers import Observer
 from bridge.operations.recording.changes import applied, new_changes
 from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.run import Run
@@ -19,8 +20,9 @@ from bridge.state.records import DatabaseState, RunRecord, ViewRecord
 from metamodel import Kind
 
 
-class Recording(Entry):
+class Recording(Observer):
     def __init__(self, run: Run) -> None:
+        super().__init__(run)
         record = RunRecord(
             id=run.id,
             kind="plan" if run.request.dry_run else "sync",
@@ -30,50 +32,54 @@ class Recording(Entry):
             request=run.request.as_sent(),
             started=timestamp(run.started),
         )
-        super().__init__(History(run.settings.state_dir, run.settings.prefix), record)
-        self._run = run
+        self._history = History(run.settings.state_dir, run.settings.prefix)
+        self._entry = Entry(self._history, record)
         self._adding: threading.Thread | None = None
         run.recorded.set()
 
-    def add_plan(self, plan: SyncPlan) -> None:
+    def on_step(self, name: str) -> None:
+        self._entry.step(name)
+
+    def on_plan(self, plan: SyncPlan, obstacle: str | None) -> None:
         """A thread stores the plan while the writes go on, as those mostly wait."""
-        self.record.emptied_databases = list(plan.emptied)
+        self._entry.record.emptied_databases = list(plan.emptied)
+        self._entry.record.obstacle = obstacle
 
         def add() -> None:
             changes = new_changes(plan)
-            self.attempt(lambda: self.history.add_changes(self._run.id, changes))
+            self._entry.attempt(lambda: self._history.add_changes(self.run.id, changes))
             _ = plan.id  # The reply needs it too.
 
         self._adding = threading.Thread(target=add)
         self._adding.start()
 
-    def start_writing(self, plan: SyncPlan) -> None:
+    def on_writing(self, plan: SyncPlan) -> None:
         """If the process dies from here on, its databases show as interrupted, with the plan on record."""
-        self.step("writing")
+        self._entry.step("writing")
         if plan.deletions and self._adding:
             self._adding.join()
-        self.attempt(lambda: self._flag_databases(plan))
+        self._entry.attempt(lambda: self._flag_databases(plan))
 
-    def advance(self, done: int, planned: int) -> None:
+    def on_progress(self, done: int, planned: int) -> None:
         """Keeps the counts on record as they grow, for a run that dies. The archive has its deletions."""
-        outcome = self._run.outcome
-        self.record.counts = {
+        outcome = self.run.outcome
+        self._entry.record.counts = {
             "created": len(outcome.created) - (SERVER in outcome.created),
             "updated": len(outcome.updated) - (SERVER in outcome.updated),
         }
-        super().advance(done, planned)
+        self._entry.advance(done, planned)
 
     def _flag_databases(self, plan: SyncPlan) -> None:
-        known = {fold(state.name): state for state in self.history.databases()}
+        known = {fold(state.name): state for state in self._history.databases()}
         names = {change.asset.id.database for change in plan.changes}
         names |= {entity.id.database for entity in plan.deletions} | {entity.id.database for entity, _ in plan.moved}
         for name in names - {""}:
             state = known.get(fold(name)) or _new_state(name)
-            state.last_run, state.last_status = self._run.id, "running"
-            self.history.save_database(state, None)
+            state.last_run, state.last_status = self.run.id, "running"
+            self._history.save_database(state, None)
 
-    def finish(self, reply: Reply) -> None:
-        run, record = self._run, self.record
+    def on_end(self, reply: Reply) -> None:
+        run, record = self.run, self._entry.record
         if run.denodo_failed:
             reply.unread_databases = self._requested_databases()
         record.unread_databases = reply.unread_databases
@@ -82,7 +88,7 @@ class Recording(Entry):
             flags = list(applied(run.plan, run.outcome))
             usual = 2 * sum(flags) > len(flags)
             exceptions = (number for number, flag in enumerate(flags) if flag != usual)
-            self.attempt(lambda: self.history.mark_applied(run.id, usual, exceptions))
+            self._entry.attempt(lambda: self._history.mark_applied(run.id, usual, exceptions))
         record.status, record.code, record.message = reply.status, reply.code, reply.message
         costs = {"requests": run.outcome.requests, "throttled": run.outcome.throttled}
         record.counts = reply.totals | {"obsolete": len(reply.obsolete_assets), "warnings": len(reply.warnings)} | costs
@@ -90,22 +96,22 @@ class Recording(Entry):
         if record.kind == "sync":
             totals[f"runs/{reply.status}"] = 1
             totals |= {f"changes/{action}": reply.totals[action] for action in ("created", "updated", "deleted")}
-            self.attempt(lambda: self._note_databases(reply))
-            self.attempt(self._forget_the_old)
-        reply.warnings += self.warnings
-        self.end(reply.to_json(), totals)
-        reply.warnings += [warning for warning in self.warnings if warning not in reply.warnings]
+            self._entry.attempt(lambda: self._note_databases(reply))
+            self._entry.attempt(self._forget_the_old)
+        reply.warnings += self._entry.warnings
+        self._entry.end(reply.to_json(), totals)
+        reply.warnings += [warning for warning in self._entry.warnings if warning not in reply.warnings]
 
     def _requested_databases(self) -> list[str]:
         """As far as they can be told without Denodo."""
-        request = self._run.request
+        request = self.run.request
         names = {fold(name): name for name in request.databases if name != ALL}
-        self.attempt(lambda: names.update({fold(state.name): state.name for state in self.history.databases()}))
+        self._entry.attempt(lambda: names.update({fold(state.name): state.name for state in self._history.databases()}))
         return sorted(filter(request.asks_for, names.values()))
 
     def _note_databases(self, reply: Reply) -> None:
-        run = self._run
-        if reply.status in ("busy", "rejected") and self.record.progress.step != "writing":
+        run = self.run
+        if reply.status in ("busy", "rejected") and self._entry.record.progress.step != "writing":
             return
         has_finished = reply.status == "synced" or reply.code == DATABASES_UNREAD
         read = {fold(database.name): database for database in (run.estate.databases if run.estate else ())}
@@ -113,7 +119,7 @@ class Recording(Entry):
         # A name that only the request gave may be a slip, and gets no entry.
         new = {key: database.name for key, database in read.items()} | (unread if run.plan else {})
         states = {key: _new_state(name) for key, name in new.items()}
-        states |= {fold(state.name): state for state in self.history.databases()}
+        states |= {fold(state.name): state for state in self._history.databases()}
         deleted = {entity.guid for entity in run.outcome.deleted}
         obsolete = Counter(
             fold(entity.id.database) for entity in (run.plan.obsolete if run.plan else ()) if entity.guid not in deleted
@@ -136,15 +142,15 @@ class Recording(Entry):
                 state.name, state.views = database.name, len(database.views)
                 if has_finished and run.estate and not run.estate.is_closed(database):
                     state.last_success, views = timestamp(), _view_records(database)
-            self.history.save_database(state, views)
+            self._history.save_database(state, views)
         for entity in run.outcome.deleted:
             if entity.id.kind is Kind.DATABASE:
-                self.history.forget_database(entity.id.database)
+                self._history.forget_database(entity.id.database)
 
     def _forget_the_old(self) -> None:
-        settings, now = self._run.settings, self._run.started
+        settings, now = self.run.settings, self.run.started
         if settings.history_days:
-            self.history.forget_before(timestamp(now - timedelta(days=settings.history_days)))
+            self._history.forget_before(timestamp(now - timedelta(days=settings.history_days)))
         if settings.archive_days:
             Archive(settings.state_dir, settings.prefix).forget_before(
                 (now - timedelta(days=settings.archive_days)).date()
