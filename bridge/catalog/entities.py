@@ -99,9 +99,16 @@ class Entities:
         return self._get(f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}", query, detail)
 
     def relationship_types(self, entities: Iterable[Entity]) -> dict[str, RelationshipType]:
-        """The definitions behind these entities' links, by name."""
+        """The definitions behind these entities' links, by name. An archived link's may be gone."""
         names = {relation.type_name for entity in entities for relation in entity.relations}
-        return {name: self.relationship_type(name) for name in sorted(names)}
+        definitions = {}
+        for name in sorted(names):
+            try:
+                definitions[name] = self.relationship_type(name)
+            except CatalogError as error:
+                if error.http_status != 404:
+                    raise
+        return definitions
 
     def _read_relationship_type(self, name: str) -> RelationshipType:
         definition = self.http.get(f"/atlas/v2/types/typedef/name/{quote(name, safe='')}")

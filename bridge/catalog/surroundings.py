@@ -41,7 +41,7 @@ def read_survivors(entities: Entities, archived: Sequence[Entity], deleted: Mapp
     survivors.add(
         entities.readable(guid for guid in types if not (guid in deleted and deleted[guid].is_confirmed)).values()
     )
-    # Columns are too many for that, and their view lists them.
+    # Columns are found through their view instead, to save look-ups.
     columns = {entity.id for entity in archived if entity.id.is_ours and entity.id.kind is Kind.COLUMN}
     names = {asset_id for guid, asset_id in ids.items() if guid not in survivors.by_guid} - columns
     names |= {parent for entity in archived if (parent := entity.id.parent) and not survivors.named(parent)} - columns

@@ -93,7 +93,7 @@ class Relation:
     is_declared: bool = field(default=False, compare=False)
     """Whether it is of a sort that syncs make: one of the metamodel's, or lineage to one of the bridge's processes."""
     drawn_mapping: str | None = field(default=None, compare=False)
-    """For a deleted view that a steward had made the input of a process: the column mapping that came with that."""
+    """For a deleted view that a steward had linked to a process: its part of that process's column mapping."""
 
     @property
     def mark(self) -> Mark:

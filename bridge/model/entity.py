@@ -55,6 +55,15 @@ class Deleted(NamedTuple):
     """Whether the catalog confirmed its deletion."""
 
 
+class Receipt(NamedTuple):
+    """What a restore did with an archived entity."""
+
+    guid: str | None = None
+    """The entity that took its place. None if that is not known."""
+    owed: frozenset[Mark] = frozenset()
+    """The marks that could not be restored."""
+
+
 class RelationshipType(NamedTuple):
     name: str
     ends: tuple[str, str]

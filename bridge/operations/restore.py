@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,8 @@ from bridge.catalog.writer.upserts import UnknownCollection
 from bridge.catalog.writer.writer import Writer
 from bridge.config.catalog import CatalogSettings
 from bridge.model.adoption import element_of
-from bridge.model.entity import Entity
+from bridge.model.curation import Mark, MarkKind
+from bridge.model.entity import Entity, Receipt
 from bridge.model.errors import Rejected
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
@@ -24,7 +25,8 @@ from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import RunControl
 from bridge.outputs.restore_report import RestoreReport
-from bridge.planning.restore import plan_restore
+from bridge.planning.restore import RestorePlan, plan_restore
+from bridge.planning.survivors import Survivors
 from bridge.runtime.log import RUN_ID
 from bridge.state.archive import Archive, RunArchive
 from bridge.state.history import History
@@ -54,7 +56,7 @@ def restore(run: RestoreRun) -> RestoreReport:
         archive = Archive(run.state_dir, run.prefix)
         with open_catalog(run.catalog, run.prefix, run.stop) as entities:
             chosen = _choose(run, entities, archive)
-            databases = {_place(entity).database for entity in chosen}
+            databases = {_element_id(entity).database for entity in chosen}
             with nullcontext() if run.dry_run else hold_databases(run.state_dir, run.prefix, databases):
                 return _restore_on_record(run, entities, archive, chosen)
     finally:
@@ -99,10 +101,16 @@ def bring_back(
         for entity in (from_archive(entities, history) for history in archive.restored())
         if entity.guid in wanted or any(link.target in wanted for link in entity.relations)
     ]
+    # If the bridge has deleted the restored entity again, the later snapshot has the newer curation.
+    receipts = {
+        guid: receipt._replace(guid=None) if receipt.guid in deleted else receipt
+        for guid, receipt in archive.receipts().items()
+    }
     lost_collections: set[str] = set()
     while True:
         surroundings = read_surroundings(entities, chosen, restored_before, deleted)
-        surroundings = replace(surroundings, lost_collections=surroundings.lost_collections | lost_collections)
+        lost_collections |= surroundings.lost_collections
+        surroundings = replace(surroundings, lost_collections=lost_collections, receipts=receipts)
         plan, outcome = plan_restore(chosen, restored_before, surroundings, entities.prefix, timestamp()), Outcome()
         try:
             if not report.dry_run:
@@ -116,8 +124,20 @@ def bring_back(
         finally:
             report.add(plan, outcome)
     if not report.dry_run:
-        refused = {guid for guid, asset_id in plan.ids.items() if asset_id in outcome.refused}
-        archive.mark_restored({entity.guid for entity in chosen} - plan.incomplete - refused)
+        archive.mark_restored(dict(_receipts([*chosen, *restored_before], plan, outcome, surroundings.survivors)))
+
+
+def _receipts(
+    archived: Sequence[Entity], plan: RestorePlan, outcome: Outcome, survivors: Survivors
+) -> Iterator[tuple[str, Receipt]]:
+    for old in archived:
+        if asset_id := plan.ids.get(old.guid):
+            successor = survivors.named(asset_id)
+            refused = outcome.refused.get(asset_id, {})
+            # A refused link has its target's new guid, so it is recognised by its type.
+            titles = {mark.title for mark in refused if mark.kind is MarkKind.LINK}
+            owed: set[Mark] = {*plan.owed[old.guid], *refused, *(mark for mark in old.marks if mark.title in titles)}
+            yield old.guid, Receipt(successor.guid if successor else outcome.created.get(asset_id), frozenset(owed))
 
 
 def _choose(run: RestoreRun, entities: Entities, archive: Archive) -> list[Entity]:
@@ -129,24 +149,24 @@ def _choose(run: RestoreRun, entities: Entities, archive: Archive) -> list[Entit
     if not (is_retirement or all(entity.id.is_ours for entity in archived)):
         raise Rejected("unknown_run", f"Run {run.deleting_run} was under another type prefix. Nothing was written.")
 
-    by_name, named = {fold(entity.qualified_name): entity for entity in archived}, []
+    by_name, named = {fold(entity.qualified_name): entity for entity in archived}, set()
     for name in run.names:
         if not (entity := by_name.get(fold(name)) or by_name.get(fold(f"{run.prefix}/{name}"))):
             raise Rejected("unknown_asset", f"Run {run.deleting_run} did not delete {name}. Nothing was written.")
-        named.append(_place(entity))
-    ancestors = {ancestor for place in named for ancestor in _line_of(place)}
+        named.add(_element_id(entity))
+    ancestors = {ancestor for asset_id in named for ancestor in _with_ancestors(asset_id)}
     return [
         entity
         for entity in archived
-        if not named or _place(entity) in ancestors or _line_of(_place(entity)) & set(named)
+        if not named or _element_id(entity) in ancestors or _with_ancestors(_element_id(entity)) & named
     ]
 
 
-def _place(entity: Entity) -> AssetId:
+def _element_id(entity: Entity) -> AssetId:
     """An old asset's own name says nothing of its parent, so the element that it stands for takes its place."""
     return (entity.id if entity.id.is_ours else element_of(entity)).folded
 
 
-def _line_of(asset_id: AssetId | None) -> set[AssetId]:
+def _with_ancestors(asset_id: AssetId | None) -> set[AssetId]:
     """The asset and its ancestors."""
-    return {asset_id, *_line_of(asset_id.parent)} if asset_id else set()
+    return {asset_id, *_with_ancestors(asset_id.parent)} if asset_id else set()

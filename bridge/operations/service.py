@@ -68,7 +68,7 @@ class Service:
     def sync(self, request: SyncRequest, caller: Caller) -> Reply:
         require(caller, role_for(request))
         run = Run(self.settings, request, caller=caller.name)
-        return self._perform(sync, run, self._take_place(dry_run=True) if request.dry_run else None)
+        return self._perform(sync, run, self._acquire_slot(dry_run=True) if request.dry_run else None)
 
     def start(self, request: SyncRequest, caller: Caller) -> RunRecord:
         """Starts a sync in the background."""
@@ -77,7 +77,7 @@ class Service:
 
     def restore(self, deleting_run: str, caller: Caller, *, dry_run: bool = False) -> RestoreReport:
         run = self._restore_run(deleting_run, (), caller, dry_run=dry_run)
-        return self._perform(restore, run, self._take_place(dry_run=True) if dry_run else None)
+        return self._perform(restore, run, self._acquire_slot(dry_run=True) if dry_run else None)
 
     def start_restore(self, deleting_run: str, names: Sequence[str], caller: Caller) -> RunRecord:
         return self._start(restore, self._restore_run(deleting_run, names, caller, dry_run=False), dry_run=False)
@@ -87,15 +87,15 @@ class Service:
         catalog, prefix, state_dir = self.settings.catalog, self.settings.prefix, self.settings.state_dir
         return RestoreRun(catalog, prefix, state_dir, deleting_run, names, dry_run, caller=caller.name)
 
-    def _take_place(self, *, dry_run: bool) -> threading.Semaphore:
-        places = self._dry_runs if dry_run else self._background_runs
-        if not places.acquire(blocking=False):
+    def _acquire_slot(self, *, dry_run: bool) -> threading.Semaphore:
+        slots = self._dry_runs if dry_run else self._background_runs
+        if not slots.acquire(blocking=False):
             raise Busy(
                 "busy", f"{_AT_ONCE} {'dry runs' if dry_run else 'runs'} are under way. Try again when one has ended."
             )
-        return places
+        return slots
 
-    def _perform(self, operation: Callable[[R], T], run: R, place: threading.Semaphore | None = None) -> T:
+    def _perform(self, operation: Callable[[R], T], run: R, slot: threading.Semaphore | None = None) -> T:
         """While it runs, `cancel` and `stop` can reach it."""
         self._running[run.id] = run
         if self.stopping.is_set():
@@ -104,16 +104,16 @@ class Service:
             return operation(run)
         finally:
             del self._running[run.id]
-            if place:
-                place.release()
+            if slot:
+                slot.release()
 
     def _start(self, operation: Callable[[R], object], run: R, *, dry_run: bool) -> RunRecord:
         """Returns once the history has the run. A refusal that comes before that is raised here."""
-        place, refusals = self._take_place(dry_run=dry_run), []
+        slot, refusals = self._acquire_slot(dry_run=dry_run), []
 
         def work() -> None:
             try:
-                self._perform(operation, run, place)
+                self._perform(operation, run, slot)
             except BridgeError as error:
                 refusals.append(error)
             finally:

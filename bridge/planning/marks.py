@@ -32,12 +32,12 @@ from bridge.model.curation import (
 )
 from bridge.model.entity import Entity
 from bridge.planning.existing import Vocabulary
-from bridge.planning.ownership import is_recorded, read_record, seal_of, write_record
+from bridge.planning.ownership import digest_of, is_recorded, read_record, write_record
 
 _LIMITS = {MarkKind.LABEL: 50, MarkKind.CONTACT: 20}
 """Purview's limits: labels for an asset, and contacts for a role."""
 
-ONLY_INLINE = (MarkKind.FIELD, MarkKind.CUSTOM, MarkKind.CONTACT)
+_ONLY_INLINE = (MarkKind.FIELD, MarkKind.CUSTOM, MarkKind.CONTACT)
 """The kinds that only an upsert can write."""
 
 
@@ -66,7 +66,9 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
     undecided = set(marks.undecided)
     if any(mark.kind is MarkKind.TERM and vocabulary.terms.get(mark.key, "") is None for mark in marks.given):
         undecided.add(MarkKind.TERM)
-    record = {mark: seal_of(mark, value) for mark, value in present.items() if is_recorded(mark, value, stored_record)}
+    record = {
+        mark: digest_of(mark, value) for mark, value in present.items() if is_recorded(mark, value, stored_record)
+    }
 
     steps, no_room = [], []
     for mark in sorted(record.keys() - wanted.keys()):
@@ -77,19 +79,19 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
 
     counts = Counter(map(_limit_group, present.keys() - {step.mark for step in steps}))
     for mark, (value, cause) in sorted(wanted.items()):
-        seal = seal_of(mark, value)
+        digest = digest_of(mark, value)
         if mark not in present:
             counts[_limit_group(mark)] += 1
             if mark.kind in _LIMITS and counts[_limit_group(mark)] > _LIMITS[mark.kind]:
                 no_room.append(str(value))
                 continue
-        elif record.get(mark, seal) == seal or mark.kind in undecided:
+        elif record.get(mark, digest) == digest or mark.kind in undecided:
             continue
         step = Step(mark, present.get(mark), value, cause)
         steps.append(step)
-        # A value that is written apart from the record must be the bridge's both before that write and after it.
-        is_apart = mark in record and not is_inline(step, vocabulary.capabilities, creating=False)
-        record[mark] = f"{record[mark]} {seal}" if is_apart else seal
+        # If the value is written after the record, the record must keep both digests until then.
+        is_later = mark in record and not is_inline(step, vocabulary.capabilities, creating=False)
+        record[mark] = f"{record[mark]} {digest}" if is_later else digest
     return MarkSteps(tuple(steps), write_record(record), tuple(no_room))
 
 
@@ -109,7 +111,7 @@ def is_inline(step: Step, capabilities: Capabilities, *, creating: bool) -> bool
     if kind is MarkKind.ATTRIBUTE:
         # A steward's value may not fit the definition any more, and then only its own call is refused.
         return capabilities.updates_managed_attributes and step.after is not None and not step.for_stewards
-    return kind in ONLY_INLINE
+    return kind in _ONLY_INLINE
 
 
 def _wanted(marks: Marks, vocabulary: Vocabulary) -> Iterator[tuple[Mark, tuple[MarkValue, str]]]:

@@ -33,7 +33,7 @@ CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
 """The attributes in which a process lists the ends that the bridge linked."""
 
 Record = dict[Mark, str]
-"""Each recorded mark with its seal. While a value is being replaced it has two, with a space between them."""
+"""Each recorded mark with the digest of its value. While a value is being replaced it has two, with a space between them."""
 
 
 def identify(metamodel: Metamodel, prefix: str, type_name: str, qualified_name: str) -> AssetId:
@@ -86,30 +86,34 @@ def read_record(entity: Entity | None) -> Record:
         return {}
     try:
         groups = json.loads(entity.attributes[RECORD])
-        return {Mark(MarkKind(kind), key): str(seal) for kind, seals in groups.items() for key, seal in seals.items()}
+        return {
+            Mark(MarkKind(kind), key): str(digest)
+            for kind, digests in groups.items()
+            for key, digest in digests.items()
+        }
     except (ValueError, TypeError, AttributeError):
         return {}
 
 
 def write_record(record: Record) -> str | None:
     groups: dict[str, dict[str, str]] = {}
-    for mark, seal in sorted(record.items()):
-        groups.setdefault(mark.kind.value, {})[mark.key] = seal
+    for mark, digest in sorted(record.items()):
+        groups.setdefault(mark.kind.value, {})[mark.key] = digest
     return json.dumps(groups, separators=(",", ":")) if groups else None
 
 
-def seal_of(mark: Mark, value: MarkValue) -> str:
+def digest_of(mark: Mark, value: MarkValue) -> str:
     """A digest of a value that a steward can change. Other marks need none."""
     return hashlib.sha256(str(value).encode(errors="replace")).hexdigest()[:12] if mark.has_value else ""
 
 
 def is_recorded(mark: Mark, value: MarkValue, record: Record) -> bool:
-    return mark in record and seal_of(mark, value) in record[mark].split(" ")
+    return mark in record and digest_of(mark, value) in record[mark].split(" ")
 
 
 def record_without(entity: Entity, marks: Container[Mark]) -> str | None:
     """The record that makes these marks the stewards'."""
-    return write_record({mark: seal for mark, seal in read_record(entity).items() if mark not in marks})
+    return write_record({mark: digest for mark, digest in read_record(entity).items() if mark not in marks})
 
 
 # Links
@@ -129,18 +133,18 @@ def is_drawn_by_hand(process: Entity | None, end: str, target: Target) -> bool:
 
 
 def is_bridges_link(entity: Entity, relation: Relation) -> bool:
-    """A dataset's link to one of the bridge's processes counts as the bridge's here: the process knows better."""
+    """A dataset's link to one of the bridge's processes counts as the bridge's. Only the process records more."""
     return has_claimed(entity, relation.end, relation.target) if relation.end in CLAIMS else relation.is_declared
 
 
-def is_bridges_input(view: AssetId, process: AssetId, users: Container[AssetId | None]) -> bool:
-    """Whether a sync made the view an input of the process, for when the process's claims are no longer known.
+def is_bridges_lineage(dataset: AssetId, end: str, process: AssetId, users: Container[AssetId | None]) -> bool:
+    """Whether a sync linked the dataset to the process, for when the process's claims are no longer known.
 
-    `users` are the views that Denodo said depend on this one.
+    `end` is the dataset's. `users` are the views that Denodo said depend on it.
     """
-    if process.makes_column or process.folded.parent == view.folded:
+    if process.makes_column or process.folded.parent == dataset.folded:
         return True
-    return process.detail != CONSUMERS and process.parent in users
+    return end == "inputToProcesses" and process.detail != CONSUMERS and process.parent in users
 
 
 def _claim(guid: str) -> str:
@@ -156,8 +160,9 @@ def is_foreign_edge(edge: Edge, view_name: str) -> bool:
     return fold(edge.sink) != fold(view_name) or edge.source == "*"
 
 
-def drawn_edges(process: Entity, input_guid: str, input_name: str) -> set[Edge] | None:
-    """The edges from one input, if a steward drew that input. None if the bridge linked it."""
-    if not is_drawn_by_hand(process, "inputs", input_guid):
+def drawn_edges(process: Entity, end: str, guid: str, name: str) -> set[Edge] | None:
+    """The edges of one input or output, if a steward drew it. None if the bridge linked it."""
+    if not is_drawn_by_hand(process, end, guid):
         return None
-    return {edge for edge in read_mapping(process.attributes.get(MAPPING)) if fold(edge.source) == fold(input_name)}
+    edges = read_mapping(process.attributes.get(MAPPING))
+    return {edge for edge in edges if fold(edge.source if end == "inputs" else edge.sink) == fold(name)}

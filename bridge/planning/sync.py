@@ -31,7 +31,7 @@ from bridge.planning.renames import PENDING, Renames
 from bridge.planning.suggestions import suggest_renames
 from bridge.planning.unread import unread_databases
 from bridge.planning.warnings import asset_warnings, capability_warnings, database_warnings, retention_warnings
-from metamodel import PROCESS_ENDS, Kind
+from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind
 
 _encode = json.JSONEncoder(check_circular=False, default=str).encode
 
@@ -49,8 +49,8 @@ class SyncPlan(Plan):
     """The processes and associations that link nothing any more."""
     retained: tuple[Entity, ...]
     """The entities that are neither synced nor obsolete: hidden, excluded, restored or kept by an adoption."""
-    drawn_into: Mapping[str, list[Entity]]
-    """By a view's guid, the processes that stewards have made it an input of."""
+    drawn_lineage: Mapping[str, list[Relation]]
+    """By a view's guid, the links that stewards have drawn between it and the bridge's processes."""
     unread: Mapping[str, str]
     """The databases that could not be read, each with the reason."""
     emptied: tuple[str, ...]
@@ -71,11 +71,7 @@ class SyncPlan(Plan):
 
     def curation_at_risk(self, entity: Entity) -> Curation:
         """What would go to the archive with an obsolete entity."""
-        links = (
-            Relation(PROCESS_ENDS["inputs"], "inputToProcesses", process.guid, target_name=process.qualified_name)
-            for process in self.drawn_into.get(entity.guid, ())
-        )
-        return curation_of(entity) | {link.mark: link for link in links}
+        return curation_of(entity) | {link.mark: link for link in self.drawn_lineage.get(entity.guid, ())}
 
 
 def plan_sync(
@@ -141,7 +137,7 @@ def plan_sync(
         due=tuple(orphans.due.values()),
         stale=tuple(orphans.stale),
         retained=tuple(orphans.retained),
-        drawn_into=_drawn_inputs(existing.entities) if obsolete else {},
+        drawn_lineage=_drawn_lineage(existing.entities) if obsolete else {},
         unread=unread_databases(desired.estate, request, orphans.retained, absence),
         emptied=_emptied_databases(orphans.due.values(), desired.estate),
         suggestions=tuple(suggest_renames(obsolete, new_assets, desired.prefix)),
@@ -173,13 +169,15 @@ def _edited_since(stale: Mapping[str, Entity], current: Entity) -> str | None:
     return None
 
 
-def _drawn_inputs(entities: Iterable[Entity]) -> dict[str, list[Entity]]:
-    processes = defaultdict(list)
-    for process in entities:
-        for guid in process.links.get("inputs", ()):
-            if is_drawn_by_hand(process, "inputs", guid):
-                processes[guid].append(process)
-    return dict(processes)
+def _drawn_lineage(entities: Iterable[Entity]) -> dict[str, list[Relation]]:
+    links = defaultdict(list)
+    for process in (entity for entity in entities if entity.id.kind is Kind.PROCESS):
+        for dataset_end, end in LINEAGE_ENDS.items():
+            for guid in process.links.get(end, ()):
+                if is_drawn_by_hand(process, end, guid):
+                    link = Relation(PROCESS_ENDS[end], dataset_end, process.guid, target_name=process.qualified_name)
+                    links[guid].append(link)
+    return dict(links)
 
 
 def _emptied_databases(due: Iterable[Entity], estate: Estate) -> tuple[str, ...]:

@@ -1,12 +1,13 @@
 """The archive of deleted assets: each one whole, as the catalog gave it just before its deletion."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.model.entity import Deleted, Document, Snapshot
+from bridge.model.curation import Mark, MarkKind
+from bridge.model.entity import Deleted, Document, Receipt, Snapshot
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
 from bridge.state.database import Format, SqliteFile
@@ -15,11 +16,12 @@ from bridge.state.migrations import archive_to_version_2
 # `planned` is the entity before the sync wrote anything, with the links that the sync then took away.
 # `deleted` is the entity just before its deletion, and stays null if the sync did not get that far.
 # `confirmed` says whether the catalog did delete it. It stays null if the sync was cut off before it knew.
+# `receipt` says what a restore did: {"guid": the new guid, "owed": [[kind, key] of each mark that is still missing]}.
 _SCHEMA = """
 CREATE TABLE assets (
     run TEXT NOT NULL, prefix TEXT NOT NULL, guid TEXT NOT NULL, name TEXT NOT NULL, folded_name TEXT NOT NULL,
     planned TEXT NOT NULL, deleted TEXT, curated INTEGER NOT NULL, restored INTEGER NOT NULL DEFAULT 0,
-    confirmed INTEGER, PRIMARY KEY (run, guid)
+    confirmed INTEGER, receipt TEXT, PRIMARY KEY (run, guid)
 );
 CREATE INDEX assets_by_guid ON assets (guid);
 CREATE INDEX assets_to_restore ON assets (prefix) WHERE curated AND NOT restored;
@@ -133,9 +135,21 @@ class Archive:
             guid: Deleted(name, bool(confirmed)) for guid, name, confirmed in self.database.select(query, self._prefix)
         }
 
-    def mark_restored(self, guids: Collection[str]) -> None:
+    def receipts(self) -> dict[str, Receipt]:
+        rows = self.database.select(
+            "SELECT guid, receipt FROM assets WHERE prefix = ? AND receipt NOT NULL", self._prefix
+        )
+        with self.database.explaining():
+            stored = {guid: json.loads(text) for guid, text in rows}
+            return {
+                guid: Receipt(receipt["guid"], frozenset(Mark(MarkKind(kind), key) for kind, key in receipt["owed"]))
+                for guid, receipt in stored.items()
+            }
+
+    def mark_restored(self, receipts: Mapping[str, Receipt]) -> None:
+        rows = ((json.dumps({"guid": new, "owed": sorted(owed)}), guid) for guid, (new, owed) in receipts.items())
         with self.database.writing() as database:
-            database.executemany("UPDATE assets SET restored = 1 WHERE guid = ?", ((guid,) for guid in guids))
+            database.executemany("UPDATE assets SET restored = 1, receipt = ? WHERE guid = ?", rows)
 
     def forget_before(self, day: date) -> None:
         """A run's id starts with its day."""
@@ -144,7 +158,7 @@ class Archive:
                 database.execute("DELETE FROM assets WHERE prefix = ? AND run < ?", (self._prefix, f"{day:%Y%m%d}"))
 
     def check(self) -> None:
-        self.database.check([("assets", "planned"), ("assets", "deleted")])
+        self.database.check([("assets", "planned"), ("assets", "deleted"), ("assets", "receipt")])
 
     def _failure(self, error: Exception) -> BridgeError:
         advice = "Nothing is deleted without it. Check the disk and bridge.state-dir, or put a backup in its place"

@@ -22,6 +22,7 @@ def archive_to_version_2(connection: sqlite3.Connection) -> None:
     _rewrite(connection, "assets", "deleted", "prefix", _clean_entity)
     if not connection.execute("SELECT 1 FROM pragma_table_info('assets') WHERE name = 'confirmed'").fetchone():
         connection.execute("ALTER TABLE assets ADD COLUMN confirmed INTEGER")
+        connection.execute("ALTER TABLE assets ADD COLUMN receipt TEXT")
         connection.execute("UPDATE assets SET confirmed = 1 WHERE deleted IS NOT NULL")
         connection.execute(
             "CREATE INDEX assets_in_doubt ON assets (prefix) WHERE deleted IS NOT NULL AND confirmed IS NULL"

@@ -492,3 +492,48 @@ def test_restoring_one_retired_view_brings_its_database_and_columns_and_later_re
     world.restore(second)
     world.restore(first)
     assert everything(world) == before
+
+
+def test_a_takeover_joins_two_texts_once_where_null_clears_nothing(world):
+    world.view("sales", "rates").pop("description", None)
+    old = OldCatalog(world, "serving").fill()
+    guid = old.guids["view", "sales", "rates"]
+    old.edit(guid, userDescription="Mine", description="Also mine")
+    world.quirks(world.purview, null_clears=False)
+    run_adopt(world, apply=True)
+    assert old.read(guid)["attributes"]["userDescription"] == "Mine\n\nAlso mine"
+
+
+def test_a_managed_attribute_follows_its_rule_again_after_an_undoing(world, copied):
+    rule = "rules: [{match: {database: sales}, attributes: {Governance.Tier: %s}}]"
+    copied.curate("view", "sales", "orders")
+    world.rules(rule % "first")
+    world.sync()
+    run_adopt(world, apply=True)
+    world.sync()
+    assert twins(world)[ORDERS]["businessAttributes"] == {"Governance": {"Tier": "T0"}}
+    run_adopt(world, undoing=True, apply=True)
+    world.rules(rule % "second")
+    world.sync()
+    assert twins(world)[ORDERS]["businessAttributes"] == {"Governance": {"Tier": "second"}}
+
+
+def test_adopted_curation_survives_two_further_syncs(world, old):
+    expected = curate_some(old)
+    run_adopt(world, apply=True, retire=True)
+    for description in ("Changed", None):
+        world.view("sales", "orders")["description"] = description
+        world.sync(forceDeletion=True)
+        assert_adopted(world, expected)
+
+
+def test_retired_assets_come_back_when_the_type_of_one_of_their_links_is_gone(world, copied):
+    copied.define_link("same_as", "ASSOCIATION", ("DataSet", "same", "SET"), ("DataSet", "sameOf", "SET"))
+    copied.relate("same_as", copied.guids["view", "sales", "orders"], copied.guids["view", "sales", "rates"])
+    retired = run_adopt(world, apply=True, retire=True)
+    [link] = twins(world)[ORDERS]["relationshipAttributes"]["same"]
+    world.api("DELETE", f"/atlas/v2/relationship/guid/{link['relationshipGuid']}")
+    world.api("DELETE", "/atlas/v2/types/typedef/name/same_as")
+    report = world.restore(retired["runId"])
+    assert sorted(report.recreated) == sorted(retired["deletedAssets"])
+    assert {warning.code for warning in report.warnings} == {"curation_refused"}

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.estates import make_estate
-from bridge.model.errors import Busy
+from bridge.model.errors import Busy, Rejected
 from bridge.sandbox.purview import Reply
 from bridge.state.history import History
 from bridge.state.locks import hold_databases
@@ -76,6 +76,7 @@ def test_all_comes_back_where_the_server_takes_only_small_batches(world, batch_s
 
 def test_a_managed_attribute_that_is_no_longer_defined_is_reported_and_can_be_restored_later(synced):
     group = give_tier(synced, EMAIL)
+    synced.curate(EMAIL)
     run, deleted = delete_database(synced)
     synced.api("DELETE", "/atlas/v2/types/typedef/name/Governance")
     report = synced.restore(run)
@@ -83,7 +84,8 @@ def test_a_managed_attribute_that_is_no_longer_defined_is_reported_and_can_be_re
     assert 'Governance.Tier, which was "Top secret"' in warnings_of(report)["attribute_not_restored", EMAIL]
 
     synced.api("POST", TYPEDEFS, {"businessMetadataDefs": [group]})
-    assert synced.restore(run).merged == {EMAIL}
+    synced.api("DELETE", f"/atlas/v2/entity/guid/{synced.entity(EMAIL)['guid']}/labels", ["gold"])
+    assert (synced.restore(run).merged, synced.curation(EMAIL)["labels"]) == ({EMAIL}, [])
     assert synced.entity(EMAIL)["businessAttributes"] == {"Governance": {"Tier": "Top secret"}}
 
 
@@ -285,3 +287,116 @@ def test_a_restore_in_the_service_can_be_stopped_and_answers_with_a_report(synce
         reply = answer.result().json()
     assert (answer.result().status_code, reply["status"], reply["code"]) == (503, "partial", "stopped")
     assert reply["restoredAssets"] == sorted(synced.guids().keys() & set(deleted)) != deleted
+
+
+@pytest.mark.parametrize("cause", ["a drawn input", "a lost reply"])
+def test_the_bridges_links_on_a_restored_process_are_still_the_bridges(synced, waits, cause):
+    if cause == "a drawn input":
+        draw_snapshot_into_three_way(synced)
+    run, view = delete_view(synced, "three_way")
+    if cause == "a lost reply":
+        synced.purview.after_call = once(lambda _: Reply(503), lambda call: "linkedOutputs" in str(call.body))
+    synced.restore(run)
+    view["dependsOn"].remove(["sales", "rates"])
+    synced.database("sales")["views"].append(view)
+    synced.sync()
+    assert view_name("sales", "rates") not in synced.linked(PROCESS, "inputs")
+
+
+def test_an_asset_whose_deletion_failed_does_not_count_as_restored(synced):
+    curation, guid = synced.curate(SNAPSHOT) | {"guid": None}, synced.entity(SNAPSHOT)["guid"]
+    view = synced.view("sales", "snapshot")
+    synced.drop_view("sales", "snapshot")
+    synced.purview.before_call = lambda call: (
+        Reply(403) if call.method == "DELETE" and guid in call.query["guid"] else None
+    )
+    failed = synced.sync(forceDeletion=True, expect="partial")["runId"]
+    synced.purview.before_call = None
+    synced.restore(failed)
+    run = synced.sync(forceDeletion=True, prune=True)["runId"]
+    synced.database("sales")["views"].append(view)
+    synced.sync()
+    synced.restore(run)
+    assert synced.curation(SNAPSHOT) | {"guid": None} == curation
+
+
+def test_a_drawn_mapping_outlives_a_deletion_that_took_two_syncs_and_a_rename(synced):
+    source, source_column, _, sink_column = draw_snapshot_into_three_way(synced)
+    synced.drop_view("sales", "snapshot")
+    synced.purview.before_call = lambda call: Reply(403) if call.method == "DELETE" else None
+    synced.sync(forceDeletion=True, expect="partial")
+    synced.purview.before_call = None
+    run = synced.sync(forceDeletion=True)["runId"]
+    synced.view("sales", "three_way")["name"] = "renamed"
+    synced.sync(renames=[{"from": "sales/views/three_way", "to": "sales/views/renamed"}])
+    synced.restore(run)
+    synced.sync()
+    assert (source, source_column, view_name("sales", "renamed"), sink_column) in synced.column_edges()
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+@pytest.mark.parametrize("deleted_view", ["snapshot", "three_way"])
+def test_an_output_that_a_steward_drew_comes_back_as_theirs_with_its_mapping(synced, deleted_view, comes_back):
+    synced.relate("process_dataset_outputs", PROCESS, SNAPSHOT)
+    mapping = json.loads(synced.entity(PROCESS)["attributes"]["columnMapping"])
+    pairs = [{"Source": "id", "Sink": "drawn"}]
+    mapping.append({"DatasetMapping": {"Source": ORDERS, "Sink": SNAPSHOT}, "ColumnMapping": pairs})
+    synced.edit(PROCESS, "columnMapping", json.dumps(mapping))
+    run, view = delete_view(synced, deleted_view)
+    if comes_back:
+        synced.database("sales")["views"].append(view)
+        assert "curation_archived" in codes(synced.sync())
+    synced.restore(run)
+    assert synced.linked(PROCESS, "outputs") == [SNAPSHOT, THREE_WAY]
+    assert len(synced.entity(PROCESS)["attributes"]["linkedOutputs"].split()) == 1
+    assert (ORDERS, "id", SNAPSHOT, "drawn") in synced.column_edges()
+
+
+def test_a_link_that_could_not_be_restored_comes_back_with_the_next_restore(synced):
+    report = synced.create("powerbi_dataset", REPORT)
+    synced.relate("direct_lineage_dataset_dataset", SNAPSHOT, REPORT)
+    run, _ = delete_view(synced, "snapshot")
+    synced.purview.before_call = lambda call: Reply(403) if report in call.query.get("guid", ()) else None
+    assert list(warnings_of(synced.restore(run))) == [("link_not_restored", SNAPSHOT)]
+    synced.purview.before_call = None
+    synced.restore(run)
+    assert synced.linked(SNAPSHOT, "sinks") == [REPORT]
+
+
+def test_curation_is_restored_again_after_someone_deleted_the_restored_asset_by_hand(synced):
+    curation = synced.curate(SNAPSHOT) | {"guid": None}
+    run, view = delete_view(synced, "snapshot")
+    synced.restore(run)
+    synced.api("DELETE", f"/atlas/v2/entity/guid/{synced.entity(SNAPSHOT)['guid']}")
+    synced.database("sales")["views"].append(view)
+    synced.sync()
+    synced.restore(run)
+    assert synced.curation(SNAPSHOT) | {"guid": None} == curation
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_contact_that_the_catalog_refuses_costs_only_itself(synced, comes_back):
+    curation = synced.curate(SNAPSHOT)
+    run, view = delete_view(synced, "snapshot")
+    if comes_back:
+        synced.database("sales")["views"].append(view)
+        synced.sync()
+    synced.purview.before_call = lambda call: Reply(400) if is_upsert(call) and "ask first" in str(call.body) else None
+    [warning] = synced.restore(run).warnings
+    assert (warning.code, "Its contact Owner" in warning.message) == ("curation_refused", True)
+    unlike = {"guid": None, "contacts": None}
+    assert synced.curation(SNAPSHOT) | unlike == curation | unlike
+
+
+def test_a_column_whose_view_is_gone_is_reported_and_holds_up_no_other_asset(synced):
+    column = synced.view("sales", "weblogs")["columns"].pop()["name"]
+    run, _ = delete_view(synced, "snapshot")
+    weblogs = view_name("sales", "weblogs")
+    synced.api("DELETE", f"/atlas/v2/entity/guid/{synced.entity(weblogs)['guid']}")
+    with pytest.raises(Rejected, match="The parent of"):
+        synced.restore(run, f"{weblogs}#{column}")
+    report = synced.restore(run)
+    assert (SNAPSHOT in report.recreated, list(warnings_of(report))) == (
+        True,
+        [("link_not_restored", f"{weblogs}#{column}")],
+    )

@@ -6,7 +6,7 @@ from bridge.model.curation import Mark
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.planning.change import Change
-from bridge.planning.marks import ONLY_INLINE, Step
+from bridge.planning.marks import Step
 from bridge.planning.ownership import RECORD
 
 
@@ -39,7 +39,7 @@ def is_only_curation(change: Change) -> bool:
 
 
 def with_marks_apart(creation: Change) -> Change | None:
-    """The same creation with the stewards' marks left to calls of their own. None if it has no such marks."""
-    apart = tuple(step for step in creation.inline if step.for_stewards and step.mark.kind not in ONLY_INLINE)
+    """The same creation with the stewards' marks left for later. None if it has no such marks."""
+    apart = tuple(step for step in creation.inline if step.for_stewards)
     inline = tuple(step for step in creation.inline if step not in apart)
     return creation._replace(inline=inline, calls=creation.calls + apart) if apart else None

@@ -1,6 +1,6 @@
-"""Writes changes in batches, and reads and compares again whenever an entity has moved on.
+"""Writes changes in batches, and reads and compares again whenever an entity has changed.
 
-Several threads share one `Upserts`. No two hold the same asset, and each step on what they share is atomic.
+Several threads share one `Upserts`. No two hold the same asset, and the shared counters need not be exact.
 """
 
 from collections.abc import Callable, Sequence
@@ -54,7 +54,8 @@ class Upserts:
         self._unsure: dict[AssetId, Change] = {}
         """The changes that a fresh read must confirm."""
         self._last_errors: dict[AssetId, str] = {}
-        self._blank: str | None = None
+        self._clearing_value: str | None = None
+        """What clears a value: null at first, and an empty text if that has not worked."""
         self._rejected = 0
         """The single entities that were rejected at first, whatever came of them."""
         self._failures = 0
@@ -67,7 +68,7 @@ class Upserts:
         self._dispatch(changes, self._send_current, advance)
         # Some changes are checked: a link within a cycle had to wait for its target, a removed mark must still be
         # forgotten, and whether null clears a value is unverified.
-        self._blank = ""
+        self._clearing_value = ""
         for _ in range(_REREADS):
             unfinished = [change for change in self._unfinished() if not (self._outcome.failed and change.awaits)]
             self._dispatch(unfinished, self._send, advance)
@@ -133,14 +134,27 @@ class Upserts:
             self._send([bare], rereads=0)
         elif batch[0].inline and is_only_curation(batch[0]):
             self._rejected += 1
-            self._refusals.note(batch[0], batch[0].inline, error.cause)
-            self._unsure[batch[0].asset.id] = batch[0]
+            self._one_step_at_a_time(batch[0])
         else:
             self._fail(batch[0], error.message)
             self._rejected += 1
             self._overloaded_singles += status in _OVERLOADS
             if self._failures >= _MAX_REJECTED or self._overloaded_singles >= 3:
                 raise error
+
+    def _one_step_at_a_time(self, change: Change) -> None:
+        """Finds out which of the marks in a rejected upsert are to blame, and writes the others."""
+        for mark in [step.mark for step in change.inline]:
+            for fresh in self._refreshed([change], [change]):
+                steps = tuple(step for step in fresh.inline if step.mark == mark)
+                try:
+                    self._upsert([fresh._replace(inline=steps)] if steps else [])
+                except CatalogError as error:
+                    if error.http_status not in _REJECTIONS:
+                        raise
+                    if error.http_status not in (409, 412):
+                        self._refusals.note(change, steps, error.cause)
+        self._unsure[change.asset.id] = change
 
     def _halve(self, batch: list[Change], status: int | None) -> None:
         """A request is one transaction, so halving it lets everything but the culprit through."""
@@ -187,7 +201,7 @@ class Upserts:
         sent_as = [change.entity.guid if change.entity else f"-{number}" for number, change in enumerate(batch, 1)]
         guids = dict(zip((change.asset.id for change in batch), sent_as, strict=True)) | guids
         bodies = [
-            entity_json(change, guid, guids, self._entities.metamodel, http.capabilities, self._blank)
+            entity_json(change, guid, guids, self._entities.metamodel, http.capabilities, self._clearing_value)
             for change, guid in zip(batch, sent_as, strict=True)
         ]
         merges = http.capabilities.updates_managed_attributes

@@ -43,7 +43,7 @@ class Writer:
             self._note(plan, plan.opening, outcome)
             upserts = Upserts(self._entities, plan.differ, outcome, self._batch_size)
             upserts.run(plan.changes, advance)
-            _require_all_written(outcome)
+            _require_all_written(plan, outcome)
             self._note(plan, plan.closing, outcome)
             for move in plan.moves:
                 self._in_waves(move.waves, partial(self._move, move.collection, outcome), advance)
@@ -72,7 +72,7 @@ class Writer:
         if notes:
             uncounted = Outcome(created=dict(outcome.created))
             Upserts(self._entities, plan.differ, uncounted, self._batch_size).run(notes, lambda: None, reread=True)
-            _require_all_written(uncounted)
+            _require_all_written(plan, uncounted)
 
     def _move(self, collection: str, outcome: Outcome, batch: Sequence[Entity]) -> None:
         self._entities.http.write(calls.move([entity.guid for entity in batch], collection))
@@ -87,8 +87,9 @@ class Writer:
                 advance()
 
 
-def _require_all_written(outcome: Outcome) -> None:
+def _require_all_written(plan: Plan, outcome: Outcome) -> None:
     if outcome.failed:
         first = next(warning for warning in outcome.warnings if warning.code == "asset_rejected")
-        message = f"{counted(len(outcome.failed), 'asset')} could not be written, so nothing was moved or deleted."
+        held_back = ", so nothing was moved or deleted" if plan.moves or plan.deletions else ""
+        message = f"{counted(len(outcome.failed), 'asset')} could not be written{held_back}."
         raise BridgeError("assets_rejected", f"{message} The first was {first.asset}: {first.message}")

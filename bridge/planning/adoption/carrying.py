@@ -56,11 +56,10 @@ def is_old_lineage(relation: Relation) -> bool:
 
 def stewards_text(old: Entity, denodos_text: str | None) -> str | None:
     """What an old asset's two descriptions say beyond Denodo's."""
-    texts: dict[str, str] = {}
-    for name in ("userDescription", "description"):
-        text = old.attributes.get(name, "")
-        texts.setdefault(_plain(text), text)
-    return "\n\n".join(text for plain, text in texts.items() if plain and plain != _plain(denodos_text or "")) or None
+    first, second = (old.attributes.get(name, "") for name in ("userDescription", "description"))
+    # A takeover that has not yet cleared `description` has already appended it.
+    texts = [first] if _plain(first) == _plain(second) or first.endswith(f"\n\n{second}") else [first, second]
+    return "\n\n".join(text for text in texts if _plain(text) not in ("", _plain(denodos_text or ""))) or None
 
 
 def _plain(text: str) -> str:
@@ -83,7 +82,9 @@ def merge_offers(offers: Sequence[Offer], twin: Entity) -> list[Merge]:
                 continue
             before = stewards.get(mark, twin.value_of(mark))
             if not is_same(mark, before, value):
-                if before is not None and mark not in added:
+                # A rule's value is not put back by an undoing, as it would then be a steward's. The next sync does that.
+                is_rules = mark.kind is MarkKind.ATTRIBUTE and held is None
+                if before is not None and mark not in added and not is_rules:
                     replaced[mark] = before
                 added[mark] = value
             edits[mark] = stewards[mark] = value

@@ -51,7 +51,7 @@ class Original(NamedTuple):
     """What has become of the entities that it linked to."""
 
 
-def _withdraw(original: Original, current: Entity) -> Asset:
+def _remove_marks_and_links(original: Original, current: Entity) -> Asset:
     links = partial(_original_links, original, lambda end: end not in ("view", "columns"))
     return Asset(current.id, {}, marks=Marks({}) if is_writable(current) else None, curator=links)
 
@@ -67,7 +67,7 @@ def _return_to_view(original: Original, current: Entity) -> Asset:
     return Asset(current.id, {}, curator=partial(_original_links, original, lambda end: end == "view"))
 
 
-GIVING_BACK = (_withdraw, _rename, _return_to_view)
+GIVING_BACK = (_remove_marks_and_links, _rename, _return_to_view)
 """Three plans undo what the takeover and the syncs wrote. What stewards have done since stays.
 
 Marks and a process's ends go first, while the entity still records which of them are the bridge's. The link to a
