@@ -33,7 +33,7 @@ CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
 """The attributes in which a process lists the ends that the bridge linked."""
 
 Record = dict[Mark, str]
-"""Each recorded mark with the digest of its value. While a value is being replaced it has two, with a space between them."""
+"""Each recorded mark with its value's digest. While a value is being replaced, it has two with a space between them."""
 
 
 def identify(metamodel: Metamodel, prefix: str, type_name: str, qualified_name: str) -> AssetId:

@@ -82,7 +82,7 @@ def merge_offers(offers: Sequence[Offer], twin: Entity) -> list[Merge]:
                 continue
             before = stewards.get(mark, twin.value_of(mark))
             if not is_same(mark, before, value):
-                # A rule's value is not put back by an undoing, as it would then be a steward's. The next sync does that.
+                # An undoing must not put a rule's value back as a steward's. The next sync applies it again.
                 is_rules = mark.kind is MarkKind.ATTRIBUTE and held is None
                 if before is not None and mark not in added and not is_rules:
                     replaced[mark] = before
