@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Detail, Entities
 from bridge.catalog.types import undefined_marks
-from bridge.model.entity import Deleted, Entity
+from bridge.model.entity import Deleted, Entity, Receipt
 from bridge.model.errors import Rejected
 from bridge.planning.existing import Vocabulary
 from bridge.planning.ownership import identify
@@ -15,7 +15,11 @@ from metamodel import LINEAGE_ENDS, Kind
 
 
 def read_surroundings(
-    entities: Entities, archived: Sequence[Entity], restored_before: Sequence[Entity], deleted: Mapping[str, Deleted]
+    entities: Entities,
+    archived: Sequence[Entity],
+    restored_before: Sequence[Entity],
+    deleted: Mapping[str, Deleted],
+    receipts: Mapping[str, Receipt],
 ) -> Surroundings:
     collections = {entity.collection for entity in archived if entity.collection}
     return Surroundings(
@@ -24,6 +28,11 @@ def read_surroundings(
         relationship_types=entities.relationship_types(entity for entity in archived if not entity.id.is_ours),
         undefined=undefined_marks(entities.http, {mark for entity in archived for mark in entity.marks}),
         lost_collections={collection for collection in collections if _is_lost(entities, collection)},
+        # If the bridge has deleted a restored entity again, its later snapshot has the newer curation.
+        receipts={
+            guid: Receipt(None, owed) if new in deleted else Receipt(new, owed)
+            for guid, (new, owed) in receipts.items()
+        },
     )
 
 

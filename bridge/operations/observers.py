@@ -37,12 +37,6 @@ class Observer:
         """This is called however the sync has ended."""
 
 
-class ProgressDisplay(Observer):
-    def on_progress(self, done: int, planned: int) -> None:
-        if self.run.progress:
-            self.run.progress(done, planned)
-
-
 class OpenLineageExport(Observer):
     def on_written(self, estate: Estate) -> None:
         settings = self.run.settings

@@ -2,7 +2,8 @@
 
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -13,6 +14,7 @@ from bridge.model.estate import Estate
 from bridge.model.outcome import Outcome
 from bridge.model.request import SyncRequest
 from bridge.planning.sync import SyncPlan
+from bridge.runtime.log import RUN_ID
 
 SCHEDULE = "schedule:"
 """The caller of a scheduled run starts with this."""
@@ -34,6 +36,15 @@ class RunControl:
     started: datetime = field(default_factory=partial(datetime.now, UTC))
     recorded: threading.Event = field(default_factory=threading.Event)
     """Is set once the history has the run, or has failed to take it."""
+
+    @contextmanager
+    def in_log(self) -> Iterator[None]:
+        """Each log line has the run's id meanwhile."""
+        context = RUN_ID.set(self.id)
+        try:
+            yield
+        finally:
+            RUN_ID.reset(context)
 
 
 @dataclass

@@ -3,41 +3,37 @@
 import gc
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from functools import partial
 
-from bridge.catalog.entities import Entities, open_catalog
+from bridge.catalog.entities import Entities
 from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer.estimate import estimate
-from bridge.catalog.writer.writer import Writer
 from bridge.mapping.desired import desired_assets
 from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarning
 from bridge.model.estate import Estate, ViewRef, fold
 from bridge.operations.failures import explain
-from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, ProgressDisplay, Webhook
+from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, Webhook
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import Run
+from bridge.operations.workspace import Workspace, open_workspace
 from bridge.outputs.reply import Reply, report_outcome, report_plan
 from bridge.planning.guards import NEEDS_APPROVAL, check
 from bridge.planning.sync import SyncPlan, plan_sync
-from bridge.runtime.log import RUN_ID
 from bridge.runtime.parallel import thread_pool
 from bridge.sources.reading import read_estate
-from bridge.state.archive import Archive, RunArchive
-from bridge.state.locks import hold_databases
+from bridge.state.archive import Archive
 from bridge.state.prefixes import remember_prefix, remembered_prefixes
 
-_OBSERVERS = (Recording, ProgressDisplay, OpenLineageExport, OutcomeLog, Webhook)
+_OBSERVERS = (Recording, OpenLineageExport, OutcomeLog, Webhook)
 """The history comes first, because it adds to the reply what only it knows."""
 
 
 def sync(run: Run) -> Reply:
     """Never raises: whatever happens is in the reply."""
     gc.set_threshold(200_000, 20, 100)  # A sync makes millions of values and few cycles.
-    context = RUN_ID.set(run.id)
-    try:
+    with run.in_log():
         close_cut_off_runs(run.settings.catalog, run.settings.prefix, run.settings.state_dir)
         observers = [observer(run) for observer in _OBSERVERS]
         reply = _attempt(run, observers)
@@ -45,21 +41,21 @@ def sync(run: Run) -> Reply:
         for observer in observers:
             observer.on_end(reply)
         return reply
-    finally:
-        RUN_ID.reset(context)
 
 
 def _attempt(run: Run, observers: Sequence[Observer]) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     try:
         databases = None if request.everything else request.named
-        needs_lock = not (request.dry_run or run.is_locked)
-        lock = hold_databases(settings.state_dir, settings.prefix, databases) if needs_lock else nullcontext()
-        with lock, open_catalog(settings.catalog, settings.prefix, run.stop) as entities:
+        with (
+            open_workspace(settings.catalog, settings.prefix, settings.state_dir, run) as workspace,
+            workspace.lock(databases, unless=request.dry_run or run.is_locked),
+        ):
+            http = workspace.entities.http
             try:
-                return _read_plan_check_apply(run, entities, observers)
+                return _read_plan_check_apply(run, workspace, observers)
             finally:
-                outcome.requests, outcome.throttled = entities.http.requests, entities.http.throttled
+                outcome.requests, outcome.throttled = http.requests, http.throttled
     except Exception as error:
         reply = report_outcome(run.plan, outcome, explain(error, run.stop))
         if request.dry_run and isinstance(error, Halted):
@@ -67,16 +63,13 @@ def _attempt(run: Run, observers: Sequence[Observer]) -> Reply:
         return reply
 
 
-def _read_plan_check_apply(run: Run, entities: Entities, observers: Sequence[Observer]) -> Reply:
+def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[Observer]) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
-    archive = Archive(settings.state_dir, settings.prefix)
+    entities = workspace.entities
 
     def tell(event: Callable[[Observer], None]) -> None:
         for observer in observers:
             event(observer)
-
-    def tell_progress(done: int, planned: int) -> None:
-        tell(lambda observer: observer.on_progress(done, planned))
 
     tell(lambda observer: observer.on_step("reading"))
     estate, survey = _read_both(run, entities)
@@ -87,7 +80,7 @@ def _read_plan_check_apply(run: Run, entities: Entities, observers: Sequence[Obs
     tell(lambda observer: observer.on_step("planning"))
     run.plan = plan = plan_sync(desired, existing, request, request.policy(settings.deletion), run.started)
     outcome.impact = find_impact(entities, plan)
-    outcome.warnings += _archived_curation(plan, archive)
+    outcome.warnings += _archived_curation(plan, workspace.archive)
 
     check_for = partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
     refusal, obstacle = check_for(request), None
@@ -100,8 +93,8 @@ def _read_plan_check_apply(run: Run, entities: Entities, observers: Sequence[Obs
     if not refusal:
         tell(lambda observer: observer.on_writing(plan))
         remember_prefix(settings.state_dir, settings.prefix)
-        writer = Writer(entities, settings.catalog.batch_size, RunArchive(archive, run.id), tell_progress)
-        writer.apply(plan, outcome, survey.types)
+        workspace.progress = lambda done, planned: tell(lambda observer: observer.on_progress(done, planned))
+        workspace.apply(plan, outcome, survey.types)
         tell(lambda observer: observer.on_written(estate))
     return report_outcome(plan, outcome, refusal)
 

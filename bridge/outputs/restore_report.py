@@ -35,12 +35,7 @@ class RestoreReport:
                 self.merged.add(asset_id.qualified(prefix))
         self.merged -= self.recreated
         self.failed.update(outcome.failed)
-        refusals = (
-            SyncWarning("curation_refused", asset_id.qualified(prefix), f"Its {mark.title} is not restored: {reason}")
-            for asset_id, reasons in outcome.refused.items()
-            for mark, reason in reasons.items()
-        )
-        self.warnings = list(dict.fromkeys((*self.warnings, *plan.warnings, *outcome.warnings, *refusals)))
+        self.warnings = list(dict.fromkeys((*self.warnings, *plan.warnings, *outcome.warnings)))
 
     def to_json(self) -> dict[str, Any]:
         reply: dict[str, Any] = {"status": self.status}

@@ -24,7 +24,7 @@ def _never(_: Entity) -> None:
     return None
 
 
-def _has_curation(entity: Entity) -> bool:
+def has_curation(entity: Entity) -> bool:
     return bool(curation_of(entity))
 
 
@@ -41,7 +41,7 @@ class Plan:
     deletion_waves: Waves = ()
     reason_to_spare: Callable[[Entity], str | None] = _never
     """The writer asks this about each entity as it is just before its deletion."""
-    is_curated: Callable[[Entity], bool] = _has_curation
+    is_curated: Callable[[Entity], bool] = has_curation
     """Whether a later sync should point to the archived entity, if the asset comes back."""
 
     @cached_property

@@ -15,9 +15,10 @@ from dataclasses import dataclass, field, replace
 
 from bridge.model.asset import OBSOLETE_SINCE, RESTORED_AT, Link
 from bridge.model.curation import Mark, MarkKind, MarkValue, Relation
-from bridge.model.entity import Entity, Receipt, RelationshipType
+from bridge.model.entity import Deleted, Entity, Receipt, RelationshipType
 from bridge.model.errors import Rejected, SyncWarning
 from bridge.model.names import AssetId
+from bridge.model.outcome import Outcome
 from bridge.planning.change import Differ
 from bridge.planning.column_mapping import read_mapping
 from bridge.planning.drafts import Draft
@@ -49,6 +50,24 @@ class RestorePlan(Plan):
     owed: Mapping[str, set[Mark]]
     """By the archived guid, the marks that cannot be restored yet."""
     warnings: tuple[SyncWarning, ...]
+
+    def receipts(self, archived: Sequence[Entity], outcome: Outcome) -> dict[str, Receipt]:
+        differ, receipts = self.differ.knowing(outcome.created), {}
+        for old in archived:
+            if asset_id := self.ids.get(old.guid):
+                refused = outcome.refused.get(asset_id, {})
+                # A refused link has its target's new guid, so it is recognised by its title, which has only its type.
+                titles = {mark.title for mark in refused}
+                owed = {*self.owed[old.guid], *refused, *(mark for mark in old.marks if mark.title in titles)}
+                receipts[old.guid] = Receipt(str(differ.resolve(asset_id)), frozenset(owed))
+        return receipts
+
+
+def related(restored: Sequence[Entity], chosen: Sequence[Entity], deleted: Mapping[str, Deleted]) -> list[Entity]:
+    """Those of the entities restored before that have a chosen entity's name, or that link to one."""
+    names = {entity.qualified_name for entity in chosen}
+    guids = {guid for guid, (name, _) in deleted.items() if name in names}
+    return [old for old in restored if old.guid in guids or any(link.target in guids for link in old.relations)]
 
 
 def plan_restore(

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 from bridge.model.errors import Status
 
 Action = Literal["create", "update", "move", "delete", "keep"]
+RunKind = Literal["sync", "plan", "restore"]
 
 
 class Record(BaseModel):
@@ -22,7 +23,7 @@ class Progress(Record):
 
 class RunRecord(Record):
     id: str
-    kind: Literal["sync", "plan", "restore"]
+    kind: RunKind
     status: Status | Literal["running", "interrupted", "restored"]
     code: str | None = None
     message: str | None = None

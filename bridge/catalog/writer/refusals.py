@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from bridge.model.curation import Mark
+from bridge.model.errors import SyncWarning
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.planning.change import Change
@@ -11,7 +12,8 @@ from bridge.planning.ownership import RECORD
 
 
 class Refusals:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, prefix: str) -> None:
+        self._prefix = prefix
         self._outcome = outcome
         self._reasons: dict[tuple[AssetId, Mark], str] = {}
 
@@ -19,13 +21,20 @@ class Refusals:
         """ "Already there", after a lost reply, is a refusal too. So it counts only if the next read lacks the mark."""
         self._reasons |= {(change.asset.id, step.mark): reason for step in steps if step.for_stewards}
 
+    def report(self, asset_id: AssetId, mark: Mark, reason: str) -> None:
+        reasons = self._outcome.refused.setdefault(asset_id, {})
+        if mark not in reasons:
+            reasons[mark] = reason
+            message = f"Its {mark.title} could not be written: {reason.removesuffix('.')}."
+            self._outcome.warnings.append(SyncWarning("curation_refused", asset_id.qualified(self._prefix), message))
+
     def without_refused(self, change: Change) -> Change | None:
         """Reports the refused steps that a freshly read change still has, and returns the rest of it."""
         refused = [step for step in change.steps if (change.asset.id, step.mark) in self._reasons]
         if not refused:
             return change
-        reasons = self._outcome.refused.setdefault(change.asset.id, {})
-        reasons |= {step.mark: self._reasons[change.asset.id, step.mark] for step in refused}
+        for step in refused:
+            self.report(change.asset.id, step.mark, self._reasons[change.asset.id, step.mark])
         rest = change._replace(
             inline=tuple(step for step in change.inline if step not in refused),
             calls=tuple(step for step in change.calls if step not in refused),

@@ -44,7 +44,7 @@ class Upserts:
         self._differ = differ.knowing(outcome.created)
         self._outcome = outcome
         self._steps = StepWriter(entities)
-        self._refusals = Refusals(outcome)
+        self._refusals = Refusals(outcome, entities.prefix)
         self._batch_size = self._full_size = batch_size
         self._streak = 0
         # The extra workers make the next request ready while the others wait for their replies.
@@ -171,7 +171,8 @@ class Upserts:
 
     def _give_up(self, change: Change, reason: str) -> None:
         if is_only_curation(change):
-            self._outcome.refused.setdefault(change.asset.id, {}).update({step.mark: reason for step in change.steps})
+            for step in change.steps:
+                self._refusals.report(change.asset.id, step.mark, reason)
         else:
             self._fail(change, reason)
 

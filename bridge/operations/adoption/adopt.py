@@ -23,7 +23,6 @@ from bridge.operations.adoption.syncing import move_twins, sync_twins
 from bridge.planning.adoption.matching import Matching, Pair, match_twins
 from bridge.planning.adoption.retirement import plan_retirement
 from bridge.planning.adoption.takeover import is_writable, keep, take_over
-from bridge.planning.plan import Plan
 from bridge.sources.reading import read_estate
 from metamodel import Kind
 
@@ -124,7 +123,7 @@ def _make_twins(
     # The types come before the journal, which must not claim what a later, ordinary sync makes.
     adoption.report.has_written = True
     try:
-        adoption.writer.apply(Plan(differ=adoption.differ), Outcome(), types)
+        adoption.workspace.install(types)
     except BridgeError as error:
         adoption.report.has_written = error.code != "types_forbidden"
         raise
@@ -135,8 +134,10 @@ def _make_twins(
     namesakes = [old for old in others if old.entity.id.is_ours]
     adoption.journal.begin({name: not is_synced(name) for name in collections}, _entries(adoption, pairs, namesakes))
     new_namesakes = (old.entity for old in namesakes if not is_synced(old.element.database))
-    adoption.write((keep(entity), entity) for entity in new_namesakes if is_writable(entity))
-    adoption.write((take_over(pair), pair.old.entity) for pair in pairs if _awaits_takeover(adoption, pair, is_synced))
+    adoption.workspace.write((keep(entity), entity) for entity in new_namesakes if is_writable(entity))
+    adoption.workspace.write(
+        (take_over(pair), pair.old.entity) for pair in pairs if _awaits_takeover(adoption, pair, is_synced)
+    )
     sync_twins(adoption, estate, collections)
     move_twins(adoption, pairs)
 
@@ -166,11 +167,11 @@ def _awaits_takeover(adoption: Adoption, pair: Pair, is_synced: IsSynced) -> boo
 def _retire(adoption: Adoption, matching: Matching, is_carried: Callable[[Entity], bool]) -> None:
     old_assets, report = {pair.old.entity.guid: pair.old for pair in matching.pairs}, adoption.report
     relationship_types = adoption.entities.relationship_types(old.entity for old in old_assets.values())
-    plan, outcome = plan_retirement(matching, is_carried, relationship_types, adoption.differ), Outcome()
+    plan, outcome = plan_retirement(matching, is_carried, relationship_types, adoption.workspace.differ), Outcome()
     try:
         if adoption.options.apply and plan.deletions:
             adoption.journal.note_retirement(report.run_id)
-            adoption.writer.apply(plan, outcome)
+            adoption.workspace.apply(plan, outcome)
     finally:
         report.deleted = [entity.qualified_name for entity in (outcome.deleted if report.applied else plan.deletions)]
         report.keep([*plan.kept, *((old_assets[entity.guid], reason) for entity, reason in outcome.spared)])

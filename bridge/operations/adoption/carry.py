@@ -2,22 +2,21 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from bridge.catalog.entities import Detail
 from bridge.catalog.types import plan_types
 from bridge.model.adoption import Carried, OldAsset, OldKey
 from bridge.model.asset import Asset
-from bridge.model.curation import Curation, MarkKind, is_same
+from bridge.model.curation import Curation, MarkKind
 from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError
 from bridge.model.names import parse
-from bridge.model.outcome import Outcome
 from bridge.operations.adoption.context import Adoption
-from bridge.planning.adoption.carrying import Offer, carry, merge_offers, old_curation
+from bridge.planning.adoption.carrying import Merge, Offer, carry, merge_offers, old_curation
 from bridge.planning.adoption.matching import Pair
-from bridge.planning.plan import Plan
+from bridge.planning.marks import edit_steps
 
 log = logging.getLogger(__name__)
 
@@ -67,33 +66,30 @@ def _twin_guids(adoption: Adoption, pairs: Sequence[Pair], all_old: Sequence[Old
 
 
 def _apply(adoption: Adoption, offers: Offers) -> dict[OldKey, Carried]:
-    twins = adoption.entities.current(offers).values()
-    _open_managed_attributes(adoption, offers, list(twins))
-    carried: dict[OldKey, Carried] = {}
-    for twin in twins:
-        merges = merge_offers(list(offers[twin.guid].values()), twin)
-        carried |= {key: merge.carried for key, merge in zip(offers[twin.guid], merges, strict=True)}
+    twins, warn = list(adoption.entities.current(offers).values()), adoption.report.warn
+    _open_managed_attributes(adoption, offers, twins)
+    carried = {key: merge.carried for _, key, merge in _merges(offers, twins)}
     adoption.journal.note_carried(carried)
-    outcome = adoption.write(
-        (Asset(twin.id, {}, curator=partial(carry, list(offers[twin.guid].values()))), twin) for twin in twins
-    )
+    assets = (Asset(twin.id, {}, curator=partial(carry, list(offers[twin.guid].values()))) for twin in twins)
+    refused = adoption.workspace.write(zip(assets, twins, strict=True)).refused
 
-    for twin in adoption.entities.current(twin.guid for twin in twins).values():
-        offered = offers[twin.guid]
-        for (key, offer), merge in zip(offered.items(), merge_offers(list(offered.values()), twin), strict=True):
-            missing = [mark for mark, value in merge.edits.items() if not is_same(mark, twin.value_of(mark), value)]
-            for mark in merge.conflicts:
-                adoption.report.warn(
-                    "curation_conflict", key[1], f"Its twin has a steward's own {mark.title}, which stays."
-                )
-            for mark in missing:
-                reason = outcome.refused.get(twin.id, {}).get(mark, "the catalog did not keep it")
-                adoption.report.warn(
-                    "curation_refused", key[1], f"Its {mark.title} could not be carried over: {reason}"
-                )
-            carried[key] = carried[key]._replace(settled=carried[key].settled | offer.curation.without(missing))
+    for twin, key, merge in _merges(offers, adoption.entities.current(twin.guid for twin in twins).values()):
+        missing = [step.mark for step in edit_steps(merge.edits, twin)]
+        for mark in merge.conflicts:
+            warn("curation_conflict", key[1], f"Its twin has a steward's own {mark.title}, which stays.")
+        for mark in missing:
+            reason = refused.get(twin.id, {}).get(mark, "the catalog did not keep it")
+            warn("curation_refused", key[1], f"Its {mark.title} could not be carried over: {reason}")
+        seen = offers[twin.guid][key].curation.without(missing)
+        carried[key] = carried[key]._replace(settled=carried[key].settled | seen)
     adoption.journal.note_carried(carried)
     return carried
+
+
+def _merges(offers: Offers, twins: Iterable[Entity]) -> Iterator[tuple[Entity, OldKey, Merge]]:
+    for twin in twins:
+        for key, merge in zip(offers[twin.guid], merge_offers(list(offers[twin.guid].values()), twin), strict=True):
+            yield twin, key, merge
 
 
 def _open_managed_attributes(adoption: Adoption, offers: Offers, twins: Sequence[Entity]) -> None:
@@ -102,7 +98,7 @@ def _open_managed_attributes(adoption: Adoption, offers: Offers, twins: Sequence
         entities = adoption.entities
         types = plan_types(entities.http, entities.metamodel, adoption.settings.rules, openings)
         try:
-            adoption.writer.apply(Plan(differ=adoption.differ), Outcome(), types)
+            adoption.workspace.install(types)
         except BridgeError as error:
             if error.code != "types_forbidden":  # Then each value is refused, and reported with its asset.
                 raise

@@ -7,14 +7,13 @@ from dataclasses import replace
 from bridge.catalog.entities import Detail
 from bridge.model.errors import BridgeError, Halted
 from bridge.model.estate import Estate, fold
-from bridge.model.outcome import Outcome
 from bridge.model.request import parse_request
 from bridge.operations.adoption.context import Adoption
 from bridge.operations.run import Run
 from bridge.operations.sync import sync
 from bridge.outputs.reply import DATABASES_UNREAD
 from bridge.planning.adoption.matching import Pair
-from bridge.planning.plan import Move, Plan
+from bridge.planning.plan import Move
 from metamodel import Kind
 
 
@@ -62,5 +61,4 @@ def move_twins(adoption: Adoption, pairs: Sequence[Pair]) -> None:
         for twin in adoption.entities.by_name((asset_id for asset_id in wanted if asset_id.kind is kind), Detail.BARE):
             if twin.id in wanted and twin.collection != wanted[twin.id]:
                 astray[wanted[twin.id]].append(twin)
-        moves = tuple(Move(collection, (tuple(twins),)) for collection, twins in astray.items())
-        adoption.writer.apply(Plan(differ=adoption.differ, moves=moves), Outcome())
+        adoption.workspace.move(Move(collection, (tuple(twins),)) for collection, twins in astray.items())

@@ -1,12 +1,11 @@
 """Undoes an adoption, by its journal."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from bridge.catalog.entities import Detail
 from bridge.catalog.reader import Walk
-from bridge.catalog.snapshots import from_archive
 from bridge.catalog.surroundings import read_survivors
 from bridge.catalog.types import plan_types
 from bridge.model.adoption import OLD_TYPES, Adopted, Carried, OldKey
@@ -24,12 +23,11 @@ from bridge.outputs.restore_report import RestoreReport
 from bridge.planning.adoption.carrying import take_off
 from bridge.planning.adoption.takeover import GIVING_BACK, Original
 from bridge.planning.ownership import curation_of
-from bridge.planning.plan import Plan, children_first
 from metamodel import Kind
 
 
 def undo(adoption: Adoption) -> None:
-    entities, options, report = adoption.entities, adoption.options, adoption.report
+    workspace, options, report = adoption.workspace, adoption.options, adoption.report
     was_new = {name: is_new for name, is_new in adoption.journal.databases().items() if adoption.request.asks_for(name)}
     if not was_new:
         raise Rejected("nothing_adopted", f"{adoption.journal.file} records no adoption of these databases to undo.")
@@ -37,64 +35,62 @@ def undo(adoption: Adoption) -> None:
     entries = [entry for entry in journal if entry.database in was_new]
     originals = _originals(adoption, entries)
     retired, lost = _retired(adoption, {entry.key for entry in entries if not entry.original})
-    made = _made(adoption, {name for name in was_new if was_new[name]}, entries, {old.guid for old, _ in originals})
+    made = _made(
+        adoption, {name for name in was_new if was_new[name]}, entries, {original.entity.guid for original in originals}
+    )
     # What was carried from an old asset that is lost is now its twin's own.
     carried = [(entry.database, entry.carried) for entry in journal if entry.carried and entry.key not in lost]
     curated = _curated_since(adoption, made, [value for _, value in carried])
 
     restored = RestoreReport(report.run_id, dry_run=not options.apply)
     if not options.apply:
-        bring_back(entities, adoption.writer, adoption.archive, retired, restored)
+        bring_back(workspace, retired, restored)
         report.deleted = [entity.qualified_name for entity in made]
-        report.given_back = sorted(restored.recreated) + [original.qualified_name for original, _ in originals]
+        report.given_back = sorted(restored.recreated) + [original.entity.qualified_name for original in originals]
     if made:
         adoption.require_deletion_allowed()
     if not options.force_deletion:
-        _require_no_loss(sorted(name for _, name in lost), [entity.qualified_name for entity in curated.values()])
+        _require_no_loss(sorted(name for _, name in lost), sorted(curated.values()))
     if not options.apply:
         return
 
     report.has_written = True
-    bring_back(entities, adoption.writer, adoption.archive, retired, restored)
+    bring_back(workspace, retired, restored)
     report.given_back += sorted(restored.recreated)
     report.warnings += restored.warnings
     _take_off(adoption, [value for database, value in carried if was_new.get(database) is False and value.added])
-    # What was only carried over is still on the old asset, so no later sync need point to the archive for it.
-    plan = Plan(
-        differ=adoption.differ, deletion_waves=children_first(made), is_curated=lambda twin: twin.guid in curated
-    )
     outcome = Outcome()
     try:
-        adoption.writer.apply(plan, outcome)
+        # What was only carried over is still on the old asset, so no later sync need point to the archive for it.
+        workspace.delete(made, outcome, is_curated=lambda twin: twin.guid in curated)
     finally:
         report.deleted = [entity.qualified_name for entity in outcome.deleted]
     _give_back(adoption, originals)
-    if any(was_new.values()):
-        servers = entities.by_name([SERVER], Detail.FULL)
-        empty = (server for server in servers if not (server.links or curation_of(server)))
-        adoption.writer.apply(Plan(differ=adoption.differ, deletion_waves=children_first(empty)), Outcome())
+    servers = adoption.entities.by_name([SERVER] if any(was_new.values()) else [], Detail.FULL)
+    workspace.delete((server for server in servers if not (server.links or curation_of(server))), Outcome())
     if report.status == "done":
         adoption.journal.forget(was_new)
 
 
-def _originals(adoption: Adoption, entries: Sequence[Adopted]) -> list[tuple[Entity, str | None]]:
-    """The entities that were written in place and still exist, as they were. Each comes with Denodo's text."""
-    entities = adoption.entities
-    originals = [(entities.decoder.document(entry.original), entry.denodos_text) for entry in entries if entry.original]
-    alive = {entity.guid for entity in entities.by_guid((original.guid for original, _ in originals), Detail.BARE)}
-    for original, _ in originals:
-        if original.guid not in alive:
+def _originals(adoption: Adoption, entries: Sequence[Adopted]) -> list[Original]:
+    """The entities that were written in place and still exist."""
+    stored = [
+        Original(adoption.entities.decoder.document(entry.original), entry.denodos_text)
+        for entry in entries
+        if entry.original
+    ]
+    alive = {entity.guid for entity in adoption.entities.by_guid((old.guid for old, _ in stored), Detail.BARE)}
+    for old, _ in stored:
+        if old.guid not in alive:
             message = "It was deleted after it was taken over, so it cannot be given back."
-            adoption.report.warn("not_given_back", original.qualified_name, message)
-    return [(original, text) for original, text in originals if original.guid in alive]
+            adoption.report.warn("not_given_back", old.qualified_name, message)
+    return [original for original in stored if original.entity.guid in alive]
 
 
 def _retired(adoption: Adoption, copied: set[OldKey]) -> tuple[list[Entity], set[OldKey]]:
     """The old assets that the archive has, as last retired. Then those that neither it nor the catalog has."""
-    histories = (history for run in adoption.journal.retirements() for history in adoption.archive.deletions(run))
-    last = {
-        (old.type_name, old.qualified_name): old for old in map(partial(from_archive, adoption.entities), histories)
-    }
+    retired = (old for run in adoption.journal.retirements() for old in adoption.workspace.deleted_by(run))
+    last = {(old.type_name, old.qualified_name): old for old in retired}
     others = (ForeignId.named(OLD_TYPES[type_name], type_name, name) for type_name, name in copied - last.keys())
     alive = {(old.type_name, old.qualified_name) for old in adoption.entities.by_name(others, Detail.BARE)}
     return [old for key, old in last.items() if key in copied], copied - last.keys() - alive
@@ -111,8 +107,8 @@ def _made(adoption: Adoption, databases: set[str], entries: Sequence[Adopted], t
     return [entity for entity in walk.finish().entities if entity.id != SERVER and entity.guid not in taken_over]
 
 
-def _curated_since(adoption: Adoption, made: Sequence[Entity], carried: Sequence[Carried]) -> dict[str, Entity]:
-    """By guid, the twins that have curation which no old asset gave them."""
+def _curated_since(adoption: Adoption, made: Sequence[Entity], carried: Sequence[Carried]) -> dict[str, str]:
+    """By guid, the names of the twins that have curation which no old asset gave them."""
     given: dict[object, list[tuple[Mark, MarkValue]]] = defaultdict(list)
     for entry in carried:
         for mark, value in (*entry.settled.items(), *entry.added.items()):
@@ -130,18 +126,18 @@ def _curated_since(adoption: Adoption, made: Sequence[Entity], carried: Sequence
         return not any(mark == other and is_same(mark, value, other_value) for other, other_value in given[twin.guid])
 
     twins = adoption.entities.current(entity.guid for entity in made)
-    return {guid: twin for guid, twin in twins.items() if curation_of(twin).where(partial(is_new, twin))}
+    return {guid: twin.qualified_name for guid, twin in twins.items() if curation_of(twin).where(partial(is_new, twin))}
 
 
-def _require_no_loss(lost: Collection[str], curated: Collection[str]) -> None:
+def _require_no_loss(lost: list[str], curated: list[str]) -> None:
     if lost:
-        problem = f"Neither the catalog nor the archive has {counted(len(lost), 'old asset')}: {some_of(list(lost))}"
+        problem = f"Neither the catalog nor the archive has {counted(len(lost), 'old asset')}: {some_of(lost)}"
         advice = "To undo all the same, which may archive and delete their twins too, add --force-deletion"
         raise Halted("old_assets_gone", f"{problem}. {advice}.")
     if curated:
         problem = f"Stewards have since curated {counted(len(curated), 'asset')} that the adoption made"
         advice = "To archive and delete those too, add --force-deletion"
-        raise Halted("curated_since", f"{problem}: {some_of(sorted(curated))}. {advice}.")
+        raise Halted("curated_since", f"{problem}: {some_of(curated)}. {advice}.")
 
 
 def _take_off(adoption: Adoption, carried: Sequence[Carried]) -> None:
@@ -149,28 +145,18 @@ def _take_off(adoption: Adoption, carried: Sequence[Carried]) -> None:
     for entry in carried:
         by_twin[entry.twin].append(entry)
     twins = adoption.entities.current(by_twin).values()
-    outcome = adoption.write(
-        (Asset(twin.id, {}, curator=partial(take_off, by_twin[twin.guid])), twin) for twin in twins
+    pairs = ((Asset(twin.id, {}, curator=partial(take_off, by_twin[twin.guid])), twin) for twin in twins)
+    adoption.report.warnings += adoption.workspace.write(pairs).warnings
+
+
+def _give_back(adoption: Adoption, originals: Sequence[Original]) -> None:
+    by_guid = {original.entity.guid: original for original in originals}
+    # Retired assets that they linked to have come back since, with new guids.
+    survivors = read_survivors(
+        adoption.entities, [original.entity for original in originals], adoption.workspace.archive.deleted_guids()
     )
-    _report_refusals(adoption, outcome)
-
-
-def _give_back(adoption: Adoption, originals: Sequence[tuple[Entity, str | None]]) -> None:
-    entities = adoption.entities
-    survivors = read_survivors(entities, [original for original, _ in originals], adoption.archive.deleted_guids())
     for stage in GIVING_BACK:
-        current = entities.current(original.guid for original, _ in originals)
-        pairs = ((Original(original, text, survivors), current.get(original.guid)) for original, text in originals)
-        _report_refusals(
-            adoption, adoption.write((stage(original, entity), entity) for original, entity in pairs if entity)
-        )
-    adoption.report.given_back += [original.qualified_name for original, _ in originals]
-
-
-def _report_refusals(adoption: Adoption, outcome: Outcome) -> None:
-    for asset_id, reasons in outcome.refused.items():
-        for mark, reason in reasons.items():
-            name = asset_id.qualified(adoption.settings.prefix)
-            adoption.report.warn(
-                "curation_refused", name, f"Its {mark.title} could not be put back as it was: {reason}"
-            )
+        current = adoption.entities.current(by_guid).values()
+        pairs = ((stage(by_guid[entity.guid], survivors, entity), entity) for entity in current)
+        adoption.report.warnings += adoption.workspace.write(pairs).warnings
+    adoption.report.given_back += [original.entity.qualified_name for original in originals]

@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from bridge.model.errors import BridgeError, SyncWarning
+from bridge.operations.run import RunControl
 from bridge.state.history import History
-from bridge.state.records import Progress, RunRecord
+from bridge.state.records import Progress, RunKind, RunRecord
 
 
 def timestamp(moment: datetime | None = None) -> str:
@@ -16,14 +18,24 @@ def timestamp(moment: datetime | None = None) -> str:
 
 
 class Entry:
-    def __init__(self, history: History, record: RunRecord) -> None:
+    def __init__(self, history: History, run: RunControl, kind: RunKind, request: dict[str, Any]) -> None:
         self.history = history
-        self.record = record
+        self.record = RunRecord(
+            id=run.id,
+            kind=kind,
+            status="running",
+            caller=run.caller,
+            ticket=request.get("ticket"),
+            request=request,
+            started=timestamp(run.started),
+        )
+        self._progress = run.progress
         self.warnings: list[SyncWarning] = []
-        self._heartbeat = history.heartbeat(record.id)
+        self._heartbeat = history.heartbeat(run.id)
         self._step_started = self._saved = time.monotonic()
         self.attempt(self._heartbeat.acquire)
         self._save()
+        run.recorded.set()
 
     def attempt(self, write: Callable[[], object], *, always: bool = False) -> None:
         """After one failure the later writes are skipped, because on a locked file each would wait for its time-out."""
@@ -40,6 +52,9 @@ class Entry:
         self._save()
 
     def advance(self, done: int, planned: int) -> None:
+        """Records the progress, and passes it on to the front."""
+        if self._progress:
+            self._progress(done, planned)
         is_first = not self.record.progress.planned
         self.record.progress.done, self.record.progress.planned = done, planned
         if is_first or time.monotonic() - self._saved > 1:

@@ -16,26 +16,16 @@ from bridge.outputs.reply import DATABASES_UNREAD, Reply
 from bridge.planning.sync import SyncPlan
 from bridge.state.archive import Archive
 from bridge.state.history import History
-from bridge.state.records import DatabaseState, RunRecord, ViewRecord
+from bridge.state.records import DatabaseState, ViewRecord
 from metamodel import Kind
 
 
 class Recording(Observer):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        record = RunRecord(
-            id=run.id,
-            kind="plan" if run.request.dry_run else "sync",
-            status="running",
-            caller=run.caller,
-            ticket=run.request.ticket,
-            request=run.request.as_sent(),
-            started=timestamp(run.started),
-        )
         self._history = History(run.settings.state_dir, run.settings.prefix)
-        self._entry = Entry(self._history, record)
+        self._entry = Entry(self._history, run, "plan" if run.request.dry_run else "sync", run.request.as_sent())
         self._adding: threading.Thread | None = None
-        run.recorded.set()
 
     def on_step(self, name: str) -> None:
         self._entry.step(name)

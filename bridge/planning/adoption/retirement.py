@@ -14,6 +14,8 @@ from bridge.planning.change import Differ
 from bridge.planning.plan import Plan, children_first
 from metamodel import Kind
 
+_UNCARRIED, _HOLDS = "not all of its curation is on its twin", "it holds an asset that stays"
+
 
 @dataclass(frozen=True, kw_only=True)
 class RetirementPlan(Plan):
@@ -43,27 +45,28 @@ def plan_retirement(
     def reason_to_spare(current: Entity) -> str | None:
         if any(link.type_name not in relationship_types for link in current.relations) or not is_carried(current):
             return "it was changed during the run"
-        return "it holds an asset that stays" if contents_of(current) else None
+        return _HOLDS if contents_of(current) else None
 
     going = {pair.old.entity.guid: pair.old for pair in matching.pairs if not pair.in_place}
-    contents = {guid: contents_of(old.entity) for guid, old in going.items()}
-    reasons = {
-        guid: "not all of its curation is on its twin" for guid, old in going.items() if not is_carried(old.entity)
-    }
-    staying = [*matching.unmatched, *(old for old, _ in matching.ambiguous), *map(going.__getitem__, reasons)]
-    reasons = dict.fromkeys(_holders(going, contents, staying), "it holds an asset that stays") | reasons
-
-    order = TopologicalSorter({guid: contents[guid] for guid in going if guid not in reasons})
+    uncarried = {guid for guid, old in going.items() if not is_carried(old.entity)}
+    staying = [*matching.unmatched, *(old for old, _ in matching.ambiguous), *(going[guid] for guid in uncarried)]
+    # An asset waits for all that it holds, by a link or by name. So one that holds a staying asset never gets its turn.
+    children = defaultdict(list)
+    for old in (*going.values(), *staying):
+        element = old.element.folded
+        if element.kind not in (Kind.DATABASE, Kind.PROCESS):
+            for ancestor in (element.parent, AssetId(Kind.DATABASE, element.database)):
+                children[ancestor].append(old.entity.guid)
+    order = TopologicalSorter(
+        {guid: (*contents_of(old.entity), *children[old.element.folded]) for guid, old in going.items()}
+    )
     with suppress(CycleError):  # The sorter still gives all that lies outside the cycles.
         order.prepare()
     waves: list[tuple[Entity, ...]] = []
-    while ready := order.get_ready():
-        waves += children_first(going[guid].entity for guid in ready)
+    while ready := [guid for guid in order.get_ready() if guid in going and guid not in uncarried]:
+        waves += children_first(going.pop(guid).entity for guid in ready)
         order.done(*ready)
-    planned = {entity.guid for wave in waves for entity in wave}
-    kept = [
-        (old, reasons.get(guid, "it and another hold each other")) for guid, old in going.items() if guid not in planned
-    ]
+    kept = [(old, _UNCARRIED if guid in uncarried else _HOLDS) for guid, old in going.items()]
     return RetirementPlan(
         differ=differ,
         deletion_waves=tuple(waves),
@@ -71,23 +74,3 @@ def plan_retirement(
         is_curated=lambda _: False,
         kept=kept,
     )
-
-
-def _holders(going: Mapping[str, OldAsset], contents: Mapping[str, set[str]], staying: list[OldAsset]) -> set[str]:
-    """The guids of the assets that hold one that stays, by a link or by name, however indirectly."""
-    holders_of: dict[str | AssetId | None, list[str]] = defaultdict(list)
-    for guid, old in going.items():
-        holders_of[old.element.folded].append(guid)
-        for held in contents[guid]:
-            holders_of[held].append(guid)
-    holders = {guid for guid in going if not contents[guid] <= going.keys()}
-    pending = [*staying, *map(going.__getitem__, holders)]
-    while pending:
-        old = pending.pop()
-        element = old.element.folded
-        ancestors = () if element.kind is Kind.PROCESS else (element.parent, AssetId(Kind.DATABASE, element.database))
-        for key in (old.entity.guid, *ancestors):
-            new = set(holders_of.pop(key, ())) - holders
-            holders |= new
-            pending += map(going.__getitem__, new)
-    return holders

@@ -47,24 +47,24 @@ class Original(NamedTuple):
 
     entity: Entity
     denodos_text: str | None
-    survivors: Survivors
-    """What has become of the entities that it linked to."""
 
 
-def _remove_marks_and_links(original: Original, current: Entity) -> Asset:
-    links = partial(_original_links, original, lambda end: end not in ("view", "columns"))
+def _remove_marks_and_links(original: Original, survivors: Survivors, current: Entity) -> Asset:
+    links = partial(_original_links, original.entity, survivors, lambda end: end not in ("view", "columns"))
     return Asset(current.id, {}, marks=Marks({}) if is_writable(current) else None, curator=links)
 
 
-def _rename(original: Original, current: Entity) -> Asset:
+def _rename(original: Original, survivors: Survivors, current: Entity) -> Asset:
     if not is_writable(current):
         return Asset(current.id, {})
     fields = {name: original.entity.attributes.get(name) for name in bridges_fields(original.entity.id.kind)}
     return Asset(original.entity.id, fields, curator=partial(_original_texts, original))
 
 
-def _return_to_view(original: Original, current: Entity) -> Asset:
-    return Asset(current.id, {}, curator=partial(_original_links, original, lambda end: end == "view"))
+def _return_to_view(original: Original, survivors: Survivors, current: Entity) -> Asset:
+    return Asset(
+        current.id, {}, curator=partial(_original_links, original.entity, survivors, lambda end: end == "view")
+    )
 
 
 GIVING_BACK = (_remove_marks_and_links, _rename, _return_to_view)
@@ -86,13 +86,15 @@ def _original_texts(original: Original, current: Entity | None) -> Edits:
     return {Mark(MarkKind.FIELD, name): original.entity.attributes.get(name) for name in names}
 
 
-def _original_links(original: Original, is_due: Callable[[str], bool], current: Entity | None) -> Edits:
+def _original_links(
+    original: Entity, survivors: Survivors, is_due: Callable[[str], bool], current: Entity | None
+) -> Edits:
     """Draws again the links that syncs removed, and removes those that they added."""
     if current is None:
         return {}
     had: dict[Mark, Relation] = {}
-    for link in original.entity.relations:
-        if target := original.survivors.successor(str(link.target)):
+    for link in original.relations:
+        if target := survivors.successor(str(link.target)):
             relation = replace(link, target=target.guid)
             had[relation.mark] = relation
     removed = (link for link in had.values() if link.is_declared or (link.end in CLAIMS and is_old_lineage(link)))

@@ -1,0 +1,68 @@
+"""What every operation that writes works with: the catalog's reader, its writer, the archive and the locks."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from bridge.catalog.entities import Entities, open_catalog
+from bridge.catalog.snapshots import from_archive
+from bridge.catalog.types import TypePlan
+from bridge.catalog.writer.writer import Progress, Writer
+from bridge.config.catalog import CatalogSettings
+from bridge.model.asset import Asset
+from bridge.model.entity import Entity
+from bridge.model.outcome import Outcome
+from bridge.operations.run import RunControl
+from bridge.planning.change import Differ
+from bridge.planning.existing import Vocabulary
+from bridge.planning.plan import Move, Plan, children_first, has_curation, plan_changes
+from bridge.state.archive import Archive, RunArchive
+from bridge.state.locks import hold_databases
+
+
+class Workspace:
+    def __init__(self, entities: Entities, batch_size: int, state_dir: Path, run: RunControl) -> None:
+        self.entities = entities
+        self.archive = Archive(state_dir, entities.prefix)
+        self.differ = Differ(entities.prefix, Vocabulary(entities.http.capabilities))
+        """For a plan that does not come from Denodo."""
+        self.progress: Progress | None = run.progress
+        self._batch_size = batch_size
+        self._state_dir = state_dir
+        self._run_id = run.id
+
+    def lock(self, databases: Collection[str] | None, *, unless: bool) -> AbstractContextManager[None]:
+        """None locks all databases."""
+        return nullcontext() if unless else hold_databases(self._state_dir, self.entities.prefix, databases)
+
+    def deleted_by(self, run: str) -> list[Entity]:
+        return [from_archive(self.entities, history) for history in self.archive.deletions(run)]
+
+    def apply(self, plan: Plan, outcome: Outcome, types: TypePlan | None = None) -> Outcome:
+        """`outcome` says what was written, even if this raises."""
+        writer = Writer(self.entities, self._batch_size, RunArchive(self.archive, self._run_id), self.progress)
+        writer.apply(plan, outcome, types)
+        return outcome
+
+    # The plans that have only one part.
+
+    def install(self, types: TypePlan) -> None:
+        self.apply(Plan(differ=self.differ), Outcome(), types)
+
+    def write(self, pairs: Iterable[tuple[Asset, Entity]]) -> Outcome:
+        """Makes each entity match its asset."""
+        return self.apply(plan_changes(self.differ, pairs), Outcome())
+
+    def move(self, moves: Iterable[Move]) -> None:
+        self.apply(Plan(differ=self.differ, moves=tuple(moves)), Outcome())
+
+    def delete(
+        self, entities: Iterable[Entity], outcome: Outcome, is_curated: Callable[[Entity], bool] = has_curation
+    ) -> None:
+        self.apply(Plan(differ=self.differ, deletion_waves=children_first(entities), is_curated=is_curated), outcome)
+
+
+@contextmanager
+def open_workspace(catalog: CatalogSettings, prefix: str, state_dir: Path, run: RunControl) -> Iterator[Workspace]:
+    with open_catalog(catalog, prefix, run.stop) as entities:
+        yield Workspace(entities, catalog.batch_size, state_dir, run)
