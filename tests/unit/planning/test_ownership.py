@@ -1,0 +1,233 @@
+"""Each row of the table in ownership.py, once for the bridge and once for a steward."""
+
+import json
+
+import pytest
+
+from bridge.model.curation import Classification, Contact, Relation
+from bridge.planning import ownership
+from bridge.planning.column_mapping import Edge
+from bridge.planning.ownership import curation_of
+from metamodel import Metamodel
+from tests.support.values import (
+    COLUMN_LINEAGE,
+    LINEAGE,
+    ORDERS,
+    ORDERS_ID,
+    PREFIX,
+    REPORT,
+    asset_id,
+    listed,
+    mapping,
+    mark,
+    process,
+    qualified,
+    stored,
+    term,
+)
+
+GOLD_SEAL, SILVER_SEAL = "6249df4367d0", "a0b43df06f52"
+"""The first 12 digits of the SHA-256 of `Gold` and of `Silver`."""
+
+
+@pytest.mark.parametrize(
+    ("type_name", "name", "expected"),
+    [
+        ("acme_view", "denodo://prod/sales/views/orders", ORDERS),
+        ("acme_view", "DENODO://PROD/sales/views/orders", ORDERS),
+        ("acme_column", "denodo://prod/sales/views/orders#id", ORDERS_ID),
+        ("acme_server", "denodo://prod", "server"),
+    ],
+)
+def test_an_entity_with_the_bridges_type_and_name_is_the_bridges(type_name, name, expected):
+    identified = ownership.identify(Metamodel("acme"), PREFIX, type_name, name)
+    assert (identified.is_ours, identified) == (True, asset_id(expected))
+
+
+@pytest.mark.parametrize(
+    ("type_name", "name"),
+    [
+        pytest.param("azure_sql_table", "denodo://prod/sales/views/orders", id="another tool's type"),
+        pytest.param("denodo_view", "denodo://prod/sales/views/orders", id="another type prefix"),
+        pytest.param("acme_view", "denodo://test/sales/views/orders", id="another prefix"),
+        pytest.param("acme_view", "denodo://prod2/sales/views/orders", id="a longer prefix"),
+        pytest.param("acme_view", "denodo://prod/sales/orders", id="another format"),
+        pytest.param("acme_view", "denodo://prod/sales/views/orders#id", id="another kind's format"),
+        pytest.param("acme_view", "denodo://prod/sales/views/my orders", id="not percent-encoded"),
+    ],
+)
+def test_any_other_entity_is_foreign_and_keeps_its_name(type_name, name):
+    identified = ownership.identify(Metamodel("acme"), PREFIX, type_name, name)
+    assert (identified.is_ours, identified.type_name, identified.qualified(PREFIX)) == (False, type_name, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes", "is_curation"),
+    [
+        (ORDERS, {"folder": "/mart", "description": "All orders"}, False),
+        (ORDERS, {"obsoleteSince": "x", "restoredAt": "x", "keptBy": "x", "exportDigests": "x"}, False),
+        (ORDERS, {"owner": "ann", "displayName": "Orders"}, True),
+        (ORDERS_ID, {"expression": "a + b"}, False),
+        (ORDERS, {"expression": "a + b"}, True),
+        (LINEAGE, {"columnMapping": "[]"}, False),
+        (LINEAGE, {"description": "Runs nightly"}, True),
+        ("server", {"description": "Production"}, True),
+    ],
+)
+def test_a_field_is_curation_unless_the_kind_declares_it(name, attributes, is_curation):
+    expected = {f"field {key}": value for key, value in attributes.items()} if is_curation else {}
+    assert listed(curation_of(stored(name, **attributes))) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "user_description", "expected"),
+    [
+        (ORDERS_ID, "The key", "The key", {}),
+        (ORDERS_ID, "The key", None, {}),
+        (ORDERS_ID, "The key", "Never reused", {"field userDescription": "Never reused"}),
+        (ORDERS_ID, None, "Never reused", {"field userDescription": "Never reused"}),
+        (ORDERS, "All orders", "All orders", {"field userDescription": "All orders"}),
+    ],
+)
+def test_only_a_columns_repeated_description_is_the_bridges(name, description, user_description, expected):
+    assert listed(curation_of(stored(name, description=description, userDescription=user_description))) == expected
+
+
+RECORDED = [
+    ("label pii", "PII", '{"label":{"pii":""}}'),
+    ("classification Secret", Classification("Secret", {}), '{"classification":{"Secret":""}}'),
+    ("term t1", term("t1"), '{"term":{"t1":""}}'),
+    ("contact Owner:ann", Contact("ann"), '{"contact":{"Owner:ann":""}}'),
+    ("attribute Denodo.Stage", "Gold", '{"attribute":{"Denodo.Stage":"6249df4367d0"}}'),
+]
+
+
+@pytest.mark.parametrize(("name", "value", "record"), RECORDED)
+def test_a_mark_is_the_bridges_only_if_the_record_lists_it(name, value, record):
+    assert curation_of(stored(ORDERS, marked={name: value}, appliedMarks=record)) == {}
+    for other_record in (None, '{"label":{"other":""}}'):
+        assert listed(curation_of(stored(ORDERS, marked={name: value}, appliedMarks=other_record))) == {name: value}
+
+
+@pytest.mark.parametrize(("name", "value", "record"), RECORDED)
+def test_the_record_keeps_its_stored_format(name, value, record):
+    assert ownership.write_record({mark(name): ownership.seal_of(mark(name), value)}) == record
+
+
+@pytest.mark.parametrize(
+    ("seals", "value", "is_curation"),
+    [
+        pytest.param(GOLD_SEAL, "Silver", True, id="a steward changed it"),
+        pytest.param(GOLD_SEAL, "gold", True, id="a steward changed its case"),
+        pytest.param("", "Gold", True, id="no seal"),
+        pytest.param(f"{GOLD_SEAL} {SILVER_SEAL}", "Gold", False, id="before a replacement"),
+        pytest.param(f"{GOLD_SEAL} {SILVER_SEAL}", "Silver", False, id="after a replacement"),
+        pytest.param(f"{GOLD_SEAL} {SILVER_SEAL}", "Bronze", True, id="a steward changed it during a replacement"),
+    ],
+)
+def test_a_managed_attribute_is_the_bridges_only_with_a_value_that_it_wrote(seals, value, is_curation):
+    marked = {"attribute Denodo.Stage": value}
+    entity = stored(ORDERS, marked=marked, appliedMarks=json.dumps({"attribute": {"Denodo.Stage": seals}}))
+    assert listed(curation_of(entity)) == (marked if is_curation else {})
+
+
+@pytest.mark.parametrize(
+    "record",
+    ["pii", '{"label":{"pii":""', '["pii"]', "null", '{"label":["pii"]}', '{"label":{"pii":""},"colour":{"a":""}}', 7],
+)
+def test_a_spoiled_record_claims_nothing(record):
+    entity = stored(ORDERS, marked={"label pii": "pii"}, appliedMarks=record)
+    assert listed(curation_of(entity)) == {"label pii": "pii"}
+
+
+@pytest.mark.parametrize(
+    ("handed_over", "expected"), [(["label pii"], '{"label":{"raw":""}}'), (["label pii", "label raw"], None)]
+)
+def test_marks_that_are_handed_to_the_stewards_leave_the_record(handed_over, expected):
+    entity = stored(ORDERS, appliedMarks='{"label":{"pii":"","raw":""}}')
+    assert ownership.record_without(entity, set(map(mark, handed_over))) == expected
+
+
+GUID = "0a1b2c3d-0000-4000-8000-00000000000a"
+
+
+@pytest.mark.parametrize(
+    ("end", "attributes", "is_drawn"),
+    [
+        ("inputs", {"linkedInputs": "00000000000a"}, False),
+        ("inputs", {"linkedInputs": "00000000000b 00000000000a"}, False),
+        ("outputs", {"linkedOutputs": "00000000000a"}, False),
+        ("inputs", {}, True),
+        ("inputs", {"linkedInputs": "00000000000b"}, True),
+        ("inputs", {"linkedOutputs": "00000000000a"}, True),
+        ("outputs", {"linkedInputs": "00000000000a"}, True),
+    ],
+)
+def test_an_end_of_a_process_is_a_stewards_unless_the_process_claims_it(end, attributes, is_drawn):
+    entity = stored(LINEAGE, links={end: [GUID]}, **attributes)
+    assert ownership.is_drawn_by_hand(entity, end, GUID) is is_drawn
+    assert [link.target for link in curation_of(entity).values()] == ([GUID] if is_drawn else [])
+
+
+def test_an_end_that_the_process_lacks_is_not_drawn_by_hand():
+    assert not ownership.is_drawn_by_hand(stored(LINEAGE), "inputs", GUID)
+    assert not ownership.is_drawn_by_hand(None, "inputs", GUID)
+
+
+@pytest.mark.parametrize(
+    ("guids", "expected"),
+    [([], None), ([GUID], "00000000000a"), ([GUID, GUID[:-1] + "b"], "00000000000a 00000000000b")],
+)
+def test_claims_keep_their_stored_format(guids, expected):
+    assert ownership.write_claims(guids) == expected
+
+
+@pytest.mark.parametrize(
+    ("link", "is_curation"),
+    [
+        (Relation("denodo_view_dependency", "dependencies", GUID, is_declared=True), False),
+        (Relation("dataset_process_inputs", "inputToProcesses", GUID, is_declared=True), False),
+        (Relation("dataset_process_inputs", "inputToProcesses", GUID), True),
+        (Relation("direct_lineage_dataset_dataset", "sinks", GUID), True),
+    ],
+)
+def test_any_other_link_is_curation_unless_the_metamodel_declares_it(link, is_curation):
+    assert list(curation_of(stored(ORDERS, relations=[link])).values()) == ([link] if is_curation else [])
+
+
+@pytest.mark.parametrize(
+    ("process_name", "users", "expected"),
+    [
+        (LINEAGE, [REPORT], True),
+        (LINEAGE, [], False),
+        (COLUMN_LINEAGE, [], True),
+        (f"{ORDERS}/consumers", [], True),
+        (f"{REPORT}/consumers", [REPORT], False),
+    ],
+)
+def test_without_claims_an_input_is_the_bridges_if_denodo_gave_a_reason_for_it(process_name, users, expected):
+    assert ownership.is_bridges_input(asset_id(ORDERS), asset_id(process_name), set(map(asset_id, users))) is expected
+
+
+@pytest.mark.parametrize(
+    ("source", "sink", "is_foreign"),
+    [("orders", "report", False), ("orders", "REPORT", False), ("orders", "other", True), ("*", "report", True)],
+)
+def test_an_edge_is_foreign_unless_it_leads_from_one_input_into_the_view(source, sink, is_foreign):
+    assert ownership.is_foreign_edge(Edge(source, sink, "id", "id"), "report") is is_foreign
+
+
+STAFF = "hr/views/staff"
+
+
+@pytest.mark.parametrize(
+    ("input_name", "mapped", "expected"),
+    [
+        pytest.param(ORDERS, ORDERS, None, id="the bridge's input"),
+        pytest.param(STAFF, STAFF, {Edge(qualified(STAFF), qualified(REPORT), "id", "id")}, id="a drawn input"),
+        pytest.param(STAFF, ORDERS, set(), id="a drawn input without edges"),
+    ],
+)
+def test_the_edges_from_an_input_that_a_steward_drew_are_the_stewards(input_name, mapped, expected):
+    entity = process(LINEAGE, [ORDERS], [REPORT], drawn=[STAFF], columnMapping=mapping(mapped, REPORT))
+    assert ownership.drawn_edges(entity, input_name, qualified(input_name)) == expected
