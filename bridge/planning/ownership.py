@@ -91,7 +91,7 @@ def read_record(entity: Entity | None) -> Record:
             for kind, digests in groups.items()
             for key, digest in digests.items()
         }
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, RecursionError):
         return {}
 
 

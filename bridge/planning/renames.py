@@ -141,5 +141,5 @@ def _noted(entity: Entity) -> Iterator[tuple[AssetId, AssetId]]:
                 AssetId(kind, database, str(old_view), str(old_column)),
                 AssetId(kind, database, str(new_view), str(new_column)),
             )
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         return

@@ -1,6 +1,5 @@
 """Plans the deletion of the old assets whose twins have all their curation."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -50,16 +49,18 @@ def plan_retirement(
     going = {pair.old.entity.guid: pair.old for pair in matching.pairs if not pair.in_place}
     uncarried = {guid for guid, old in going.items() if not is_carried(old.entity)}
     staying = [*matching.unmatched, *(old for old, _ in matching.ambiguous), *(going[guid] for guid in uncarried)]
-    # An asset waits for all that it holds, by a link or by name. So one that holds a staying asset never gets its turn.
-    children = defaultdict(list)
+    contents = {guid: contents_of(old.entity) for guid, old in going.items()}
+    guids: dict[AssetId | None, str] = {old.element.folded: guid for guid, old in going.items()}
+
+    # An asset waits for all that it holds, by a link or by name. If one of those stays, its turn never comes.
+    order = TopologicalSorter(contents)
     for old in (*going.values(), *staying):
-        element = old.element.folded
-        if element.kind not in (Kind.DATABASE, Kind.PROCESS):
-            for ancestor in (element.parent, AssetId(Kind.DATABASE, element.database)):
-                children[ancestor].append(old.entity.guid)
-    order = TopologicalSorter(
-        {guid: (*contents_of(old.entity), *children[old.element.folded]) for guid, old in going.items()}
-    )
+        element, guid = old.element.folded, old.entity.guid
+        parent = guids.get(element.parent) or guids.get(AssetId(Kind.DATABASE, element.database))
+        # By the manual's types, a column may contain its view. Then the view must go first.
+        is_inverted = guid in going and guid not in uncarried and parent in contents[guid]
+        if parent and parent != guid and element.kind is not Kind.PROCESS and not is_inverted:
+            order.add(parent, guid)
     with suppress(CycleError):  # The sorter still gives all that lies outside the cycles.
         order.prepare()
     waves: list[tuple[Entity, ...]] = []

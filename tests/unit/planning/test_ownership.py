@@ -111,7 +111,7 @@ def test_a_mark_is_the_bridges_only_if_the_record_lists_it(name, value, record):
 
 @pytest.mark.parametrize(("name", "value", "record"), RECORDED)
 def test_the_record_keeps_its_stored_format(name, value, record):
-    assert ownership.write_record({mark(name): ownership.seal_of(mark(name), value)}) == record
+    assert ownership.write_record({mark(name): ownership.digest_of(mark(name), value)}) == record
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,16 @@ def test_a_managed_attribute_is_the_bridges_only_with_a_value_that_it_wrote(seal
 
 @pytest.mark.parametrize(
     "record",
-    ["pii", '{"label":{"pii":""', '["pii"]', "null", '{"label":["pii"]}', '{"label":{"pii":""},"colour":{"a":""}}', 7],
+    [
+        "pii",
+        '{"label":{"pii":""',
+        '["pii"]',
+        "null",
+        '{"label":["pii"]}',
+        '{"label":{"pii":""},"colour":{"a":""}}',
+        7,
+        pytest.param("[" * 2000, id="deep"),
+    ],
 )
 def test_a_spoiled_record_claims_nothing(record):
     entity = stored(ORDERS, marked={"label pii": "pii"}, appliedMarks=record)
@@ -206,7 +215,12 @@ def test_any_other_link_is_curation_unless_the_metamodel_declares_it(link, is_cu
     ],
 )
 def test_without_claims_an_input_is_the_bridges_if_denodo_gave_a_reason_for_it(process_name, users, expected):
-    assert ownership.is_bridges_input(asset_id(ORDERS), asset_id(process_name), set(map(asset_id, users))) is expected
+    assert (
+        ownership.is_bridges_lineage(
+            asset_id(ORDERS), "inputToProcesses", asset_id(process_name), set(map(asset_id, users))
+        )
+        is expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -230,4 +244,4 @@ STAFF = "hr/views/staff"
 )
 def test_the_edges_from_an_input_that_a_steward_drew_are_the_stewards(input_name, mapped, expected):
     entity = process(LINEAGE, [ORDERS], [REPORT], drawn=[STAFF], columnMapping=mapping(mapped, REPORT))
-    assert ownership.drawn_edges(entity, input_name, qualified(input_name)) == expected
+    assert ownership.drawn_edges(entity, "inputs", input_name, qualified(input_name)) == expected

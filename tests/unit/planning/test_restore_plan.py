@@ -83,7 +83,7 @@ def test_a_missing_view_comes_back_with_all_that_it_had_but_the_time_when_it_bec
         }
     }
     assert ([change.collection for change in plan.changes], plan.ids) == (["finance"], {ORDERS: asset_id(ORDERS)})
-    assert (plan.warnings, plan.incomplete, plan.deletions) == ((), frozenset(), ())
+    assert (plan.warnings, any(plan.owed.values()), plan.deletions) == ((), False, ())
 
 
 def test_entities_that_come_back_together_are_linked_to_each_other_and_to_survivors():
@@ -108,7 +108,7 @@ def test_a_link_to_something_that_is_gone_is_reported_and_left_out():
 
 
 def test_a_column_whose_view_is_gone_is_rejected():
-    with pytest.raises(Rejected, match="Restore the run that deleted the view first") as raised:
+    with pytest.raises(Rejected, match="restore that first") as raised:
         restore([stored(ORDERS_ID)], [DATABASE])
     assert raised.value.code == "parent_missing"
 
@@ -125,7 +125,7 @@ def test_a_mark_without_a_definition_is_reported_and_left_for_a_later_restore(na
     old = stored(ORDERS, marked={name: value, "label gold": "gold"})
     plan = restore([old], [DATABASE, *successors], undefined=[name])
     assert [step.mark for change in plan.changes for step in change.steps] == [mark("label gold")]
-    assert (warnings(plan), plan.incomplete) == ([(code, qualified(ORDERS))], {ORDERS})
+    assert (warnings(plan), list(map(len, plan.owed.values()))) == ([(code, qualified(ORDERS))], [1])
 
 
 @pytest.mark.parametrize(
@@ -287,9 +287,5 @@ def test_a_retired_asset_comes_back_in_its_container_without_the_bridges_attribu
 
 
 def test_a_retired_asset_whose_container_is_gone_is_left_for_a_later_restore():
-    plan = restore([OLD_COLUMN], [])
-    assert (plan.changes, warnings(plan), plan.incomplete) == (
-        (),
-        [("link_not_restored", "old-column")],
-        {"old-column"},
-    )
+    plan = restore([OLD_COLUMN, stored(ORDERS)], [])
+    assert (warnings(plan), list(plan.ids)) == ([("link_not_restored", "old-column")], [ORDERS])

@@ -46,7 +46,7 @@ PROCESS, OTHER_VIEW = old_asset("process", LINEAGE), old_asset("other", ORDERS)
 
 def test_children_go_before_their_parents_and_nothing_is_written():
     plan = retire(DB, VIEW, OTHER_VIEW, COLUMN, PROCESS)
-    assert outcome(plan) == ([["process"], ["column"], ["other", "view"], ["db"]], {})
+    assert outcome(plan) == ([["process"], ["column"], ["other"], ["view"], ["db"]], {})
     assert plan.changes == ()
 
 
@@ -105,7 +105,7 @@ def test_an_asset_is_kept_however_indirectly_it_holds_one_that_stays():
 
 def test_assets_that_hold_each_other_are_kept_and_the_rest_go():
     plan = retire(*chain("a", "b", "a"), VIEW)
-    assert outcome(plan) == ([["view"]], dict.fromkeys("ab", "it and another hold each other"))
+    assert outcome(plan) == ([["view"]], dict.fromkeys("ab", HOLDS))
 
 
 @pytest.mark.parametrize(
