@@ -18,6 +18,7 @@ from bridge.cli.options import (
     Defines,
     DenodoRoute,
     DropDatabases,
+    Encoding,
     ForceDeletion,
     MoveAssets,
     Rebind,
@@ -58,6 +59,7 @@ def demo(
         Path | None,
         Argument(metavar="EXPORT.vql", help="A VQL export, or a folder of .vql files, to use instead of the sample."),
     ] = None,
+    encoding: Encoding = None,
     route: RouteOption = DenodoRoute.auto,
     serve: Annotated[
         bool, Option("--serve", help="Keep the demo running, so that you can open the web console.")
@@ -67,7 +69,9 @@ def demo(
     from bridge.cli.demo import run_demo, run_export_demo
 
     if export:
-        run_export_demo(export, serve)
+        run_export_demo(export, encoding, serve)
+    elif encoding:
+        raise typer.BadParameter("It applies only to an export. Name one, or leave it out.", param_hint="'--encoding'")
     else:
         run_demo(route, serve)
 
@@ -368,6 +372,7 @@ def diff(
     database: Annotated[
         str | None, Option(metavar="NAME", help="The database to use if the exports do not name one.")
     ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Compare two VQL exports, and list what breaks.
 
@@ -376,7 +381,7 @@ def diff(
     """
     from bridge.cli.diff import run_diff
 
-    raise typer.Exit(run_diff(old, new, database, DiffFormat.json if as_json else output_format, fail_on))
+    raise typer.Exit(run_diff(old, new, database, encoding, DiffFormat.json if as_json else output_format, fail_on))
 
 
 @app.command()

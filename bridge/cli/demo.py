@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from bridge.cli.exports import read_export_argument
 from bridge.cli.sandbox import copy_sample, running_sandbox
 from bridge.cli.show import say, show_reply
 from bridge.cli.starter import templates
@@ -22,7 +23,7 @@ from bridge.config.values import Values
 from bridge.model.errors import BridgeError, Rejected
 from bridge.outputs.reply import Reply
 from bridge.sandbox.purview import PurviewSimulator
-from bridge.sources.vql.export import DEFAULT_DATABASE, read_export
+from bridge.sources.vql.export import DEFAULT_DATABASE
 from bridge.web.client import Client
 
 _BRIDGE = (sys.executable, "-P", "-m", "bridge")
@@ -80,11 +81,13 @@ def run_demo(route: str, serve: bool) -> None:
     say("That was all simulated. To use your own servers, start with: denodo-purview-bridge init DIR")
 
 
-def run_export_demo(export: Path, serve: bool) -> None:
+def run_export_demo(export: Path, encoding: str | None, serve: bool) -> None:
     if not export.exists():
         raise Rejected("export_unreadable", f"There is no {export}. Name a .vql file, or a folder of them.")
     settings = {"DENODO_URL": export.absolute().as_uri()}
-    if DEFAULT_DATABASE in read_export(export).assumed:
+    if encoding:
+        settings["DENODO_EXPORT_ENCODING"] = encoding
+    if DEFAULT_DATABASE in read_export_argument(export, encoding).assumed:
         say(f'The export names no database, so the demo calls it "{DEFAULT_DATABASE}".')
         settings["DENODO_EXPORT_DATABASE"] = DEFAULT_DATABASE
     with (

@@ -6,21 +6,21 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from bridge.cli.exports import read_export_argument
 from bridge.cli.show import field_lines, say
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.text import counted, one_line
 from bridge.sources.vql.changes import QUERY, ElementChange
 from bridge.sources.vql.comparison import Comparison, compare
-from bridge.sources.vql.export import read_export
 
 _SIGNS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
 _MARKDOWN_BUDGET = 18_000
 """The most characters for each of the three tables. GitHub refuses a comment of over 65,536 characters."""
 
 
-def run_diff(old: Path, new: Path, database: str | None, output_format: str, fail_on: str) -> int:
+def run_diff(old: Path, new: Path, database: str | None, encoding: str | None, output_format: str, fail_on: str) -> int:
     try:
-        comparison = compare(*(read_export(path, database=database) for path in (old, new)))
+        comparison = compare(*(read_export_argument(path, encoding, database) for path in (old, new)))
     except BridgeError as error:
         if output_format == "json":
             print(json.dumps({"status": "rejected", "code": error.code, "message": error.message}))

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 DEFAULT_CONFIG = Path("conf/application.properties")
 
@@ -60,6 +60,28 @@ DropDatabases = Annotated[
     ),
 ]
 Ticket = Annotated[str | None, Option(metavar="TEXT", help="A change ticket to record in the history.")]
+
+
+def _check_encoding(label: str | None) -> str | None:
+    if label is None:
+        return None
+    # The declarations are imported late, so that --help is quick.
+    from bridge.config.declarations import check_encoding
+
+    try:
+        return check_encoding(label)
+    except ValueError as error:
+        raise BadParameter(f"It {error}.") from None
+
+
+Encoding = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        callback=_check_encoding,
+        help="The encoding of the export's files, such as windows-1252 or shift_jis. The default is utf-8.",
+    ),
+]
 
 
 class DenodoRoute(StrEnum):

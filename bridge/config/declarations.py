@@ -47,7 +47,7 @@ def _split_jvm_options(text: str) -> list[str]:
     return options
 
 
-def _check_encoding(label: str) -> str:
+def check_encoding(label: str) -> str:
     if not (label.isascii() and webencodings.lookup(label)):
         raise ValueError("must be an encoding such as utf-8, windows-1252, shift_jis or utf-16le")
     return label
@@ -67,7 +67,7 @@ def _parse_size(text: str) -> int:
 
 
 JvmOptions = Annotated[list[str], BeforeValidator(_split_jvm_options), Mark.HOLDS_PATH]
-Encoding = Annotated[str, AfterValidator(_check_encoding)]
+Encoding = Annotated[str, AfterValidator(check_encoding)]
 Token = Annotated[Secret, matching("[!-~]+", "must be the token alone: ASCII without spaces, as it goes in a header")]
 TenantId = Annotated[str, matching("[A-Za-z0-9.-]+", "must be the tenant's id or domain name")]
 BasicAuthUser = Annotated[str, matching("[^:]+", "cannot hold a colon")]

@@ -48,3 +48,23 @@ def test_names_stay_text_in_markdown_and_the_comment_fits_a_pull_request(tmp_pat
     page = MarkdownIt("commonmark").enable("table").render(text)
     assert r"<td><code>shop.`|&lt;img src=x&gt; @all [a](b) \x1b[2J</code></td>" in page
     assert (len(text) < 65_536, "more, which the other formats list" in text) == (True, True)
+
+
+def test_exports_that_are_not_utf_8_are_compared_only_once_their_encoding_is_named(tmp_path):
+    (tmp_path / "old.vql").write_text(OLD, "cp1252")
+    (tmp_path / "new.vql").write_text(OLD + 'CREATE VIEW "größe" AS SELECT id FROM a;', "cp1252")
+
+    refused = command("diff", "old.vql", "new.vql", cwd=tmp_path)
+    assert refused.returncode == 2
+    assert f"Line {OLD.count(chr(10)) + 1} is not valid utf-8. Save it as UTF-8, or set --encoding" in refused.stderr
+
+    accepted = command("diff", "old.vql", "new.vql", "--encoding", "windows-1252", "--json", cwd=tmp_path)
+    assert accepted.returncode == 0
+    assert json.loads(accepted.stdout)["changes"][0]["path"] == ["shop", "größe"]
+
+
+@pytest.mark.parametrize("label", ["ansi", "", "größe"])
+def test_an_unknown_encoding_is_refused_with_examples(tmp_path, label):
+    refused = diff(tmp_path, OLD, "--encoding", label)
+    assert refused.returncode == 2
+    assert "'--encoding': It must be an encoding such as utf-8" in refused.stderr

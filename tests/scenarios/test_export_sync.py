@@ -216,3 +216,17 @@ def test_the_demo_syncs_ones_own_export(tmp_path):
     assert (done.returncode, CANARY in done.stdout + done.stderr) == (0, False)
     assert ["views", "3", "0", "0", "0"] in map(str.split, done.stdout.splitlines())
     assert command("demo", "none.vql", cwd=tmp_path).returncode == 2
+
+
+def test_the_demo_syncs_an_export_that_is_not_utf_8_only_once_its_encoding_is_named(tmp_path):
+    (tmp_path / "export.vql").write_text(SHOP + 'CREATE VIEW "größe" AS SELECT id FROM a;', "cp1252")
+    refused = command("demo", "export.vql", cwd=tmp_path)
+    assert refused.returncode == 1
+    assert "or set --encoding to its encoding" in refused.stderr
+    assert command("demo", "export.vql", "--encoding", "windows-1252", cwd=tmp_path).returncode == 0
+
+
+def test_the_demo_refuses_an_encoding_without_an_export(tmp_path):
+    refused = command("demo", "--encoding", "windows-1252", cwd=tmp_path)
+    assert refused.returncode == 2
+    assert "applies only to an export" in refused.stderr

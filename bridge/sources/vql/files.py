@@ -27,6 +27,14 @@ class ExportError(BridgeError):
         super().__init__("export_unreadable", f"Cannot read {path}, so nothing was done. {problem}.")
 
 
+class EncodingError(ExportError):
+    """The file is not in the encoding in which it was read. `option` is where the user can name another."""
+
+    def __init__(self, path: Path, problem: str, example: str, option: str = "denodo.export.encoding") -> None:
+        super().__init__(path, f"{problem}. Save it as UTF-8, or set {option} to its encoding, such as {example}")
+        self.path, self.problem, self.example = path, problem, example
+
+
 class ExportFile(NamedTuple):
     name: str
     """The file's name in messages."""
@@ -78,7 +86,6 @@ def _read_text(path: Path, encoding: str) -> str:
         raise ExportError(path, f"It is over {MAX_FILE_BYTES // 2**20} MB. Export it without jars, or by database")
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise ExportError(path, "It is an archive. Unpack it, and name the .vql file or the folder")
-    advice = "Save it as UTF-8, or for a sync set denodo.export.encoding to its encoding, such as"
     try:
         # The encoding is never guessed. A wrong guess would change names, and so make their assets obsolete.
         text, _ = webencodings.decode(data, encoding, errors="strict")
@@ -86,10 +93,10 @@ def _read_text(path: Path, encoding: str) -> str:
         text_before = error.object[: error.start].decode(error.encoding, errors="replace")
         line = _unify_line_ends(text_before).count("\n") + 1
         actual_encoding = error.encoding if error.encoding.startswith("utf") else encoding  # A BOM may have chosen it.
-        raise ExportError(path, f"Line {line} is not valid {actual_encoding}. {advice} windows-1252") from None
+        raise EncodingError(path, f"Line {line} is not valid {actual_encoding}", "windows-1252") from None
     if "\0" in text:
         line = _unify_line_ends(text.partition("\0")[0]).count("\n") + 1
-        raise ExportError(path, f"It is not text: line {line} has a NUL character. {advice} utf-16le")
+        raise EncodingError(path, f"It is not text: line {line} has a NUL character", "utf-16le")
     return _unify_line_ends(text).rstrip("\x1a")
 
 
