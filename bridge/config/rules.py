@@ -19,8 +19,9 @@ from bridge.mapping.rules.template import Lookup, heading, references
 from bridge.model.estate import VIEW_KINDS, fold
 from bridge.model.redaction import holds_credential
 from bridge.model.text import suggestion
+from metamodel import Kind
 
-_KINDS = ("database", "datasource", "view", "column", "process", "association", *VIEW_KINDS)
+_KINDS = (*(kind.noun.replace(" ", "") for kind in Kind if kind is not Kind.SERVER), *VIEW_KINDS)
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_ ]{0,49}")
 _NAME_RULE = "must be a letter, then at most 49 letters, digits, spaces or _"
 _CONTACTS = {"owners": "Owner", "experts": "Expert"}

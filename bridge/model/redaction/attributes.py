@@ -8,12 +8,15 @@ from bridge.model.redaction.literals import hide_literals
 from bridge.model.redaction.uris import redact_uris
 from metamodel import Kind
 
+_MAY_HOLD_SECRETS = ("description", "address", "lineageCache", "expression", "columnPairs")
+
 _COPIED_FROM_DENODO = {
-    Kind.DATABASE: ("description",),
-    Kind.DATASOURCE: ("description", "address"),
-    Kind.VIEW: ("description", "lineageCache"),
-    Kind.COLUMN: ("description", "expression"),
-    Kind.ASSOCIATION: ("description", "columnPairs"),
+    kind: [
+        name
+        for name in _MAY_HOLD_SECRETS
+        if name in kind.declared.attributes or (name == "description" and kind.declared.is_described)
+    ]
+    for kind in Kind
 }
 """Only these attributes are cleaned. Others, such as a process's description, hold what a steward typed."""
 
@@ -35,7 +38,7 @@ def clean_stored_attributes(
 ) -> dict[str, str | None]:
     """Returns clean values for the attributes in which an earlier release or setting left a secret."""
     cleaned: dict[str, str | None] = {}
-    for name in _COPIED_FROM_DENODO.get(kind, ()):
+    for name in _COPIED_FROM_DENODO[kind]:
         if isinstance(text := attributes.get(name), str):
             if name == "lineageCache":
                 if not _is_clean_cache(text, show_literals):
