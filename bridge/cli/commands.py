@@ -318,7 +318,7 @@ def runs(
     show_runs(config, defines, run, limit, export, since, as_json)
 
 
-class Direction(StrEnum):
+class LineageDirection(StrEnum):
     upstream = "upstream"
     downstream = "downstream"
     both = "both"
@@ -333,8 +333,8 @@ def lineage(
     ] = None,
     config: Config = DEFAULT_CONFIG,
     direction: Annotated[
-        Direction, Option(help="upstream leads to the sources, and downstream to the consumers.")
-    ] = Direction.upstream,
+        LineageDirection, Option(help="upstream leads to the sources, and downstream to the consumers.")
+    ] = LineageDirection.upstream,
     depth: Annotated[int, Option(metavar="N", help="How many steps to follow.")] = 10,
     as_json: AsJson = False,
     defines: Defines = None,

@@ -18,12 +18,12 @@ from bridge.config.fields import (
     Flag,
     HttpsUrl,
     LocalPath,
-    Mark,
     Number,
     ProxyUrl,
     ReadableFile,
     Secret,
     Section,
+    Trait,
     Url,
     check_url,
     matching,
@@ -66,7 +66,7 @@ def _parse_size(text: str) -> int:
     return int(size[1]) * {"KB": 2**10, "MB": 2**20, "GB": 2**30}.get(size[2], 1)
 
 
-JvmOptions = Annotated[list[str], BeforeValidator(_split_jvm_options), Mark.HOLDS_PATH]
+JvmOptions = Annotated[list[str], BeforeValidator(_split_jvm_options), Trait.HOLDS_PATH]
 Encoding = Annotated[str, AfterValidator(check_encoding)]
 Token = Annotated[Secret, matching("[!-~]+", "must be the token alone: ASCII without spaces, as it goes in a header")]
 TenantId = Annotated[str, matching("[A-Za-z0-9.-]+", "must be the tenant's id or domain name")]
@@ -84,7 +84,7 @@ RoleName = Annotated[Literal["read", "sync", "delete"], BeforeValidator(str.lowe
 class DenodoKeys(Section, title="Denodo"):
     """Unless Denodo is on loopback, it must offer [verified TLS](security.md#connections)."""
 
-    url: Annotated[str, Mark.HOLDS_PATH] | None = setting(
+    url: Annotated[str, Trait.HOLDS_PATH] | None = setting(
         "denodo.url",
         "Required. `jdbc:denodo://HOST:9999/admin` (or `jdbc:vdb:`) uses JDBC, and `postgresql://HOST:9996/admin` "
         "needs no Java. Name any database that the account may connect to. `file:PATH` reads [a VQL export](export.md)",

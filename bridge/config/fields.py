@@ -64,7 +64,7 @@ def choices(annotation: object) -> tuple[str, ...]:
     return tuple(option for argument in get_args(annotation) for option in choices(argument))
 
 
-class Mark(Enum):
+class Trait(Enum):
     """Changes how a setting's text is read, before it is validated."""
 
     SECRET = auto()
@@ -140,10 +140,10 @@ def _digits_only(given: object) -> int | None:
 
 Flag = Annotated[bool, BeforeValidator(_true_or_false)]
 Number = Annotated[int, Strict(), BeforeValidator(_digits_only)]
-Secret = Annotated[str, Mark.SECRET]
+Secret = Annotated[str, Trait.SECRET]
 Url = Annotated[str, _base_url("https", "http")]
 HttpsUrl = Annotated[str, _base_url("https")]
 ProxyUrl = Annotated[str, _base_url("http", "https", keeps_credentials=True)]
-LocalPath = Annotated[Path, BeforeValidator(_from_settings_folder), Mark.HOLDS_PATH]
+LocalPath = Annotated[Path, BeforeValidator(_from_settings_folder), Trait.HOLDS_PATH]
 ReadableFile = Annotated[LocalPath, AfterValidator(check_readable)]
 CaFile = Annotated[ReadableFile, AfterValidator(_check_certificates)]

@@ -8,7 +8,7 @@ from pydantic import AliasChoices
 from pydantic.fields import FieldInfo
 
 from bridge.config.declarations import SECTIONS
-from bridge.config.fields import Mark, Section, choices, relax
+from bridge.config.fields import Section, Trait, choices, relax
 
 
 class Setting(NamedTuple):
@@ -42,8 +42,8 @@ class Setting(NamedTuple):
         highs = [limit.le for limit in self.field.metadata if hasattr(limit, "le")]
         return f"a whole number from {lows[0]} to {highs[0]}" if lows else None
 
-    def has(self, mark: Mark) -> bool:
-        return mark in (*self.field.metadata, *_nested_arguments(self.field.annotation))
+    def has(self, trait: Trait) -> bool:
+        return trait in (*self.field.metadata, *_nested_arguments(self.field.annotation))
 
 
 def _nested_arguments(annotation: object) -> Iterator[object]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import javaproperties
 
 from bridge.config.decoding import decode
-from bridge.config.fields import Mark
+from bridge.config.fields import Trait
 from bridge.config.keys import SETTINGS, known_key
 from bridge.model.errors import SettingsError
 
@@ -76,7 +76,7 @@ def _keep_backslashes(line: str) -> str:
     r"""Escapes the backslashes in a path such as C:\denodo\lib, which Java would read as C:denodolib."""
     match = _KEY_AND_VALUE.fullmatch(line)
     key = known_key(match[1]) if match else None
-    if not (match and key and SETTINGS[key].has(Mark.HOLDS_PATH) and _LONE_BACKSLASH.search(match[2])):
+    if not (match and key and SETTINGS[key].has(Trait.HOLDS_PATH) and _LONE_BACKSLASH.search(match[2])):
         return line
     continued = match[2].endswith(" \\")
     value = match[2].removesuffix("\\") if continued else match[2]

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from bridge.config import jasypt
 from bridge.config.declarations import JasyptKeys
 from bridge.config.decoding import decode
-from bridge.config.fields import Mark, Section, relax
+from bridge.config.fields import Section, Trait, relax
 from bridge.config.keys import SETTINGS, Member, Setting, canonical_key, family_member, known_key, settings_of
 from bridge.config.near_misses import intended_key, replacement_of
 from bridge.config.placeholders import Placeholders
@@ -210,7 +210,7 @@ class Values:
     def _expand(self, key: str, entry: _Entry) -> str:
         """Fills placeholders, drops quotes, reads FILE(...) and decrypts ENC(...)."""
         member = family_member(key)
-        is_secret = SETTINGS[member.family if member else key].has(Mark.SECRET)
+        is_secret = SETTINGS[member.family if member else key].has(Trait.SECRET)
         value = self._placeholders.fill(entry.value, is_secret=is_secret) if entry.layer is _Layer.FILE else entry.value
         bare = value.strip()
         if _QUOTED.fullmatch(bare):
