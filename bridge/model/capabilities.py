@@ -32,7 +32,13 @@ class SourceCapabilities:
     """Whether it sets out to list the server's databases, so that a missing one is hidden or dropped."""
     infers_values: bool
     """Whether it works some values out that a server would state, perhaps in other words."""
+    may_be_partial: bool
+    """Whether it may hold only part of a database, unless the request says that it is complete."""
 
 
-SERVER_SOURCE = SourceCapabilities(identifies_server=True, lists_databases=True, infers_values=False)
-EXPORT_SOURCE = SourceCapabilities(identifies_server=False, lists_databases=False, infers_values=True)
+SERVER_SOURCE = SourceCapabilities(
+    identifies_server=True, lists_databases=True, infers_values=False, may_be_partial=False
+)
+EXPORT_SOURCE = SourceCapabilities(
+    identifies_server=False, lists_databases=False, infers_values=True, may_be_partial=True
+)

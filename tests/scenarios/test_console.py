@@ -108,6 +108,21 @@ def test_a_plan_that_has_changed_since_its_preview_is_not_applied(synced, page):
     assert {view_name("sales", "snapshot"), view_name("sales", "rates")} < synced.guids().keys()
 
 
+@pytest.mark.parametrize(
+    ("settings", "offered", "not_offered"),
+    [
+        ({}, "Read every view's lineage again", "The export is complete"),
+        ({"denodo.url": "file:export.vql"}, "The export is complete", "Read every view's lineage again"),
+    ],
+    ids=["server", "export"],
+)
+def test_a_preview_offers_only_the_options_that_suit_the_source(world, page, settings, offered, not_offered):
+    with serving(world, **settings) as served:
+        sign_in(page, served, path="/console/preview")
+        expect(page.get_by_label(offered)).to_be_visible()
+        expect(page.get_by_label(not_offered)).to_have_count(0)
+
+
 def test_progress_is_live_and_a_run_can_be_cancelled(world, page):
     world.estate = make_estate(40)
     with serving(world, **{"purview.concurrency": 1}) as served:

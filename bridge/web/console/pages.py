@@ -16,6 +16,7 @@ from bridge.model.request import ALL, parse_request
 from bridge.operations.lineage import find_view, parse_query, trace
 from bridge.operations.service import Service
 from bridge.outputs.reply import Reply
+from bridge.sources.registry import source_for
 from bridge.state.archive import Archive
 from bridge.state.export import csv_lines
 from bridge.web.access import ANYONE, caller_with, check_host
@@ -42,6 +43,7 @@ def add_console(app: Flask, service: Service, server: ServerSettings) -> None:
         "Role": Role,
         "settings": service.settings,
         "catalog": adapter_for(service.settings.catalog.kind).capabilities,
+        "source": source_for(service.settings.denodo).capabilities,
         "has_tokens": not server.is_open,
         "here": _here,
     }
@@ -121,9 +123,7 @@ def _add_runs(console: Blueprint, service: Service) -> None:
     def preview() -> Answer | str:
         form = request.form
         if request.method == "GET":
-            return render_template(
-                "preview.html", databases=history.databases(), is_export=bool(settings.denodo.export)
-            )
+            return render_template("preview.html", databases=history.databases())
         names = [*form.getlist("database"), *filter(None, map(str.strip, form.get("others", "").split(",")))]
         body = {
             "databases": names or [ALL],
