@@ -1,4 +1,4 @@
-"""Which attributes and links each Denodo element gives its asset."""
+"""Maps each Denodo element to its asset's id, attributes and links."""
 
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -8,18 +8,24 @@ from bridge.mapping.flows import view_inputs
 from bridge.mapping.rules.filters import view_subject
 from bridge.mapping.rules.match import Subject
 from bridge.model.asset import LINEAGE_CACHE, Link, Value
-from bridge.model.estate import UNKNOWN, Association, Column, Database, Estate, Unknown, View, ViewRef, fold
+from bridge.model.estate import UNKNOWN, Association, Column, Database, DataSource, Estate, Unknown, View, ViewRef, fold
 from bridge.model.names import SERVER, AssetId, encode
 from metamodel import FORMAT_VERSION, Kind
 
 _Attributes = dict[str, Value | Unknown]
-_IN_DENODOS_WORDS = frozenset(("columnPairs", "leftMultiplicity", "rightMultiplicity", "address"))
-"""How a server spells these is not documented. That goes for a file's address, but not for a JDBC one."""
+_SPELLED_BY_SERVER = frozenset(("columnPairs", "leftMultiplicity", "rightMultiplicity", "address"))
+"""Denodo does not document how a server spells these, so an export's values count as inferred.
+
+A JDBC data source's address is the exception: it is the same in both.
+"""
 
 
 class Draft(NamedTuple):
+    """An asset before it is cleaned and given its marks. An UNKNOWN attribute keeps its value in the catalog."""
+
     id: AssetId
     subject: Subject
+    """The facts that the rules can match."""
     attributes: Mapping[str, Value | Unknown]
     links: Mapping[str, Link] = {}
     inferred: frozenset[str] | None = None
@@ -27,45 +33,57 @@ class Draft(NamedTuple):
 
 
 def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Draft]:
-    attributes: _Attributes = {
-        "name": prefix.partition("://")[2] or prefix,
-        "formatVersion": FORMAT_VERSION,
-    }
-    if estate.source.identifies_server:
-        attributes[f"{estate.address.route}Address"] = str(estate.address)
-    yield Draft(SERVER, Subject((), "", ""), attributes)
+    """Yields a draft for each element of the estate. docs/design.md shows how to add a kind."""
+    inferred = _SPELLED_BY_SERVER if estate.source.infers_values else None
+    yield _server(estate, prefix)
     for database in estate.databases:
-        name = database.name
-        attributes = {"name": name, "vdbname": name, "description": database.description}
-        yield Draft(AssetId(Kind.DATABASE, name), Subject(("database",), name, name), attributes)
-        for source in database.datasources:
-            attributes = {
-                "name": source.name,
-                "vdbName": name,
-                "datasourceType": source.kind,
-                "folder": source.folder,
-                "description": source.description,
-            }
-            if source.endpoint is not UNKNOWN:
-                location = source.endpoint.location
-                attributes |= {"adapter": source.endpoint.adapter, "address": str(location) if location else None}
-            subject = Subject(("datasource",), name, source.name, source.folder or "/")
-            inferred = _IN_DENODOS_WORDS if estate.source.infers_values and source.kind != "jdbc" else None
-            yield Draft(AssetId(Kind.DATASOURCE, name, source.name, source.kind), subject, attributes, {}, inferred)
+        yield _database(database)
+        for datasource in database.datasources:
+            yield _datasource(database.name, datasource, inferred)
         for view in database.views:
-            yield from _view(name, view, catalog_url)
-        inferred = _IN_DENODOS_WORDS if estate.source.infers_values else None
+            yield from _view_and_columns(database.name, view, catalog_url)
         for association in database.associations:
             if not is_left_out(database, association):
-                yield _association(name, association)._replace(inferred=inferred)
+                yield _association(database.name, association, inferred)
+        # A new kind's drafts go here.
 
 
 def is_left_out(database: Database, association: Association) -> bool:
+    """Whether a filter excludes one of the association's views. The association then gets no asset."""
     ends = (association.left.view, association.right.view)
     return any(view.database == database.name and fold(view.name) in database.excluded for view in ends)
 
 
-def _view(database: str, view: View, catalog_url: str | None) -> Iterator[Draft]:
+def _server(estate: Estate, prefix: str) -> Draft:
+    attributes: _Attributes = {"name": prefix.partition("://")[2] or prefix, "formatVersion": FORMAT_VERSION}
+    if estate.source.identifies_server:
+        attributes[f"{estate.address.route}Address"] = str(estate.address)
+    return Draft(SERVER, Subject((), "", ""), attributes)
+
+
+def _database(database: Database) -> Draft:
+    name = database.name
+    attributes: _Attributes = {"name": name, "vdbname": name, "description": database.description}
+    return Draft(AssetId(Kind.DATABASE, name), Subject(("database",), name, name), attributes)
+
+
+def _datasource(database: str, datasource: DataSource, inferred: frozenset[str] | None) -> Draft:
+    attributes: _Attributes = {
+        "name": datasource.name,
+        "vdbName": database,
+        "datasourceType": datasource.kind,
+        "folder": datasource.folder,
+        "description": datasource.description,
+    }
+    if datasource.endpoint is not UNKNOWN:
+        location = datasource.endpoint.location
+        attributes |= {"adapter": datasource.endpoint.adapter, "address": str(location) if location else None}
+    datasource_id = AssetId(Kind.DATASOURCE, database, datasource.name, datasource.kind)
+    subject = Subject(("datasource",), database, datasource.name, datasource.folder or "/")
+    return Draft(datasource_id, subject, attributes, inferred=None if datasource.kind == "jdbc" else inferred)
+
+
+def _view_and_columns(database: str, view: View, catalog_url: str | None) -> Iterator[Draft]:
     view_id, subject, source = AssetId(Kind.VIEW, database, view.name), view_subject(database, view), view.datasource
     datasource = Link(() if source is UNKNOWN or source is None else (AssetId.of(source),), source is not UNKNOWN)
     attributes: _Attributes = {
@@ -90,13 +108,14 @@ def _view(database: str, view: View, catalog_url: str | None) -> Iterator[Draft]
             "description": column.description,
             "expression": column.expression,
         }
-        own = subject._replace(kinds=("column",), name=column.name, tags=column.tags)
+        column_subject = subject._replace(kinds=("column",), name=column.name, tags=column.tags)
         unconfirmed = ("expression",) if _may_lack_expression(view, column) else ()
         column_id = AssetId(Kind.COLUMN, database, view.name, column.name)
-        yield Draft(column_id, own, attributes, {}, _attribute_names(column.inferred), unconfirmed)
+        yield Draft(column_id, column_subject, attributes, {}, _attribute_names(column.inferred), unconfirmed)
 
 
 def _may_lack_expression(view: View, column: Column) -> bool:
+    """Whether a server gave no expression for a column for which an export may have given one."""
     if view.kind == "interface":
         return column.expression is None and not column.inferred
     return view.kind != "base" and column.is_unmentioned
@@ -104,10 +123,11 @@ def _may_lack_expression(view: View, column: Column) -> bool:
 
 @cache
 def _attribute_names(fields: frozenset[str]) -> frozenset[str] | None:
+    """Translates the names of a `Column`'s fields into the names of its asset's attributes."""
     return frozenset({"type": "data_type", "primary_key": "isPrimaryKey"}.get(name, name) for name in fields) or None
 
 
-def _association(database: str, association: Association) -> Draft:
+def _association(database: str, association: Association, inferred: frozenset[str] | None) -> Draft:
     principal = association.principal
     attributes: _Attributes = {
         "name": association.name,
@@ -125,4 +145,4 @@ def _association(database: str, association: Association) -> Draft:
         }
     views = Link((AssetId.of(association.left.view), AssetId.of(association.right.view)), complete=True)
     subject = Subject(("association",), database, association.name, view=association.left.view.name)
-    return Draft(AssetId(Kind.ASSOCIATION, database, association.name), subject, attributes, {"views": views})
+    return Draft(AssetId(Kind.ASSOCIATION, database, association.name), subject, attributes, {"views": views}, inferred)
