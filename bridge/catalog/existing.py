@@ -31,6 +31,8 @@ _TERM_TYPE = "AtlasGlossaryTerm"
 
 
 class Survey(NamedTuple):
+    """The part of the catalog that was read while Denodo was being read."""
+
     types: TypePlan
     collection: str | None
     warnings: tuple[SyncWarning, ...]
@@ -46,7 +48,7 @@ class Survey(NamedTuple):
 
 
 def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Survey:
-    """All that can be read before Denodo has answered."""
+    """Reads all that does not depend on Denodo's answer."""
     log.info("Reading the catalog")
     types = plan_types(entities.http, entities.metamodel, rules)
     collection, warnings = find_collection(entities.http, request.collection_id)
@@ -58,6 +60,7 @@ def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Su
 def read_catalog(
     entities: Entities, survey: Survey, desired: Desired, request: SyncRequest, remembered: Iterable[str]
 ) -> Existing:
+    """Completes the survey, now that the desired assets are known. `remembered` are prefixes used here before."""
     types, collection, warnings, walk = survey
     estate, rules = desired.estate, types.rules
     still_in_use = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
@@ -71,38 +74,39 @@ def read_catalog(
     if not capabilities.shows_column_mapping:
         mentioned.update(desired.column_lineage())
     walk.descend(in_scope, mentioned)
-    found = walk.finish()
+    stored = walk.finish()
 
-    named = {name: Candidate(_TERM_TYPE, name) for name in sorted(rules.terms)}
+    term_candidates = {name: Candidate(_TERM_TYPE, name) for name in sorted(rules.terms)}
     lookups = [lookup for flow in desired.flows for lookup in (*flow.sources, *flow.consumers)]
-    outside = find_outside(entities, [*lookups, *(ExternalLookup((term,)) for term in named.values())], found.outside)
+    term_lookups = [ExternalLookup((term,)) for term in term_candidates.values()]
+    outside = find_outside(entities, [*lookups, *term_lookups], stored.outside)
     if not capabilities.shows_column_mapping:
-        # The tables that are linked already count too, as Denodo may not be confirming them just now.
+        # Tables that are already linked are read too, because Denodo may not have confirmed them in this sync.
         linked = (
-            guid for entity in found.entities if not entity.id.makes_column for guid in entity.links.get("inputs", ())
+            guid for entity in stored.entities if not entity.id.makes_column for guid in entity.links.get("inputs", ())
         )
         looked_up = (outside.first_of(lookup.candidates) for lookup in lookups if lookup.columns)
         tables = (guid for guid in (*linked, *looked_up) if guid and guid in outside.names)
         outside = replace(outside, columns=find_columns(entities, tables))
     terms = {
         name: outside.guids.get(term)
-        for name, term in named.items()
+        for name, term in term_candidates.items()
         if term in outside.guids or term in outside.unchecked
     }
-    for name in (name for name in named if not terms.get(name)):
+    for name in (name for name in term_candidates if not terms.get(name)):
         message = f'The rules name the term "{name}", which the app cannot find. Create it in the glossary.'
         warnings += (SyncWarning("term_not_found", None, message),)
-    is_new = all(entity.id != SERVER for entity in found.entities)
+    is_new_prefix = all(entity.id != SERVER for entity in stored.entities)
     has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
-    others = find_other_servers(entities, remembered) if is_new and has_servers else {}
-    if is_new and (traces := find_traces(entities, types_count=True)):
+    other_servers = find_other_servers(entities, remembered) if is_new_prefix and has_servers else {}
+    if is_new_prefix and (traces := find_traces(entities, types_count=True)):
         warnings += (SyncWarning("other_bridge", None, f"{traces}. A sync makes new ones beside them. {ADVICE}."),)
     return Existing(
-        found.entities,
-        found.neighbours,
+        stored.entities,
+        stored.neighbours,
         outside,
         Vocabulary(capabilities, terms, types.lengths),
-        others,
+        other_servers,
         collection,
         warnings,
     )

@@ -1,6 +1,6 @@
 """Walks the catalog's lineage, other tools' included, between datasets or their columns.
 
-It reads entities, not the lineage API, which pages wide graphs and has no notion of a column.
+The walk reads entities instead of calling the lineage API, which pages wide graphs and knows nothing of columns.
 """
 
 import json
@@ -22,28 +22,31 @@ _ENDS = {
     "upstream": ("outputFromProcesses", "inputs", "sources"),
     "downstream": ("inputToProcesses", "outputs", "sinks"),
 }
-"""From a dataset to its processes, from those onwards, and straight to another dataset."""
+"""For each direction, the ends that lead from a dataset to a process, on from there, and straight to a dataset."""
 _FOLLOWED = ("columns", *_ENDS["upstream"], *_ENDS["downstream"])
 
 
 class Node(NamedTuple):
+    """A dataset, or one of its columns."""
+
     guid: str
     column: str | None = None
 
 
 @dataclass
-class Item:
-    """The little that is kept of an entity."""
+class EntitySummary:
+    """The few facts about an entity that a walk needs."""
 
     type_name: str
     qualified_name: str
     name: str
     links: dict[str, dict[str, str | None]]
-    """By attribute and guid: the flat column mapping that a direct link may have."""
+    """For each end, the linked guids. A guid's value is the column mapping on that link, if it has one."""
     edges: set[Edge]
-    no_edges: bool
+    has_empty_mapping: bool
+    """Whether the process states that no column comes from its inputs."""
     expression: str | None
-    columns: dict[str, "Item"] = field(default_factory=dict)
+    columns: dict[str, "EntitySummary"] = field(default_factory=dict)
 
 
 class Graph:
@@ -52,22 +55,26 @@ class Graph:
         self._downstream = direction == "downstream"
         self._to_process, self._onwards, self._direct = _ENDS[direction]
         self._asked: set[str] = set()
-        self.items: dict[str, Item] = {}
+        self.items: dict[str, EntitySummary] = {}
         self.truncated = False
 
     def walk(self, roots: Iterable[Node], depth: int | None = None) -> Iterator[tuple[Node, Node]]:
-        """Each step once, nearest first, as the near node and the far one."""
+        """Yields each step once, as a pair of the near node and the far node. The nearest steps come first."""
         level = list(dict.fromkeys(roots))
         seen = set(level)
         self._load(node.guid for node in level)
         while level and depth != 0:
             datasets = [self.items[node.guid] for node in level if node.guid in self.items]
-            processes = [guid for item in datasets for guid in item.links[self._to_process]]
+            processes = [guid for dataset in datasets for guid in dataset.links[self._to_process]]
             self._load(processes)
             onwards = (self.items[guid].links[self._onwards] for guid in processes if guid in self.items)
-            self._load(guid for links in (*onwards, *(item.links[self._direct] for item in datasets)) for guid in links)
+            direct = (dataset.links[self._direct] for dataset in datasets)
+            self._load(guid for links in (*onwards, *direct) for guid in links)
             steps = [
-                (node, far) for node in level if node.guid in self.items for far in dict.fromkeys(self._next(node))
+                (node, far)
+                for node in level
+                if node.guid in self.items
+                for far in dict.fromkeys(self._neighbours(node))
             ]
             yield from steps
             level = [far for far in dict.fromkeys(far for _, far in steps) if far not in seen]
@@ -78,29 +85,28 @@ class Graph:
         name = self.items[node.guid].qualified_name
         return name if node.column is None else f"{name}#{encode(node.column)}"
 
-    def _next(self, node: Node) -> Iterator[Node]:
-        item = self.items[node.guid]
-        for process in filter(None, map(self.items.get, item.links[self._to_process])):
+    def _neighbours(self, node: Node) -> Iterator[Node]:
+        dataset = self.items[node.guid]
+        for process in filter(None, map(self.items.get, dataset.links[self._to_process])):
             for guid in filter(self.items.__contains__, process.links[self._onwards]):
-                source, sink = (item, self.items[guid]) if self._downstream else (self.items[guid], item)
-                into = (
+                source, sink = (dataset, self.items[guid]) if self._downstream else (self.items[guid], dataset)
+                edges_to_sink = (
                     [edge for edge in process.edges if fold(edge.sink) == fold(sink.qualified_name)]
                     if node.column
                     else []
                 )
-                pairs = [edge[2:] for edge in into if fold(edge.source) in ("*", fold(source.qualified_name))]
-                # An input that only filters or joins has no pairs, in a mapping that is otherwise there.
-                yield from self._across(
-                    node,
-                    guid,
-                    pairs if into or (process.no_edges and self._entities.metamodel.kind_of(sink.type_name)) else None,
+                pairs = [edge[2:] for edge in edges_to_sink if fold(edge.source) in ("*", fold(source.qualified_name))]
+                # If the sink has a mapping but this input has no pairs in it, the input only filters or joins.
+                is_mapped = edges_to_sink or (
+                    process.has_empty_mapping and self._entities.metamodel.kind_of(sink.type_name)
                 )
-        for guid, mapping in item.links[self._direct].items():
+                yield from self._across(node, guid, pairs if is_mapped else None)
+        for guid, mapping in dataset.links[self._direct].items():
             if guid in self.items:
                 yield from self._across(node, guid, _flat_pairs(mapping))
 
     def _across(self, node: Node, guid: str, pairs: list[tuple[str, str]] | None) -> Iterator[Node]:
-        """Without a mapping, all that is known is that the whole dataset is involved."""
+        """Yields the columns of `guid` that `pairs` join to the node. Without a mapping, it yields the dataset."""
         if node.column is None or pairs is None:
             yield Node(guid)
             return
@@ -115,19 +121,21 @@ class Graph:
         wanted = set(new[:room])
         self._asked |= wanted
         entities = self._entities.by_guid(new[:room], Detail.LEAN, forbidden=set())
-        found = {entity.guid: _item(entity) for entity in entities}
-        for guid in wanted & found.keys():
-            item = self.items[guid] = found[guid]
-            item.columns = {fold(column.name): column for column in map(found.get, item.links["columns"]) if column}
+        summaries = {entity.guid: _summarise(entity) for entity in entities}
+        for guid in wanted & summaries.keys():
+            summary = self.items[guid] = summaries[guid]
+            summary.columns = {
+                fold(column.name): column for column in map(summaries.get, summary.links["columns"]) if column
+            }
 
 
-def _item(entity: Entity) -> Item:
+def _summarise(entity: Entity) -> EntitySummary:
     links: dict[str, dict[str, str | None]] = {end: dict.fromkeys(entity.links.get(end, ())) for end in _FOLLOWED}
     for relation in entity.relations:
         if relation.end in links:
             links[relation.end][str(relation.target)] = relation.attributes.get(MAPPING)
     mapping = entity.attributes.get(MAPPING)
-    return Item(
+    return EntitySummary(
         entity.type_name,
         entity.qualified_name,
         entity.attributes.get("name", entity.qualified_name),
@@ -139,6 +147,7 @@ def _item(entity: Entity) -> Item:
 
 
 def _flat_pairs(mapping: str | None) -> list[tuple[str, str]] | None:
+    """Reads the mapping on a direct link, which is a plain list of column pairs."""
     try:
         return [(str(pair["Source"]), str(pair["Sink"])) for pair in json.loads(mapping or "")] or None
     except (ValueError, TypeError, KeyError):

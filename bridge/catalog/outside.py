@@ -1,4 +1,4 @@
-"""Looks up other tools' assets by name. They are read, and never written."""
+"""Looks up other tools' assets by name. The bridge reads them, and never writes them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,15 +14,15 @@ from bridge.runtime.parallel import in_parallel
 
 
 def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: Mapping[str, Candidate]) -> Outside:
-    """`linked` is what the bridge's assets already link to, by guid."""
+    """`linked` holds the assets that the bridge's assets already link to, by guid. They need no lookup."""
     guids = {candidate: guid for guid, candidate in linked.items()}
     names = {guid: candidate.qualified_name for guid, candidate in linked.items()}
-    asked: dict[str, dict[str, None]] = defaultdict(dict)
+    names_by_type: dict[str, dict[str, None]] = defaultdict(dict)
     for lookup in lookups:
         for candidate in lookup.candidates:
             if candidate in guids:
-                break  # Only a better candidate could still change the link.
-            asked[candidate.type_name][candidate.qualified_name] = None
+                break  # The best candidates come first, so no later one could change the link.
+            names_by_type[candidate.type_name][candidate.qualified_name] = None
 
     unchecked: set[Candidate] = set()
     unknown_types: set[str] = set()
@@ -36,15 +36,18 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
                 return []
             if error.http_status != 403:
                 raise
+        # The catalog refuses a whole group if one name is forbidden, so halving the group finds that name.
         if len(group) == 1:
             unchecked.add(Candidate(type_name, group[0]))
             return []
         return look_up(type_name, group[: len(group) // 2]) + look_up(type_name, group[len(group) // 2 :])
 
-    calls = [(name, group) for name, wanted in asked.items() for group in url_sized(wanted, overhead=NAME_OVERHEAD)]
+    calls = [
+        (name, group) for name, wanted in names_by_type.items() for group in url_sized(wanted, overhead=NAME_OVERHEAD)
+    ]
     replies = in_parallel(lambda call: look_up(*call), calls, entities.http.concurrency)
-    for (type_name, group), found in zip(calls, replies, strict=True):
-        exact = {entity.qualified_name: entity.guid for entity in found}
+    for (type_name, group), matches in zip(calls, replies, strict=True):
+        exact = {entity.qualified_name: entity.guid for entity in matches}
         names |= {guid: name for name, guid in exact.items()}
         # A catalog that ignores case answers with its own spelling.
         by_name = {name.lower(): guid for name, guid in exact.items()} | exact
@@ -55,7 +58,7 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
 
 
 def find_columns(entities: Entities, tables: Iterable[str]) -> dict[tuple[str, str], str]:
-    """Guids by the table's guid and the column's folded name."""
+    """Returns the guids of the tables' columns, by the table's guid and the column's folded name."""
     return {
         (table.guid, fold(link.target_name)): str(link.target)
         for table in entities.readable(set(tables)).values()

@@ -13,11 +13,13 @@ from metamodel import Kind
 
 
 def find_other_servers(entities: Entities, remembered: Iterable[str]) -> dict[str, Mapping[str, Any]]:
-    """Their attributes, by prefix. Search lags by minutes, so the prefixes used here before are looked up too."""
+    """Returns each server asset's attributes, by its prefix.
+
+    The catalog's search lags by minutes, so the `remembered` prefixes, which were used here before, are looked up too.
+    """
     type_name = entities.metamodel.type_name(Kind.SERVER)
-    guids = set(
-        find_outside(entities, (ExternalLookup((Candidate(type_name, prefix),)) for prefix in remembered), {}).names
-    )
+    lookups = (ExternalLookup((Candidate(type_name, prefix),)) for prefix in remembered)
+    guids = set(find_outside(entities, lookups, {}).names)
     try:
         guids.update(search_type(entities.http, type_name))
     except CatalogError as error:

@@ -18,7 +18,7 @@ from bridge.cli.options import (
     Defines,
     DenodoRoute,
     DropDatabases,
-    Encoding,
+    EncodingOption,
     ForceDeletion,
     MoveAssets,
     Rebind,
@@ -38,8 +38,8 @@ app = typer.Typer(
 )
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(is_requested: bool) -> None:
+    if is_requested:
         from importlib.metadata import version
 
         print(version("denodo-purview-bridge"))
@@ -59,7 +59,7 @@ def demo(
         Path | None,
         Argument(metavar="EXPORT.vql", help="A VQL export, or a folder of .vql files, to use instead of the sample."),
     ] = None,
-    encoding: Encoding = None,
+    encoding: EncodingOption = None,
     route: RouteOption = DenodoRoute.auto,
     serve: Annotated[
         bool, Option("--serve", help="Keep the demo running, so that you can open the web console.")
@@ -372,7 +372,7 @@ def diff(
     database: Annotated[
         str | None, Option(metavar="NAME", help="The database to use if the exports do not name one.")
     ] = None,
-    encoding: Encoding = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Compare two VQL exports, and list what breaks.
 

@@ -34,8 +34,8 @@ def run_diff(old: Path, new: Path, database: str | None, encoding: str | None, o
             else "\n".join(_markdown(comparison))
         )
         sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
-    failing = {"breaks": (), "removals": ("removed",), "changes": tuple(_SIGNS)}[fail_on]
-    if comparison.breaks or any(change.action in failing for change in comparison.changes):
+    failing_actions = {"breaks": (), "removals": ("removed",), "changes": tuple(_SIGNS)}[fail_on]
+    if comparison.breaks or any(change.action in failing_actions for change in comparison.changes):
         return 3
     return int(comparison.is_unsure)
 
@@ -82,8 +82,8 @@ def _show(comparison: Comparison) -> None:
 
 
 def _markdown(comparison: Comparison) -> Iterator[str]:
-    def cell(lines: Iterator[str] | tuple[str, ...], between: str = "<br>") -> str:
-        return between.join(map(_code, lines))
+    def cell(lines: Iterator[str] | tuple[str, ...], separator: str = "<br>") -> str:
+        return separator.join(map(_code, lines))
 
     yield f"**{_verdict(comparison)}**"
     breaks = [

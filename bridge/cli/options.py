@@ -74,7 +74,7 @@ def _check_encoding(label: str | None) -> str | None:
         raise BadParameter(f"It {error}.") from None
 
 
-Encoding = Annotated[
+EncodingOption = Annotated[
     str | None,
     Option(
         metavar="NAME",

@@ -1,4 +1,4 @@
-"""The assets that the catalog should hold, made fit for it."""
+"""Turns an Estate into the assets that the catalog should hold."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -26,26 +26,26 @@ class Desired:
     estate: Estate
     filters: Filters
     assets: tuple[Asset, ...]
-    """All but the processes, which the plan makes from the flows."""
+    """Every asset except the processes. The planner makes those from `flows`."""
     flows: tuple[Flow, ...]
     process_marks: Mapping[AssetId, Marks]
-    """By view."""
+    """The marks for each view's processes, by the view's id."""
     warnings: tuple[SyncWarning, ...]
 
     def mentioned(self) -> set[AssetId]:
-        """The assets but for columns, all that they link to, and the processes that they may have."""
-        targets = (one for asset in self.assets for link in asset.links.values() for one in link.targets)
+        """Returns the ids to look up by name: every asset except columns, each link's target, and views' processes."""
+        targets = (target for asset in self.assets for link in asset.links.values() for target in link.targets)
         processes = (flow.id.process for flow in self.flows if flow.inputs.targets)
-        own = (asset.id for asset in self.assets if asset.id.kind is not Kind.COLUMN)
-        return {*own, *(one for one in targets if isinstance(one, AssetId)), *processes}
+        asset_ids = (asset.id for asset in self.assets if asset.id.kind is not Kind.COLUMN)
+        return {*asset_ids, *(target for target in targets if isinstance(target, AssetId)), *processes}
 
     def column_lineage(self) -> Iterator[AssetId]:
-        """The processes that columns may have, and the columns that feed those."""
+        """Yields the id of each derived column's process, and the ids of the columns that it is made from."""
         for flow in self.flows:
             for column in flow.view.columns:
                 if column.origins is not UNKNOWN and column.origins:
                     yield flow.id._replace(kind=Kind.COLUMN, detail=column.name).process
-                    yield from (AssetId(Kind.COLUMN, *one.view, one.name) for one in column.origins)
+                    yield from (AssetId(Kind.COLUMN, *origin.view, origin.name) for origin in column.origins)
 
 
 def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking: Linking, rules: Rules) -> Desired:
@@ -56,32 +56,32 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
     marker = Marker(rules)
     assets: dict[tuple[str, ...], Asset] = {}
     for draft in drafts(estate, prefix, catalog_url):
-        # The key folds only ASCII, as a catalog that ignores case would: other letters are percent-encoded.
+        # A catalog that ignores case folds only ASCII here, because other letters are percent-encoded. So does the key.
         key = (
             encode(draft.id.database).lower(),
             encode(draft.id.name).lower(),
             encode(draft.id.detail).lower(),
             draft.id.kind,
         )
-        if twin := assets.get(key):
-            # Lower case wins, so that the same one does whatever their order in Denodo.
-            loser = twin.id if _has_capitals(twin.id) > _has_capitals(draft.id) else draft.id
+        if colliding := assets.get(key):
+            # The name in lower case wins, so that the result does not depend on Denodo's order.
+            loser = colliding.id if _has_capitals(colliding.id) > _has_capitals(draft.id) else draft.id
             message = "Its name differs from another's only in case, and the catalog may merge them. It is left out."
             warnings.append(SyncWarning("name_collision", loser.qualified(prefix), message))
             if loser is draft.id:
                 continue
         attributes = {name: value for name, value in draft.attributes.items() if value is not UNKNOWN}
-        warnings += _fit(draft, attributes, prefix)
+        warnings += _clean_and_shorten(draft, attributes, prefix)
         marks = marker.marks(draft.subject, tagged=draft.id.kind in (Kind.VIEW, Kind.COLUMN))
         assets[key] = Asset(draft.id, attributes, draft.links, marks, draft.inferred, draft.unconfirmed)
 
-    all_flows, unlinkable = find_flows(estate, prefix, linking)
+    all_flows, flow_warnings = find_flows(estate, prefix, linking)
     views = {asset.id for asset in assets.values() if asset.id.kind is Kind.VIEW}
     flows = tuple(flow for flow in all_flows if flow.id in views)
     process_marks = {
         flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",))) for flow in flows
     }
-    warnings += (*unlinkable, *(SyncWarning(code, None, message) for code, message in marker.problems))
+    warnings += (*flow_warnings, *(SyncWarning(code, None, message) for code, message in marker.problems))
     return Desired(prefix, estate, rules.filters, tuple(assets.values()), flows, process_marks, tuple(warnings))
 
 
@@ -89,8 +89,8 @@ def _has_capitals(asset_id: AssetId) -> bool:
     return any(map(str.isupper, "".join(asset_id)))
 
 
-def _fit(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[SyncWarning]:
-    """Hides credentials in `attributes`, and shortens what Purview would refuse."""
+def _clean_and_shorten(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[SyncWarning]:
+    """Changes `attributes` in place: hides credentials, and shortens values that Purview would refuse."""
     for name, text in attributes.items():
         if isinstance(text, str) and (name in _FREE_TEXT or len(text) * 4 > MAX_NAME_BYTES):
             clean = redact_uris(text) if name in _FREE_TEXT else text
@@ -106,6 +106,7 @@ def _fit(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[Sy
 
 
 def shorten(text: str, limit: int) -> str:
+    """Cuts the text to `limit` bytes of UTF-8. A character takes at most four, so most texts need no encoding."""
     if len(text) * 4 <= limit or len(text.encode(errors="replace")) <= limit:
         return text
     return text.encode(errors="replace")[: limit - 3].decode(errors="ignore") + "…"

@@ -1,5 +1,7 @@
-"""Marks are what stewards and the bridge can both put on an asset: labels, classifications, terms,
-contacts and managed attributes. This works out the bridge's, from tags and rules."""
+"""Works out which marks the bridge wants on an asset, from Denodo's tags and from the rules.
+
+These marks are labels, classifications, terms, contacts and managed attributes. Stewards can add the same kinds.
+"""
 
 import hashlib
 import re
@@ -16,15 +18,19 @@ from bridge.model.curation import Mark, MarkKind
 from bridge.model.estate import UNKNOWN, fold
 from bridge.model.redaction import holds_credential, redact_uris
 
-_RESPELLED = re.compile(r".*--[0-9a-f]{10}", re.IGNORECASE)
+_ENDS_IN_DIGEST = re.compile(r".*--[0-9a-f]{10}", re.IGNORECASE)
 _FROM_TAGS = frozenset((MarkKind.LABEL, MarkKind.CLASSIFICATION, MarkKind.TERM))
 _FROM_RULES = frozenset((MarkKind.CONTACT, MarkKind.ATTRIBUTE))
 _NO_MARKS = Marks({})
 
 
 def label_of(tag: str) -> str:
-    """A tag that a label cannot hold gets its digest, and so does one that could be taken for such a label."""
-    if LABEL.fullmatch(tag) and not _RESPELLED.fullmatch(tag):
+    """Returns the label for a Denodo tag.
+
+    A tag that is not a valid label is simplified, and a digest is added to keep it unique. A tag that already looks
+    like such a result gets a digest too, so that two tags never share a label.
+    """
+    if LABEL.fullmatch(tag) and not _ENDS_IN_DIGEST.fullmatch(tag):
         return tag
     plain = unicodedata.normalize("NFKD", tag).encode("ascii", "ignore").decode()
     words = "_".join(re.findall(r"[A-Za-z0-9]+", plain))[:38] or "tag"
@@ -35,10 +41,10 @@ class Marker:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self.problems: dict[tuple[str, str], None] = {}
-        """Code and message, once each however many assets they touch."""
+        """Each problem's code and message. A problem is listed once, however many assets it affects."""
 
     def marks(self, subject: Subject, *, tagged: bool = False) -> Marks:
-        """`tagged` says that the subject's tags are its own, as a process's are not."""
+        """Tags give marks only if `tagged` is set. A process matches rules by its view's tags, but has none itself."""
         given: dict[Mark, Given] = {}
         if environment := self._rules.environment:
             given[Mark(MarkKind.LABEL, fold(environment))] = Given(environment, "bridge.environment")
@@ -66,29 +72,28 @@ class Marker:
             is_link = name in rule.links
             text = self._render(rule, template, captures, **({"escape": quote} if is_link else {}))
             if text and is_link and not text.startswith(("https://", "http://")):
-                self.problems[
-                    "rule_value_invalid", f'The {rule.title} gives "{text}" for {name}, which is no link.'
-                ] = None
+                self._report("rule_value_invalid", f'The {rule.title} gives "{text}" for {name}, which is no link.')
             elif text:
                 yield Mark(MarkKind.ATTRIBUTE, name), Given(text, rule.title)
         for role, template in rule.contacts:
-            # A lookup's cell may hold several.
+            # One cell of a lookup table may hold several contacts.
             for text in filter(None, re.split(r"[\s,;]+", self._render(rule, template, captures))):
                 if OBJECT_ID.fullmatch(text):
                     yield Mark(MarkKind.CONTACT, f"{role}:{text.lower()}"), Given(text.lower(), rule.title)
                 else:
                     message = f'The {rule.title} gives the contact "{text}", which is no Entra object id.'
-                    self.problems["rule_value_invalid", message] = None
+                    self._report("rule_value_invalid", message)
 
     def _render(self, rule: Rule, template: str, captures: dict[str, str], **options: Any) -> str:
         try:
             text = render(template, captures, self._rules.lookups, **options)
             # The operator wrote the link to publish it, but a lookup's cell can complete a credential in it.
             return redact_uris(text) if holds_credential(text) else text
-        except NoValue as gap:
-            if gap.missing:
-                table, key = gap.missing
-                self.problems["lookup_missing", f'The lookup "{table}" has no row "{key}", for the {rule.title}.'] = (
-                    None
-                )
+        except NoValue as error:
+            if error.missing:
+                table, key = error.missing
+                self._report("lookup_missing", f'The lookup "{table}" has no row "{key}", for the {rule.title}.')
             return ""
+
+    def _report(self, code: str, message: str) -> None:
+        self.problems[code, message] = None

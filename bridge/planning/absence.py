@@ -12,21 +12,22 @@ from metamodel import Kind
 
 
 class Absence:
-    """
-    | Not shown         | is gone when                                                   |
-    |-------------------|----------------------------------------------------------------|
-    | database          | the account administers the server, or the request drops it    |
-    | view, data source | its database is gone, or the database's lists are complete     |
-    | association       | likewise, and the associations were read                       |
-    | column            | its view is gone, or the view's columns are complete           |
-    | process           | its view is gone, or the view's inputs are complete            |
-    | further process   | its view is gone, or has no more use for it                    |
-    | column's process  | its column is gone, or has no more use for it                  |
-    | anything excluded | the request prunes, and the filter could be decided            |
-    | excluded view     | also when a tag or a move in Denodo has taken it out of sight  |
+    """Denodo hides what an account may not see, so an element that it did not show may still be there.
 
-    Nothing is gone from an export unless the request says that it is complete, and even then a database only if the
-    request drops it: most exports are of one database.
+    | The missing asset      | is gone if                                                            |
+    |------------------------|-----------------------------------------------------------------------|
+    | a database             | the account administers the server, or the request drops the database |
+    | an association         | its database is gone, or all of the database's associations were read |
+    | a column               | its view is gone, or the view's columns are complete                  |
+    | a view's process       | its view is gone, or the view's inputs are complete                   |
+    | a view's other process | its view is gone, or no longer needs the process                      |
+    | a column's process     | its column is gone, or no longer needs the process                    |
+    | a view, or any other   | its database is gone, or the database's lists are complete            |
+    | an excluded asset      | the request prunes, and the filter could be decided                   |
+    | an excluded view       | also, if a tag or a move in Denodo made the filter exclude it         |
+
+    An export proves nothing gone unless the request says that it is complete. Even then, a database is gone only if
+    the request drops it, because most exports hold only one database.
     """
 
     def __init__(self, estate: Estate, request: SyncRequest, filters: Filters) -> None:
@@ -47,15 +48,17 @@ class Absence:
         }
 
     def is_excluded(self, absent: AssetId) -> bool:
-        kind, name, own_name, _ = absent.folded
-        database = self._databases.get(name)
+        """Whether the asset is missing because a filter leaves it out."""
+        kind, database_name, name, _ = absent.folded
+        database = self._databases.get(database_name)
         if database is None:
-            return name in self._visible
+            return database_name in self._visible
         if kind is Kind.ASSOCIATION:
-            return (name, own_name) in self._left_out
-        return Kind.VIEW in (kind, kind.parent) and own_name in database.excluded
+            return (database_name, name) in self._left_out
+        return Kind.VIEW in (kind, kind.parent) and name in database.excluded
 
     def is_withdrawn(self, entity: Entity) -> bool:
+        """Whether a filter excludes this synced view because of a tag or a move in Denodo."""
         database = self._databases.get(fold(entity.id.database))
         exclusion = database and database.excluded.get(fold(entity.id.name))
         if self.partial or entity.id.kind is not Kind.VIEW or not (exclusion and exclusion.is_decided):
@@ -64,15 +67,16 @@ class Absence:
         return self._filters.is_withdrawn(entity.id.database, exclusion.view, entity.attributes.get("folder"), labels)
 
     def is_proven(self, absent: AssetId) -> bool:
+        """Whether the asset is gone, by the table above."""
         if self.partial:
             return False
         database = self._databases.get(fold(absent.database))
         if self.is_excluded(absent):
             # An excluded view's associations go when the view does.
-            decided = database is None or (
+            is_decided = database is None or (
                 absent.kind is not Kind.ASSOCIATION and database.excluded[fold(absent.name)].is_decided
             )
-            return self._request.prune and decided
+            return self._request.prune and is_decided
         if database is None:
             return self._server_admin or self._request.drops(absent.database)
         if absent.kind is Kind.ASSOCIATION:

@@ -12,15 +12,16 @@ NO_EDGES = "[]"
 
 
 class Edge(NamedTuple):
+    """One column that feeds another. `source` and `sink` are the qualified names of their datasets."""
+
     source: str
     sink: str
-    """These two are qualified names."""
     source_column: str
     sink_column: str
 
 
 def read_mapping(text: object) -> set[Edge]:
-    """Other tools write these too, so one that makes no sense gives no edges."""
+    """Other tools write mappings too, so a malformed mapping is not an error. It gives no edges."""
     try:
         return {
             Edge(
@@ -48,22 +49,22 @@ def write_mapping(edges: Iterable[Edge]) -> str | None:
 
 
 def spread(edges: Iterable[Edge]) -> Iterator[list[Edge]]:
-    """Groups that each fit in one value. The same edges always give the same groups."""
+    """Splits the edges into groups that each fit in one attribute. The same edges always give the same groups."""
     group: list[Edge] = []
     size = 0
     for edge in sorted(edges):
-        pair = len(_compact({"Source": edge.source_column, "Sink": edge.sink_column}).encode()) + 1
-        cost = pair if group and group[-1][:2] == edge[:2] else _alone(edge)
+        pair_size = len(_compact({"Source": edge.source_column, "Sink": edge.sink_column}).encode()) + 1
+        cost = pair_size if group and group[-1][:2] == edge[:2] else _size_alone(edge)
         if group and size + cost > MAX_VALUE_BYTES:
             yield group
-            group, size, cost = [], 0, _alone(edge)
+            group, size, cost = [], 0, _size_alone(edge)
         group.append(edge)
         size += cost
     if group:
         yield group
 
 
-def _alone(edge: Edge) -> int:
+def _size_alone(edge: Edge) -> int:
     return len((write_mapping([edge]) or "").encode())
 
 

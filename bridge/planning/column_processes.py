@@ -24,17 +24,20 @@ def column_processes(
     renames: Renames,
     differ: Differ,
     outside: Outside,
-    going: Container[Target],
+    to_delete: Container[Target],
 ) -> Iterator[Process]:
-    """A stored one loses an input only where its column's lineage was read whole."""
-    inputs = _inputs(view_processes, differ, outside, going)
+    """Yields the columns' processes. `to_delete` holds the guids of the entities that the plan will delete.
+
+    A process in the catalog loses an input only if its column's lineage was read in full.
+    """
+    inputs = _inputs(view_processes, differ, outside, to_delete)
     tables_read = {table for table, _ in outside.columns}
     confirmed = {}
     for flow in flows:
         sources_read = _sources_read(flow, outside, tables_read)
         for column in flow.view.columns:
             column_id = flow.id._replace(kind=Kind.COLUMN, detail=column.name)
-            # Not one that is left out because its name collides with another's.
+            # This skips a column that has no asset, because its name differs from another's only in case.
             if differ.name_of(differ.resolve(column_id) or "") == column_id.qualified(differ.prefix):
                 confirmed[column_id] = _is_confirmed(flow, column, sources_read)
 
@@ -47,8 +50,9 @@ def column_processes(
 
 
 def _inputs(
-    view_processes: Iterable[Process], differ: Differ, outside: Outside, going: Container[Target]
+    view_processes: Iterable[Process], differ: Differ, outside: Outside, to_delete: Container[Target]
 ) -> dict[AssetId, dict[Target, None]]:
+    """Returns each column's input columns, as the column mappings of the views' processes give them."""
     tables = {name: guid for guid, name in outside.names.items()}
     inputs: dict[AssetId, dict[Target, None]] = defaultdict(dict)
     for process in view_processes:
@@ -59,12 +63,13 @@ def _inputs(
                 target = differ.resolve(source._replace(kind=Kind.COLUMN, detail=edge.source_column))
             else:
                 target = outside.columns.get((tables.get(edge.source, ""), fold(edge.source_column)))
-            if target and target not in going and edge.sink == sink:
+            if target and target not in to_delete and edge.sink == sink:
                 inputs[view._replace(kind=Kind.COLUMN, detail=edge.sink_column)][target] = None
     return inputs
 
 
 def _sources_read(flow: Flow, outside: Outside, tables_read: Container[str]) -> bool:
+    """Whether each source table either had its columns read, or is known not to be in the catalog."""
     return flow.sources_known and all(
         table in tables_read
         if (table := outside.first_of(lookup.candidates))
@@ -74,6 +79,7 @@ def _sources_read(flow: Flow, outside: Outside, tables_read: Container[str]) -> 
 
 
 def _is_confirmed(flow: Flow, column: Column, sources_read: bool) -> bool:
+    """Whether the column's lineage was read in full."""
     if flow.view.kind == "base":
         return sources_read and column.source_column is not UNKNOWN
     return flow.view.inputs_complete and column.origins is not UNKNOWN

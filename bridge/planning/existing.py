@@ -13,17 +13,18 @@ from bridge.model.names import SERVER
 
 @dataclass(frozen=True)
 class Outside:
-    """Other tools' assets that the bridge's link to, or could."""
+    """Other tools' assets that the bridge's assets link to, or should link to."""
 
     guids: Mapping[Candidate, str]
     names: Mapping[str, str]
     """Qualified names by guid."""
     unchecked: frozenset[Candidate]
-    """Names that the app may not look up."""
+    """The names that the catalog did not let the bridge look up."""
     columns: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    """Guids by the table's guid and the folded name. Read only where column lineage links to them."""
+    """Columns' guids, by their table's guid and their folded name. They are read only if columns get processes."""
 
     def first_of(self, candidates: Iterable[Candidate]) -> str | None:
+        """Returns the guid of the first candidate that the catalog has."""
         return next(filter(None, map(self.guids.get, candidates)), None)
 
 
@@ -33,7 +34,7 @@ class Vocabulary:
 
     capabilities: Capabilities
     terms: Mapping[str, str | None] = field(default_factory=dict)
-    """Guids by name. None for a term that could not be looked up."""
+    """Each term's guid, by its name. The value is None if the term could not be looked up."""
     lengths: Mapping[str, int] = field(default_factory=dict)
     """The greatest length of each managed attribute."""
 
@@ -43,11 +44,11 @@ class Existing:
     entities: tuple[Entity, ...]
     """The server, and everything in the requested databases."""
     neighbours: tuple[Entity, ...]
-    """The bridge's assets in other databases that these link to, or should. They are never written."""
+    """The bridge's assets in other databases that `entities` link to, or should link to. They are never written."""
     outside: Outside
     vocabulary: Vocabulary
     other_servers: Mapping[str, Mapping[str, Any]]
-    """The attributes of other prefixes' server assets, by prefix. Looked for only when this prefix is new."""
+    """The attributes of other prefixes' server assets, by prefix. They are read only if this prefix is new."""
     collection: str | None
     """The id of the collection that the request names."""
     warnings: tuple[SyncWarning, ...] = ()

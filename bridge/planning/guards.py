@@ -1,4 +1,4 @@
-"""The checks that can refuse a plan. Each has its own override; none lifts another."""
+"""The checks that can refuse a plan. Each has its own override, which lifts no other check."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -20,27 +20,27 @@ NEEDS_APPROVAL = ("obsolete_assets", "database_emptied")
 def check(
     plan: SyncPlan, estate: Estate, existing: Existing, request: SyncRequest, *, is_default_prefix: bool
 ) -> Halted | None:
-    """The first refusal, the gravest first. A request for a database that nobody knows is raised instead."""
-    refusal = next(filter(None, _server(plan.differ.prefix, estate, existing, request, is_default_prefix)), None)
+    """Returns the gravest refusal, if any. Raises `Rejected` if the request names a database that does not exist."""
+    refusal = next(filter(None, _check_server(plan.differ.prefix, estate, existing, request, is_default_prefix)), None)
     if refusal:
         return refusal
     _require_databases(estate, existing, request)
-    later = chain(
-        _approval(plan, request),
-        _collection(plan, existing, request),
-        _deletion(plan, existing, request),
-        _unbound(plan, estate, existing, request),
-        _whole_databases(plan, request),
+    refusals = chain(
+        _check_approval(plan, request),
+        _check_collection(plan, existing, request),
+        _check_deletions(plan, existing, request),
+        _check_binding(plan, estate, existing, request),
+        _check_emptied_databases(plan, request),
     )
-    return next(later, None)
+    return next(refusals, None)
 
 
-def _approval(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
+def _check_approval(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
     if request.plan_id and request.plan_id != plan.id:
         yield Halted("plan_changed", f"The plan is now {plan.id}, not the approved one. Review it in a dry run.")
 
 
-def _server(
+def _check_server(
     prefix: str, estate: Estate, existing: Existing, request: SyncRequest, is_default_prefix: bool
 ) -> Iterator[Halted | None]:
     if not request.new_prefix:
@@ -67,14 +67,14 @@ def _require_databases(estate: Estate, existing: Existing, request: SyncRequest)
         )
 
 
-def _collection(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
-    leaving = {entity.guid for entity in plan.obsolete}
+def _check_collection(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+    obsolete_guids = {entity.guid for entity in plan.obsolete}
     elsewhere = [
         f'"{entity.id.database}" is in {entity.collection}'
         for entity in existing.entities
         if entity.id.kind is Kind.DATABASE
         and entity.collection not in (None, plan.collection)
-        and entity.guid not in leaving
+        and entity.guid not in obsolete_guids
     ]
     if plan.collection and elsewhere and not request.move_assets:
         yield Halted(
@@ -84,21 +84,19 @@ def _collection(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Ite
         )
 
 
-def _deletion(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+def _check_deletions(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
     if plan.due:
         kinds = Counter(entity.id.kind for entity in plan.due)
         figures = ", ".join(counted(number, kind.noun) for kind, number in kinds.items())
-        found, keep = (
-            f"The catalog holds assets that are gone from Denodo or now excluded: {figures}.",
-            '"onObsolete": "keep"',
-        )
+        cause = f"The catalog holds assets that are gone from Denodo or now excluded: {figures}."
+        keep = '"onObsolete": "keep"'
         if not plan.policy.allowed:
             code = "deletion_forbidden" if request.force_deletion else "obsolete_assets"
-            yield Halted(code, f"{found} deletion.allowed=false forbids deleting them. Send {keep} to sync the rest.")
+            yield Halted(code, f"{cause} deletion.allowed=false forbids deleting them. Send {keep} to sync the rest.")
         if not request.force_deletion:
             advice = f'Check the list, then send "forceDeletion": true to delete them, or {keep} to sync the rest'
-            whole = f" {_emptying(plan, request)}" if _unconfirmed(plan, request) else ""
-            yield Halted("obsolete_assets", f"{found} {advice}.{whole}")
+            emptying = f" {_emptying_message(plan, request)}" if _unconfirmed_databases(plan, request) else ""
+            yield Halted("obsolete_assets", f"{cause} {advice}.{emptying}")
     limit, total = plan.policy.limit, len(existing.entities) - bool(existing.server)
     if limit and not limit.allows(len(plan.deletions), total):
         yield Halted(
@@ -108,8 +106,11 @@ def _deletion(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Itera
         )
 
 
-def _unbound(plan: SyncPlan, estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
-    """A first sync over another route, or after the server asset was deleted, could be from any server."""
+def _check_binding(plan: SyncPlan, estate: Estate, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+    """Refuses deletions until the catalog records which server feeds the prefix.
+
+    The record is missing in the first sync over another route, and after someone has deleted the server asset.
+    """
     if plan.due and not request.rebind and not is_bound(existing.server, estate.address):
         yield Halted(
             "server_changed",
@@ -118,18 +119,21 @@ def _unbound(plan: SyncPlan, estate: Estate, existing: Existing, request: SyncRe
         )
 
 
-def _whole_databases(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
-    if _unconfirmed(plan, request):
-        yield Halted("database_emptied", _emptying(plan, request))
+def _check_emptied_databases(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
+    if _unconfirmed_databases(plan, request):
+        yield Halted("database_emptied", _emptying_message(plan, request))
 
 
-def _unconfirmed(plan: SyncPlan, request: SyncRequest) -> list[str]:
-    """An approved plan confirms them all: `_approval` has checked that it is this one."""
+def _unconfirmed_databases(plan: SyncPlan, request: SyncRequest) -> list[str]:
+    """Returns the databases that the plan would empty without the user's confirmation.
+
+    Approving a plan confirms all of them. `_check_approval` has already made sure that it was this plan.
+    """
     return [] if request.plan_id else [name for name in plan.emptied if not request.drops(name)]
 
 
-def _emptying(plan: SyncPlan, request: SyncRequest) -> str:
-    names = some_of([f'"{name}"' for name in _unconfirmed(plan, request)])
+def _emptying_message(plan: SyncPlan, request: SyncRequest) -> str:
+    names = some_of([f'"{name}"' for name in _unconfirmed_databases(plan, request)])
     return (
         f'The deletions would leave no view in {names}, and "forceDeletion" alone does not empty a database. '
         'If Denodo really has none there, name each in "dropDatabases", or approve a dry run by its "planId".'

@@ -23,34 +23,40 @@ def pair(assets: Sequence[Asset], entities: Sequence[Entity], renames: Renames) 
 
 
 def pair_processes(
-    desired: Desired, existing: Existing, differ: Differ, renames: Renames, going: Container[Target]
+    desired: Desired, existing: Existing, differ: Differ, renames: Renames, to_delete: Container[Target]
 ) -> list[Process]:
+    """Makes the processes, and pairs each with its entity. `to_delete` holds the guids that the plan will delete."""
     stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
     views = {flow.id for flow in desired.flows}
     processes = [entity for entity in existing.entities if entity.id.kind is Kind.PROCESS]
-    # A process with exactly the view's name comes last, and so wins.
+    # If two processes differ only in case, the one that spells the view's name exactly sorts last, and is used.
     processes.sort(key=lambda entity: entity.id._replace(kind=Kind.VIEW, detail="") in views)
-    of_columns = [entity for entity in processes if entity.id.makes_column]
+    stored_column_processes = [entity for entity in processes if entity.id.makes_column]
     for entity in processes:
         if not entity.id.makes_column:
             stored[renames.current_id(entity).folded.parent][entity.id.detail] = entity
-    of_views = [
+    view_processes = [
         process
         for flow in desired.flows
         for process in processes_of(
-            flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing, going
+            flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing, to_delete
         )
     ]
     if existing.vocabulary.capabilities.shows_column_mapping:
-        return of_views
-    return [*of_views, *column_processes(desired.flows, of_views, of_columns, renames, differ, existing.outside, going)]
+        return view_processes
+    return [
+        *view_processes,
+        *column_processes(
+            desired.flows, view_processes, stored_column_processes, renames, differ, existing.outside, to_delete
+        ),
+    ]
 
 
 def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:
-    # Columns are most of a catalog, and only their own processes link to them.
-    unlinked = Kind.COLUMN if existing.vocabulary.capabilities.shows_column_mapping else None
-    known = [entity for entity in (*existing.entities, *existing.neighbours) if entity.id.kind is not unlinked]
-    pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not unlinked]
+    # Most entities are columns. Nothing links to them unless they have processes, so the differ can often skip them.
+    skipped_kind = Kind.COLUMN if existing.vocabulary.capabilities.shows_column_mapping else None
+    known = [entity for entity in (*existing.entities, *existing.neighbours) if entity.id.kind is not skipped_kind]
+    pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not skipped_kind]
     targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}
     targets |= {asset.id: entity.guid if entity else asset.id for asset, entity in pairs}
     names = {entity.guid: entity.qualified_name for entity in known}

@@ -23,14 +23,23 @@ class Process(NamedTuple):
     asset: Asset
     entity: Entity | None
     needed: bool
-    """False for a process that is in the catalog, but for which Denodo shows no reason."""
+    """False if the process is in the catalog, but Denodo shows no lineage that calls for it."""
 
 
 def processes_of(
-    flow: Flow, marks: Marks, stored: Mapping[str, Entity], differ: Differ, existing: Existing, going: Container[Target]
+    flow: Flow,
+    marks: Marks,
+    stored: Mapping[str, Entity],
+    differ: Differ,
+    existing: Existing,
+    to_delete: Container[Target],
 ) -> Iterator[Process]:
-    """`stored` holds the view's processes in the catalog, by `AssetId.detail`. `going` are about to be deleted."""
-    itself = Link((flow.id,), complete=False)
+    """Yields the view's main process, any overflow processes for a large mapping, and the process to its consumers.
+
+    `stored` holds the view's processes in the catalog, by `AssetId.detail`. `to_delete` holds the guids of the entities
+    that the plan will delete.
+    """
+    view_link = Link((flow.id,), complete=False)
 
     def process(detail: str, inputs: Link, outputs: Link, edges: Sequence[Edge], needed: bool) -> Iterator[Process]:
         attributes: dict[str, Value] = {
@@ -39,7 +48,9 @@ def processes_of(
             "viewName": flow.id.name,
         }
         if detail != CONSUMERS:
-            attributes[MAPPING] = write_mapping(edges) or (_without_edges(flow, stored.get("")) if needed else None)
+            attributes[MAPPING] = write_mapping(edges) or (
+                _mapping_without_edges(flow, stored.get("")) if needed else None
+            )
         asset = Asset(
             flow.id._replace(kind=Kind.PROCESS, detail=detail),
             attributes,
@@ -50,27 +61,27 @@ def processes_of(
         if needed or detail in stored:
             yield Process(asset, stored.get(detail), needed)
 
-    sources, all_checked = _found(flow.sources, existing)
+    sources, all_checked = _resolve_lookups(flow.sources, existing)
     # An export can trace more than a server can: a column that the server does not mention, or a file in a folder.
-    exported = not differ.infers_values and any(EXPORTED in entity.attributes for entity in stored.values())
-    sources_complete = flow.sources_known and all_checked and not (exported and _reads_folder(flow))
+    has_export_lineage = not differ.infers_values and any(EXPORTED in entity.attributes for entity in stored.values())
+    sources_complete = flow.sources_known and all_checked and not (has_export_lineage and _reads_folder(flow))
     inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
-    all_edges = _edges(flow, sources, linked, stored, differ, exported)
-    kept = (edge for edge in all_edges if linked.get(edge.source, "") not in going)
+    all_edges = _edges(flow, sources, linked, stored, differ, has_export_lineage)
+    kept = (edge for edge in all_edges if linked.get(edge.source, "") not in to_delete)
     groups = list(spread(kept))
-    yield from process("", inputs, itself, groups[0] if groups else (), bool(inputs.targets))
+    yield from process("", inputs, view_link, groups[0] if groups else (), bool(inputs.targets))
 
-    # What does not fit goes to further processes, each with just the inputs that it maps.
+    # Edges that do not fit in one attribute go to overflow processes. Each has only the inputs that it maps.
     overflow = {str(number): group for number, group in enumerate(groups[1:], start=2)}
     for detail in sorted((overflow.keys() | stored.keys()) - {"", CONSUMERS}):
         edges = overflow.get(detail, [])
         targets = tuple(dict.fromkeys(linked[edge.source] for edge in edges if edge.source in linked))
-        yield from process(detail, NO_TARGETS._replace(targets=targets), itself, edges, bool(edges))
+        yield from process(detail, NO_TARGETS._replace(targets=targets), view_link, edges, bool(edges))
 
-    consumers, all_checked = _found(flow.consumers, existing)
+    consumers, all_checked = _resolve_lookups(flow.consumers, existing)
     yield from process(
-        CONSUMERS, itself, Link(tuple(consumers.values()), all_checked, all_checked), (), bool(consumers)
+        CONSUMERS, view_link, Link(tuple(consumers.values()), all_checked, all_checked), (), bool(consumers)
     )
 
 
@@ -79,14 +90,15 @@ def _reads_folder(flow: Flow) -> bool:
     return location is not None and location.path is not None and f"/{location.path}".endswith("/")
 
 
-def _without_edges(flow: Flow, process: Entity | None) -> str | None:
+def _mapping_without_edges(flow: Flow, process: Entity | None) -> str | None:
     """An empty mapping says that no column comes from an input. No mapping says that this is not known."""
-    known = flow.view.kind != "base" and flow.view.columns_complete and all(c.origins == () for c in flow.view.columns)
-    return NO_EDGES if known or (process and process.attributes.get(MAPPING) == NO_EDGES) else None
+    has_no_origins = all(column.origins == () for column in flow.view.columns)
+    is_known = flow.view.kind != "base" and flow.view.columns_complete and has_no_origins
+    return NO_EDGES if is_known or (process and process.attributes.get(MAPPING) == NO_EDGES) else None
 
 
-def _found(lookups: Sequence[ExternalLookup], existing: Existing) -> tuple[dict[ExternalLookup, str], bool]:
-    """The guid for each lookup that finds an asset, and whether the app was allowed to try them all."""
+def _resolve_lookups(lookups: Sequence[ExternalLookup], existing: Existing) -> tuple[dict[ExternalLookup, str], bool]:
+    """Returns the guid for each lookup that found an asset, and whether the catalog allowed all the other lookups."""
     guids = {lookup: guid for lookup in lookups if (guid := existing.outside.first_of(lookup.candidates))}
     return guids, all(
         existing.outside.unchecked.isdisjoint(lookup.candidates) for lookup in lookups if lookup not in guids
@@ -99,8 +111,9 @@ def _edges(
     linked: Mapping[str, Target],
     stored: Mapping[str, Entity],
     differ: Differ,
-    exported: bool,
+    has_export_lineage: bool,
 ) -> set[Edge]:
+    """Returns the edges that Denodo shows, and the stored edges that the bridge may not remove."""
     sink = flow.id.qualified(differ.prefix)
     views = {
         view: target
@@ -109,11 +122,14 @@ def _edges(
     }
     names = {view: differ.name_of(target) for view, target in views.items()}
     edges = {Edge(differ.name_of(guid), sink, *pair) for lookup, guid in sources.items() for pair in lookup.columns}
-    unknown = set()
+    unread_columns = set()
     for column in flow.view.columns:
-        unread = column.source_column is UNKNOWN if flow.view.kind == "base" else exported and column.is_unmentioned
-        if column.origins is UNKNOWN or unread:
-            unknown.add(column.name)
+        if flow.view.kind == "base":
+            is_unread = column.source_column is UNKNOWN
+        else:
+            is_unread = has_export_lineage and column.is_unmentioned
+        if column.origins is UNKNOWN or is_unread:
+            unread_columns.add(column.name)
         else:
             origins = (origin for origin in column.origins if origin.view in names)
             edges |= {Edge(names[origin.view], sink, origin.name, column.name) for origin in origins}
@@ -127,10 +143,10 @@ def _edges(
         if is_foreign_edge(old._replace(sink=differ.renamed(old.sink)), sink):
             edges.add(old)
         elif not source and any(name == target for name, target in linked.items()):
-            edges.add(old)  # Its source may be an input that the app may not read, and so cannot name.
+            edges.add(old)  # Its source may be an input whose name the bridge is not allowed to read.
         elif source in linked:
             # An input that Denodo did not name is a steward's, or one that Denodo may be hiding.
-            is_unconfirmed = linked[source] not in confirmed or sink_column in unknown
+            is_unconfirmed = linked[source] not in confirmed or sink_column in unread_columns
             may_be_hidden = not sink_column and not flow.view.columns_complete
             if (sink_column and is_unconfirmed) or may_be_hidden:
                 edges.add(Edge(source, sink, old.source_column, sink_column or old.sink_column))
@@ -138,15 +154,15 @@ def _edges(
 
 
 def missing_outside_assets(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]:
-    for what, lookups in (("source", flow.sources), ("consumer", flow.consumers)):
+    for role, lookups in (("source", flow.sources), ("consumer", flow.consumers)):
         for lookup in lookups:
             if not existing.outside.first_of(lookup.candidates):
                 tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in lookup.candidates))
                 if existing.outside.unchecked.isdisjoint(lookup.candidates):
-                    code, problem = f"{what}_not_found", f"Its {what} is not in the catalog"
+                    code, problem = f"{role}_not_found", f"Its {role} is not in the catalog"
                 else:
                     code, problem = (
-                        f"{what}_unchecked",
-                        f"The bridge may not read its {what}. On Purview, it needs Data Reader there",
+                        f"{role}_unchecked",
+                        f"The bridge may not read its {role}. On Purview, it needs Data Reader there",
                     )
                 yield SyncWarning(code, flow.id.qualified(prefix), f"{problem}. Tried: {tried}")

@@ -1,4 +1,4 @@
-"""What a plan leaves undone, and why."""
+"""The warnings that say what a plan leaves undone, and why."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence:
             )
     for name, link in asset.links.items() if asset.id.kind is not Kind.PROCESS else ():
         wanted = {target: differ.resolve(target) for target in link.targets if isinstance(target, AssetId)}
-        for missing in (target for target, found in wanted.items() if not found):
+        for missing in (target for target, resolved in wanted.items() if not resolved):
             if missing.database != asset.id.database or not absence.is_excluded(missing):
                 advice = f'Sync "{missing.database}" together with this database or before it, and the link is made'
                 message = f"It uses {missing.qualified(differ.prefix)}, which is not in the catalog. {advice}."
@@ -53,9 +53,9 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
     if stored and not existing.server:
         message = "The server asset was deleted, and is made again. A database is linked to it when it is next synced."
         yield SyncWarning("server_restored", desired.prefix, f"{message} One that Denodo has dropped must be named.")
-    read = {fold(database.name): database for database in desired.estate.databases}
+    databases_read = {fold(database.name): database for database in desired.estate.databases}
     for name in request.drop_databases:
-        database = read.get(fold(name))
+        database = databases_read.get(fold(name))
         is_emptied = (
             (database.complete and not database.views) if database else request.asks_for(name) and request.prune
         )
@@ -68,7 +68,7 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
 
 
 def capability_warnings(desired: Desired, capabilities: Capabilities, request: SyncRequest) -> Iterator[SyncWarning]:
-    """One warning that names all that was asked for and that this catalog lacks."""
+    """Yields one warning that lists the features that were asked for, but that this catalog lacks."""
     lacks = []
     if request.collection_id and not capabilities.has_collections:
         lacks.append('no collections, so "collectionId" is ignored')
@@ -82,6 +82,7 @@ def capability_warnings(desired: Desired, capabilities: Capabilities, request: S
 
 
 def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str) -> Iterator[SyncWarning]:
+    """Explains why entities stay in the catalog although the sync has no asset for them."""
     retained = [entity for entity in retained if KEPT_BY not in entity.attributes]
     excluded = Counter(entity.id.database for entity in retained if absence.is_excluded(entity.id))
     for database, number in excluded.items():

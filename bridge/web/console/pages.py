@@ -1,12 +1,13 @@
 """The console's routes."""
 
 import json
+import math
 import re
 from typing import Any
 from urllib.parse import urlencode
 
 from flask import Blueprint, Flask, Response, g, make_response, redirect, render_template, request, url_for
-from werkzeug import Response as Answer
+from werkzeug import Response as BaseResponse
 
 from bridge.catalog.adapters import adapter_for
 from bridge.config.server import Role, ServerSettings
@@ -61,7 +62,11 @@ def _page_number() -> int:
     return min(max(request.args.get("page", 1, type=int), 1), 10**6)
 
 
-def _redirect_to(endpoint: str, **values: Any) -> Answer:
+def _page_count(rows: int) -> int:
+    return math.ceil(rows / _PAGE_SIZE)
+
+
+def _redirect_to(endpoint: str, **values: Any) -> BaseResponse:
     return redirect(url_for(f"console.{endpoint}", **values), 303)
 
 
@@ -69,7 +74,7 @@ def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
     sessions = Sessions()
 
     @console.before_request
-    def admit() -> Answer | None:
+    def admit() -> BaseResponse | None:
         check_host(request, server)
         if request.endpoint == "console.static":
             return None
@@ -90,17 +95,17 @@ def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
         return response
 
     @console.route("/sign-in", methods=["GET", "POST"])
-    def sign_in() -> Answer:
+    def sign_in() -> BaseResponse:
         if request.method == "POST" and (caller := caller_with(request.form.get("token", ""), server)):
             g.new_session = sessions.open(caller)
         elif not server.is_open:
-            refused = request.method == "POST"
-            return make_response(render_template("sign_in.html", refused=refused), 403 if refused else 200)
-        wanted = request.args.get("next", "")
-        return redirect(wanted, 303) if re.fullmatch(r"/console/[!-~]*", wanted) else _redirect_to("overview")
+            is_refused = request.method == "POST"
+            return make_response(render_template("sign_in.html", refused=is_refused), 403 if is_refused else 200)
+        next_page = request.args.get("next", "")
+        return redirect(next_page, 303) if re.fullmatch(r"/console/[!-~]*", next_page) else _redirect_to("overview")
 
     @console.post("/sign-out")
-    def sign_out() -> Answer:
+    def sign_out() -> BaseResponse:
         sessions.close(g.session)
         g.new_session = None
         return _redirect_to("sign_in")
@@ -115,12 +120,12 @@ def _add_runs(console: Blueprint, service: Service) -> None:
         return render_template("overview.html", **state)
 
     @console.post("/schedule")
-    def schedule() -> Answer:
+    def schedule() -> BaseResponse:
         service.set_paused(request.form.get("paused") == "true", g.session.caller)
         return _redirect_to("overview")
 
     @console.route("/preview", methods=["GET", "POST"])
-    def preview() -> Answer | str:
+    def preview() -> BaseResponse | str:
         form = request.form
         if request.method == "GET":
             return render_template("preview.html", databases=history.databases())
@@ -143,12 +148,12 @@ def _add_runs(console: Blueprint, service: Service) -> None:
     @console.get("/runs/<run>")
     def run(run: str) -> str:
         record, page = service.find(run), _page_number()
-        stored = json.loads(history.reply(run) or "null")
+        stored_reply = json.loads(history.reply(run) or "null")
         if record.status == "running" or record.kind == "restore":
             return render_template(
-                "running.html" if record.status == "running" else "restore.html", run=record, reply=stored
+                "running.html" if record.status == "running" else "restore.html", run=record, reply=stored_reply
             )
-        reply = stored and Reply.model_validate(stored)
+        reply = stored_reply and Reply.model_validate(stored_reply)
         # The page shows database.view.column, but the history stores qualified names. So each part is matched alone.
         action, parts = request.args.get("action", ""), list(map(encode, request.args.get("q", "").split(".")[:10]))
         counts = history.count_changes(run, parts)
@@ -161,7 +166,7 @@ def _add_runs(console: Blueprint, service: Service) -> None:
             counts=counts,
             changes=history.changes(run, _PAGE_SIZE, (page - 1) * _PAGE_SIZE, action, parts),
             page=page,
-            pages=-(-(counts.get(action, 0) if action else sum(counts.values())) // _PAGE_SIZE),
+            pages=_page_count(counts.get(action, 0) if action else sum(counts.values())),
             impact={impact.asset: impact for impact in (reply.impact if reply else ())},
             approval=approval_of(record, reply),
             archived=next((entry for entry in archived if entry.run == run), None),
@@ -181,10 +186,10 @@ def _add_runs(console: Blueprint, service: Service) -> None:
         )
 
     @console.post("/runs/<run>/approve")
-    def approve(run: str) -> Answer:
-        record, stored = service.find(run), history.reply(run)
+    def approve(run: str) -> BaseResponse:
+        record, stored_reply = service.find(run), history.reply(run)
         approval = approval_of(
-            record, Reply.model_validate_json(stored) if stored and record.kind != "restore" else None
+            record, Reply.model_validate_json(stored_reply) if stored_reply and record.kind != "restore" else None
         )
         if not approval:
             raise Rejected("invalid_request", "That run has no plan to approve. Preview a sync first.")
@@ -193,13 +198,13 @@ def _add_runs(console: Blueprint, service: Service) -> None:
         return _redirect_to("run", run=service.start(parse_request(body), g.session.caller).id)
 
     @console.post("/runs/<run>/cancel")
-    def cancel(run: str) -> Answer:
+    def cancel(run: str) -> BaseResponse:
         if service.find(run).status == "running":
             service.cancel(run, g.session.caller)
         return _redirect_to("run", run=run)
 
     @console.post("/runs/<run>/restore")
-    def restore(run: str) -> Answer:
+    def restore(run: str) -> BaseResponse:
         return _redirect_to("run", run=service.start_restore(run, request.form.getlist("asset"), g.session.caller).id)
 
 
@@ -210,7 +215,7 @@ def _add_views(console: Blueprint, service: Service) -> None:
     def views() -> str:
         text, database, page = request.args.get("q", ""), request.args.get("database", ""), _page_number()
         matches, total = service.history.find_views(text, database, _PAGE_SIZE, (page - 1) * _PAGE_SIZE)
-        state = {"views": matches, "total": total, "page": page, "pages": -(-total // _PAGE_SIZE)}
+        state = {"views": matches, "total": total, "page": page, "pages": _page_count(total)}
         return render_template("views.html", databases=service.history.databases(), **state)
 
     @console.get("/view")
