@@ -31,3 +31,10 @@ def test_every_promise_names_a_test_that_exists():
     named = re.findall(r"`(test_\w+)`", (ROOT / "docs/promises.md").read_text())
     assert named
     assert [name for name in named if f"def {name}(" not in tests] == []
+
+
+def test_every_path_that_the_developers_pages_name_exists():
+    text = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("design.md", "development.md"))
+    paths = re.findall(r"`((?:bridge|metamodel|tests|bin)/[\w./]*)`", text)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
