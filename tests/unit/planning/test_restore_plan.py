@@ -287,5 +287,5 @@ def test_a_retired_asset_comes_back_in_its_container_without_the_bridges_attribu
 
 
 def test_a_retired_asset_whose_container_is_gone_is_left_for_a_later_restore():
-    plan = restore([OLD_COLUMN, stored(ORDERS)], [])
+    plan = restore([OLD_COLUMN, stored(ORDERS)], [stored("sales")])
     assert (warnings(plan), list(plan.ids)) == ([("link_not_restored", "old-column")], [ORDERS])
