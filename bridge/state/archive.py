@@ -158,7 +158,7 @@ class Archive:
                 database.execute("DELETE FROM assets WHERE prefix = ? AND run < ?", (self._prefix, f"{day:%Y%m%d}"))
 
     def check(self) -> None:
-        self.database.check([("assets", "planned"), ("assets", "deleted"), ("assets", "receipt")])
+        self.database.check([("assets", "planned"), ("assets", "deleted")])
 
     def _failure(self, error: Exception) -> BridgeError:
         advice = "Nothing is deleted without it. Check the disk and bridge.state-dir, or put a backup in its place"

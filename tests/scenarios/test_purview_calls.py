@@ -19,6 +19,7 @@ from bridge.catalog import sign_in
 from bridge.catalog.adapters import ADAPTERS
 from bridge.catalog.http import CatalogError, Http
 from bridge.catalog.search import search_type
+from bridge.catalog.writer.calls import WriteCall
 from bridge.config.key_store import KeyPair
 from bridge.model.errors import Stopped
 from bridge.runtime import retry
@@ -253,7 +254,7 @@ def test_a_reply_of_the_wrong_shape_is_an_error_that_names_the_call(world, http,
 def test_half_a_surrogate_pair_is_read_and_written_unchanged(world, http):
     world.purview.before_call = lambda _: Reply(200, rb'{"name": "cut \ud83d"}')
     assert http.get(DATA_SET)["name"] == http.get_as(Named, DATA_SET).name == "cut \ud83d"
-    http.call("POST", "/atlas/v2/entity/bulk", body={"name": "cut \ud83d"})
+    http.write(WriteCall("POST", "/atlas/v2/entity/bulk", {"name": "cut \ud83d"}))
     assert world.purview.calls[-1].body == {"name": "cut \ud83d"}
 
 
@@ -263,7 +264,7 @@ def test_only_a_write_without_a_clear_answer_is_in_doubt(world, http, waits):
         http.search("/search/query", {})
     assert not http.in_doubt
     with pytest.raises(CatalogError):
-        http.call("POST", "/atlas/v2/entity/bulk", body={})
+        http.write(WriteCall("POST", "/atlas/v2/entity/bulk", {}))
     assert http.in_doubt
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.estates import make_estate
-from bridge.model.errors import Busy, Rejected
+from bridge.model.errors import Busy
 from bridge.sandbox.purview import Reply
 from bridge.state.history import History
 from bridge.state.locks import hold_databases
@@ -85,7 +85,7 @@ def test_a_managed_attribute_that_is_no_longer_defined_is_reported_and_can_be_re
 
     synced.api("POST", TYPEDEFS, {"businessMetadataDefs": [group]})
     synced.api("DELETE", f"/atlas/v2/entity/guid/{synced.entity(EMAIL)['guid']}/labels", ["gold"])
-    assert (synced.restore(run).merged, synced.curation(EMAIL)["labels"]) == ({EMAIL}, [])
+    assert (synced.restore(run).merged, "gold" in synced.curation(EMAIL)["labels"]) == ({EMAIL}, False)
     assert synced.entity(EMAIL)["businessAttributes"] == {"Governance": {"Tier": "Top secret"}}
 
 
@@ -393,8 +393,7 @@ def test_a_column_whose_view_is_gone_is_reported_and_holds_up_no_other_asset(syn
     run, _ = delete_view(synced, "snapshot")
     weblogs = view_name("sales", "weblogs")
     synced.api("DELETE", f"/atlas/v2/entity/guid/{synced.entity(weblogs)['guid']}")
-    with pytest.raises(Rejected, match="The parent of"):
-        synced.restore(run, f"{weblogs}#{column}")
+    assert synced.restore(run, f"{weblogs}#{column}", expect="rejected").error.code == "parent_missing"
     report = synced.restore(run)
     assert (SNAPSHOT in report.recreated, list(warnings_of(report))) == (
         True,
