@@ -25,6 +25,9 @@ _ENDS = {
 """For each direction, the ends that lead from a dataset to a process, on from there, and straight to a dataset."""
 _FOLLOWED = ("columns", *_ENDS["upstream"], *_ENDS["downstream"])
 
+_Pairs = list[tuple[str, str]]
+"""A source column and a sink column."""
+
 
 class Node(NamedTuple):
     """A dataset, or one of its columns."""
@@ -57,6 +60,8 @@ class Graph:
         self._asked: set[str] = set()
         self.items: dict[str, EntitySummary] = {}
         self.truncated = False
+        self._crossings: dict[str, list[tuple[str, dict[str, list[str]] | None]]] = {}
+        """By dataset, so that a wide view's mappings are gone through once, and not once for each column."""
 
     def walk(self, roots: Iterable[Node], depth: int | None = None) -> Iterator[tuple[Node, Node]]:
         """Yields each step once, as a pair of the near node and the far node. The nearest steps come first."""
@@ -86,33 +91,39 @@ class Graph:
         return name if node.column is None else f"{name}#{encode(node.column)}"
 
     def _neighbours(self, node: Node) -> Iterator[Node]:
-        dataset = self.items[node.guid]
+        """Where a link has no column mapping, all that is known is that the whole dataset is involved."""
+        if node.guid not in self._crossings:
+            self._crossings[node.guid] = [
+                (guid, self._by_near_column(pairs)) for guid, pairs in self._links_of(node.guid)
+            ]
+        for guid, far_columns in self._crossings[node.guid]:
+            if node.column is None or far_columns is None:
+                yield Node(guid)
+            else:
+                yield from (Node(guid, column) for column in far_columns.get(fold(node.column), ()))
+
+    def _links_of(self, dataset_guid: str) -> Iterator[tuple[str, _Pairs | None]]:
+        """Yields each neighbouring dataset, with the pairs of columns that join the two."""
+        dataset = self.items[dataset_guid]
         for process in filter(None, map(self.items.get, dataset.links[self._to_process])):
             for guid in filter(self.items.__contains__, process.links[self._onwards]):
                 source, sink = (dataset, self.items[guid]) if self._downstream else (self.items[guid], dataset)
-                edges_to_sink = (
-                    [edge for edge in process.edges if fold(edge.sink) == fold(sink.qualified_name)]
-                    if node.column
-                    else []
-                )
+                edges_to_sink = [edge for edge in process.edges if fold(edge.sink) == fold(sink.qualified_name)]
                 pairs = [edge[2:] for edge in edges_to_sink if fold(edge.source) in ("*", fold(source.qualified_name))]
                 # If the sink has a mapping but this input has no pairs in it, the input only filters or joins.
-                is_mapped = edges_to_sink or (
-                    process.has_empty_mapping and self._entities.metamodel.kind_of(sink.type_name)
-                )
-                yield from self._across(node, guid, pairs if is_mapped else None)
+                is_ours = self._entities.metamodel.kind_of(sink.type_name)
+                yield guid, pairs if edges_to_sink or (process.has_empty_mapping and is_ours) else None
         for guid, mapping in dataset.links[self._direct].items():
             if guid in self.items:
-                yield from self._across(node, guid, _flat_pairs(mapping))
+                yield guid, _flat_pairs(mapping)
 
-    def _across(self, node: Node, guid: str, pairs: list[tuple[str, str]] | None) -> Iterator[Node]:
-        """Yields the columns of `guid` that `pairs` join to the node. Without a mapping, it yields the dataset."""
-        if node.column is None or pairs is None:
-            yield Node(guid)
-            return
+    def _by_near_column(self, pairs: _Pairs | None) -> dict[str, list[str]] | None:
+        if pairs is None:
+            return None
+        far_columns: dict[str, list[str]] = {}
         for near, far in sorted(pair if self._downstream else pair[::-1] for pair in pairs):
-            if fold(near) == fold(node.column):
-                yield Node(guid, far)
+            far_columns.setdefault(fold(near), []).append(far)
+        return far_columns
 
     def _load(self, guids: Iterable[str]) -> None:
         new = [guid for guid in dict.fromkeys(guids) if guid not in self._asked]
@@ -146,7 +157,7 @@ def _summarise(entity: Entity) -> EntitySummary:
     )
 
 
-def _flat_pairs(mapping: str | None) -> list[tuple[str, str]] | None:
+def _flat_pairs(mapping: str | None) -> _Pairs | None:
     """Reads the mapping on a direct link, which is a plain list of column pairs."""
     try:
         return [(str(pair["Source"]), str(pair["Sink"])) for pair in json.loads(mapping or "")] or None

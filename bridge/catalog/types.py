@@ -36,21 +36,13 @@ class TypePlan:
 def plan_types(http: Http, metamodel: Metamodel, rules: Rules, openings: Openings = ()) -> TypePlan:
     """Only reads. Raises Halted when a stored type cannot serve."""
     missing, extended, clashes = [], [], []
-    groups = metamodel.definitions()
-    paths = [f"typedef/name/{wanted['name']}" for definitions in groups.values() for wanted in definitions]
-    # The first call goes alone, so that a sign-in that fails is tried once.
-    replies = iter(
-        [stored_definition(http, paths[0]), *in_parallel(partial(stored_definition, http), paths[1:], http.concurrency)]
-    )
-    for group, definitions in groups.items():
-        for wanted in definitions:
-            stored = next(replies)
-            if stored is None:
-                missing.append(wanted["name"])
-            elif found := [*_clashes(_CATEGORIES[group], wanted, stored), *_link_clashes(stored, metamodel)]:
-                clashes += [f"{wanted['name']} {clash}" for clash in found]
-            elif (completed := _completed(wanted, stored)) is not None:
-                extended.append(Need(group, completed, new=False))
+    for group, wanted, stored in _stored_types(http, metamodel):
+        if stored is None:
+            missing.append(wanted["name"])
+        elif found := [*_clashes(_CATEGORIES[group], wanted, stored), *_link_clashes(stored, metamodel)]:
+            clashes += [f"{wanted['name']} {clash}" for clash in found]
+        elif (completed := _completed(wanted, stored)) is not None:
+            extended.append(Need(group, completed, new=False))
     if clashes:
         raise Halted(
             "type_clash",
@@ -64,6 +56,29 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules, openings: Opening
         name for name in OPTIONAL_SUPERTYPES if missing and stored_definition(http, f"typedef/name/{name}") is None
     )
     return TypePlan(rules, openings, tuple(missing), lacking, (*extended, *needs, *opened), lengths)
+
+
+def _stored_types(http: Http, metamodel: Metamodel) -> Iterator[tuple[str, Json, Json | None]]:
+    """Each type that needs checking: its group, its definition, and what the catalog has under its name."""
+
+    def read(wanted: Json) -> Json | None:
+        return stored_definition(http, f"typedef/name/{wanted['name']}")
+
+    groups = metamodel.definitions()
+    first, *others = groups["entityDefs"]
+    # The first call goes alone, so that a sign-in that fails is tried once.
+    entity_types = [(first, read(first)), *zip(others, in_parallel(read, others, http.concurrency), strict=True)]
+    yield from (("entityDefs", wanted, stored) for wanted, stored in entity_types)
+
+    # Entity types that are complete were installed or extended by the bridge, which checked the relationships then.
+    # So the relationships that they list need no call of their own.
+    checked = set()
+    if all(stored and _completed(wanted, stored) is None for wanted, stored in entity_types):
+        ends = (end for _, stored in entity_types if stored for end in stored.get("relationshipAttributeDefs") or ())
+        checked = {end.get("relationshipTypeName") for end in ends}
+    unchecked = [wanted for wanted in groups["relationshipDefs"] if wanted["name"] not in checked]
+    for wanted, stored in zip(unchecked, in_parallel(read, unchecked, http.concurrency), strict=True):
+        yield "relationshipDefs", wanted, stored
 
 
 def undefined_marks(http: Http, marks: Iterable[Mark]) -> set[Mark]:
