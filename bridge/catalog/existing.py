@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from bridge.catalog.collections import find_collection
-from bridge.catalog.entities import Entities
+from bridge.catalog.entities import Detail, Entities
 from bridge.catalog.other_bridge import ADVICE, find_traces
 from bridge.catalog.outside import find_columns, find_outside
 from bridge.catalog.prefixes import find_other_servers
@@ -50,7 +50,11 @@ class Survey(NamedTuple):
 def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Survey:
     """Reads all that does not depend on Denodo's answer."""
     log.info("Reading the catalog")
-    types = plan_types(entities.http, entities.metamodel, rules)
+
+    def has_server() -> bool:
+        return any(entities.by_name([SERVER], Detail.BARE))
+
+    types = plan_types(entities.http, entities.metamodel, rules, is_in_use=has_server)
     collection, warnings = find_collection(entities.http, request.collection_id)
     walk = Walk(entities, types)
     walk.descend(cache(request.asks_for), [SERVER, *(AssetId(Kind.DATABASE, name) for name in request.named)])

@@ -1,6 +1,6 @@
 """Compares the catalog's types with the metamodel, and plans what to install."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from urllib.parse import quote
@@ -33,10 +33,15 @@ class TypePlan:
         return [*self.missing, *(need.definition["name"] for need in self.needs)]
 
 
-def plan_types(http: Http, metamodel: Metamodel, rules: Rules, openings: Openings = ()) -> TypePlan:
-    """Only reads. Raises Halted when a stored type cannot serve."""
+def plan_types(
+    http: Http, metamodel: Metamodel, rules: Rules, openings: Openings = (), *, is_in_use: Callable[[], bool] = bool
+) -> TypePlan:
+    """Only reads. Raises Halted when a stored type cannot serve.
+
+    `is_in_use` says whether a sync has written assets of these types before.
+    """
     missing, extended, clashes = [], [], []
-    for group, wanted, stored in _stored_types(http, metamodel):
+    for group, wanted, stored in _stored_types(http, metamodel, is_in_use):
         if stored is None:
             missing.append(wanted["name"])
         elif found := [*_clashes(_CATEGORIES[group], wanted, stored), *_link_clashes(stored, metamodel)]:
@@ -58,7 +63,9 @@ def plan_types(http: Http, metamodel: Metamodel, rules: Rules, openings: Opening
     return TypePlan(rules, openings, tuple(missing), lacking, (*extended, *needs, *opened), lengths)
 
 
-def _stored_types(http: Http, metamodel: Metamodel) -> Iterator[tuple[str, Json, Json | None]]:
+def _stored_types(
+    http: Http, metamodel: Metamodel, is_in_use: Callable[[], bool]
+) -> Iterator[tuple[str, Json, Json | None]]:
     """Each type that needs checking: its group, its definition, and what the catalog has under its name."""
 
     def read(wanted: Json) -> Json | None:
@@ -70,10 +77,10 @@ def _stored_types(http: Http, metamodel: Metamodel) -> Iterator[tuple[str, Json,
     entity_types = [(first, read(first)), *zip(others, in_parallel(read, others, http.concurrency), strict=True)]
     yield from (("entityDefs", wanted, stored) for wanted, stored in entity_types)
 
-    # Entity types that are complete were installed or extended by the bridge, which checked the relationships then.
-    # So the relationships that they list need no call of their own.
+    # An earlier sync has checked the relationships, and a catalog lets nobody change their ends or their category.
+    # So those that the entity types list need no call of their own.
     checked = set()
-    if all(stored and _completed(wanted, stored) is None for wanted, stored in entity_types):
+    if all(stored and _completed(wanted, stored) is None for wanted, stored in entity_types) and is_in_use():
         ends = (end for _, stored in entity_types if stored for end in stored.get("relationshipAttributeDefs") or ())
         checked = {end.get("relationshipTypeName") for end in ends}
     unchecked = [wanted for wanted in groups["relationshipDefs"] if wanted["name"] not in checked]

@@ -49,7 +49,7 @@ def copy(tmp_path):
     """A copy of the code, with the page's kind added."""
     copy = tmp_path / "copy"
     for package in PACKAGES:
-        shutil.copytree(ROOT / package, copy / package, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / package, copy / package)
     follow_the_page(copy)
     imported = run_python(copy, "-c", "import bridge, metamodel; print(bridge.__file__, metamodel.__file__, sep='\\n')")
     assert imported.stdout.splitlines() == [str(copy / package / "__init__.py") for package in PACKAGES]

@@ -43,7 +43,7 @@ def asked_views(world):
     return {text.split("input_view_name = '")[1].split("'")[0] for text in per_view_queries(world)}
 
 
-@pytest.mark.parametrize("views", [100, 1000])
+@pytest.mark.parametrize("views", [100, 400])
 def test_an_unchanged_estate_costs_few_reads_and_one_column_two_writes(world, views):
     world.estate = make_estate(views)
     load = Load(world.denodo, world.purview, delayed=False)

@@ -29,8 +29,8 @@ KINDS = ("databases", "datasources", "views", "columns", "processes", "associati
 BOOKKEEPING = ("linkedInputs", "linkedOutputs", "lineageCache")
 COMMAND = [sys.executable, "-m", "bridge"]
 AWKWARD = json.loads((ROOT / "tests/data/awkward.json").read_bytes())
-SMALL_CONCURRENCY = 3
-"""Requests still overlap, but a small sync is spared five TLS handshakes, which take a fifth of its time."""
+SMALL_CONCURRENCY = 2
+"""Requests still overlap, but a small sync is spared six TLS handshakes, which take a fifth of its time."""
 
 
 def environment(**extra):

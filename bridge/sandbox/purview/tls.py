@@ -30,6 +30,7 @@ def server_context(ca_file: Path) -> ssl.SSLContext:
     ca_file.write_bytes(authority.public_bytes(Encoding.PEM))
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.num_tickets = 0  # No client here resumes a session, and tickets take time to make.
     # The ssl module loads keys only from files.
     with tempfile.TemporaryDirectory(dir=ca_file.parent) as folder:
         chain = Path(folder, "server.pem")
