@@ -7,7 +7,7 @@ from pathlib import Path
 from bridge.catalog.entities import Entities, open_catalog
 from bridge.catalog.snapshots import from_archive
 from bridge.catalog.types import TypePlan
-from bridge.catalog.writer.writer import Progress, Writer
+from bridge.catalog.writer.writer import ProgressCallback, Writer
 from bridge.config.catalog import CatalogSettings
 from bridge.model.asset import Asset
 from bridge.model.entity import Entity
@@ -26,7 +26,7 @@ class Workspace:
         self.archive = Archive(state_dir, entities.prefix)
         self.differ = Differ(entities.prefix, Vocabulary(entities.http.capabilities))
         """For a plan that does not come from Denodo."""
-        self.progress: Progress | None = run.progress
+        self.progress: ProgressCallback | None = run.progress
         self._batch_size = batch_size
         self._state_dir = state_dir
         self._run_id = run.id

@@ -32,7 +32,7 @@ RECORD = "appliedMarks"
 CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
 """The attributes in which a process lists the ends that the bridge linked."""
 
-Record = dict[Mark, str]
+MarkRecord = dict[Mark, str]
 """Each recorded mark with its value's digest. While a value is being replaced, it has two with a space between them."""
 
 
@@ -80,7 +80,7 @@ def has_default_description(column: Mapping[str, Any]) -> bool:
 # Marks
 
 
-def read_record(entity: Entity | None) -> Record:
+def read_record(entity: Entity | None) -> MarkRecord:
     """A record that someone has spoiled claims nothing."""
     if entity is None or RECORD not in entity.attributes:
         return {}
@@ -95,7 +95,7 @@ def read_record(entity: Entity | None) -> Record:
         return {}
 
 
-def write_record(record: Record) -> str | None:
+def write_record(record: MarkRecord) -> str | None:
     groups: dict[str, dict[str, str]] = {}
     for mark, digest in sorted(record.items()):
         groups.setdefault(mark.kind.value, {})[mark.key] = digest
@@ -107,7 +107,7 @@ def digest_of(mark: Mark, value: MarkValue) -> str:
     return hashlib.sha256(str(value).encode(errors="replace")).hexdigest()[:12] if mark.has_value else ""
 
 
-def is_recorded(mark: Mark, value: MarkValue, record: Record) -> bool:
+def is_recorded(mark: Mark, value: MarkValue, record: MarkRecord) -> bool:
     return mark in record and digest_of(mark, value) in record[mark].split(" ")
 
 

@@ -134,5 +134,5 @@ def test_atlas_search_finds_deleted_entities_unless_told_not_to(atlas):
     ok(atlas, "DELETE", by_name("b"))
     for exclude, expected in ((True, guids[:1]), (False, guids)):
         query = {"typeName": "contract_table", "excludeDeletedEntities": exclude, "limit": 10_000}
-        found = {one["guid"] for one in ok(atlas, "POST", "/atlas/v2/search/basic", query)["entities"]}
+        found = {hit["guid"] for hit in ok(atlas, "POST", "/atlas/v2/search/basic", query)["entities"]}
         assert [guid for guid in guids if guid in found] == expected

@@ -41,8 +41,8 @@ def lineage_edges(world, names, *, removals=False):
     for name in names:
         graph = ok(world.purview, "GET", f"/atlas/v2/lineage/{guids[name]}?direction=INPUT&depth=1")
         named = {guid: one["attributes"]["qualifiedName"] for guid, one in graph["guidEntityMap"].items()}
-        live = (one for one in graph["relations"] if not removals or is_live(world, one["relationshipId"]))
-        steps = [(named[one["fromEntityId"]], named[one["toEntityId"]]) for one in live]
+        live = (link for link in graph["relations"] if not removals or is_live(world, link["relationshipId"]))
+        steps = [(named[link["fromEntityId"]], named[link["toEntityId"]]) for link in live]
         edges |= {(source, name) for source, process in steps if (process, name) in steps}
     return edges
 
@@ -75,18 +75,18 @@ def test_a_shared_estate_syncs_settles_shows_its_lineage_and_loses_just_the_obso
 
     views, columns = expected_edges(world.estate)
     assert (*(reply[kind]["created"] for kind in KINDS[:4]), len(views), len(columns)) == FIGURES[name]
-    datasets = [one for one in before if "/views/" in one and not one.endswith("/lineage")]
+    datasets = [asset for asset in before if "/views/" in asset and not asset.endswith("/lineage")]
     assert lineage_edges(world, datasets) == views | columns
 
     # A view that nothing is built on, and whose columns have lineage.
     last = max({sink.partition("#")[0] for _, sink in columns} - {source for source, _ in views})
     for database in world.estate["databases"]:
-        database["views"] = [one for one in database["views"] if name_of(database["name"], one["name"]) != last]
-    gone = {one for one in before if one == last or one.startswith((f"{last}#", f"{last}/"))}
+        database["views"] = [view for view in database["views"] if name_of(database["name"], view["name"]) != last]
+    gone = {asset for asset in before if asset == last or asset.startswith((f"{last}#", f"{last}/"))}
     gone |= set(world.linked(last, "associations"))
     assert (set(world.sync(expect="halted")["obsoleteAssets"]), world.writes) == (gone, 0)
     assert set(world.sync(forceDeletion=True)["deletedAssets"]) == gone
-    assert world.guids() == {one: guid for one, guid in before.items() if one not in gone}
+    assert world.guids() == {asset: guid for asset, guid in before.items() if asset not in gone}
     world.assert_settled()
 
 
@@ -165,6 +165,23 @@ def test_delete_then_restore_brings_everything_back(small, dropped):
             found["attributes"].pop("columnMapping", None)  # Denodo no longer gives it.
     assert after == before
     assert small.sync(forceDeletion=True)["deletedAssets"] == []
+
+
+def test_a_view_that_came_back_gets_its_curation_and_the_lineage_that_a_steward_drew(small):
+    small.database("a")["views"].append(spare := derived("spare"))
+    small.sync()
+    name, process = view_name("a", "spare"), f"{TOP}/lineage"
+    curate(small, name)
+    small.relate("dataset_process_inputs", name, process)
+    before = small.catalog()
+    small.drop_view("a", "spare")
+    run = small.sync(forceDeletion=True)["runId"]
+    small.database("a")["views"].append(spare)
+    assert "curation_archived" in codes(small.sync())
+    assert small.restore(run).merged == {name}
+    for _ in range(2):
+        small.assert_settled()
+        assert small.catalog() == before
 
 
 def test_tags_and_rules_come_and_go_and_a_stewards_work_stays(small):

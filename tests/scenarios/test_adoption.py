@@ -39,13 +39,13 @@ def test_every_piece_of_curation_reaches_its_twin_and_undoing_leaves_all_as_it_w
     planned = run_adopt(world)
     assert (world.writes, planned["ambiguous"], planned["unmatched"]) == (0, [], [])
     assert len(planned["matched"]) == len(old.guids)
-    assert {one["twin"] for one in planned["matched"] if one["curation"]} == expected.keys()
+    assert {pair["twin"] for pair in planned["matched"] if pair["curation"]} == expected.keys()
 
     report = run_adopt(world, apply=True)
     assert (report["matched"], report["warnings"]) == (planned["matched"], [])
     assert_adopted(world, expected)
     assert (twins(world)[ORDERS]["guid"] == old.guids["view", "sales", "orders"]) == old.serves
-    assert set(old.guids.values()) <= {one["guid"] for one in world.purview.entities()}
+    assert set(old.guids.values()) <= {entity["guid"] for entity in world.purview.entities()}
     assert {one["collectionId"] for name, one in twins(world).items() if name != PREFIX} == {old.collection}
     run_adopt(world, apply=True)
     assert world.writes == 0
@@ -54,7 +54,7 @@ def test_every_piece_of_curation_reaches_its_twin_and_undoing_leaves_all_as_it_w
     assert world.writes == 0
     run_adopt(world, undoing=True, apply=True)
     assert everything(world) == before
-    assert set(old.guids.values()) <= {one["guid"] for one in world.purview.entities()}
+    assert set(old.guids.values()) <= {entity["guid"] for entity in world.purview.entities()}
 
 
 QUIRKS = {
@@ -122,8 +122,8 @@ def test_a_name_matches_in_another_case_but_not_two_kinds_of_data_source(world):
     old.add("datasource", "SALES", source["name"], related={"db": {"guid": old.add("db", "SALES")}})
     old.add_view("SALES", "Orders", [])
     report = run_adopt(world)
-    assert [one["twin"] for one in report["matched"]] == [f"{PREFIX}/sales", ORDERS]
-    assert [one["reason"] for one in report["ambiguous"]] == ["Denodo has 2 elements of that name"]
+    assert [pair["twin"] for pair in report["matched"]] == [f"{PREFIX}/sales", ORDERS]
+    assert [left["reason"] for left in report["ambiguous"]] == ["Denodo has 2 elements of that name"]
 
 
 def test_this_bridges_assets_for_another_server_are_no_old_assets(synced):
@@ -142,8 +142,8 @@ def test_retiring_goes_through_the_archive_and_spares_all_that_has_no_twin(world
     report = run_adopt(world, apply=True, retire=True)
     assert sorted(report["deletedAssets"]) == sorted(planned["deletedAssets"]) != []
     assert len(report["unmatched"]) == 3
-    assert [one["kind"] for one in report["kept"]] == ([] if old.serves else ["database", "view"])
-    alive = {one["guid"] for one in world.purview.entities()}
+    assert [left["kind"] for left in report["kept"]] == ([] if old.serves else ["database", "view"])
+    alive = {entity["guid"] for entity in world.purview.entities()}
     assert {*spared, old.guids["column", "sales", "dropped", "c"]} <= alive
     assert_adopted(world, expected)
     assert sorted(world.restore(report["runId"]).recreated) == sorted(report["deletedAssets"])
@@ -225,11 +225,13 @@ def test_a_link_that_the_twins_type_cannot_have_is_reported_and_keeps_its_asset(
 
 def test_after_a_first_sync_it_copies_keeps_the_twins_own_curation_and_undoes_only_its_own(world, old):
     carried = old.curate("view", "sales", "orders")
-    assert "adopt" in next(one["message"] for one in world.sync()["warnings"] if one["code"] == "other_bridge")
+    assert "adopt" in next(
+        warning["message"] for warning in world.sync()["warnings"] if warning["code"] == "other_bridge"
+    )
     world.edit(ORDERS, "userDescription", "Written on the twin")
     before = everything(world)
     report = run_adopt(world, apply=True)
-    assert (codes(report), any(one["inPlace"] for one in report["matched"])) == ({"curation_conflict"}, False)
+    assert (codes(report), any(pair["inPlace"] for pair in report["matched"])) == ({"curation_conflict"}, False)
     assert curation(twins(world)[ORDERS]) == carried | {"userDescription": "Written on the twin"}
     assert run_adopt(world, undoing=True, apply=True)["deletedAssets"] == []
     assert everything(world) == before
@@ -364,7 +366,7 @@ def test_a_run_that_may_not_write_types_leaves_nothing_to_undo(world, old):
 
 def test_an_asset_without_the_manuals_attributes_says_which_it_lacks(world, copied):
     copied.add("column", "sales", "rates", "x", related={"view": {"guid": copied.guids["view", "sales", "rates"]}})
-    assert [one["reason"] for one in run_adopt(world)["unmatched"]] == ["it has no viewName"]
+    assert [left["reason"] for left in run_adopt(world)["unmatched"]] == ["it has no viewName"]
 
 
 def test_old_names_in_the_bridges_format_outlive_a_limited_retirement_and_its_undoing(world):
@@ -422,7 +424,9 @@ def test_undoing_halts_when_the_archive_has_lost_the_old_assets(world, copied):
         file.unlink()
     assert (run_adopt(world, undoing=True, apply=True, expect="halted")["code"], world.writes) == ("old_assets_gone", 0)
     run_adopt(world, undoing=True, apply=True, force_deletion=True)
-    assert {one["asset"] for one in world.sync()["warnings"] if one["code"] == "curation_archived"} == expected.keys()
+    assert {
+        warning["asset"] for warning in world.sync()["warnings"] if warning["code"] == "curation_archived"
+    } == expected.keys()
 
 
 def test_undoing_does_not_claim_to_give_back_what_a_sync_has_deleted(world):
@@ -486,7 +490,7 @@ def test_restoring_one_retired_view_brings_its_database_and_columns_and_later_re
     run_adopt(world, apply=True)
     before = everything(world)
     first, second = (run_adopt(world, apply=True, retire=True, databases=some)["runId"] for some in (("sales_eu",), ()))
-    columns = {f"vdp://prod/column/sales/rates/{one['name']}" for one in world.view("sales", "rates")["columns"]}
+    columns = {f"vdp://prod/column/sales/rates/{column['name']}" for column in world.view("sales", "rates")["columns"]}
     view = "vdp://prod/view/sales/rates"
     assert world.restore(second, view).recreated == {"vdp://prod/db/sales", view, *columns}
     world.restore(second)

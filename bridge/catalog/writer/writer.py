@@ -21,12 +21,14 @@ from bridge.runtime.parallel import in_parallel
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[int, int], None]
+ProgressCallback = Callable[[int, int], None]
 """Is told the number of assets written so far, and the number planned."""
 
 
 class Writer:
-    def __init__(self, entities: Entities, batch_size: int, archive: Store, progress: Progress | None = None) -> None:
+    def __init__(
+        self, entities: Entities, batch_size: int, archive: Store, progress: ProgressCallback | None = None
+    ) -> None:
         self._entities = entities
         self._batch_size = batch_size
         self._archive = archive

@@ -224,6 +224,6 @@ def test_a_query_that_makes_no_sense_is_unknown(sql):
 def test_a_sql_server_on_another_port_is_not_taken_for_the_default_instance():
     location = locate("jdbc:sqlserver://h:14330;databaseName=d")
     (table,) = tables_behind(VIEW, BaseViewSource(Endpoint(None, location), None, "s", "t"), location)
-    assert {one.qualified_name for one in table_candidates(table, "ds", None, Linking())} == {
+    assert {candidate.qualified_name for candidate in table_candidates(table, "ds", None, Linking())} == {
         "mssql://h:14330/MSSQLSERVER/d/s/t"
     }

@@ -62,7 +62,7 @@ def test_a_vector_is_a_type(tmp_path):
     found = view(
         tmp_path, "CREATE TABLE v I18N x (e:vector<float,8> (description = 'E'), f:vector<int, 2>, g:vector<long>);"
     )
-    assert [(one.type, one.description) for one in found.columns] == [
+    assert [(column.type, column.description) for column in found.columns] == [
         ("vector<float,8>", "E"),
         ("vector<int,2>", None),
         ("vector<long>", None),
@@ -109,7 +109,7 @@ def test_every_kind_of_view_is_read(tmp_path, statement, kind, expected):
 def test_a_type_is_stated_inferred_or_unknown(tmp_path):
     query = "SELECT id, cast('long', x) AS c, id + 1 AS s, (detail).note, p FROM a, (SELECT detail FROM b)"
     found = view(tmp_path, f"CREATE VIEW v AS {query} USING PARAMETERS (p:timestamp);")
-    assert [(one.type, "type" in one.inferred) for one in found.columns] == [
+    assert [(column.type, "type" in column.inferred) for column in found.columns] == [
         ("int", True),
         ("long", True),
         (UNKNOWN, True),
@@ -120,7 +120,7 @@ def test_a_type_is_stated_inferred_or_unknown(tmp_path):
 
 def test_a_description_is_inherited_by_a_plain_reference_only_and_a_tag_never(tmp_path):
     found = view(tmp_path, "CREATE VIEW v (m (description = 'Own')) AS SELECT id AS k, id + 0 AS l, id AS m FROM a;")
-    assert [(one.description, one.tags) for one in found.columns] == [("The key", ()), (None, ()), ("Own", ())]
+    assert [(column.description, column.tags) for column in found.columns] == [("The key", ()), (None, ()), ("Own", ())]
 
 
 def test_alter_and_drop_take_effect(tmp_path):
@@ -172,7 +172,7 @@ def test_a_drop_with_cascade_takes_along_what_is_built_on_it(tmp_path, statement
     export = read_text(tmp_path, f"{SHOP}{ABOVE}{statements};")
     [shop] = export.databases
     assert export.problems == ()
-    assert sorted(one.name for one in (*shop.views, *shop.datasources, *shop.associations)) == left.split()
+    assert sorted(element.name for element in (*shop.views, *shop.datasources, *shop.associations)) == left.split()
 
 
 @pytest.mark.parametrize("element", ["WRAPPER JDBC a", "DATASOURCE JDBC ds", "TABLE a"])
@@ -201,7 +201,7 @@ def test_a_dropped_tag_leaves_a_view_that_was_renamed(tmp_path):
     tagging = "CREATE TAG t ADD_TO (VIEWS (shop.a) COLUMNS (shop.a.x)); ALTER TABLE a RENAME v;"
     assert view(tmp_path, tagging).tags == ("t",)
     found = view(tmp_path, f"{tagging}DROP TAGS (t, pii) CASCADE;")
-    assert (found.tags, [one.tags for one in found.columns]) == ((), [(), (), ()])
+    assert (found.tags, [column.tags for column in found.columns]) == ((), [(), (), ()])
 
 
 @pytest.mark.parametrize(
@@ -233,7 +233,7 @@ def test_alter_folder_moves_what_is_in_it(tmp_path):
         "ALTER FOLDER '/base' MOVE DATASOURCE JDBC ds; ALTER FOLDER '/Base' RENAME '/top/new' DESCRIPTION 'd';"
     )
     [shop] = read_text(tmp_path, text).databases
-    assert [one.folder for one in (*shop.datasources, *shop.views)] == [
+    assert [element.folder for element in (*shop.datasources, *shop.views)] == [
         "/top/new",
         "/top/new",
         "/top/new/sub",
@@ -251,7 +251,7 @@ def test_tags_are_assigned_and_withdrawn_by_their_own_statements(tmp_path):
         f'ALTER TAG "Hot" ADD_TO {nothing} REMOVE_FROM (VIEWS () COLUMNS (shop.a.y)); DROP TAG pii CASCADE;',
         "a",
     )
-    assert (found.tags, [one.tags for one in found.columns]) == (("Hot",), [(), ("Hot",), ()])
+    assert (found.tags, [column.tags for column in found.columns]) == (("Hot",), [(), ("Hot",), ()])
 
 
 def test_statements_that_do_not_matter_are_skipped_without_a_word(tmp_path):
