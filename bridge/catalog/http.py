@@ -96,6 +96,8 @@ class Http:
         """Whether a write failed after an attempt that got no clear answer, and so may have been applied."""
         self.types_written = False
         self.requests = self.throttled = 0
+        self.known_types: dict[str, Json | None] = {}
+        """The type definitions that have been read, by their path. None stands for a missing type."""
         self._settings = settings
         self._stop = stop
         self._abandoned: BridgeError | None = None

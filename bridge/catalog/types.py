@@ -106,12 +106,15 @@ def undefined_marks(http: Http, marks: Iterable[Mark]) -> set[Mark]:
 
 
 def stored_definition(http: Http, path: str) -> Json | None:
-    try:
-        return http.get(f"/atlas/v2/types/{path}")
-    except CatalogError as error:
-        if error.http_status == 404:
-            return None
-        raise
+    """Each is read once for a connection, and again after that has tried to write a type."""
+    if path not in http.known_types:
+        try:
+            http.known_types[path] = http.get(f"/atlas/v2/types/{path}")
+        except CatalogError as error:
+            if error.http_status != 404:
+                raise
+            http.known_types[path] = None
+    return http.known_types[path]
 
 
 def _clashes(category: str, wanted: Json, stored: Json) -> Iterator[str]:

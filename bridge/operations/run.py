@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
+from bridge.catalog.entities import Entities
 from bridge.catalog.types import TypePlan
 from bridge.config.settings import Settings
 from bridge.model.estate import Estate
@@ -53,8 +54,8 @@ class Run(RunControl):
 
     settings: Settings
     request: SyncRequest
-    is_locked: bool = False
-    """Whether the caller holds the databases already."""
+    entities: Entities | None = None
+    """A caller that holds the databases already gives its own connection to the catalog."""
     estate: Estate | None = None
     """If the caller gives an estate, Denodo is not read."""
     denodo_failed: bool = False

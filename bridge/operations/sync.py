@@ -3,9 +3,10 @@
 import gc
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 
-from bridge.catalog.entities import Entities
+from bridge.catalog.entities import Entities, open_catalog
 from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer.estimate import estimate
@@ -17,7 +18,7 @@ from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog,
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import Run
-from bridge.operations.workspace import Workspace, open_workspace
+from bridge.operations.workspace import Workspace
 from bridge.outputs.reply import Reply, report_outcome, report_plan
 from bridge.planning.guards import NEEDS_APPROVAL, check
 from bridge.planning.sync import SyncPlan, plan_sync
@@ -47,15 +48,17 @@ def _attempt(run: Run, observers: Sequence[Observer]) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     try:
         databases = None if request.everything else request.named
-        with (
-            open_workspace(settings.catalog, settings.prefix, settings.state_dir, run) as workspace,
-            workspace.lock(databases, unless=request.dry_run or run.is_locked),
-        ):
-            http = workspace.entities.http
+        connection = (
+            nullcontext(run.entities) if run.entities else open_catalog(settings.catalog, settings.prefix, run.stop)
+        )
+        with connection as entities:
+            workspace, http = Workspace(entities, settings.catalog.batch_size, settings.state_dir, run), entities.http
+            requests, throttled = http.requests, http.throttled
             try:
-                return _read_plan_check_apply(run, workspace, observers)
+                with workspace.lock(databases, unless=request.dry_run or bool(run.entities)):
+                    return _read_plan_check_apply(run, workspace, observers)
             finally:
-                outcome.requests, outcome.throttled = http.requests, http.throttled
+                outcome.requests, outcome.throttled = http.requests - requests, http.throttled - throttled
     except Exception as error:
         reply = report_outcome(run.plan, outcome, explain(error, run.stop))
         if request.dry_run and isinstance(error, Halted):

@@ -2,15 +2,18 @@
 
 import itertools
 import json
-import subprocess
+import os
+import queue
+import signal
 
 import pytest
 
 from bridge.sandbox.faults import Faults, parse_faults
 from bridge.sandbox.purview import Reply
 from bridge.state.archive import Archive
+from tests.support.fork_server import run_forked
 from tests.support.paths import shared_file
-from tests.support.world import COMMAND, PREFIX, codes, derived, environment, is_upsert, total, view_name
+from tests.support.world import PREFIX, codes, derived, environment, is_upsert, total, view_name
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -65,20 +68,19 @@ def test_text_past_a_limit_is_shortened_and_stays_so(world):
 
 def kill_at(world, number, moment):
     """Whether the sync got as far as that write."""
-    writes, process = itertools.count(1), None
+    writes, pids = itertools.count(1), queue.Queue()
 
     def kill(call):
         if call.is_write and next(writes) == number:
-            process.kill()
-            process.wait()
+            os.kill(pids.get(timeout=60), signal.SIGKILL)
             return Reply(503)
         return None
 
     setattr(world.purview, moment, kill)
     world.save()
-    words = [*COMMAND, "sync", "--config", world.config, "-d", "*", "--force-deletion", "--json"]
-    process = subprocess.Popen(words, env=environment(PURVIEW_BATCH_SIZE="4"), stdout=subprocess.DEVNULL)
-    assert process.wait(120) in (0, -9)
+    words = ["sync", "--config", str(world.config), "-d", "*", "--force-deletion", "--json", "-Dpurview.batch-size=4"]
+    process = run_forked(words, "", None, environment(), on_start=pids.put)
+    assert process.returncode in (0, -signal.SIGKILL)
     setattr(world.purview, moment, None)
     return process.returncode != 0
 

@@ -1,7 +1,6 @@
-"""Runs the bridge's commands in forks of a process that has already imported the large libraries.
+"""Runs the bridge's commands in forks of a process that has already imported the large modules.
 
-Those imports take longer than most commands do. Each command still has a process of its own, imports the bridge's
-modules afresh and exits as usual.
+Those imports take longer than most commands do. Each command still has a process of its own, and exits as usual.
 """
 
 import gc
@@ -14,7 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-LIBRARIES = (
+MODULES = (
+    "bridge.cli.run",
+    "bridge.sources.denodo.postgresql",
+    "bridge.sources.vql.reader",
     "azure.core.pipeline.transport",
     "azure.identity",
     "cryptography.x509",
@@ -38,7 +40,7 @@ STREAMS = ("stdin", "stdout", "stderr")
 _idle_servers = []
 
 
-def run_forked(arguments, input, cwd, environment):
+def run_forked(arguments, input, cwd, environment, on_start=lambda pid: None):
     """Returns what `subprocess.run` would for `python -m bridge`, with its output captured as text."""
     server = _idle_servers.pop() if _idle_servers else _start_server()
     with tempfile.TemporaryDirectory() as folder:
@@ -47,6 +49,7 @@ def run_forked(arguments, input, cwd, environment):
         cwd = os.path.abspath(cwd or ".")
         job = {"arguments": arguments, "cwd": cwd, "environment": environment, "umask": _umask(), "folder": folder}
         print(json.dumps(job), file=server.stdin, flush=True)
+        on_start(int(server.stdout.readline()))
         exit_code = int(server.stdout.readline())
         _idle_servers.append(server)
         return subprocess.CompletedProcess(arguments, exit_code, stdout.read_text(), stderr.read_text())
@@ -66,14 +69,15 @@ def _start_server():
 
 
 def _serve():
-    for library in LIBRARIES:
-        importlib.import_module(library)
+    for module in MODULES:
+        importlib.import_module(module)
     gc.freeze()
     for line in sys.stdin:
         child = os.fork()
         if child == 0:
             _become_command(**json.loads(line))
             return
+        print(child, flush=True)
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 
 

@@ -26,6 +26,8 @@ def install_types(http: Http, metamodel: Metamodel, plan: TypePlan, attempts: in
 
 
 def _install(http: Http, metamodel: Metamodel, plan: TypePlan) -> None:
+    if plan.names:
+        http.known_types.clear()
     if plan.missing:
         log.info("Creating the types %s", ", ".join(plan.missing))
         # Entity types go first, in a call of their own. Only that order is known to work on Purview.

@@ -33,7 +33,12 @@ def sync_twins(
         )
         part = replace(estate, databases=tuple(database for database in estate.databases if database.name in names))
         run = Run(
-            adoption.settings, request, is_locked=True, estate=part, stop=adoption.stop, caller=adoption.options.caller
+            adoption.settings,
+            request,
+            entities=adoption.entities,
+            estate=part,
+            stop=adoption.stop,
+            caller=adoption.options.caller,
         )
         reply = sync(run)
         message = f"Its sync, run {run.id}, ended: {reply.message}"
