@@ -51,6 +51,7 @@ def cut_off(world, number, moment, **options):
     return bool(hit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", [("capital", "path"), ("serving", "path"), ("serving", "like ours")], ids="-".join)
 @pytest.mark.parametrize("then", ["finish", "undo"])
 def test_an_adoption_cut_off_at_each_write_can_be_finished_or_undone(tmp_path, monkeypatch, style, then):
@@ -74,6 +75,7 @@ def test_an_adoption_cut_off_at_each_write_can_be_finished_or_undone(tmp_path, m
     assert number > 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", ["capital", "serving"])
 def test_an_undoing_cut_off_at_each_write_can_be_finished(tmp_path, monkeypatch, spelling):
     for number, world in scenes(tmp_path, monkeypatch, spelling):

@@ -30,6 +30,7 @@ TOKEN = "the-operators-token"
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux" or not shutil.which("curl"), reason="needs Linux and curl"),
     pytest.mark.timeout(900),
+    pytest.mark.slow,
 ]
 installs = pytest.mark.skipif(not REALLY_INSTALLS, reason="installs from the package index, so it runs when CI is set")
 

@@ -85,6 +85,7 @@ def kill_at(world, number, moment):
     return process.returncode != 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["before_call", "after_call"])
 def test_a_process_killed_at_each_write_leaves_no_duplicate_no_lock_and_a_whole_archive(world, moment):
     def estate(version):

@@ -15,6 +15,7 @@ def run(*words, cwd):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("CI" not in environment(), reason="installs from the package index, so it runs when CI is set")
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -42,6 +42,7 @@ def test_a_view_and_a_column_keep_their_guids_curation_and_links(world):
     world.assert_settled()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["before_call", "after_call"])
 def test_a_rename_that_is_cut_off_is_finished_by_a_sync_that_does_not_ask_for_it(world, moment):
     world.overrides = {"purview.batch-size": "1", "purview.max-attempts": "1"}
