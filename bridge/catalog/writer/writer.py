@@ -70,9 +70,9 @@ class Writer:
         return advance
 
     def _note(self, plan: Plan, notes: Sequence[Change], outcome: Outcome) -> None:
-        """Writes the bridge's own bookkeeping, which the counts leave out."""
+        """Writes the bridge's own bookkeeping, which the counts leave out. Its warnings and refusals are reported."""
         if notes:
-            uncounted = Outcome(created=dict(outcome.created))
+            uncounted = Outcome(created=dict(outcome.created), warnings=outcome.warnings, refused=outcome.refused)
             Upserts(self._entities, plan.differ, uncounted, self._batch_size).run(notes, lambda: None, reread=True)
             _require_all_written(plan, uncounted)
 
