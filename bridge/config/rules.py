@@ -36,7 +36,7 @@ def read_rules(values: Values) -> Rules:
         rules = _RulesReader(document, file.parent, values.warnings.append).read()
         for line, text in sorted(set(document.problems)):
             values.file_problem(f"{file}, line {line}: {text}")
-    return replace(rules, environment=keys.environment)
+    return replace(rules, environment=keys.environment, has_file=bool(keys.rules))
 
 
 class _RulesReader:

@@ -43,6 +43,8 @@ class Rules:
     filters: Filters = field(default_factory=Filters)
     environment: str | None = None
     """A label that every asset gets."""
+    has_file: bool = False
+    """Without a rules file, it is unknown which marks the rules give. An empty file says that they give none."""
 
     @property
     def classifications(self) -> set[str]:
