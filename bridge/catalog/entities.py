@@ -1,7 +1,7 @@
 """The one reader: fetches entities in bulk, as typed values."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
 from functools import cache
@@ -11,11 +11,12 @@ from urllib.parse import quote
 
 from bridge.catalog.decoding import BulkJson, Decoder
 from bridge.catalog.http import API_VERSION, CatalogError, Http, Query
+from bridge.catalog.search import search_type
 from bridge.config.catalog import CatalogSettings
 from bridge.model.entity import Document, Entity, RelationshipType
 from bridge.model.names import AssetId, type_name_of
 from bridge.runtime.parallel import in_parallel
-from metamodel import Metamodel
+from metamodel import LINEAGE_ENDS, Kind, Metamodel
 
 T = TypeVar("T")
 
@@ -52,6 +53,16 @@ def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[
         yield group
 
 
+def fits_in_url(name: str) -> bool:
+    """A qualified name is encoded a second time in a URL, so one CJK letter takes 15 characters."""
+    return len(quote(name, safe="")) + NAME_OVERHEAD <= _MAX_QUERY
+
+
+def _ends_from_parent(asset_id: AssetId) -> Iterable[str]:
+    link = asset_id.kind.parent_link
+    return [link.other_end] if link else LINEAGE_ENDS
+
+
 def ours(entities: Iterable[Entity]) -> list[Entity]:
     return [entity for entity in entities if entity.id.is_ours]
 
@@ -65,6 +76,7 @@ class Entities:
         self.prefix = prefix
         self.decoder = Decoder(metamodel, prefix)
         self.relationship_type = cache(self._read_relationship_type)
+        self._long_named_of_type = cache(self._search_long_named)
 
     def by_guid(self, guids: Iterable[str], detail: Detail, *, forbidden: set[str] | None = None) -> Iterator[Entity]:
         """With `forbidden`, the guids that the app may not read are put there, and do not fail the call."""
@@ -85,13 +97,22 @@ class Entities:
         )
 
     def by_name(self, ids: Iterable[AssetId], detail: Detail) -> Iterator[Entity]:
-        names = sorted({(type_name_of(asset_id, self.metamodel), asset_id.qualified(self.prefix)) for asset_id in ids})
+        all_names = {asset_id: asset_id.qualified(self.prefix) for asset_id in ids}
+        too_long = {asset_id for asset_id, name in all_names.items() if not fits_in_url(name)}
+        names = sorted(
+            {
+                (type_name_of(asset_id, self.metamodel), name)
+                for asset_id, name in all_names.items()
+                if asset_id not in too_long
+            }
+        )
         calls = [
             (type_name, group)
             for type_name, of_type in groupby(names, key=lambda pair: pair[0])
             for group in url_sized((name for _, name in of_type), NAME_OVERHEAD)
         ]
-        return chain.from_iterable(in_parallel(lambda call: self.named(*call, detail), calls, self.http.concurrency))
+        replies = in_parallel(lambda call: self.named(*call, detail), calls, self.http.concurrency)
+        return chain(chain.from_iterable(replies), self.by_guid(self._find_without_url(too_long), detail))
 
     def named(self, type_name: str, names: Sequence[str], detail: Detail) -> list[Entity]:
         """This makes one call, so `names` must fit in a URL."""
@@ -109,6 +130,36 @@ class Entities:
                 if error.http_status != 404:
                     raise
         return definitions
+
+    def _find_without_url(self, ids: Collection[AssetId]) -> list[str]:
+        """Returns the guids for names that are too long to look up.
+
+        It looks among the children of each one's parent. Search comes second, because it lags by minutes. Only search
+        finds an entity that has lost its parent, which a column cannot do.
+        """
+        if not ids:
+            return []
+        ends = {end for asset_id in ids for end in _ends_from_parent(asset_id)}
+        parent_ids = {parent for asset_id in ids if (parent := asset_id.parent)}
+        parents = self.by_name(parent_ids, Detail.LEAN)
+        guids = self._long_named({guid for parent in parents for end in ends for guid in parent.links.get(end, ())})
+        missing = (asset_id for asset_id in ids if asset_id.folded not in guids and asset_id.kind is not Kind.COLUMN)
+        for type_name in sorted({type_name_of(asset_id, self.metamodel) for asset_id in missing}):
+            guids = self._long_named_of_type(type_name) | guids
+        return sorted({guids[asset_id.folded] for asset_id in ids if asset_id.folded in guids})
+
+    def _search_long_named(self, type_name: str) -> dict[AssetId, str]:
+        try:
+            return self._long_named(search_type(self.http, type_name))
+        except CatalogError as error:
+            if error.http_status not in (403, 404):
+                raise
+            return {}
+
+    def _long_named(self, guids: Iterable[str]) -> dict[AssetId, str]:
+        """Returns those of the guids whose entity has a name too long to look up, by folded id."""
+        entities = self.by_guid(sorted(guids), Detail.BARE, forbidden=set())
+        return {entity.id.folded: entity.guid for entity in entities if not fits_in_url(entity.qualified_name)}
 
     def _read_relationship_type(self, name: str) -> RelationshipType:
         definition = self.http.get(f"/atlas/v2/types/typedef/name/{quote(name, safe='')}")

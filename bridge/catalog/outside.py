@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from bridge.catalog.entities import NAME_OVERHEAD, Detail, Entities, url_sized
+from bridge.catalog.entities import NAME_OVERHEAD, Detail, Entities, fits_in_url, url_sized
 from bridge.catalog.http import CatalogError
 from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
@@ -18,13 +18,17 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
     guids = {candidate: guid for guid, candidate in linked.items()}
     names = {guid: candidate.qualified_name for guid, candidate in linked.items()}
     names_by_type: dict[str, dict[str, None]] = defaultdict(dict)
+    too_long: set[Candidate] = set()
     for lookup in lookups:
         for candidate in lookup.candidates:
             if candidate in guids:
                 break  # The best candidates come first, so no later one could change the link.
-            names_by_type[candidate.type_name][candidate.qualified_name] = None
+            if fits_in_url(candidate.qualified_name):
+                names_by_type[candidate.type_name][candidate.qualified_name] = None
+            else:
+                too_long.add(candidate)
 
-    unchecked: set[Candidate] = set()
+    unchecked = set(too_long)
     unknown_types: set[str] = set()
 
     def look_up(type_name: str, group: list[str]) -> list[Entity]:

@@ -11,6 +11,7 @@ from bridge.catalog.entities import Detail, Entities, open_catalog, ours
 from bridge.catalog.graph import Direction, Graph, Node
 from bridge.catalog.http import CatalogError
 from bridge.config.catalog import CatalogSettings
+from bridge.mapping.desired import MAX_NAME_BYTES
 from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
 from bridge.model.estate import fold
@@ -22,8 +23,8 @@ from metamodel import Kind
 class LineageQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    database: str = Field(min_length=1, max_length=200)
-    view: str = Field(min_length=1, max_length=200)
+    database: str = Field(min_length=1, max_length=MAX_NAME_BYTES)
+    view: str = Field(min_length=1, max_length=MAX_NAME_BYTES)
     column: str | None = None
     direction: Literal["upstream", "downstream", "both"] = "upstream"
     depth: int = Field(default=10, ge=1, le=100)
@@ -108,8 +109,8 @@ def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[En
         # Denodo stores an unquoted name in lower case, so that spelling is tried too.
         found = ours(entities.by_name({wanted, wanted.folded}, Detail.LEAN))
     except CatalogError as error:
-        # These mean that there is no such view: the type is not installed yet, or the name is too long for a URL.
-        if error.http_status not in (400, 404, 414):
+        # These mean that the type is not installed yet, so there is no such view.
+        if error.http_status not in (400, 404):
             raise
     view = next((entity for entity in found if entity.id.kind is Kind.VIEW), None)
     if view is None:

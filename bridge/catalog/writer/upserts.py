@@ -27,7 +27,7 @@ _REREADS = 6
 _REGROWTH = 50
 """After so many good requests in a row, a batch size that was halved doubles again."""
 _MAX_REJECTED = 100
-"""If so many single entities are rejected, the cause is not in the entities."""
+"""If so many elements are rejected, the cause is not in the elements. A view and its columns count as one."""
 _NOT_KEPT = "The catalog does not keep what was written."
 
 
@@ -58,7 +58,7 @@ class Upserts:
         """What clears a value: null at first, and an empty text if that has not worked."""
         self._rejected = 0
         """The single entities that were rejected at first, whatever came of them."""
-        self._failures = 0
+        self._failed_elements: set[tuple[str, str]] = set()
         self._overloaded_singles = 0
         self.written: set[str] = set()
 
@@ -139,7 +139,7 @@ class Upserts:
             self._fail(batch[0], error.message)
             self._rejected += 1
             self._overloaded_singles += status in _OVERLOADS
-            if self._failures >= _MAX_REJECTED or self._overloaded_singles >= 3:
+            if len(self._failed_elements) >= _MAX_REJECTED or self._overloaded_singles >= 3:
                 raise error
 
     def _one_step_at_a_time(self, change: Change) -> None:
@@ -178,7 +178,7 @@ class Upserts:
 
     def _fail(self, change: Change, reason: str) -> None:
         name = change.asset.id.qualified(self._entities.prefix)
-        self._failures += 1
+        self._failed_elements.add((change.asset.id.database, change.asset.id.name))
         self._outcome.failed.append(name)
         self._outcome.warnings.append(SyncWarning("asset_rejected", name, reason))
 
