@@ -32,7 +32,7 @@ def read_properties(file: Path) -> tuple[list[Property], list[str]]:
         advice = "Name the file with --config, or make one with `denodo-purview-bridge init DIR`"
         raise SettingsError(file, [f"{error.strerror}. {advice}."]) from None
     if len(data) > _MAX_BYTES:
-        raise SettingsError(file, ["It is not a properties file. Save it as plain text, under 1 MB."])
+        raise SettingsError(file, ["It is larger than 1 MB. Check that --config names a properties file."])
     try:
         text = decode(data).text
     except ValueError as error:

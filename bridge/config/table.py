@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +45,10 @@ def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None])
     for separator in ",;\t|":
         if (rows := _rows(text.rstrip("\x1a"), separator, wanted.issubset)) is not None:
             return rows
-    raise ValueError(f"has no row with the headings {', '.join(needed)}")
+    no_header = f"no row with the headings {', '.join(needed)}"
+    if max(map(len, text.splitlines()), default=0) > csv.field_size_limit():
+        raise ValueError(f"has a line of more than {csv.field_size_limit():,} characters, and {no_header}")
+    raise ValueError(f"has {no_header}")
 
 
 def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> list[TableRow] | None:
@@ -59,7 +63,7 @@ def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> 
             names = list(map(heading, cells))
             if header is None:
                 header = names if is_header(names) else None
-                if header and (twice := [name for name in header if name and header.count(name) > 1]):
+                if header and (twice := [name for name, count in Counter(header).items() if name and count > 1]):
                     raise ValueError(f"has the heading {twice[0]} twice, on line {line}")
             elif any(cells[len(header) :]):
                 raise ValueError(f'has more cells than headings on line {line}. Quote any that holds "{separator}"')
@@ -69,6 +73,10 @@ def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> 
                 rows.append(TableRow(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell}))
             line = reader.line_num + 1
     except csv.Error as error:
-        if header:  # An error before the header may only mean that this is the wrong separator.
-            raise ValueError(f"has a stray or unclosed quote on line {line} ({error})") from None
+        if not header:
+            return None  # This may only be the wrong separator.
+        if "field limit" in str(error):
+            limit = f"more than {csv.field_size_limit():,} characters"
+            raise ValueError(f"has a cell of {limit} on line {line}. Shorten it, or close its quote") from None
+        raise ValueError(f"has a stray or unclosed quote on line {line} ({error})") from None
     return rows if header else None

@@ -242,7 +242,10 @@ class Values:
 def _read_value_file(path: Path) -> str:
     try:
         with path.open("rb") as stream:
-            text = decode(stream.read(_MAX_SECRET_BYTES)).text.rstrip("\r\n")
+            data = stream.read(_MAX_SECRET_BYTES + 1)
+        if len(data) > _MAX_SECRET_BYTES:
+            raise ValueError("is larger than 64 KB. Name a file that holds only the value")
+        text = decode(data).text.rstrip("\r\n")
     except OSError as error:
         raise ValueError(f"refers to {path}, which cannot be read: {error.strerror}") from None
     except ValueError as error:

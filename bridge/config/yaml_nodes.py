@@ -1,6 +1,7 @@
 """Reads YAML as a tree of plain text with line numbers, so that `no` and `007` stay what was typed."""
 
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
 
 import yaml
@@ -10,6 +11,8 @@ from yaml.reader import ReaderError
 from bridge.model.text import suggestion
 
 _MAX_BYTES = 1024 * 1024
+_MAX_REPEATED = 1_000_000
+"""The most characters that aliases may repeat. A small file could otherwise stand for a huge one."""
 
 
 class Document:
@@ -28,6 +31,10 @@ class Document:
                 if self.root is None:
                     # A failed copy leaves an empty file. Reading it as no rules would withdraw every value.
                     self.problems.append((1, "the file is empty. For no rules, write `version: 1`"))
+                elif alias := _alias_past_limit(self.root):
+                    limit = f"aliases repeat more than {_MAX_REPEATED:,} characters, ending with this value"
+                    self.problem(alias, f"{limit}. Use fewer aliases, or patterns in place of long lists")
+                    self.root = None
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             advice = "Indent with spaces, and quote a value that starts with { or * or holds a colon and a space"
@@ -48,16 +55,18 @@ class Document:
         if not isinstance(node, MappingNode):
             self.problem(node, "expected keys with values" + (f": {', '.join(known)}" if known else ""))
             return entries
+        folded_names = set()
         for key, value in node.value:
             name = self.text(key)
             if name == "<<":
                 self.problem(key, "merge keys are not supported. Repeat the keys, or use an alias as a whole value")
             elif known is not None and name not in known:
                 self.problem(key, f'unknown key "{name}".{suggestion(name, known, closeness=0)}'.rstrip("."))
-            elif name.lower() in map(str.lower, entries):
+            elif name.lower() in folded_names:
                 self.problem(key, f'"{name}" is given twice')
             else:
                 entries[name] = value
+                folded_names.add(name.lower())
         return entries
 
     def items(self, node: Node | None) -> list[Node]:
@@ -78,6 +87,26 @@ def _compose(data: bytes) -> Node | None:
     # Text that is pasted from a web page is often indented with no-break spaces, which YAML takes for letters.
     loader.buffer = loader.buffer.replace("\xa0", " ")
     return loader.get_single_node()
+
+
+def _alias_past_limit(root: Node) -> Node | None:
+    """Returns the value whose alias takes the file past the limit. A value that contains itself does that too."""
+    seen: set[Node] = set()
+    repeated = 0
+    stack: list[tuple[Node, Node | None]] = [(root, None)]
+    while stack:
+        node, alias = stack.pop()
+        if node in seen:
+            alias = alias or node
+            # A list or a mapping counts one for each item, and every value counts one for its separator.
+            repeated += 1 + len(node.value)
+            if repeated > _MAX_REPEATED:
+                return alias
+        seen.add(node)
+        if not isinstance(node, ScalarNode):
+            children = chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
+            stack += ((child, alias) for child in children)
+    return None
 
 
 def _is_empty(node: Node) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from bridge.model.estate import UNKNOWN, Unknown
 
 FIELDS = ("database", "folder", "view", "name", "tag")
-_TOKEN = re.compile(r"/\*\*|\*\*|\*|\?|\{[A-Za-z]\w*\}|.", re.DOTALL)
-_WILDCARDS = {"/**": "(?:/.*)?", "**": ".*", "?": "."}
+_TOKEN = re.compile(r"(?:/\*\*+)+|\*(?P<between>[^*{]+)(?=\*(?!\*))|\*+|\{[A-Za-z]\w*\}|.", re.DOTALL)
+"""A run of stars is one token, and so is a star with the plain text between it and the next star."""
 
 
 class Subject(NamedTuple):
@@ -33,14 +33,22 @@ def compile_pattern(text: str, *, folder: bool = False) -> re.Pattern[str]:
     if folder:
         text = "/" + text.strip("/")
 
-    def translate(token: str) -> str:
-        if token.startswith("{") and token != "{":
-            return f"(?P<{token[1:-1]}>{character}+?)"
-        if token == "*":
-            return f"{character}*"
-        return _WILDCARDS.get(token) or re.escape(token)
+    def plain(letters: str) -> str:
+        return "".join(character if letter == "?" else re.escape(letter) for letter in letters)
 
-    return re.compile("".join(map(translate, _TOKEN.findall(text))), re.IGNORECASE | re.DOTALL)
+    def translate(token: re.Match[str]) -> str:
+        if token["between"]:
+            # The first occurrence is as good as any. Trying them all would multiply the time with each star.
+            return f"(?>{character}*?{plain(token['between'])})"
+        if token[0].startswith("{") and token[0] != "{":
+            return f"(?P<{token[0][1:-1]}>{character}+?)"
+        if token[0].startswith("/**"):
+            return "(?:/.*)?"
+        if token[0].startswith("*"):
+            return f"{character}*" if token[0] == "*" else ".*"
+        return plain(token[0])
+
+    return re.compile(_TOKEN.sub(translate, text), re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
