@@ -4,7 +4,8 @@ The walk reads entities instead of calling the lineage API, which pages wide gra
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from bridge.catalog.entities import Detail, Entities
 from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import encode
-from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping
+from bridge.planning.column_mapping import MAPPING, NO_EDGES, read_mapping
 
 Direction = Literal["upstream", "downstream"]
 
@@ -45,11 +46,24 @@ class EntitySummary:
     name: str
     links: dict[str, dict[str, str | None]]
     """For each end, the linked guids. A guid's value is the column mapping on that link, if it has one."""
-    edges: set[Edge]
+    pairs: dict[str, dict[str, _Pairs]]
+    """A process's column mapping, by the folded names of the sink and then of the source."""
     has_empty_mapping: bool
     """Whether the process states that no column comes from its inputs."""
     expression: str | None
     columns: dict[str, "EntitySummary"] = field(default_factory=dict)
+
+
+class _Neighbours(NamedTuple):
+    """One dataset's neighbours. They are indexed, so that a wide view's mappings are not searched for each column."""
+
+    datasets: list[Node]
+    unmapped: list[Node]
+    """Where a link has no column mapping, all that is known is that the whole dataset is involved."""
+    by_column: dict[str, list[Node]]
+
+    def of(self, column: str | None) -> Iterable[Node]:
+        return dict.fromkeys(self.datasets if column is None else self.by_column.get(fold(column), []) + self.unmapped)
 
 
 class Graph:
@@ -60,47 +74,49 @@ class Graph:
         self._asked: set[str] = set()
         self.items: dict[str, EntitySummary] = {}
         self.truncated = False
-        self._crossings: dict[str, list[tuple[str, dict[str, list[str]] | None]]] = {}
-        """By dataset, so that a wide view's mappings are gone through once, and not once for each column."""
+        self._neighbours: dict[str, _Neighbours] = {}
 
-    def walk(self, roots: Iterable[Node], depth: int | None = None) -> Iterator[tuple[Node, Node]]:
+    def walk(self, roots: Iterable[Node], depth: int) -> Iterator[tuple[Node, Node]]:
         """Yields each step once, as a pair of the near node and the far node. The nearest steps come first."""
         level = list(dict.fromkeys(roots))
         seen = set(level)
-        self._load(node.guid for node in level)
-        while level and depth != 0:
-            datasets = [self.items[node.guid] for node in level if node.guid in self.items]
-            processes = [guid for dataset in datasets for guid in dataset.links[self._to_process]]
-            self._load(processes)
-            onwards = (self.items[guid].links[self._onwards] for guid in processes if guid in self.items)
-            direct = (dataset.links[self._direct] for dataset in datasets)
-            self._load(guid for links in (*onwards, *direct) for guid in links)
-            steps = [
-                (node, far)
-                for node in level
-                if node.guid in self.items
-                for far in dict.fromkeys(self._neighbours(node))
-            ]
+        for _ in range(depth):
+            steps = self.steps(level)
             yield from steps
             level = [far for far in dict.fromkeys(far for _, far in steps) if far not in seen]
             seen.update(level)
-            depth = None if depth is None else depth - 1
+
+    def steps(self, nodes: Collection[Node]) -> list[tuple[Node, Node]]:
+        """Returns each step from one of the nodes to a neighbour. The entities that this needs are read in bulk."""
+        guids = [guid for guid in dict.fromkeys(node.guid for node in nodes) if guid not in self._neighbours]
+        self._load(guids)
+        datasets = {guid: self.items[guid] for guid in guids if guid in self.items}
+        processes = dict.fromkeys(guid for dataset in datasets.values() for guid in dataset.links[self._to_process])
+        self._load(processes)
+        onwards = (self.items[guid].links[self._onwards] for guid in processes if guid in self.items)
+        direct = (dataset.links[self._direct] for dataset in datasets.values())
+        self._load(guid for links in (*onwards, *direct) for guid in links)
+        self._neighbours |= {guid: self._find_neighbours(guid) for guid in datasets}
+        return [
+            (node, far)
+            for node in nodes
+            if node.guid in self._neighbours
+            for far in self._neighbours[node.guid].of(node.column)
+        ]
 
     def name_of(self, node: Node) -> str:
         name = self.items[node.guid].qualified_name
         return name if node.column is None else f"{name}#{encode(node.column)}"
 
-    def _neighbours(self, node: Node) -> Iterator[Node]:
-        """Where a link has no column mapping, all that is known is that the whole dataset is involved."""
-        if node.guid not in self._crossings:
-            self._crossings[node.guid] = [
-                (guid, self._by_near_column(pairs)) for guid, pairs in self._links_of(node.guid)
-            ]
-        for guid, far_columns in self._crossings[node.guid]:
-            if node.column is None or far_columns is None:
-                yield Node(guid)
-            else:
-                yield from (Node(guid, column) for column in far_columns.get(fold(node.column), ()))
+    def _find_neighbours(self, dataset_guid: str) -> _Neighbours:
+        neighbours = _Neighbours([], [], defaultdict(list))
+        for guid, pairs in self._links_of(dataset_guid):
+            neighbours.datasets.append(Node(guid))
+            if pairs is None:
+                neighbours.unmapped.append(Node(guid))
+            for near, far in sorted(pair if self._downstream else pair[::-1] for pair in pairs or ()):
+                neighbours.by_column[fold(near)].append(Node(guid, far))
+        return neighbours
 
     def _links_of(self, dataset_guid: str) -> Iterator[tuple[str, _Pairs | None]]:
         """Yields each neighbouring dataset, with the pairs of columns that join the two."""
@@ -108,22 +124,14 @@ class Graph:
         for process in filter(None, map(self.items.get, dataset.links[self._to_process])):
             for guid in filter(self.items.__contains__, process.links[self._onwards]):
                 source, sink = (dataset, self.items[guid]) if self._downstream else (self.items[guid], dataset)
-                edges_to_sink = [edge for edge in process.edges if fold(edge.sink) == fold(sink.qualified_name)]
-                pairs = [edge[2:] for edge in edges_to_sink if fold(edge.source) in ("*", fold(source.qualified_name))]
+                by_source = process.pairs.get(fold(sink.qualified_name), {})
+                pairs = by_source.get(fold(source.qualified_name), []) + by_source.get("*", [])
                 # If the sink has a mapping but this input has no pairs in it, the input only filters or joins.
                 is_ours = self._entities.metamodel.kind_of(sink.type_name)
-                yield guid, pairs if edges_to_sink or (process.has_empty_mapping and is_ours) else None
+                yield guid, pairs if by_source or (process.has_empty_mapping and is_ours) else None
         for guid, mapping in dataset.links[self._direct].items():
             if guid in self.items:
                 yield guid, _flat_pairs(mapping)
-
-    def _by_near_column(self, pairs: _Pairs | None) -> dict[str, list[str]] | None:
-        if pairs is None:
-            return None
-        far_columns: dict[str, list[str]] = {}
-        for near, far in sorted(pair if self._downstream else pair[::-1] for pair in pairs):
-            far_columns.setdefault(fold(near), []).append(far)
-        return far_columns
 
     def _load(self, guids: Iterable[str]) -> None:
         new = [guid for guid in dict.fromkeys(guids) if guid not in self._asked]
@@ -146,12 +154,15 @@ def _summarise(entity: Entity) -> EntitySummary:
         if relation.end in links:
             links[relation.end][str(relation.target)] = relation.attributes.get(MAPPING)
     mapping = entity.attributes.get(MAPPING)
+    pairs: dict[str, dict[str, _Pairs]] = {}
+    for edge in read_mapping(mapping):
+        pairs.setdefault(fold(edge.sink), {}).setdefault(fold(edge.source), []).append(edge[2:])
     return EntitySummary(
         entity.type_name,
         entity.qualified_name,
         entity.attributes.get("name", entity.qualified_name),
         links,
-        read_mapping(mapping),
+        pairs,
         mapping == NO_EDGES,
         entity.attributes.get("expression"),
     )

@@ -1,40 +1,90 @@
 """Finds what lies downstream of the views and columns that a plan would delete."""
 
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable
+
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Graph, Node
 from bridge.model.outcome import Impact
 from bridge.planning.sync import SyncPlan
 from metamodel import Kind
 
-_MAX_LISTED = 200
+MAX_LISTED = 200
+
+_Nodes = dict[Node, None]
+"""An ordered set. It holds at most one node more than is listed, which shows that the list is cut."""
 
 
 def find_impact(entities: Entities, plan: SyncPlan) -> list[Impact]:
-    obsolete_views = {entity.guid for entity in plan.obsolete if entity.id.kind is Kind.VIEW}
-    roots = {}
-    for entity in plan.obsolete:
-        if entity.id.kind is Kind.VIEW:
-            roots[entity.qualified_name] = Node(entity.guid)
-        elif entity.id.kind is Kind.COLUMN and (parents := set(entity.links.get("view", ())) - obsolete_views):
-            roots[entity.qualified_name] = Node(parents.pop(), entity.id.detail)
-
+    views = {Node(entity.guid): entity.qualified_name for entity in plan.obsolete if entity.id.kind is Kind.VIEW}
+    columns = {
+        Node(view, entity.id.detail): entity.qualified_name
+        for entity in plan.obsolete
+        if entity.id.kind is Kind.COLUMN
+        for view in entity.links.get("view", ())
+    }
+    roots = views | {node: name for node, name in columns.items() if Node(node.guid) not in views}
     graph = Graph(entities, "downstream")
-    # One walk from all roots reads the entities in bulk. Each root is then followed in memory.
-    downstream_of: dict[Node, list[Node]] = {}
-    for near, far in graph.walk(roots.values()):
-        downstream_of.setdefault(near, []).append(far)
+    # Only a column leads to other columns.
+    downstream = _Downstream(graph, views if len(roots) == len(views) else views | columns)
 
-    obsolete_names = {entity.qualified_name for entity in plan.obsolete}
-    impacts = []
-    for name, root in sorted(roots.items()):
-        reached, seen, names = [root], {root}, []
-        for node in reached:
-            reached += (far for far in downstream_of.get(node, ()) if far not in seen)
-            seen.update(downstream_of.get(node, ()))
-            if node != root and graph.name_of(node) not in obsolete_names:
-                names.append(graph.name_of(node))
-            if len(names) > _MAX_LISTED:
-                break
-        if names:
-            impacts.append(Impact(name, names[:_MAX_LISTED], graph.truncated or len(names) > _MAX_LISTED))
-    return impacts
+    reached: dict[Node, _Nodes] = {root: {} for root in roots}
+    levels = {root: [root] for root in roots}
+    # All roots advance together, so that each level's entities are read in bulk.
+    while levels:
+        downstream.expand(node for level in levels.values() for node in level)
+        levels = {
+            root: next_level
+            for root, level in levels.items()
+            if (next_level := _add(reached[root], (far for near in level for far in downstream.of[near])))
+            and not _is_full(reached[root])
+        }
+    return [
+        Impact(name, [*map(graph.name_of, reached[root])][:MAX_LISTED], graph.truncated or _is_full(reached[root]))
+        for root, name in sorted(roots.items(), key=lambda item: item[1])
+        if reached[root]
+    ]
+
+
+class _Downstream:
+    """The lineage between the nodes that stay. A path through obsolete nodes counts as one step."""
+
+    def __init__(self, graph: Graph, obsolete: Collection[Node]) -> None:
+        self._graph = graph
+        self._obsolete = obsolete
+        self.of: dict[Node, _Nodes] = {node: {} for node in obsolete}
+        """The next nodes that stay, for each node that is obsolete or has been expanded."""
+        upstream: dict[Node, list[Node]] = defaultdict(list)
+        steps = deque[tuple[Node, Node]]()
+        for near, far in graph.steps(obsolete):
+            if far in obsolete:
+                upstream[far].append(near)
+            else:
+                steps.append((near, far))
+        # This goes upstream from the nodes that stay. Going down from each root would walk a dropped chain many times.
+        while steps:
+            near, far = steps.popleft()
+            if _add(self.of[near], [far]):
+                steps.extend((nearer, far) for nearer in upstream[near])
+
+    def expand(self, nodes: Iterable[Node]) -> None:
+        new: dict[Node, _Nodes] = {node: {} for node in nodes if node not in self.of}
+        for near, far in self._graph.steps(new):
+            _add(new[near], self.of[far] if far in self._obsolete else [far])
+        self.of |= new
+
+
+def _add(nodes: _Nodes, candidates: Iterable[Node]) -> list[Node]:
+    """Returns the candidates that were new and had room."""
+    added = []
+    for candidate in candidates:
+        if _is_full(nodes):
+            break
+        if candidate not in nodes:
+            nodes[candidate] = None
+            added.append(candidate)
+    return added
+
+
+def _is_full(nodes: _Nodes) -> bool:
+    return len(nodes) > MAX_LISTED

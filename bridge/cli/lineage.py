@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,30 +27,43 @@ def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, 
         return
     for direction in ("upstream", "downstream"):
         if query.direction in (direction, "both"):
-            _print_tree(lineage, direction)
+            print_tree(lineage, direction)
     if lineage.truncated:
         say("The lineage is too large, so only the nearest assets are shown.", "yellow")
 
 
-def _print_tree(lineage: Lineage, direction: str) -> None:
+def print_tree(lineage: Lineage, direction: str) -> None:
+    """A node's branches are shown once, where it is nearest to the root. So the tree is no deeper than the query."""
     nodes, next_nodes = {node.id: node for node in lineage.nodes}, defaultdict(list)
-    for edge in lineage.edges:
-        near, far = (edge.target, edge.source) if direction == "upstream" else (edge.source, edge.target)
+    pairs = {(edge.source, edge.target) for edge in lineage.edges}
+    for near, far in sorted(pair[::-1] if direction == "upstream" else pair for pair in pairs):
         next_nodes[near].append(far)
     say(f"{direction.capitalize()} of {_label(nodes[lineage.root])}", "bold")
     if not next_nodes[lineage.root]:
         say("└── nothing in the catalog", "dim")
-    shown = {lineage.root}
+    parents = _nearest_parents(lineage.root, next_nodes)
+    expanded = {lineage.root}
+    stack = [(lineage.root, far, "") for far in reversed(next_nodes[lineage.root])]
+    while stack:
+        near, far, indent = stack.pop()
+        is_last, note = far == next_nodes[near][-1], ""
+        if parents[far] == near:
+            expanded.add(far)
+            stack += ((far, farther, indent + ("    " if is_last else "│   ")) for farther in reversed(next_nodes[far]))
+        elif next_nodes[far]:
+            note = "  (see above)" if far in expanded else "  (see below)"
+        say(f"{indent}{'└── ' if is_last else '├── '}{_label(nodes[far])}{note}")
 
-    def branch(near: str, indent: str) -> None:
-        for far in sorted(next_nodes[near]):
-            is_last, is_repeat = far == max(next_nodes[near]), far in shown and bool(next_nodes[far])
-            say(f"{indent}{'└── ' if is_last else '├── '}{_label(nodes[far])}{'  (see above)' if is_repeat else ''}")
-            shown.add(far)
-            if not is_repeat:
-                branch(far, indent + ("    " if is_last else "│   "))
 
-    branch(lineage.root, "")
+def _nearest_parents(root: str, next_nodes: Mapping[str, list[str]]) -> dict[str, str | None]:
+    """Returns, for each node, the one before it on a shortest path from the root."""
+    parents: dict[str, str | None] = {root: None}
+    queue = [root]
+    for near in queue:
+        new = [far for far in next_nodes[near] if far not in parents]
+        parents |= dict.fromkeys(new, near)
+        queue += new
+    return parents
 
 
 def _label(node: LineageNode) -> str:

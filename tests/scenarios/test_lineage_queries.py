@@ -1,11 +1,17 @@
 """The lineage route and command, and the impact of a deletion."""
 
 import json
+import threading
+from types import SimpleNamespace
 
 import pytest
 
+from bridge.catalog import impact
+from bridge.catalog.entities import Detail, open_catalog
+from bridge.cli.lineage import print_tree
 from tests.support.api import client
-from tests.support.world import ORDER_LINES, REPORT, WEBLOGS, declare_consumers, derived, scan, view_name
+from tests.support.graphs import fan_and_chain
+from tests.support.world import ORDER_LINES, PREFIX, REPORT, WEBLOGS, declare_consumers, derived, scan, view_name
 
 ORDERS, EU, PUBLIC = (
     view_name("sales", "orders"),
@@ -92,7 +98,7 @@ def test_a_plan_names_what_is_downstream_of_a_deletion(graph):
     graph.view("sales", "orders")["columns"] = [{"name": "other"}]
     graph.drop_view("sales", "rates")
     reply = graph.sync("sales", dryRun=True, expect="planned")
-    assert {impact["asset"]: sorted(impact["downstream"]) for impact in reply["impact"]} == {
+    assert {found["asset"]: sorted(found["downstream"]) for found in reply["impact"]} == {
         f"{ORDERS}#id": [view_name("sales", "three_way#id"), f"{EU}#id", f"{PUBLIC}#order_id", REPORT],
         view_name("sales", "rates"): [view_name("sales", "three_way")],
     }
@@ -104,8 +110,8 @@ def test_a_large_impact_says_that_it_is_cut(synced):
     synced.database("empty")["views"] = [derived(f"v{number}", "sales.snapshot") for number in range(210)]
     synced.sync()
     synced.drop_view("sales", "snapshot")
-    impact = synced.sync("sales", expect="halted")["impact"][0]
-    assert (len(impact["downstream"]), impact["truncated"]) == (200, True)
+    found = synced.sync("sales", expect="halted")["impact"][0]
+    assert (len(found["downstream"]), found["truncated"]) == (200, True)
 
 
 def test_a_view_that_only_counts_rows_is_not_downstream_of_a_column(graph):
@@ -114,3 +120,41 @@ def test_a_view_that_only_counts_rows_is_not_downstream_of_a_column(graph):
     ]
     graph.sync()
     assert edges(graph, database="sales", view="orders", column="email", direction="downstream") == []
+
+
+def chain(length, *shared):
+    """Views that each pass on the column `id` of the one before. The first reads `sales.orders`."""
+    below = [["sales", "orders"], *(["empty", f"v{number}"] for number in range(length - 1))]
+    return [
+        derived(f"v{number}", ".".join(view), *shared) | {"columns": [{"name": "id", "from": [[*view, "id"]]}]}
+        for number, view in enumerate(below)
+    ]
+
+
+def test_impact_reads_no_further_than_the_names_that_it_lists(synced, monkeypatch):
+    monkeypatch.setattr(impact, "MAX_LISTED", 8)
+    synced.database("empty")["views"] = chain(40)
+    synced.sync()
+    with open_catalog(synced.settings().catalog, PREFIX, threading.Event()) as entities:
+        obsolete = list(entities.by_guid([synced.guids()[view_name("empty", "v0")]], Detail.LEAN))
+        (found,) = impact.find_impact(entities, SimpleNamespace(obsolete=obsolete))
+        assert entities.http.requests <= 20  # A view and a process for each name, and the root.
+    assert (found.downstream, found.truncated) == ([view_name("empty", f"v{number}") for number in range(1, 9)], True)
+
+
+def test_impact_passes_through_obsolete_views(synced):
+    synced.database("empty")["views"] = chain(6)
+    synced.sync()
+    for name in ("v0", "v1", "v3"):
+        synced.drop_view("empty", name)
+    reply = synced.sync("empty", expect="halted")
+    last_part = {found["asset"][-2:]: [name[-2:] for name in found["downstream"]] for found in reply["impact"]}
+    assert last_part == {"v0": ["v2", "v4", "v5"], "v1": ["v2", "v4", "v5"], "v3": ["v4", "v5"]}
+
+
+def test_a_long_chain_with_a_shared_input_is_printed_as_a_shallow_tree(capsys):
+    print_tree(fan_and_chain(1100), "downstream")
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) == 1 + 1100 + 1099
+    assert lines[1:3] == ["├── d.0001", "│   └── d.0002  (see below)"]
+    assert max(map(len, lines)) < 40

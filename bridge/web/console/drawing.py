@@ -14,6 +14,10 @@ WIDTH, HEIGHT = 180, 52
 _MARGIN = 16
 _MAX_NODES = 80
 """A larger graph is unreadable, and slow to lay out."""
+_MAX_EDGES = 400
+"""The library recurses once for each edge that crosses a layer."""
+_MAX_SLOTS = 4000
+"""A box takes one slot, and an edge takes one in each layer that it crosses."""
 
 Point = tuple[float, float]
 
@@ -34,20 +38,13 @@ class Drawing(NamedTuple):
 
 def draw(lineage: Lineage) -> Drawing:
     nodes = _nearest(lineage)
-    vertices = {node.id: Vertex(node) for node in nodes}
-    for vertex in vertices.values():
-        vertex.view = SimpleNamespace(w=HEIGHT, h=WIDTH)  # The library draws downwards, so x and y are swapped.
-    pairs = dict.fromkeys((edge.source, edge.target) for edge in lineage.edges if edge.source != edge.target)
-    edges = [
-        Edge(vertices[source], vertices[target]) for source, target in pairs if {source, target} <= vertices.keys()
-    ]
+    while not (layout := _layered(nodes, lineage)):
+        nodes = nodes[: len(nodes) * 3 // 4]
     routes: list[list[Point]] = []
-    for edge in edges:
+    for edge in layout.g.E():
         edge.view = SimpleNamespace(setpath=lambda points: routes.append([(y, x) for x, y in points]))
 
-    layout = SugiyamaLayout(Graph(list(vertices.values()), edges).C[0])
     layout.xspace, layout.yspace = 14, 46
-    layout.init_all()
     layout.draw()
     # In a tangled graph, grandalf can put two nodes in the same place. This moves them apart.
     for layer in layout.layers:
@@ -57,7 +54,7 @@ def draw(lineage: Lineage) -> Drawing:
     routes.clear()
     layout.draw_edges()
 
-    centres = [(vertex.data, vertex.view.xy[1], vertex.view.xy[0]) for vertex in vertices.values()]
+    centres = [(vertex.data, vertex.view.xy[1], vertex.view.xy[0]) for vertex in layout.g.V()]
     points = [*(centre[1:] for centre in centres), *(point for route in routes for point in route)]
     left, top = min(x for x, _ in points) - WIDTH / 2 - _MARGIN, min(y for _, y in points) - HEIGHT / 2 - _MARGIN
     boxes = [Box(node, round(x - WIDTH / 2 - left), round(y - HEIGHT / 2 - top)) for node, x, y in centres]
@@ -68,6 +65,22 @@ def draw(lineage: Lineage) -> Drawing:
         height=round(max(y for _, y in points) + HEIGHT / 2 + _MARGIN - top),
         left_out=len(lineage.nodes) - len(nodes),
     )
+
+
+def _layered(nodes: list[LineageNode], lineage: Lineage) -> SugiyamaLayout | None:
+    """Puts the nodes in layers, or returns None if they are too tangled to draw."""
+    vertices = {node.id: Vertex(node) for node in nodes}
+    for vertex in vertices.values():
+        vertex.view = SimpleNamespace(w=HEIGHT, h=WIDTH)  # The library draws downwards, so x and y are swapped.
+    pairs = dict.fromkeys((edge.source, edge.target) for edge in lineage.edges if edge.source != edge.target)
+    edges = [
+        Edge(vertices[source], vertices[target]) for source, target in pairs if {source, target} <= vertices.keys()
+    ]
+    if len(edges) > _MAX_EDGES:
+        return None
+    layout = SugiyamaLayout(Graph(list(vertices.values()), edges).C[0])
+    layout.init_all()
+    return layout if sum(map(len, layout.layers)) <= _MAX_SLOTS else None
 
 
 def _nearest(lineage: Lineage) -> list[LineageNode]:
