@@ -1,7 +1,7 @@
 """The archive of deleted assets: each one whole, as the catalog gave it just before its deletion."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,13 @@ CREATE INDEX assets_to_restore ON assets (prefix) WHERE curated AND NOT restored
 CREATE INDEX assets_in_doubt ON assets (prefix) WHERE deleted IS NOT NULL AND confirmed IS NULL;
 """
 _FORMAT = Format(_SCHEMA, [archive_to_version_2], "EXTRA")
+
+_AMONG_GUIDS = "guid IN (SELECT value FROM json_each(?))"
+_PENDING = (
+    f"{_AMONG_GUIDS} AND prefix = ? "
+    "AND run NOT IN (SELECT run FROM assets WHERE deleted IS NOT NULL AND confirmed IS NOT 0)"
+)
+"""Matches the rows that runs which deleted nothing have stored for some guids."""
 
 
 class RunSummary(NamedTuple):
@@ -56,9 +63,34 @@ class Archive:
             database.executemany(
                 "INSERT INTO assets (run, prefix, guid, name, folded_name, planned, deleted, curated) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
-                "ON CONFLICT (run, guid) DO UPDATE SET deleted = excluded.deleted, curated = excluded.curated",
+                "ON CONFLICT (run, guid) DO UPDATE SET name = excluded.name, folded_name = excluded.folded_name, "
+                "deleted = excluded.deleted, curated = excluded.curated, confirmed = nullif(confirmed, 0)",
                 rows,
             )
+
+    def pending(self, guids: Collection[str]) -> dict[str, list[Document]]:
+        """The snapshots, oldest first, that runs took of these entities without getting to delete anything."""
+        query = f"SELECT guid, planned FROM assets WHERE {_PENDING} ORDER BY rowid"
+        snapshots: dict[str, list[Document]] = {}
+        with self.database.explaining():
+            for guid, planned in self.database.select(query, json.dumps(list(guids)), self._prefix) if guids else ():
+                snapshots.setdefault(guid, []).append(json.loads(planned))
+        return snapshots
+
+    def take_over(self, run: str, guids: Collection[str]) -> None:
+        """Gives the latest pending snapshot of each entity to `run`. It is then retained for as long as that run."""
+        if guids:
+            latest = f"SELECT max(rowid) FROM assets WHERE {_PENDING} GROUP BY guid"
+            with self.database.writing() as database:
+                query = f"UPDATE OR IGNORE assets SET run = ? WHERE rowid IN ({latest})"
+                database.execute(query, (run, json.dumps(list(guids)), self._prefix))
+
+    def postpone(self, run: str, guids: Collection[str]) -> None:
+        """Files the run's snapshots of these entities under a run of their own, which has deleted nothing."""
+        if guids:
+            with self.database.writing() as database:
+                query = f"UPDATE OR IGNORE assets SET run = ? WHERE run = ? AND {_AMONG_GUIDS}"
+                database.execute(query, (f"{run}-postponed", run, json.dumps(list(guids))))
 
     def confirm(self, run: str, guids: Iterable[str], *, deleted: bool) -> None:
         """The snapshots stay either way: a request that seemed lost may still be applied."""
@@ -176,3 +208,12 @@ class RunArchive(NamedTuple):
 
     def confirm(self, guids: Iterable[str], *, deleted: bool) -> None:
         self.archive.confirm(self.run, guids, deleted=deleted)
+
+    def pending(self, guids: Collection[str]) -> dict[str, list[Document]]:
+        return self.archive.pending(guids)
+
+    def take_over(self, guids: Collection[str]) -> None:
+        self.archive.take_over(self.run, guids)
+
+    def postpone(self, guids: Collection[str]) -> None:
+        self.archive.postpone(self.run, guids)

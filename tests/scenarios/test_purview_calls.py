@@ -91,7 +91,7 @@ def test_a_missing_role_is_named_and_not_retried(world):
     assert sum(map(is_upsert, world.purview.calls)) == 1
 
 
-def test_an_entity_that_the_catalog_rejects_fails_alone_and_stops_deletions(synced):
+def test_an_entity_that_the_catalog_rejects_fails_alone_and_other_databases_deletions_go_ahead(synced):
     def reject_bad(call):
         if is_upsert(call) and any(entity["attributes"]["name"] == "bad" for entity in call.body["entities"]):
             return Reply(400, {"errorCode": "ATLAS-400-00-01A", "errorMessage": "not that one"})
@@ -102,7 +102,7 @@ def test_an_entity_that_the_catalog_rejects_fails_alone_and_stops_deletions(sync
     synced.drop_view("sales", "snapshot")
     reply = synced.sync(forceDeletion=True, expect="partial")
     assert reply["failedAssets"] == [view_name("empty", "bad"), view_name("empty", "bad#id")]
-    assert (reply["views"]["created"], reply["deletedAssets"]) == (1, [])
+    assert (reply["views"]["created"], reply["views"]["deleted"]) == (1, 1)
     assert "not that one" in reply["message"]
     synced.purview.before_call = None
     synced.sync(forceDeletion=True)

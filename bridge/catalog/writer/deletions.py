@@ -6,13 +6,14 @@ from typing import Protocol
 
 from bridge.catalog.entities import Detail, Entities, url_sized
 from bridge.catalog.http import CatalogError
-from bridge.catalog.snapshots import for_archive, read_drawn_mappings
+from bridge.catalog.snapshots import for_archive, from_archive, read_drawn_mappings
 from bridge.catalog.writer import calls
 from bridge.catalog.writer.steps import StepWriter
 from bridge.model.asset import KEPT_BY
 from bridge.model.curation import Relation
 from bridge.model.entity import Document, Entity, Snapshot
 from bridge.model.errors import BridgeError
+from bridge.model.estate import fold
 from bridge.model.outcome import Outcome
 from bridge.planning.plan import Plan
 from bridge.runtime.parallel import in_parallel
@@ -25,6 +26,15 @@ class Store(Protocol):
     def confirm(self, guids: Iterable[str], *, deleted: bool) -> None:
         """Notes whether the catalog did delete them."""
 
+    def pending(self, guids: Collection[str]) -> dict[str, list[Document]]:
+        """The snapshots, oldest first, that runs took of these entities without getting to delete anything."""
+
+    def take_over(self, guids: Collection[str]) -> None:
+        """Makes the latest pending snapshot of each entity this run's own."""
+
+    def postpone(self, guids: Collection[str]) -> None:
+        """Makes this run's snapshots of these entities pending, even though it has deleted others."""
+
 
 class Deletions:
     def __init__(self, entities: Entities, plan: Plan, store: Store, outcome: Outcome) -> None:
@@ -36,13 +46,32 @@ class Deletions:
         self._drawn_mappings: dict[str, dict[str, str]] = {}
 
     def prepare(self) -> None:
-        """Runs before any write, as the writes unlink these entities. A failing archive then stops the run early."""
+        """Runs before any write, as the writes unlink these entities. A failing archive then stops the run early.
+
+        A blocked deletion may be tried every night. So an earlier snapshot is used again, unless it lacks a link.
+        """
         self._drawn_mappings = read_drawn_mappings(self._entities, self._plan.deletions)
-        groups = url_sized(entity.guid for entity in self._plan.deletions)
+        guids = [entity.guid for entity in self._plan.deletions]
+        pending, unchanged = self._store.pending(guids), set()
         for read in in_parallel(
-            lambda guids: list(self._entities.documents(guids)), groups, self._entities.http.concurrency
+            lambda group: list(self._entities.documents(group)), url_sized(guids), self._entities.http.concurrency
         ):
-            self._store.store([self._snapshot(*pair) for pair in read], deleting=False)
+            snapshots = {entity.guid: self._snapshot(entity, document) for entity, document in read}
+            unchanged |= {
+                guid
+                for guid, snapshot in snapshots.items()
+                if guid in pending and not self._adds_links(snapshot, pending[guid])
+            }
+            self._store.store([snapshots[guid] for guid in snapshots if guid not in unchanged], deleting=False)
+        self._store.take_over(unchanged)
+
+    def postpone(self, held_back: Iterable[Entity]) -> None:
+        """Leaves them to a later run, so that restoring that run does not also undo this one's other databases.
+
+        If this run has deleted part of a database, the two runs stay tied, and are restored together.
+        """
+        begun = {fold(entity.id.database) for entity in self._outcome.deleted}
+        self._store.postpone([entity.guid for entity in held_back if fold(entity.id.database) not in begun])
 
     def delete(self, batch: Sequence[Entity]) -> None:
         planned = {entity.guid: entity for entity in batch}
@@ -64,6 +93,10 @@ class Deletions:
     def _snapshot(self, entity: Entity, document: Document) -> Snapshot:
         drawn = self._drawn_mappings.get(entity.guid, {})
         return Snapshot(entity, for_archive(entity, document, drawn), bool(drawn) or self._plan.is_curated(entity))
+
+    def _adds_links(self, snapshot: Snapshot, earlier: list[Document]) -> bool:
+        before = from_archive(self._entities, earlier)
+        return _all_links(from_archive(self._entities, [*earlier, snapshot.document])) != _all_links(before)
 
     def _contents(self, containers: Sequence[Entity]) -> list[Snapshot]:
         """The catalog deletes a view's columns along with it, so a column that the view has gained is archived too.
@@ -104,6 +137,12 @@ class Deletions:
                 raise
             # Some are gone already, perhaps by an attempt whose reply was lost.
             self._delete_living([entity.guid for entity in self._entities.by_guid(guids, Detail.BARE)], attempts - 1)
+
+
+def _all_links(entity: Entity) -> object:
+    """All that a restore takes from the snapshots before the last one."""
+    targets = {(end, guid) for end, guids in entity.links.items() for guid in guids}
+    return targets, {link.mark: (link, link.drawn_mapping) for link in entity.relations}
 
 
 def _is_deletable(entity: Entity) -> bool:
