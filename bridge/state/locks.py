@@ -1,11 +1,13 @@
 """One run for each database at a time, across threads and processes.
 
-The locks are the operating system's, so a holder that dies leaves none behind.
+A run holds one lock, `RUN.lock`, so it keeps one file open however many databases it names. It claims each database
+with an empty file, `RUN.DATABASE`. The lock is the operating system's, so the claims of a run that has died lapse.
 """
 
 import hashlib
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+import secrets
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,18 +15,26 @@ from filelock import FileLock, Timeout
 from bridge.model.errors import BridgeError, Busy
 from bridge.model.estate import fold
 
+_EVERY_DATABASE = "all"
+"""The claim of a run that does not know the databases' names yet."""
+
 
 @contextmanager
 def hold_databases(state_dir: Path, prefix: str, databases: Collection[str] | None) -> Iterator[None]:
     """None holds them all."""
     folder = state_dir / "locks" / _digest(prefix)
+    claims = {_EVERY_DATABASE: "*"} if databases is None else {_digest(name): name for name in databases}
+    own_lock = folder / f"{secrets.token_hex(8)}.lock"
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             # Taking turns here means that of two runs that start together, one always wins.
-            with FileLock(folder / "turn", timeout=30), ExitStack() as taking:
-                _take(folder, databases, taking)
-                held.push(taking.pop_all())
+            with FileLock(folder / "turn", timeout=30):
+                _require_free(claims, set(_live_claims(folder)))
+                held.callback(_remove_run, own_lock)
+                held.enter_context(FileLock(own_lock))
+                for claim in claims:
+                    own_lock.with_suffix(f".{claim}").touch()
         except Timeout:
             raise _busy("one of these databases") from None
         except OSError as error:
@@ -33,31 +43,38 @@ def hold_databases(state_dir: Path, prefix: str, databases: Collection[str] | No
         yield
 
 
-def _take(folder: Path, databases: Collection[str] | None, held: ExitStack) -> None:
-    """A sync of all databases does not know their names yet, so it has a lock of its own."""
-    everything = folder / "all"
-    if databases is None:
-        held.enter_context(_lock(everything, "every database"))
-        for path in folder.glob("*.database"):
-            with _lock(path, "one of these databases"):
+def _live_claims(folder: Path) -> Iterator[str]:
+    """Also clears away the files of the runs that have died."""
+    for lock in list(folder.glob("*.lock")):
+        try:
+            with FileLock(lock, blocking=False):
                 pass
-    else:
-        with _lock(everything, "every database"):
-            for file_name, name in {_digest(name): name for name in databases}.items():
-                held.enter_context(_lock(folder / f"{file_name}.database", f'"{name[:200]}"'))
+        except Timeout:
+            yield from (path.suffix[1:] for path in _claim_files(lock))
+        else:
+            _remove_run(lock)
 
 
-@contextmanager
-def _lock(path: Path, what: str) -> Iterator[None]:
-    lock = FileLock(path)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise _busy(what) from None
-    try:
-        yield
-    finally:
-        lock.release()
+def _require_free(wanted: Mapping[str, str], taken: Collection[str]) -> None:
+    """`wanted` has the name of the database that each claim is for."""
+    if _EVERY_DATABASE in taken:
+        raise _busy("every database")
+    if _EVERY_DATABASE in wanted and taken:
+        raise _busy("one of these databases")
+    for claim, name in wanted.items():
+        if claim in taken:
+            raise _busy(f'"{name[:200]}"')
+
+
+def _claim_files(lock: Path) -> list[Path]:
+    return [path for path in lock.parent.glob(f"{lock.stem}.*") if path != lock]
+
+
+def _remove_run(lock: Path) -> None:
+    """A file that cannot be removed does no harm, because a claim counts only while its lock is held."""
+    with suppress(OSError):
+        for path in (*_claim_files(lock), lock):
+            path.unlink(missing_ok=True)
 
 
 def _busy(what: str) -> Busy:
