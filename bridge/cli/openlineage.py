@@ -15,6 +15,7 @@ from bridge.model.request import parse_request
 from bridge.model.text import counted, one_line, suggestion
 from bridge.outputs.openlineage.delivery import deliver
 from bridge.outputs.openlineage.events import events_of
+from bridge.outputs.openlineage.merging import Reading
 from bridge.runtime.log import start_log
 from bridge.sources.reading import read_estate
 
@@ -43,4 +44,6 @@ def export_events(
             raise Rejected("unknown_database", message)
     for gap in estate.gaps:
         print(one_line(f"Warning: {gap.message}"), file=sys.stderr)
-    print(f"Wrote {counted(deliver(events_of(estate, prefix, linking), target, stop), 'event')}.")
+    # The file in the settings is shared with the syncs. One named by --output holds only this export.
+    reading = None if file else Reading(estate, prefix, request, filters)
+    print(f"Wrote {counted(deliver(events_of(estate, prefix, linking), target, reading, stop), 'event')}.")

@@ -45,9 +45,11 @@ class OpenLineageExport(Observer):
         # Imported here because it is slow to load, and most syncs do without it.
         from bridge.outputs.openlineage.delivery import deliver
         from bridge.outputs.openlineage.events import events_of
+        from bridge.outputs.openlineage.merging import Reading
 
+        reading = Reading(estate, settings.prefix, self.run.request, settings.rules.filters)
         try:
-            deliver(events_of(estate, settings.prefix, settings.linking), settings.openlineage, self.run.stop)
+            deliver(events_of(estate, settings.prefix, settings.linking), settings.openlineage, reading, self.run.stop)
         except BridgeError as error:
             self.run.outcome.warnings.append(SyncWarning("openlineage_failed", None, error.message))
 

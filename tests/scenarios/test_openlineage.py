@@ -1,15 +1,21 @@
 """The same graph as OpenLineage static events."""
 
+import errno
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import ANY
 
 import pytest
 from jsonschema import Draft202012Validator, FormatChecker
 from referencing import Registry, Resource
 
+from bridge.operations.sync import sync
+from bridge.sandbox.denodo import VqlError
 from tests.support.paths import ROOT
-from tests.support.world import PREFIX, REPORT, codes, declare_consumers
+from tests.support.world import PREFIX, REPORT, codes, declare_consumers, derived, raises
 
 
 @pytest.fixture
@@ -93,3 +99,117 @@ def test_each_sync_posts_the_events_and_survives_a_refusal(world):
         answer[0] = 400
         assert codes(world.sync()) == {"openlineage_failed"}
         server.shutdown()
+
+
+@pytest.fixture
+def exporting(synced):
+    synced.overrides["openlineage.file"] = "events.jsonl"
+    synced.sync()
+    return synced
+
+
+def stored_events(world):
+    """The file's events without their times, in a fixed order."""
+    events = [json.loads(line) for line in (world.folder / "events.jsonl").read_text().splitlines()]
+    return sorted((event | {"eventTime": None} for event in events), key=json.dumps)
+
+
+def stored_datasets(world):
+    return {event["dataset"]["name"]: event["dataset"] for event in stored_events(world) if "dataset" in event}
+
+
+def test_a_sync_of_one_database_keeps_the_others_events_in_the_file(exporting):
+    before = stored_events(exporting)
+    exporting.sync("sales_eu")
+    assert stored_events(exporting) == before
+
+
+def test_the_file_loses_the_views_that_are_gone_from_the_synced_databases(exporting):
+    exporting.database("empty")["views"] = [derived('a."b"/consumers', "sales.orders")]
+    exporting.sync("empty")
+    before = stored_datasets(exporting).keys()
+    exporting.database("empty")["views"] = []
+    exporting.drop_view("sales", "snapshot")
+    exporting.sync("empty", onObsolete="keep")
+    assert before - stored_datasets(exporting).keys() == {'empty."a.""b""/consumers"'}
+    assert "empty." not in (exporting.folder / "events.jsonl").read_text()
+
+    exporting.drop_database("sales_eu")
+    exporting.sync(onObsolete="keep")
+    assert {name.partition(".")[0] for name in stored_datasets(exporting)} == {"sales"}
+
+
+def test_the_file_loses_a_view_that_the_rules_now_exclude(exporting):
+    exporting.rules("filters: {exclude: [{view: snapshot}]}")
+    exporting.sync("sales")
+    assert "sales.snapshot" not in stored_datasets(exporting)
+
+
+@pytest.mark.parametrize(
+    "grants",
+    [{"empty": "admin"}, {"sales": ["three_way"], "sales_eu": ["public_orders"]}, {"sales": "metadata"}],
+    ids=str,
+)
+def test_the_file_keeps_what_the_account_can_no_longer_see(exporting, grants):
+    before, exporting.denodo.grants = stored_events(exporting), grants
+    exporting.sync(full=True, expect=None)
+    assert stored_events(exporting) == before
+
+
+@pytest.mark.parametrize("procedure", ["COLUMN_DEPENDENCIES", "GET_SOURCE_COLUMNS"])
+def test_the_file_keeps_the_unread_part_of_a_view_and_takes_the_rest(exporting, procedure):
+    expected = stored_datasets(exporting)
+    for database in ("sales", "sales_eu"):
+        expected[f"{database}.orders"]["facets"]["documentation"] = ANY
+        exporting.view(database, "orders")["description"] = "New"
+
+    def refuse(query):
+        if procedure in query.text:
+            raise VqlError("not today")
+
+    exporting.denodo.before_query = refuse
+    exporting.sync(full=True, expect=None)
+    assert stored_datasets(exporting) == expected
+
+
+def test_the_file_keeps_the_columns_that_were_not_read(exporting):
+    before, whole = stored_events(exporting), exporting.prepare("sales")
+    sync(whole)
+    (sales,) = whole.estate.databases
+    views = tuple(replace(view, columns=view.columns[:1], columns_complete=False) for view in sales.views)
+    partly_read = exporting.prepare("sales")
+    partly_read.estate = replace(whole.estate, databases=(replace(sales, views=views),))
+    assert sync(partly_read).code in (None, "databases_unread")
+    assert stored_events(exporting) == before
+
+
+def test_syncs_that_end_together_keep_each_others_events(exporting):
+    before = stored_events(exporting)
+    (exporting.folder / "events.jsonl").unlink()
+    runs = [exporting.prepare(name) for name in ("sales", "sales_eu", "empty")]
+    with ThreadPoolExecutor() as pool:
+        assert {reply.status for reply in pool.map(sync, runs)} == {"synced"}
+    assert stored_events(exporting) == before
+
+
+def test_a_damaged_line_costs_only_itself(exporting):
+    before = stored_events(exporting)
+    with (exporting.folder / "events.jsonl").open("ab") as file:
+        file.write(b'\n[1]\n{"dataset": {"namespace": 1, "name": []}}\n\xff{"job": ')
+    assert codes(exporting.sync("empty")) == set()
+    assert stored_events(exporting) == before
+
+
+def test_the_file_stays_whole_if_the_new_one_cannot_be_written(exporting, monkeypatch):
+    before = (exporting.folder / "events.jsonl").read_bytes()
+    monkeypatch.setattr("os.fsync", raises(OSError(errno.ENOSPC, "No space left on device")))
+    assert codes(exporting.sync("sales")) == {"openlineage_failed"}
+    assert [file.read_bytes() for file in exporting.folder.glob("events.jsonl*")] == [before]
+
+
+def test_the_command_updates_the_configured_file_and_replaces_one_given_as_output(exporting):
+    before = stored_events(exporting)
+    exporting.command("openlineage", "-d", "sales_eu", "-Dopenlineage.file=events.jsonl")
+    assert stored_events(exporting) == before
+    exporting.command("openlineage", "-d", "sales_eu", "--output", exporting.folder / "events.jsonl")
+    assert {name.partition(".")[0] for name in stored_datasets(exporting)} == {"sales_eu"}

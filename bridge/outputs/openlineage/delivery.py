@@ -1,10 +1,8 @@
 """Sends events to a file, an HTTP endpoint, or both."""
 
 import logging
-import shutil
 import threading
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from openlineage.client.serde import Serde
 
@@ -13,38 +11,24 @@ from bridge.config.transport import Receiver
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.redaction import redact_uri
 from bridge.outputs.openlineage.events import Event
+from bridge.outputs.openlineage.file import write_events
+from bridge.outputs.openlineage.merging import Reading
 from bridge.outputs.posting import NotDelivered, Poster
 
 log = logging.getLogger(__name__)
 
 
-def deliver(stream: Iterable[Event], target: OpenLineageSettings, stop: threading.Event) -> int:
-    """Returns the number of events."""
+def deliver(
+    stream: Iterable[Event], target: OpenLineageSettings, reading: Reading | None, stop: threading.Event
+) -> int:
+    """Returns the number of events. With a `reading`, a file keeps the events that it did not cover."""
     events = list(stream)
     log.info("Writing %d OpenLineage events", len(events))
     if target.file:
-        _write(events, target.file)
+        write_events(target.file, map(Serde.to_dict, events), reading)
     if target.receiver:
         _post(events, target.receiver, target.api_key, stop)
     return len(events)
-
-
-def _write(events: Sequence[Event], file: Path) -> None:
-    """Replaces the file at once. The client's file transport appends, so a reader could see half a graph, or two."""
-    draft = file.with_name(f"{file.name}.{threading.get_native_id()}.new")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8") as stream:
-            stream.writelines(Serde.to_json(event) + "\n" for event in events)
-        if file.exists():
-            shutil.copymode(file, draft)  # Whoever could read the old file can read the new one.
-        draft.replace(file)
-    except OSError as error:
-        if draft.is_file():
-            draft.unlink()
-        raise BridgeError(
-            "openlineage_failed", f"The OpenLineage events were not written to {file}: {error.strerror}."
-        ) from None
 
 
 def _post(events: Sequence[Event], receiver: Receiver, api_key: str | None, stop: threading.Event) -> None:

@@ -1,5 +1,6 @@
 """Namespaces and names of datasets, following OpenLineage's naming conventions."""
 
+import csv
 import re
 from typing import NamedTuple
 
@@ -20,6 +21,15 @@ def view_name(prefix: str, view: ViewRef) -> Name:
     return Name(
         prefix, ".".join('"' + part.replace('"', '""') + '"' if re.search('[."]', part) else part for part in view)
     )
+
+
+def parse_view_name(name: str) -> ViewRef | None:
+    """The reverse of `view_name`, whose quoting is that of CSV."""
+    try:
+        database, view = next(csv.reader([name], delimiter="."))
+    except (csv.Error, ValueError):
+        return None
+    return ViewRef(database, view)
 
 
 def table_name(table: Table) -> Name:
