@@ -19,7 +19,7 @@ from bridge.model.errors import BridgeError, Rejected, Stopped
 from bridge.model.estate import Address
 from bridge.model.findings import Finding, failure, skipped_after_failure
 from bridge.model.text import counted
-from bridge.planning.binding import refuse_new_prefix, refuse_other_source
+from bridge.planning.binding import other_address, refuse_new_prefix, refuse_other_source
 from bridge.sources.checked_requests import Requests
 from metamodel import Kind, Metamodel
 
@@ -136,6 +136,10 @@ def _check_prefix(entities: Entities, feed: Feed, server: Mapping[str, object] |
     """Applies the same guards as a sync. `server` holds the attributes of the prefix's server asset."""
     if server is not None:
         refusal = refuse_other_source(feed.prefix, feed.address, server)
+        if not refusal and (other := other_address(server, feed.address)):
+            message = f"{feed.prefix} may be fed from {other} too, and that may be another server."
+            remedy = "Sync once from the right server with --rebind. The catalog then records only that one."
+            return Finding("Prefix", "warning", message, remedy)
         message = f"The catalog has {feed.prefix}, and {feed.address} may be synced to it."
     else:
         other_servers = find_other_servers(entities, feed.remembered_prefixes)

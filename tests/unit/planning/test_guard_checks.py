@@ -29,7 +29,8 @@ from tests.support.values import (
 WITHOUT_REPORT = estate(database(ORDERS_VIEW))
 """Makes 3 of the 6 assets in `sales` obsolete."""
 FORCED = {"forceDeletion": True}
-UNBOUND = catalog(stored("server", jdbcAddress=None, postgresqlAddress="denodo:9996"))
+UNBOUND = catalog(stored("server", jdbcAddress=None))
+BY_OTHER_ROUTE = catalog(stored("server", jdbcAddress=None, postgresqlAddress="denodo:9996"))
 SAME_SERVER, OTHER_SERVER = ({"denodo://old": {"jdbcAddress": address}} for address in ("denodo:9999", "test:9999"))
 FORBIDDEN = DeletionPolicy(allowed=False)
 
@@ -89,7 +90,8 @@ GUARDS = {
     "another host": (Sync(from_address("jdbc", "test", 9999)), "server_changed", "rebind"),
     "another port": (Sync(from_address("jdbc", "denodo", 19999)), "server_changed", "rebind"),
     "another host by the other route": (Sync(from_address("postgresql", "test", 9996)), "server_changed", "rebind"),
-    "a deletion by an unrecorded route": (Sync(WITHOUT_REPORT, UNBOUND, FORCED), "server_changed", "rebind"),
+    "the same host by the other route": (Sync(entities=BY_OTHER_ROUTE), "server_changed", "rebind"),
+    "a deletion with no address recorded": (Sync(WITHOUT_REPORT, UNBOUND, FORCED), "server_changed", "rebind"),
     "an unpaired export": (Sync(export(*DENODO.databases)), "export_unpaired", "rebind"),
     "a newer format": (Sync(entities=catalog(stored("server", formatVersion=2))), "newer_format", None),
     "forbidden deletion": (Sync(WITHOUT_REPORT, body=FORCED, settings=FORBIDDEN), "deletion_forbidden", None),
@@ -121,7 +123,7 @@ HARMLESS = {
     "no change": Sync(),
     "a first sync": Sync(entities=(), is_default_prefix=True, body={"collectionId": "finance"}),
     "a second server with its own prefix": Sync(entities=(), other_servers=OTHER_SERVER),
-    "the other route without a deletion": Sync(entities=UNBOUND),
+    "no address recorded, and no deletion": Sync(entities=UNBOUND),
     "an export into a catalog that no server feeds": Sync(export(*DENODO.databases), ()),
     "the collection that the database is in": Sync(body={"collectionId": "main"}),
     "obsolete assets that are kept": Sync(estate(), body={"onObsolete": "keep"}, settings=FORBIDDEN),
