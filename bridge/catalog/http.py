@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -102,6 +103,8 @@ class Http:
         self._stop = stop
         self._abandoned: BridgeError | None = None
         self._transport = make_transport(settings)
+        self._connections = ExitStack()
+        self._connections.callback(self._transport.close)
         self._pipeline: Pipeline[Any, Any] | None = None
         self._pace = Pace(settings.concurrency, settings.max_rate)
         self._turns = threading.Condition()
@@ -110,7 +113,7 @@ class Http:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._transport.close()
+        self._connections.close()
 
     def get(self, path: str, query: Query = (), *, base: str = "") -> Json:
         """`base` replaces the adapter's base path."""
@@ -269,6 +272,9 @@ class Http:
                 signing = self.adapter.sign_in.policy(self._settings)
             except (ValueError, TypeError, OSError) as error:
                 raise self._sign_in_failure(error) from None
+            # A sign-in that is renewed stays open until the end, because another thread may still be using it.
+            if close := getattr(signing, "close", None):
+                self._connections.callback(close)
             # There is no redirect policy, so the token goes to the endpoint and nowhere else.
             steps: list[Any] = [policies.UserAgentPolicy("denodo-purview-bridge"), signing]
             pipeline = self._pipeline = Pipeline(self._transport, steps)

@@ -5,7 +5,7 @@ import time
 from typing import Any, cast
 
 from azure import identity
-from azure.core.credentials import AccessToken, TokenCredential
+from azure.core.credentials import AccessToken
 from azure.core.pipeline import policies
 
 from bridge.catalog.network import network_options
@@ -14,6 +14,13 @@ from bridge.config.catalog import AzureSignIn, CatalogSettings
 _RENEWAL_SECONDS = 300
 """A token is replaced when it has less than this left."""
 
+_Credential = (
+    identity.CertificateCredential
+    | identity.ClientSecretCredential
+    | identity.ManagedIdentityCredential
+    | identity.WorkloadIdentityCredential
+)
+
 
 class _TokenPolicy(policies.SansIOHTTPPolicy[Any, Any]):
     """One thread fetches a token, and the others use it.
@@ -21,11 +28,15 @@ class _TokenPolicy(policies.SansIOHTTPPolicy[Any, Any]):
     azure-core's own policy cannot be used: at a 401 it clears the token while another thread is reading it.
     """
 
-    def __init__(self, credential: TokenCredential, scope: str) -> None:
+    def __init__(self, credential: _Credential, scope: str) -> None:
         self._credential = credential
         self._scope = scope
         self._token: AccessToken | None = None
         self._fetching = threading.Lock()
+
+    def close(self) -> None:
+        """The credential keeps a connection to Entra open."""
+        self._credential.close()
 
     def on_request(self, request: Any) -> None:
         with self._fetching:
@@ -43,7 +54,7 @@ def describe(settings: CatalogSettings) -> str:
     return f"by {cast(AzureSignIn, settings.sign_in).method}"
 
 
-def make_credential(sign_in: AzureSignIn, network: dict[str, Any]) -> TokenCredential:
+def make_credential(sign_in: AzureSignIn, network: dict[str, Any]) -> _Credential:
     if sign_in.method == "managed-identity":
         # The identity's endpoint is on the machine itself, so the proxy and the CA file do not apply.
         return identity.ManagedIdentityCredential(client_id=sign_in.client_id)
