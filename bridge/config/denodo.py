@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from bridge.config.declarations import DenodoKeys, ExportKeys, LineageKeys
+from bridge.config.declarations import DenodoKeys, ExportKeys, LineageKeys, StateKeys
 from bridge.config.denodo_tls import read_driver_security
 from bridge.config.transport import is_loopback
 from bridge.config.values import Values
@@ -47,6 +47,7 @@ class DenodoSettings:
     sources: bool
     tags: bool
     export: ExportSettings | None
+    state_dir: Path
 
     @property
     def secrets(self) -> list[str | None]:
@@ -80,6 +81,7 @@ def read_denodo(values: Values) -> DenodoSettings:
         tags=keys.tags,
         sources=lineage.sources,
         export=_export(values, Path(address.path)) if address.path else None,
+        state_dir=values.section(StateKeys).state_dir,
     )
 
 

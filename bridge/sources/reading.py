@@ -18,7 +18,7 @@ def read_estate(
     request: SyncRequest,
     filters: Filters,
     stop: threading.Event,
-    caches: Callable[[], Mapping[ViewRef, str]] = dict,
+    caches: Callable[[], Mapping[ViewRef, str]] | None = None,
 ) -> Estate:
     """Reads the requested databases, and hides the literals in their expressions, whatever the source."""
     source = source_for(settings)

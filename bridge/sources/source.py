@@ -21,8 +21,11 @@ class ReadScope:
     filters: Filters
     stop: threading.Event
     """Once this is set, the source raises `Stopped`."""
-    caches: Callable[[], Mapping[ViewRef, str]] = dict
-    """Returns each view's lineage cache. A source calls it as late as it can, because it waits for the catalog."""
+    caches: Callable[[], Mapping[ViewRef, str]] | None = None
+    """Returns each view's lineage cache. A source calls it as late as it can, because it waits for the catalog.
+
+    It is None for a read that is not part of a sync.
+    """
 
 
 class Source(Protocol):

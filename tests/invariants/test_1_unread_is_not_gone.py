@@ -187,6 +187,8 @@ def small_limit(world, monkeypatch):
 def test_cut_columns_and_dependencies_are_read_again_view_by_view(synced, small_limit, dollar_escapes):
     odd = ["a$_b", "a%", "a\\b", "a_b"]
     synced.database("sales")["views"] += [derived(name, "sales.orders", "sales.rates", "sales.bvxa") for name in odd]
+    for name in odd:
+        synced.view("sales", name)["columns"][0]["from"] = [["sales", "orders", "id"]]
     synced.sync()
     synced.quirks(synced.denodo, dollar_escapes=dollar_escapes)
     small_limit(16)

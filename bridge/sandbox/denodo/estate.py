@@ -73,7 +73,9 @@ class View(EstateElement):
     primary_key: tuple[str, ...]
     columns: Mapping[str, Column]
     datasource: DataSourceRef | None
-    source: SourceTable
+    # The table belongs to the wrapper, so pointing the view at another one moves only the wrapper's date.
+    source: SourceTable = field(compare=False)
+    wrapper_modified: datetime = field(default=datetime.min, compare=False)
     depends_on: tuple[ViewRef, ...]
 
     @property

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bridge.sandbox.denodo.errors import EstateFileError
-from bridge.sandbox.denodo.estate import Estate, EstateElement
+from bridge.sandbox.denodo.estate import Estate, EstateElement, View
 from bridge.sandbox.denodo.estate_format import parse_estate
 
 # The coarsest file times in use are FAT's.
@@ -69,8 +69,21 @@ def _set_dates(estate: Estate, previous: Estate) -> None:
         elif old == element:
             element.created, element.modified = old.created, old.modified
         else:
-            # Dates have whole seconds, and two edits in one second must still differ.
-            element.created, element.modified = old.created, max(now, old.modified + timedelta(seconds=1))
+            element.created, element.modified = old.created, _after(old.modified, now)
+        if isinstance(element, View) and isinstance(old, View):
+            is_same = _wrapper(old) == _wrapper(element)
+            element.wrapper_modified = old.wrapper_modified if is_same else _after(old.wrapper_modified, now)
+        elif isinstance(element, View):
+            element.wrapper_modified = now
+
+
+def _after(modified: datetime, now: datetime) -> datetime:
+    """Dates have whole seconds, and two edits in one second must still differ."""
+    return max(now, modified + timedelta(seconds=1))
+
+
+def _wrapper(view: View) -> object:
+    return view.datasource, view.source, [column.source_column for column in view.columns.values()]
 
 
 def _elements(estate: Estate) -> Iterator[tuple[object, EstateElement]]:

@@ -1,20 +1,22 @@
-"""The results of the per-view lineage queries, and their form as a cache that the catalog stores with the view.
+"""The results of the per-view lineage queries, and their form in the cache.
 
-The cached text starts with a digest of the results and of the view's fingerprint. The text is valid on its own, so no
-order of writes can make it wrong. A sync that uses the cache makes the same plan as one that asks Denodo.
+A sync that uses cached answers makes the same plan as one that asks Denodo.
 """
 
-import hashlib
 import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from bridge.model.asset import MAX_VALUE_BYTES
 from bridge.model.estate import UNKNOWN, BaseViewSource, ColumnRef, Endpoint, QueriedTable, Unknown, View, ViewRef
+from bridge.sources.denodo.cache import compact_json, digest
 
-_FORMAT = 2
-"""Raise this when the answers or their text change. Older caches then miss, and their views are read again."""
+
+class Wrapper(NamedTuple):
+    """The element that names a base view's table. It can change while the view's own date stays."""
+
+    name: str
+    modified: str | None
 
 
 @dataclass(slots=True)
@@ -25,24 +27,36 @@ class Answers:
     expressions: dict[str, str] = field(default_factory=dict)
     source_columns: dict[str, str | None] = field(default_factory=dict)
     source: BaseViewSource | Unknown | None = UNKNOWN
+    wrapper: Wrapper | None = None
     problem: str | None = None
     """Why the answers are incomplete. It is an empty string if that deserves no warning."""
+    names_other_input: bool = False
+    """Whether a column comes from a view that VIEW_DEPENDENCIES did not give as an input."""
+
+    @property
+    def feeding_inputs(self) -> set[ViewRef]:
+        """The inputs from which a column is made."""
+        return {origin.view for origins in self.origins.values() for origin in origins}
+
+    def adds_to(self, earlier: "Answers") -> bool:
+        """Whether a column has an origin that it did not have earlier."""
+        return any(not set(origins) <= set(earlier.origins.get(name, ())) for name, origins in self.origins.items())
 
 
 def fingerprint(
     ref: ViewRef, view: View, columns_of: Callable[[ViewRef], Collection[str]], options: object
 ) -> str | None:
-    """Returns all that the answers depend on and that the bulk queries show.
+    """Returns a digest of all that the answers depend on and that the bulk queries show.
 
     Returns None if Denodo gives no modification date, because a change could then go unnoticed.
     """
     inputs = [(input_view, list(columns_of(input_view))) for input_view in view.inputs]
     facts = (ref, view.kind, [column.name for column in view.columns], inputs, view.datasource)
-    return json.dumps([_FORMAT, view.modified, facts, options], default=str) if view.modified else None
+    return digest(compact_json([view.modified, facts, options])) if view.modified else None
 
 
-def to_text(answers: Answers, view: View, fingerprint: str) -> str | None:
-    """Returns None if the answers are too long, or concern a query that a later release may understand."""
+def to_text(answers: Answers, view: View) -> str | None:
+    """Returns None if the answers concern a query that a later release may understand."""
     source = answers.source
     if isinstance(source, BaseViewSource) and source.queried is UNKNOWN:
         return None
@@ -53,24 +67,18 @@ def to_text(answers: Answers, view: View, fingerprint: str) -> str | None:
             name: [(indexes[origin.view], origin.name) for origin in origins]
             for name, origins in answers.origins.items()
         },
-        "expressions": answers.expressions,
-        "sourceColumns": answers.source_columns,
+        "sourceColumns": dict(sorted(answers.source_columns.items())),
+        "wrapper": answers.wrapper,
     }
-    body = {key: value for key, value in body.items() if value}
+    # The check for stored secrets expects "expressions" in every cache.
+    body = {key: value for key, value in body.items() if value} | {"expressions": answers.expressions}
     if source is not UNKNOWN:
         body["source"] = None if source is None else (source.catalog, source.schema, source.table, source.queried)
-    text = json.dumps(body, separators=(",", ":"))
-    if len(text) > MAX_VALUE_BYTES - 100:
-        return None
-    return f"{_digest(fingerprint, text)} {text}"
+    return compact_json(body)
 
 
-def from_text(text: str, view: View, fingerprint: str, endpoint: Endpoint | None) -> Answers | None:
-    """Returns None if the view has changed, or if someone has edited the text."""
-    digest, _, rest = text.partition(" ")
-    if digest != _digest(fingerprint, rest):
-        return None
-    body = json.loads(rest)
+def from_text(text: str, view: View, endpoint: Endpoint | None) -> Answers:
+    body = json.loads(text)
     origins = {
         name: tuple(ColumnRef(view.inputs[index], column) for index, column in stored_origins)
         for name, stored_origins in body.get("origins", {}).items()
@@ -80,12 +88,9 @@ def from_text(text: str, view: View, fingerprint: str, endpoint: Endpoint | None
         catalog, schema, table, queried = source
         tables = None if queried is None else tuple(_queried_table(*stored) for stored in queried)
         source = BaseViewSource(endpoint, catalog, schema, table, tables)
-    return Answers(origins, body.get("expressions", {}), body.get("sourceColumns", {}), source)
+    wrapper = Wrapper(*body["wrapper"]) if "wrapper" in body else None
+    return Answers(origins, body["expressions"], body.get("sourceColumns", {}), source, wrapper)
 
 
 def _queried_table(catalog: str | None, schema: str | None, table: str, pairs: list[list[str]]) -> QueriedTable:
     return QueriedTable(catalog, schema, table, tuple((column, output) for column, output in pairs))
-
-
-def _digest(fingerprint: str, text: str) -> str:
-    return hashlib.sha256(f"{fingerprint}{text}".encode(errors="replace")).hexdigest()[:20]

@@ -19,6 +19,7 @@ from bridge.sources.denodo.java import java_version, require_class, start_java
 from bridge.sources.denodo.lineage import LineageReader
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.reader import DatabaseReading, list_databases
+from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.rights import read_rights
 from bridge.sources.denodo.session import Refused, Session, SignInFailed, is_about_password
 
@@ -167,7 +168,8 @@ def _check_procedures(
         view for view in database.views if isinstance(view.datasource, DataSourceRef) and view.datasource.kind == "jdbc"
     ]
     sample = (*over_jdbc[:1], *[view for view in database.views if view.inputs][:1])
-    details = LineageReader(pool, settings).read([replace(database, views=sample)], {})
+    reader = LineageReader(pool, settings, caches={}, wrappers={}, renewals=Renewals(None, ""))
+    details = reader.read([replace(database, views=sample)])
     gaps = [
         gap
         for gap in (*reading.gaps(database, rights), *details.gaps(database), *filters.undecided(database))

@@ -22,6 +22,10 @@ class _Hop(NamedTuple):
     columns: str | None
     expression: str | None
 
+    @property
+    def is_outside(self) -> bool:
+        return self.kind.endswith("datasource") or "procedure" in self.kind
+
 
 class ColumnDependencies:
     def __init__(self, rows: Sequence[Row], view: ViewRef, columns_of: ColumnsOf) -> None:
@@ -41,6 +45,20 @@ class ColumnDependencies:
                 )
                 self._hops[owner][row["column_name"] or ""].append(hop)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._hops.get(self._view)
+
+    def views_used(self) -> set[ViewRef]:
+        """Returns the public views that the rows of this view, and of the private views beneath it, name."""
+        pending, reached = [self._view], {self._view}
+        while pending:
+            for hops in self._hops.get(pending.pop(), {}).values():
+                views = {hop.view for hop in hops if hop.view.name and not hop.is_outside} - reached
+                reached |= views
+                pending += views & self._private
+        return {view for view in reached - self._private - {self._view} if not view.name.startswith("_")}
+
     def of(self, column: str, inputs: Collection[ViewRef]) -> tuple[tuple[ColumnRef, ...] | Unknown, str | None]:
         """Returns the column's origins, and its expression if it is computed.
 
@@ -51,7 +69,7 @@ class ColumnDependencies:
         seen, origins = set(pending), set()
         while pending:
             hop = pending.pop()
-            if hop.kind.endswith("datasource") or "procedure" in hop.kind or not (hop.kind or hop.view.name):
+            if hop.is_outside or not (hop.kind or hop.view.name):
                 continue  # A hop with neither a kind nor a name stands for a constant.
             if hop.view in self._private:
                 further = self._hops_through_private(hop)

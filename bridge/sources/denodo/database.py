@@ -25,7 +25,7 @@ _WITHOUT_LINEAGE = ("materialized", "summary")
 def build_database(name: str, description: str | Unknown | None, rows: DatabaseRows, rights: Rights) -> Database:
     datasources = tuple(
         DataSource(row["name"], (row["subtype"] or "unknown").lower(), row["folder"], row["description"])
-        for row in rows.datasources
+        for row in rows.elements.datasources
         if row["name"]
     )
     views = tuple(_view(ViewRef(name, view), rows, datasources, rights) for view in rows.views)
@@ -43,10 +43,19 @@ def _failure(rows: DatabaseRows) -> str | None:
     return None
 
 
+def _kind(row: Row) -> str:
+    code = as_number(row["view_type"])
+    return VIEW_KINDS[code] if code is not None and 0 <= code < len(VIEW_KINDS) else "unknown"
+
+
+def reports_inputs(row: Row) -> bool:
+    """Whether Denodo gives the inputs of the view that has this row in GET_VIEWS."""
+    return _kind(row) not in (*_WITHOUT_LINEAGE, "unknown") and (row["view_status"] or "").upper() != "INVALID"
+
+
 def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], rights: Rights) -> View:
     row = rows.views[view.name]
-    code = as_number(row["view_type"])
-    kind = VIEW_KINDS[code] if code is not None and 0 <= code < len(VIEW_KINDS) else "unknown"
+    kind = _kind(row)
     columns = _columns(rows.columns.get(view.name, ()))
     inputs = rows.dependencies.of(view)
     is_fully_visible = rights.sees_all_of(view.database) and bool(columns)
@@ -55,8 +64,8 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         and inputs.complete
         and all(other.name in rows.views for other in inputs.views if other.database == view.database)
         and view.name not in rows.unread_dependencies
-        and kind not in (*_WITHOUT_LINEAGE, "unknown")
-        and (row["view_status"] or "").upper() != "INVALID"
+        and view.name not in rows.doubted_dependencies
+        and reports_inputs(row)
         # Before Denodo 9 there is no status. The only sign of an invalid view may then be that it has no dependency
         # rows.
         and bool(row["view_status"] or inputs.views or inputs.datasources)
@@ -65,7 +74,9 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
     if inputs.datasources:
         datasource = _datasource(inputs.datasources[0], view.database, datasources)
     elif kind == "base":
-        datasource = None if inputs_complete and rights.administers(view.database) else UNKNOWN
+        # A view with a wrapper has a data source, whatever the dependency rows say.
+        has_no_wrapper = view.name in rows.elements.views and not rows.elements.views[view.name]
+        datasource = None if has_no_wrapper and inputs_complete and rights.administers(view.database) else UNKNOWN
     else:
         datasource = None if kind in ("derived", "interface", "metric") else UNKNOWN
     return View(
@@ -118,8 +129,10 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
         message = f'The account lacks METADATA on all of "{name}", so the bridge deletes nothing there.'
         yield Gap(name, "limited_rights", f"{message} Grant METADATA on the database.")
     if not rows.complete:
-        message = f'A list of "{name}" changed during the read, or was cut at {ROW_LIMIT:,} rows.'
-        yield Gap(name, "list_incomplete", f"{message} The bridge deletes nothing that is missing from that list.")
+        message = (
+            f'The lists of "{name}" disagree, as after a change during the read, or were cut at {ROW_LIMIT:,} rows.'
+        )
+        yield Gap(name, "list_incomplete", f"{message} The bridge deletes nothing that is missing from them.")
     unlinked = [view.name for view in database.views if view.kind == "base" and view.datasource is UNKNOWN]
     if unlinked and not rights.administers(name):
         message = f"Denodo names the data source of {counted(len(unlinked), 'base view')} only to an administrator"
@@ -135,7 +148,7 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
     }
     for noun, causes in (
         ("columns", no_columns | rows.unread_columns),
-        ("inputs", hidden_inputs | rows.unread_dependencies),
+        ("inputs", hidden_inputs | rows.doubted_dependencies | rows.unread_dependencies),
     ):
         if causes:
             views = sorted(causes)

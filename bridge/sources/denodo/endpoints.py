@@ -32,27 +32,29 @@ def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
 
 def read_source(
     session: Session, view: ViewRef, endpoint: Endpoint, columns: Mapping[str, str | None]
-) -> BaseViewSource | None:
-    """Returns None for a view over a stored procedure. `columns` is the result of `read_source_columns`."""
+) -> tuple[BaseViewSource | None, str | None]:
+    """Returns the source, which is None for a stored procedure, and the name of the view's wrapper.
+
+    `columns` is the result of `read_source_columns`.
+    """
     statement = "SELECT * FROM GET_SOURCE_TABLE() WHERE input_database_name = ? AND input_view_name = ?"
     labels = ("source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence")
-    for row in session.fetch(statement, *view, labels=labels, optional=("is_procedure",)):
+    for row in session.fetch(statement, *view, labels=labels, optional=("is_procedure", "view_wrapper_name")):
         catalog, schema, table, sql = (row[label] for label in labels)
         if is_true(row["is_procedure"]):
-            return None
+            return None, row["view_wrapper_name"]
         outputs = set(filter(None, columns.values()))
         queried = None if table else queried_tables(sql or "", endpoint.location, outputs)
-        return BaseViewSource(endpoint, catalog, schema, table, queried)
+        return BaseViewSource(endpoint, catalog, schema, table, queried), row["view_wrapper_name"]
     raise Refused(statement, "the result is empty")
 
 
 def read_source_columns(session: Session, view: ViewRef) -> dict[str, str | None]:
-    rows = session.fetch(
-        "SELECT * FROM GET_SOURCE_COLUMNS() WHERE input_database_name = ? AND input_view_name = ?",
-        *view,
-        labels=("source_column_name",),
-        # Denodo 7 prints the label as columns_name.
-        optional=("column_name", "columns_name", "column_depth"),
-    )
-    top_level = (row for row in rows if as_number(row["column_depth"]) in (None, 1))
+    statement = "SELECT * FROM GET_SOURCE_COLUMNS() WHERE input_database_name = ? AND input_view_name = ?"
+    # Denodo 7 prints the label as columns_name.
+    optional = ("column_name", "columns_name", "column_depth")
+    rows = session.fetch(statement, *view, labels=("source_column_name",), optional=optional)
+    top_level = [row for row in rows if as_number(row["column_depth"]) in (None, 1)]
+    if not top_level:
+        raise Refused(statement, "the result is empty")
     return {row["column_name"] or row["columns_name"] or "": row["source_column_name"] for row in top_level}

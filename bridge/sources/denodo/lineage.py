@@ -22,8 +22,11 @@ from bridge.model.estate import (
 from bridge.model.redaction import hide_literals
 from bridge.model.text import some_of
 from bridge.sources.denodo import column_dependencies, dependencies, endpoints, procedures
-from bridge.sources.denodo.answers import Answers, fingerprint, from_text, to_text
+from bridge.sources.denodo.answers import Answers, Wrapper, fingerprint, from_text, to_text
+from bridge.sources.denodo.cache import Cache, CachedAnswers
+from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.pool import Pool
+from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.session import Refused, Session
 
 log = logging.getLogger(__name__)
@@ -33,11 +36,13 @@ log = logging.getLogger(__name__)
 class LineageResults:
     """What the queries gave. It is added to the databases later, once the account's rights are confirmed."""
 
+    stored: Mapping[ViewRef, Cache]
+    """The caches that the catalog has."""
     endpoints: dict[DataSourceRef, Endpoint | Refused] = field(default_factory=dict)
     answers: dict[ViewRef, Answers] = field(default_factory=dict)
-    caches: dict[ViewRef, str | None] = field(default_factory=dict)
-    stale_caches: set[ViewRef] = field(default_factory=set)
-    """Views that were read although they had a valid cache. That cache must go, or the next sync would use it."""
+    to_cache: dict[ViewRef, CachedAnswers | None] = field(default_factory=dict)
+    """None removes a cached answer that Denodo did not confirm, so that the next sync asks again."""
+    may_cache: bool = True
 
     def endpoint(self, datasource: object) -> Endpoint | Unknown:
         endpoint = self.endpoints.get(datasource) if isinstance(datasource, DataSourceRef) else None
@@ -53,6 +58,8 @@ class LineageResults:
 
     def _view(self, ref: ViewRef, view: View) -> View:
         answers = self.answers.get(ref) or Answers()
+        if answers.names_other_input:
+            view = replace(view, inputs_complete=False)
 
         def with_lineage(column: Column) -> Column:
             if view.kind == "base":
@@ -70,8 +77,18 @@ class LineageResults:
             view,
             columns=tuple(map(with_lineage, view.columns)) if has_lineage else view.columns,
             source=None if view.datasource is None else answers.source,
-            lineage_cache=self.caches.get(ref, None if ref in self.stale_caches else UNKNOWN),
+            lineage_cache=self._cache_text(ref, view),
         )
+
+    def _cache_text(self, ref: ViewRef, view: View) -> str | Unknown | None:
+        if not self.may_cache:
+            return UNKNOWN
+        stored, answers = self.stored.get(ref, Cache()), self.answers.get(ref)
+        seen = stored.seen.updated(view, len(answers.feeding_inputs) if answers and answers.problem is None else None)
+        if seen == stored.seen and self.to_cache.get(ref, stored.answers) == stored.answers:
+            return UNKNOWN
+        # Answers that this read did not check are not written again, because they may show literals now hidden.
+        return Cache(seen, self.to_cache.get(ref)).to_text()
 
     def gaps(self, database: Database) -> Iterator[Gap]:
         used = {*_datasources(database)}
@@ -101,29 +118,37 @@ def _datasources(database: Database) -> Iterator[DataSourceRef]:
 
 
 class LineageReader:
-    def __init__(self, pool: Pool, settings: DenodoSettings) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        settings: DenodoSettings,
+        caches: Mapping[ViewRef, Cache],
+        wrappers: Mapping[str, Mapping[str, str | None]],
+        renewals: Renewals,
+    ) -> None:
+        """`wrappers` holds the modification date of each database's wrappers."""
         self._pool = pool
         self._settings = settings
-        self._results = LineageResults()
+        self._wrappers = wrappers
+        self._renewals = renewals
+        self._results = LineageResults(caches)
         self._column_names: dict[ViewRef, Collection[str]] = {}
+        self._to_confirm: dict[ViewRef, Answers] = {}
+        """The cached answers of views that look unchanged, but are asked about all the same."""
 
-    def read(
-        self, databases: Sequence[Database], caches: Mapping[ViewRef, str], *, full: bool = False
-    ) -> LineageResults:
-        """Reads the lineage of each view that has no valid cache. With `full`, it reads that of every view."""
+    def read(self, databases: Sequence[Database], *, full: bool = False) -> LineageResults:
+        """Reads the lineage of each view whose cache is not valid, or is due. With `full`, that of every view."""
         views = {ViewRef(database.name, view.name): view for database in databases for view in database.views}
         if self._settings.sources:
             refs = list(dict.fromkeys(ref for database in databases for ref in _datasources(database)))
             self._results.endpoints = dict(zip(refs, self._pool.map(_endpoint, refs), strict=True))
         if self._settings.column_lineage:
             self._read_column_names(views)
-        pending = self._answer_without_queries(views, caches, full)
+        pending = self._answer_without_queries(views, full)
         self._query_views(views, pending)
         return self._results
 
-    def _answer_without_queries(
-        self, views: Mapping[ViewRef, View], caches: Mapping[ViewRef, str], full: bool
-    ) -> dict[ViewRef, str | None]:
+    def _answer_without_queries(self, views: Mapping[ViewRef, View], full: bool) -> dict[ViewRef, str | None]:
         """Answers for the cached views and for base views outside JDBC. Returns the fingerprints of the others."""
         results = self._results
         pending: dict[ViewRef, str | None] = {}
@@ -136,16 +161,20 @@ class LineageReader:
                 scheme = endpoint.location.scheme if endpoint and endpoint.location else None
                 options = self._settings.column_lineage, self._settings.show_literals, scheme
                 view_fingerprint = fingerprint(ref, view, self._columns_of, options)
-                cached = None
-                if view_fingerprint and ref in caches:
-                    cached = from_text(caches[ref], view, view_fingerprint, endpoint)
-                if cached and not full:
-                    results.answers[ref] = cached
-                    continue
+                cached = results.stored.get(ref, Cache()).answers
+                if cached and cached.fingerprint == view_fingerprint:
+                    answers = from_text(cached.text, view, endpoint)
+                    if not (full or self._has_new_wrapper(ref, answers) or self._renewals.is_due(ref, cached)):
+                        results.answers[ref], results.to_cache[ref] = answers, cached
+                        continue
+                    self._to_confirm[ref], results.to_cache[ref] = answers, None
                 pending[ref] = view_fingerprint
-                if cached:
-                    results.stale_caches.add(ref)
         return pending
+
+    def _has_new_wrapper(self, ref: ViewRef, answers: Answers) -> bool:
+        # A list without any wrapper is in doubt, and shows no change.
+        wrappers = self._wrappers.get(ref.database, {})
+        return bool(answers.wrapper and wrappers and wrappers.get(answers.wrapper.name) != answers.wrapper.modified)
 
     def _query_views(self, views: Mapping[ViewRef, View], fingerprints: Mapping[ViewRef, str | None]) -> None:
         last_logged = time.monotonic()
@@ -155,10 +184,18 @@ class LineageReader:
             self._results.answers[ref] = answers
             # The answers are not cached if Denodo may be hiding part of the view.
             if answers.problem is None and (view.inputs_complete or view.kind == "base"):
-                self._results.caches[ref] = to_text(answers, view, view_fingerprint) if view_fingerprint else None
+                self._results.to_cache[ref] = self._cached(ref, to_text(answers, view), view_fingerprint)
             if time.monotonic() - last_logged > 10:
                 last_logged = time.monotonic()
                 log.info("Read the lineage of %d of %d views", count, len(fingerprints))
+
+    def _cached(self, ref: ViewRef, text: str | None, view_fingerprint: str | None) -> CachedAnswers | None:
+        if not (text and view_fingerprint):
+            return None
+        stored = self._results.stored.get(ref, Cache()).answers
+        if stored and (stored.fingerprint, stored.text) == (view_fingerprint, text):
+            return self._renewals.confirm(ref, stored)
+        return CachedAnswers(view_fingerprint, text, self._renewals.now)
 
     def _known_endpoint(self, view: View) -> Endpoint | None:
         """Returns what a base view's data source connects to, if that could be read."""
@@ -193,7 +230,7 @@ class LineageReader:
     def _ask(self, session: Session, ref: ViewRef, view: View) -> Answers:
         endpoint = self._known_endpoint(view)
         if endpoint is None:
-            return self._origins(session, ref, view)
+            return self._confirmed_origins(session, ref, view)
         answers = Answers()
         try:
             if self._settings.column_lineage:
@@ -201,27 +238,42 @@ class LineageReader:
         except Refused as error:
             answers.problem = error.cause
         try:
-            answers.source = endpoints.read_source(session, ref, endpoint, answers.source_columns)
+            answers.source, wrapper = endpoints.read_source(session, ref, endpoint, answers.source_columns)
         except Refused as error:
             return Answers(problem=error.cause)
+        answers.wrapper = Wrapper(wrapper, self._wrappers.get(ref.database, {}).get(wrapper)) if wrapper else None
         return answers
+
+    def _confirmed_origins(self, session: Session, ref: ViewRef, view: View) -> Answers:
+        """An input that is absent for a moment looks like one that feeds no column, so such a loss is checked."""
+        answers = self._origins(session, ref, view)
+        feeding, seen = answers.feeding_inputs, self._results.stored.get(ref, Cache()).seen
+        silent = [input_view for input_view in view.inputs if input_view not in feeding]
+        if answers.problem is not None or not silent or len(feeding) >= seen.feeding_inputs:
+            return answers
+        if ref in self._to_confirm and not answers.adds_to(self._to_confirm[ref]):
+            return Answers(problem="Denodo left out an input, although the view has not changed")
+        try:
+            for input_view in silent:
+                _fetch_origins(session, input_view)  # Denodo refuses this if the view does not exist.
+        except Refused as error:
+            return Answers(problem=error.cause)
+        is_repeated = self._origins(session, ref, view) == answers
+        return answers if is_repeated else Answers(problem="Denodo gave two different answers")
 
     def _origins(self, session: Session, ref: ViewRef, view: View) -> Answers:
         try:
-            rows = session.fetch(
-                "SELECT * FROM COLUMN_DEPENDENCIES() "
-                "WHERE input_view_database_name = ? AND input_view_name = ? AND depth = 1",
-                *ref,
-                labels=column_dependencies.LABELS,
-                optional=dependencies.OPTIONAL_LABELS,
-            )
+            rows = _fetch_origins(session, ref)
         except Refused as error:
             # A view with no inputs has no origins to miss, and may be an interface that nothing implements.
             return Answers(problem=error.cause if view.inputs else "")
         if len(rows) == procedures.ROW_LIMIT:
             return Answers(problem=f"the result stops at {procedures.ROW_LIMIT:,} rows")
         column_lineage = column_dependencies.ColumnDependencies(rows, ref, self._columns_of)
-        answers, inputs = Answers(), set(view.inputs)
+        if view.inputs and column_lineage.is_empty:
+            return Answers(problem="Denodo gave no column lineage for a view that has inputs")
+        inputs = set(view.inputs)
+        answers = Answers(names_other_input=not column_lineage.views_used() <= inputs)
         for column in view.columns:
             origins, expression = column_lineage.of(column.name, inputs)
             if origins is UNKNOWN:
@@ -232,6 +284,15 @@ class LineageReader:
                 # The literals are hidden this early because the answers are cached in the catalog.
                 answers.expressions[column.name] = hide_literals(expression, show_harmless=self._settings.show_literals)
         return answers
+
+
+def _fetch_origins(session: Session, view: ViewRef) -> list[Row]:
+    return session.fetch(
+        "SELECT * FROM COLUMN_DEPENDENCIES() WHERE input_view_database_name = ? AND input_view_name = ? AND depth = 1",
+        *view,
+        labels=column_dependencies.LABELS,
+        optional=dependencies.OPTIONAL_LABELS,
+    )
 
 
 def _endpoint(session: Session, datasource: DataSourceRef) -> Endpoint | Refused:

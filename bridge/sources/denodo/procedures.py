@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from bridge.model.estate import VIEW_KINDS
 from bridge.sources.denodo import dependencies
 from bridge.sources.denodo.connection import Row
+from bridge.sources.denodo.elements import Elements, read_elements
 from bridge.sources.denodo.session import Refused, Session
 
 ROW_LIMIT = 10_000
@@ -17,7 +18,7 @@ ROW_LIMIT = 10_000
 
 @dataclass(frozen=True)
 class DatabaseRows:
-    datasources: list[Row]
+    elements: Elements
     views: dict[str, Row]
     is_cut: bool
     complete: bool
@@ -27,30 +28,25 @@ class DatabaseRows:
     """Why a view's columns could not be read, keyed by the view's name. `unread_dependencies` is the same for inputs.
     """
     unread_dependencies: dict[str, str]
+    doubted_dependencies: dict[str, str] = field(default_factory=dict)
+    """Why the inputs that Denodo gave for a view are not believed to be all."""
 
 
 class Listing(NamedTuple):
-    datasources: list[Row]
+    elements: Elements
     views: dict[str, Row]
-    complete: bool
+    is_cut: bool
 
 
 def read_listing(session: Session, database: str) -> Listing:
-    datasources = session.fetch(
-        "SELECT * FROM GET_ELEMENTS() WHERE input_database_name = ? AND input_type = ?",
-        database,
-        "DataSources",
-        labels=("database_name", "name", "subtype"),
-        optional=("folder", "description"),
-    )
+    elements = read_elements(session, database, ROW_LIMIT)
     views, views_complete = _views(session, database)
-    complete = views_complete and len(datasources) != ROW_LIMIT
     by_name = {row["name"]: row for row in _within(database, views) if row["name"]}
-    return Listing(_within(database, datasources), by_name, complete)
+    return Listing(elements, by_name, is_cut=not (views_complete and elements.has_all_datasources))
 
 
 def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows:
-    datasources, by_name, listing_complete = listing
+    elements, by_name, is_cut = listing
     names = list(by_name)
     dependency_rows, unread_dependencies = _dependencies(session, database, names)
     # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
@@ -59,17 +55,10 @@ def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows
     for row in _within(database, column_rows):
         columns[row["view_name"] or ""].append(row)
     # A view that was being replaced during the listing has columns but is not listed. It must not count as gone.
-    complete = listing_complete and columns.keys() <= by_name.keys()
+    complete = not is_cut and columns.keys() <= by_name.keys() and elements.agree_with(by_name)
     direct_inputs = dependencies.Dependencies(dependency_rows)
     return DatabaseRows(
-        datasources,
-        by_name,
-        not listing_complete,
-        complete,
-        columns,
-        direct_inputs,
-        unread_columns,
-        unread_dependencies,
+        elements, by_name, is_cut, complete, columns, direct_inputs, unread_columns, unread_dependencies
     )
 
 
@@ -124,18 +113,20 @@ def read_columns(session: Session, database: str, views: Sequence[str]) -> tuple
     return view_by_view(views, fetch, keep=lambda view, row: row["view_name"] == view)
 
 
-def _dependencies(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
-    def fetch(*view: str) -> list[Row]:
-        return session.fetch(
-            "SELECT * FROM VIEW_DEPENDENCIES() WHERE input_view_database_name = ?"
-            + " AND input_view_name = ?" * len(view)
-            + " AND depth = 1",
-            database,
-            *view,
-            labels=dependencies.LABELS,
-            optional=dependencies.OPTIONAL_LABELS,
-        )
+def fetch_dependencies(session: Session, database: str, *view: str) -> list[Row]:
+    return session.fetch(
+        "SELECT * FROM VIEW_DEPENDENCIES() WHERE input_view_database_name = ?"
+        + " AND input_view_name = ?" * len(view)
+        + " AND depth = 1",
+        database,
+        *view,
+        labels=dependencies.LABELS,
+        optional=dependencies.OPTIONAL_LABELS,
+    )
 
+
+def _dependencies(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
+    fetch = partial(fetch_dependencies, session, database)
     try:
         rows = fetch()
         if len(rows) != ROW_LIMIT:

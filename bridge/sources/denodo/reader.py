@@ -2,17 +2,22 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError
-from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown
-from bridge.sources.denodo.associations import read_associations
+from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef
+from bridge.model.text import some_of
+from bridge.sources.denodo.associations import confirm_associations, read_associations
+from bridge.sources.denodo.cache import Cache, Seen
 from bridge.sources.denodo.database import build_database, find_gaps
 from bridge.sources.denodo.lineage import LineageReader
+from bridge.sources.denodo.losses import SeenOf, doubted_inputs, doubted_tags
 from bridge.sources.denodo.pool import Pool
-from bridge.sources.denodo.procedures import read_listing, read_rows
+from bridge.sources.denodo.procedures import DatabaseRows, read_listing, read_rows
+from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.rights import read_rights
 from bridge.sources.denodo.session import Refused, Session, identifier
 from bridge.sources.denodo.tags import Tags, read_tags
@@ -40,18 +45,24 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
         names = [name for name in visible if request.reads(name) and filters.keeps_database(name)]
         descriptions = _descriptions(pool.first, names)
         readings = list(pool.map(lambda session, name: DatabaseReading(session, name, filters, settings.tags), names))
+        caches = {ref: Cache.from_text(text) for ref, text in scope.caches().items()} if scope.caches else {}
+        _confirm(pool, readings, set(visible), caches)
 
         def build(rights: Rights) -> list[Database]:
             return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
 
         databases = build(rights_before)
-        lineage = LineageReader(pool, settings).read(databases, scope.caches(), full=request.full)
+        wrappers = {reading.name: reading.rows.elements.wrappers for reading in readings}
+        renewals = Renewals(settings.state_dir if scope.caches else None, str(settings.address))
+        lineage = LineageReader(pool, settings, caches, wrappers, renewals).read(databases, full=request.full)
         rights_after = current_rights()
 
     rights = rights_before & rights_after
     if rights_after != rights_before:
         databases = build(rights)
-        lineage.caches = {}
+        lineage.may_cache = False
+    else:
+        renewals.save(names)
     databases = list(map(lineage.added_to, databases))
     for reading, database in zip(readings, databases, strict=True):
         gaps |= dict.fromkeys([*reading.gaps(database, rights), *lineage.gaps(database)])
@@ -77,17 +88,47 @@ class DatabaseReading:
                 self._tags = read_tags(session, name, listing.views)
         except Refused as error:
             self.tags_refused = error.cause
-        self._rows = read_rows(session, name, listing)
+        self._doubted_tags: Collection[str] = ()
+        self.rows = read_rows(session, name, listing)
+
+    def confirm(
+        self, session: Session, all_rows: Mapping[str, DatabaseRows], visible: Collection[str], seen_of: SeenOf
+    ) -> None:
+        """Asks again about what the catalog would lose. Call it once every database has been read."""
+        name, rows = self.name, self.rows
+        self._associations = confirm_associations(session, name, self._associations, rows.elements.associations)
+        self.rows = replace(rows, doubted_dependencies=dict(doubted_inputs(session, name, all_rows, visible, seen_of)))
+        try:
+            if self._tags.complete_views:
+                self._doubted_tags = doubted_tags(session, name, rows, self._tags, seen_of)
+                self._tags = self._tags.doubting(self._doubted_tags)
+        except Refused as error:
+            self._tags, self.tags_refused = self._tags.doubting(rows.views), error.cause
 
     def database(self, description: str | Unknown | None, rights: Rights) -> Database:
-        database = self._tags.added_to(build_database(self.name, description, self._rows, rights))
+        database = self._tags.added_to(build_database(self.name, description, self.rows, rights))
         return self._filters.applied_to(self._associations.added_to(database, rights))
 
     def gaps(self, database: Database, rights: Rights) -> Iterator[Gap]:
-        yield from find_gaps(database, self._rows, rights)
-        if cause := self._associations.refusal:
+        yield from find_gaps(database, self.rows, rights)
+        if cause := self._associations.problem_for(rights):
             message = f'The associations of "{self.name}" could not all be read ({cause}), so they stay as they are.'
             yield Gap(self.name, "associations_unread", message)
+        if views := sorted(self._doubted_tags):
+            message = f"Denodo's answers on the tags of {some_of(views)} disagree, so the catalog keeps those it has."
+            advice = "If the server's last tag was taken off a view, drop that tag in Denodo, or edit the view."
+            yield Gap(self.name, "tags_unread", f"{message} {advice}")
+
+
+def _confirm(
+    pool: Pool, readings: Sequence[DatabaseReading], visible: Collection[str], caches: Mapping[ViewRef, Cache]
+) -> None:
+    all_rows = {reading.name: reading.rows for reading in readings}
+
+    def seen_of(view: ViewRef) -> Seen:
+        return caches.get(view, Cache()).seen
+
+    list(pool.map(lambda session, reading: reading.confirm(session, all_rows, visible, seen_of), readings))
 
 
 def list_databases(session: Session) -> tuple[str, ...]:

@@ -17,6 +17,9 @@ class Tags:
     complete_views: Collection[str] = ()
     """The views whose tags were all read."""
 
+    def doubting(self, views: Collection[str]) -> "Tags":
+        return replace(self, complete_views=set(self.complete_views).difference(views))
+
     def added_to(self, database: Database) -> Database:
         return replace(database, views=tuple(map(self._view, database.views)))
 
@@ -33,6 +36,13 @@ class Tags:
             columns=columns,
             tags_complete=view.columns_complete and view.name in self.complete_views,
         )
+
+
+def is_untagged(session: Session, database: str) -> bool:
+    """Whether other answers confirm that the database has no tags: the server has none, or they are all elsewhere."""
+    if rows := session.fetch("SELECT * FROM GET_VIEW_TAGS()", labels=("database_name",)):
+        return all(row["database_name"] != database for row in rows)
+    return not session.fetch("LIST TAGS", labels=())
 
 
 def read_tags(session: Session, database: str, views: Collection[str]) -> Tags:

@@ -1,6 +1,7 @@
 """Procedures that list databases and their elements."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
@@ -71,7 +72,7 @@ def _elements(call: ProcedureCall, database: Database) -> Iterator[tuple[EstateE
         wrapper_kind = estate.wrapper_kind(view)
         if sees_all and wrapper_kind:
             # A wrapper has its base view's name, which misleads a client that ignores `type`.
-            yield view, "wrapper", wrapper_kind, None
+            yield replace(view, modified=view.wrapper_modified), "wrapper", wrapper_kind, None
         yield view, "view", view.kind, wrapper_kind
     for association in estate.associations:
         ends = association.left, association.right

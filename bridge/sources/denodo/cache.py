@@ -1,0 +1,85 @@
+"""The lineage cache: what the catalog stores with a view, so that the next sync can skip queries and notice losses.
+
+The text is a checksum and a JSON object. It is valid on its own, so no order of writes can make it wrong.
+"""
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+from bridge.model.asset import MAX_VALUE_BYTES
+from bridge.model.estate import View, ViewRef
+
+_FORMAT = 3
+"""Raise this when the answers or the text change. Older caches then miss, and their views are read again."""
+
+
+class Seen(NamedTuple):
+    """What the view had when it was last read in full. Denodo is asked again before the view loses any of it."""
+
+    inputs: tuple[ViewRef, ...] = ()
+    inputs_date: str | None = None
+    """The view's modification date when it had those inputs."""
+    feeding_inputs: int = 0
+    """The number of inputs from which a column was made."""
+    tags_date: str | None = None
+    """The view's modification date, or an empty string for no date, if it or a column had tags."""
+
+    def updated(self, view: View, feeding_inputs: int | None) -> "Seen":
+        """Takes over what was read in full. `feeding_inputs` is None if the column lineage was not."""
+        seen = self
+        if view.inputs_complete:
+            seen = seen._replace(inputs=view.inputs, inputs_date=view.modified if view.inputs else None)
+            if feeding_inputs is not None:
+                seen = seen._replace(feeding_inputs=feeding_inputs)
+        if view.tags_complete:
+            has_tags = view.tags or any(column.tags for column in view.columns)
+            seen = seen._replace(tags_date=(view.modified or "") if has_tags else None)
+        return seen
+
+
+class CachedAnswers(NamedTuple):
+    fingerprint: str
+    """The answers hold for as long as the view has this fingerprint."""
+    text: str
+    """The answers, as a JSON object."""
+    read_at: int
+    """When Denodo gave them, in seconds since the epoch."""
+
+
+class Cache(NamedTuple):
+    seen: Seen = Seen()
+    answers: CachedAnswers | None = None
+
+    @classmethod
+    def from_text(cls, text: str) -> "Cache":
+        """Returns an empty cache if the text has another format, or if someone has edited it."""
+        checksum, _, rest = text.partition(" ")
+        if checksum != digest(rest):
+            return cls()
+        body = json.loads(rest)
+        inputs, *other_facts = body.pop("seen")
+        seen = Seen(tuple(ViewRef(*input_view) for input_view in inputs), *other_facts)
+        if "fingerprint" not in body:
+            return cls(seen)
+        fingerprint, read_at = body.pop("fingerprint"), body.pop("readAt")
+        return cls(seen, CachedAnswers(fingerprint, compact_json(body), read_at))
+
+    def to_text(self) -> str | None:
+        """Leaves out what does not fit in an attribute: first the answers, and then the inputs."""
+        for cache in (self, Cache(self.seen), Cache(self.seen._replace(inputs=(), inputs_date=None))):
+            body: dict[str, Any] = {"expressions": {}}
+            if answers := cache.answers:
+                body = json.loads(answers.text) | {"fingerprint": answers.fingerprint, "readAt": answers.read_at}
+            text = compact_json(body | {"seen": cache.seen})
+            if cache != Cache() and len(text) <= MAX_VALUE_BYTES - 100:
+                return f"{digest(text)} {text}"
+        return None
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), default=str)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(f"{_FORMAT}{text}".encode(errors="replace")).hexdigest()[:20]

@@ -1,0 +1,61 @@
+"""Reads a database's elements of all types. Besides the data sources, they are a second witness for the other lists."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from bridge.sources.denodo.connection import Row, as_number
+from bridge.sources.denodo.session import Session
+
+_LISTED_VIEW_TYPES = (0, 1, 2, 3)
+"""The `view_type` codes of the views that GET_ELEMENTS is documented to list."""
+
+
+class Elements(NamedTuple):
+    datasources: list[Row]
+    wrappers: dict[str, str | None]
+    """Each JDBC wrapper's modification date."""
+    associations: set[str]
+    views: dict[str, str | None]
+    """For each view, the kind of its wrapper if it has one."""
+    has_all_views: bool
+    has_all_datasources: bool
+
+    def agree_with(self, views: Mapping[str, Row]) -> bool:
+        """Whether GET_VIEWS gave the same views. Private views, whose names start with _, do not count."""
+        expected = (name for name, row in views.items() if as_number(row["view_type"]) in _LISTED_VIEW_TYPES)
+        if self.has_all_views and any(name not in self.views for name in expected):
+            return False
+        return all(name in views or name.startswith("_") for name in self.views)
+
+
+def read_elements(session: Session, database: str, row_limit: int) -> Elements:
+    def fetch(*element_type: str) -> list[Row]:
+        return session.fetch(
+            "SELECT * FROM GET_ELEMENTS() WHERE input_database_name = ?" + " AND input_type = ?" * len(element_type),
+            database,
+            *element_type,
+            labels=("database_name", "name", "type", "subtype"),
+            optional=("folder", "description", "last_modification_date", "base_view_type"),
+        )
+
+    rows = fetch()
+    by_type = defaultdict(list)
+    for row in rows:
+        by_type[(row["type"] or "").lower()].append(row)
+    is_cut = len(rows) == row_limit
+    if is_cut:
+        by_type.update(datasource=fetch("DataSources"), wrapper=fetch("Wrappers"), association=fetch("Associations"))
+
+    def named(element_type: str) -> list[tuple[str, Row]]:
+        return [(row["name"], row) for row in by_type[element_type] if row["name"] and row["database_name"] == database]
+
+    jdbc_wrappers = ((name, row) for name, row in named("wrapper") if (row["subtype"] or "jdbc").lower() == "jdbc")
+    return Elements(
+        datasources=[row for _, row in named("datasource")],
+        wrappers={name: row["last_modification_date"] for name, row in jdbc_wrappers},
+        associations={name for name, _ in named("association")},
+        views={name: row["base_view_type"] for name, row in named("view")},
+        has_all_views=not is_cut,
+        has_all_datasources=len(by_type["datasource"]) != row_limit,
+    )
