@@ -91,22 +91,22 @@ def test_a_missing_role_is_named_and_not_retried(world):
     assert sum(map(is_upsert, world.purview.calls)) == 1
 
 
-def test_an_entity_that_the_catalog_rejects_fails_alone_and_other_databases_deletions_go_ahead(synced):
+def test_an_entity_that_the_catalog_rejects_fails_alone_and_stops_deletions(synced):
     def reject_bad(call):
         if is_upsert(call) and any(entity["attributes"]["name"] == "bad" for entity in call.body["entities"]):
             return Reply(400, {"errorCode": "ATLAS-400-00-01A", "errorMessage": "not that one"})
         return None
 
     synced.purview.before_call = reject_bad
-    synced.database("empty")["views"] = [derived("bad"), derived("good", "empty.bad")]
+    synced.database("sales")["views"] += [derived("bad"), derived("good", "sales.bad")]
     synced.drop_view("sales", "snapshot")
     reply = synced.sync(forceDeletion=True, expect="partial")
-    assert reply["failedAssets"] == [view_name("empty", "bad"), view_name("empty", "bad#id")]
-    assert (reply["views"]["created"], reply["views"]["deleted"]) == (1, 1)
+    assert reply["failedAssets"] == [view_name("sales", "bad"), view_name("sales", "bad#id")]
+    assert (reply["views"]["created"], reply["deletedAssets"]) == (1, [])
     assert "not that one" in reply["message"]
     synced.purview.before_call = None
     synced.sync(forceDeletion=True)
-    assert synced.linked(view_name("empty", "good/lineage"), "inputs") == [view_name("empty", "bad")]
+    assert synced.linked(view_name("sales", "good/lineage"), "inputs") == [view_name("sales", "bad")]
 
 
 def test_a_reply_without_guids_is_followed_by_a_look_up(world):
