@@ -5,9 +5,12 @@ import json
 import os
 import platform
 import sys
+from functools import partial
+from pathlib import Path
 
 from benchmarks.measures import MEASURES
 from benchmarks.servers import route
+from benchmarks.shapes import SHAPES
 
 
 def rows(figures):
@@ -49,13 +52,30 @@ def rows(figures):
     for rate, result in figures.get("quota", {}).items():
         text = f"{result['used']:.1%} used, {result['share_throttled']:.1%} throttled"
         yield f"A quota of {rate} a second", text, result["used"] >= 0.9 and result["share_throttled"] < 0.02
+    for name, result in figures.get("shapes", {}).items():
+        title = f"{name}, {result['size']:,} to {10 * result['size']:,} {result['unit']}"
+        yield title, result.get("failure") or _growth(result), result["met"]
+
+
+def _growth(result):
+    seconds = "{small:.2f} to {large:.1f} s: {times}x".format_map(result["cpu_seconds"])
+    return seconds + "; {small:.0f} to {large:.0f} MiB: {times}x".format_map(result["megabytes"])
 
 
 def main():
-    parser = argparse.ArgumentParser("bin/benchmark", description="All measures take about half an hour.")
+    parser = argparse.ArgumentParser(
+        "bin/benchmark", description="All measures take about 35 minutes. A missed goal gives exit code 1."
+    )
     parser.add_argument("--only", action="append", choices=MEASURES, help="run just this measure; repeat for more")
     parser.add_argument("--json", action="store_true", help="print all figures as JSON")
+    parser.add_argument("--shape", action="append", choices=SHAPES, help="with --only shapes: run just this shape")
+    parser.add_argument("--bridge", type=Path, metavar="DIR", help="with --only shapes: measure this checkout's bridge")
     options = parser.parse_args()
+    if (options.shape or options.bridge) and options.only != ["shapes"]:
+        parser.error("--shape and --bridge need --only shapes")
+    if options.bridge and not (options.bridge / "bridge/__main__.py").is_file():
+        parser.error(f"{options.bridge.absolute()} is not a checkout of the bridge")
+    measures = MEASURES | {"shapes": partial(MEASURES["shapes"], options.bridge, options.shape)}
     figures = {
         "machine": {
             "system": platform.system(),
@@ -66,18 +86,16 @@ def main():
     }
     for name in options.only or MEASURES:
         print(f"Measuring {name}", file=sys.stderr, flush=True)
-        figures[name] = MEASURES[name]()
+        figures[name] = measures[name]()
+    missed = [title.strip() for title, _, met in rows(figures) if met is False]
     if options.json:
-        print(
-            json.dumps(
-                figures | {"missed": [title.strip() for title, _, met in rows(figures) if met is False]}, indent=2
-            )
-        )
-        return
-    print("Both servers are simulated.", ", ".join(f"{key}: {value}" for key, value in figures["machine"].items()))
-    for title, text, met in rows(figures):
-        print(f"{title:48}{text:60}{'' if met is None else 'met' if met else 'MISSED'}")
+        print(json.dumps(figures | {"missed": missed}, indent=2))
+    else:
+        print("Both servers are simulated.", ", ".join(f"{key}: {value}" for key, value in figures["machine"].items()))
+        for title, text, met in rows(figures):
+            print(f"{title:48}{text:59} {'' if met is None else 'met' if met else 'MISSED'}")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -15,17 +15,13 @@ from requests.adapters import HTTPAdapter, Retry
 
 from benchmarks.estates import add_column, make_estate
 from benchmarks.exports import measure_exports
+from benchmarks.growth import measure_shapes
 from benchmarks.load import BURST_SECONDS
-from benchmarks.servers import running_servers
-from bridge.config.keys import known_key
+from benchmarks.servers import running_servers, variables
 
 IN_FLIGHT = 8
 BRIDGE = [sys.executable, "-m", "bridge"]
 NO_COLUMN_LINEAGE = "-Dlineage.columns=false"
-
-
-def variables():
-    return {name: value for name, value in os.environ.items() if not known_key(name)} | {"NO_PROXY": "*"}
 
 
 def median_run(runs):
@@ -156,4 +152,5 @@ MEASURES = {
     "serialised": lambda: first_sync(1000, NO_COLUMN_LINEAGE, serialised=True),
     "scale": scale,
     "quota": quotas,
+    "shapes": measure_shapes,
 }

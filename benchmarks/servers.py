@@ -3,6 +3,7 @@
 import gc
 import json
 import multiprocessing
+import os
 import sys
 from collections import Counter
 from contextlib import contextmanager
@@ -11,9 +12,14 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.load import Load
 from bridge.cli.sandbox import catalog_settings, driver_jar, sandbox_properties
+from bridge.config.keys import known_key
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import PurviewSimulator
 from bridge.sources.denodo.java import find_java
+
+
+def variables():
+    return {name: value for name, value in os.environ.items() if not known_key(name)} | {"NO_PROXY": "*"}
 
 
 def route():
@@ -39,13 +45,14 @@ class Servers:
 
 
 @contextmanager
-def running_servers(estate, **load):
+def running_servers(estate, *, jdbc=True, **load):
+    """With `jdbc`, the settings use JDBC if Java and the jar are installed."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     with TemporaryDirectory() as name:
         servers = Servers(Path(name), ours)
         servers.save(estate)
-        process = context.Process(target=_serve, args=(Path(name), theirs, load), daemon=True)
+        process = context.Process(target=_serve, args=(Path(name), theirs, jdbc, load), daemon=True)
         process.start()
         theirs.close()
         try:
@@ -56,13 +63,13 @@ def running_servers(estate, **load):
             process.join()
 
 
-def _serve(folder, pipe, options):
+def _serve(folder, pipe, jdbc, options):
     # A pause here, or a wait for another thread, would be taken for the client's time.
     gc.disable()
     sys.setswitchinterval(0.0002)
     with DenodoSimulator(folder / "estate.json") as denodo, PurviewSimulator(folder) as purview:
         load = Load(denodo, purview, **options)
-        jar = driver_jar() if route() == "jdbc" else None
+        jar = driver_jar() if jdbc and route() == "jdbc" else None
         (folder / "application.properties").write_text(sandbox_properties(denodo, catalog_settings(purview), jar))
         pipe.send("ready")
         while question := pipe.recv():
