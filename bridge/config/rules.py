@@ -1,6 +1,7 @@
 """Reads and checks the rules file."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -39,6 +40,11 @@ def read_rules(values: Values) -> Rules:
     return replace(rules, environment=keys.environment, has_file=bool(keys.rules))
 
 
+def _composed(name: str) -> str:
+    """Text that is pasted on macOS can have its accents as separate characters, while Denodo's names seldom do."""
+    return unicodedata.normalize("NFC", name)
+
+
 class _RulesReader:
     def __init__(self, document: Document, folder: Path, warn: Callable[[str], None]) -> None:
         self._warn = warn
@@ -62,8 +68,9 @@ class _RulesReader:
         filters = doc.entries(top.get("filters"), ("include", "exclude"))
         include, exclude = (tuple(map(self._filter, doc.items(filters.get(key)))) for key in ("include", "exclude"))
         rules = tuple(map(self._rule, doc.items(top.get("rules"))))
+        tags = {fold(tag): self._tag(node) for tag, node in doc.entries(top.get("tags")).items()}
         return Rules(
-            tags={fold(tag): self._tag(node) for tag, node in doc.entries(top.get("tags")).items()},
+            tags={_composed(tag): mapping for tag, mapping in tags.items()} | tags,
             rules=rules,
             lookups={name: self._lookup(name, node) for name, node in self._lookups.items()},
             filters=Filters(include, exclude),
@@ -99,7 +106,8 @@ class _RulesReader:
         for field, value in entries.items():
             try:
                 texts = [doc.text(item) for item in doc.items(value) or [value]]
-                patterns[field] = tuple(compile_pattern(text, folder=field == "folder") for text in texts)
+                spellings = dict.fromkeys([*texts, *map(_composed, texts)])
+                patterns[field] = tuple(compile_pattern(text, folder=field == "folder") for text in spellings)
             except re.error:
                 doc.problem(value, "a pattern can capture each name only once")
         return Match(frozenset(kinds or ["view"]), patterns)

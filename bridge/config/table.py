@@ -43,7 +43,11 @@ def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None])
         warn(f"{file} is not Unicode, so it is read as Western European. For other letters, save it as CSV UTF-8.")
     # The separator is the one under which the headings appear.
     for separator in ",;\t|":
-        if (rows := _rows(text.rstrip("\x1a"), separator, wanted.issubset)) is not None:
+        lone_cells: list[int] = []
+        if (rows := _rows(text.rstrip("\x1a"), separator, wanted.issubset, lone_cells)) is not None:
+            if lone_cells:
+                where = f'no "{separator}" on line {lone_cells[0]}'
+                warn(f"{file} has {where}, so all of that line is read as one cell.")
             return rows
     no_header = f"no row with the headings {', '.join(needed)}"
     if max(map(len, text.splitlines()), default=0) > csv.field_size_limit():
@@ -51,7 +55,10 @@ def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None])
     raise ValueError(f"has {no_header}")
 
 
-def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> list[TableRow] | None:
+def _rows(
+    text: str, separator: str, is_header: Callable[[list[str]], bool], lone_cells: list[int]
+) -> list[TableRow] | None:
+    """Adds to `lone_cells` each line that has no separator, because it may have been typed with another one."""
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t", strict=True
     )
@@ -71,6 +78,8 @@ def _rows(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> 
                 raise ValueError(f"has a quote on line {line} that is not closed")
             elif any(cells) and names != header:
                 rows.append(TableRow(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell}))
+                if len(cells) == 1 < len(header):
+                    lone_cells.append(line)
             line = reader.line_num + 1
     except csv.Error as error:
         if not header:

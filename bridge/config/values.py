@@ -218,7 +218,12 @@ class Values:
             if is_secret and not (jasypt.ENCRYPTED.fullmatch(bare) or _FROM_FILE.fullmatch(bare)):
                 self.warnings.append(f"{key} ({entry.origin}) is in quotes, which count as part of it.")
         if reference := _FROM_FILE.fullmatch(bare):
-            value = bare = _read_value_file(self.file.parent / os.path.expanduser(reference[1].strip()))
+            value = _read_value_file(self.file.parent / os.path.expanduser(reference[1].strip()))
+            # The command `echo secret > file` on Windows leaves a space, but a password can end with one too.
+            if is_secret and value != value.strip() and not jasypt.ENCRYPTED.fullmatch(value.strip()):
+                oddity = "starts or ends with a space in its file, which counts as part of it"
+                self.warnings.append(f"{key} ({entry.origin}) {oddity}.")
+            bare = value.strip()
         if encrypted := jasypt.ENCRYPTED.fullmatch(bare):
             value = self._decrypt(key, encrypted[1])
         elif bare.startswith("ENC("):
@@ -245,11 +250,12 @@ def _read_value_file(path: Path) -> str:
             data = stream.read(_MAX_SECRET_BYTES + 1)
         if len(data) > _MAX_SECRET_BYTES:
             raise ValueError("is larger than 64 KB. Name a file that holds only the value")
-        text = decode(data).text.rstrip("\r\n")
+        lines = decode(data).text.splitlines(keepends=True)
     except OSError as error:
         raise ValueError(f"refers to {path}, which cannot be read: {error.strerror}") from None
     except ValueError as error:
         raise ValueError(f"refers to {path}, which {error}") from None
-    if not text:
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    if not filled:
         raise ValueError(f"refers to {path}, which is empty")
-    return text
+    return "".join(lines[filled[0] : filled[-1] + 1]).rstrip("\r\n")
