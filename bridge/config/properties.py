@@ -52,7 +52,10 @@ def escape_value(value: str) -> str:
 
 
 def _entries(text: str) -> Iterator[tuple[int, str]]:
-    """Yields each entry, with its continuation lines, and the number of its first line."""
+    """Yields each entry, and the number of its first line.
+
+    Continuation lines are joined here, because javaproperties takes quadratic time over them.
+    """
     lines: list[str] = []
     start = 0
     for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
@@ -64,12 +67,12 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
         escaped_end = (len(line) - len(line.rstrip("\\"))) % 2 == 1
         if escaped_end and raw.endswith("\\ "):
             line, escaped_end = line + " ", False
-        lines.append(line)
+        lines.append(line[:-1] if escaped_end else line)
         if not escaped_end:
-            yield start, "\n".join(lines)
+            yield start, "".join(lines)
             lines = []
     if lines:
-        yield start, "\n".join(lines)
+        yield start, "".join(lines)
 
 
 def _keep_backslashes(line: str) -> str:

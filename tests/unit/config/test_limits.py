@@ -127,3 +127,7 @@ def test_a_pattern_matches_and_captures_as_its_plain_translation_does():
             for folder in folders:
                 found, expected = ours.fullmatch(folder), plain.fullmatch(folder)
                 assert (found and found.groupdict()) == (expected and expected.groupdict()), (text, folder)
+
+
+def test_a_value_on_very_many_lines_does_not_stall(setting):
+    assert setting("denodo.username=" + "a\\\n" * 100_000 + "b") == "a" * 100_000 + "b"
