@@ -90,10 +90,10 @@ def many_databases(size):
 
 
 def long_texts(size):
-    """Each of 500 columns is described by a link with this many letters. They are synced twice."""
+    """Each of 500 columns is described by a link with this many capital letters. They are synced twice."""
     view = _base("v", _names("c", 500 if size > 1 else 1))
     for column in view["columns"]:
-        column["description"] = f"http://{'a' * size}/{column['name']}"
+        column["description"] = f"http://{'A' * size}/{column['name']}"
     count = len(view["columns"])
     return [Sync(_estate(view), {"columns.created": count}), Sync(_estate(view), {"columns.unchanged": count})]
 

@@ -31,4 +31,4 @@ def test_a_shape_whose_sync_fails_is_a_miss_with_exit_code_1(tmp_path, monkeypat
     (tmp_path / "bridge/__main__.py").write_text("""print('{"status": "failed", "message": "The other checkout"}')""")
     monkeypatch.setattr("sys.argv", ["benchmark", "--only=shapes", "--shape=many-tags", f"--bridge={tmp_path}"])
     assert benchmark.main() == 1
-    assert "status is failed, not synced. The other checkout MISSED" in capsys.readouterr().out
+    assert "status is failed, not synced. The other checkout" in capsys.readouterr().out

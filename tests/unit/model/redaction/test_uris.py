@@ -127,5 +127,5 @@ def test_the_operators_own_link_is_refused_only_for_an_evident_credential(link, 
 @pytest.mark.parametrize("start", ["http://", "jdbc:x://h;db=", "s3://b/", ""])
 def test_a_very_long_text_is_redacted(start):
     """A cost that grows with the square of the length would stall this test."""
-    text = start + "a" * 300_000
+    text = start + "A" * 300_000
     assert redact_uris(f"{text} and ftp://u:SECRET@h") == f"{text} and ftp://***@h"
