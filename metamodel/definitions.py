@@ -8,7 +8,7 @@ from typing import Any
 from metamodel.declaration import Relationship
 from metamodel.kinds import BOOKKEEPING, Kind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """The version of the types and the qualified names together. The server asset stores it."""
 
 SERVICE_TYPE = "Denodo Platform Database"

@@ -11,7 +11,19 @@ from typing import NamedTuple, Self
 
 from metamodel.declaration import Declaration, Relationship
 
-BOOKKEEPING = dict.fromkeys(("appliedMarks", "obsoleteSince", "restoredAt", "keptBy", "exportDigests"), "string")
+BOOKKEEPING = dict.fromkeys(
+    (
+        "appliedMarks",
+        "obsoleteSince",
+        "restoredAt",
+        "keptBy",
+        "exportDigests",
+        "writtenName",
+        "writtenValues",
+        "suggestedName",
+    ),
+    "string",
+)
 """The attributes that every kind has, for the bridge's own notes."""
 
 PROCESS_ENDS = {"inputs": "dataset_process_inputs", "outputs": "process_dataset_outputs"}
@@ -52,7 +64,10 @@ class Kind(StrEnum):
             description="A Denodo server",
             name_format="",
             parent=None,
-            attributes={"formatVersion": "int", "jdbcAddress": "string", "postgresqlAddress": "string"},
+            attributes={
+                "formatVersion": "int",
+                **dict.fromkeys(("jdbcAddress", "postgresqlAddress", "formerCollections"), "string"),
+            },
             is_described=False,
         ),
     )
@@ -138,7 +153,7 @@ class Kind(StrEnum):
             name_format="/{database}/views/{name}/{detail}",
             parent="view",
             attributes=dict.fromkeys(
-                ("vdbName", "viewName", "columnMapping", "linkedInputs", "linkedOutputs"), "string"
+                ("vdbName", "viewName", "columnMapping", "linkedInputs", "linkedOutputs", "sourceDigest"), "string"
             ),
             supertypes=("Process",),
             is_described=False,

@@ -1,25 +1,40 @@
-"""Finds the collection that a request names."""
+"""Reads the catalog's collections."""
 
+from collections.abc import Iterable
+
+from bridge.catalog.adapters.adapter import Collection
 from bridge.catalog.http import CatalogError, Http
 from bridge.model.errors import Rejected, SyncWarning
 from bridge.model.text import suggestion
+
+
+def list_collections(http: Http) -> list[Collection] | None:
+    """None if the app may not list them."""
+    try:
+        return http.adapter.list_collections(http)
+    except CatalogError as error:
+        # The hosts of Purview's new portal may not have this API at all.
+        if error.http_status not in (403, 404):
+            raise
+        return None
+
+
+def lost_collections(collections: list[Collection] | None, ids: Iterable[str | None]) -> set[str]:
+    """Those of the ids that a listing shows to be gone."""
+    return set(filter(None, ids)) - {collection.id for collection in collections} if collections else set()
 
 
 def find_collection(http: Http, wanted: str | None) -> tuple[str | None, tuple[SyncWarning, ...]]:
     """Returns the id of the collection that has `wanted` as its id or its friendly name."""
     if wanted is None or not http.capabilities.has_collections:
         return None, ()
-    try:
-        friendly_names = http.adapter.list_collections(http)
-    except CatalogError as error:
-        # The hosts of Purview's new portal may not have this API at all.
-        if error.http_status not in (403, 404):
-            raise
+    if (collections := list_collections(http)) is None:
         message = (
             f'The app cannot list collections, so "{wanted}" is used as an id without a check. '
             "To use a friendly name, give the app the Collection Admin role."
         )
         return wanted, (SyncWarning("collection_unchecked", None, message),)
+    friendly_names = {collection.id: collection.friendly_name for collection in collections}
     matches = (
         [id_ for id_ in friendly_names if id_ == wanted]
         or [id_ for id_, name in friendly_names.items() if name == wanted]

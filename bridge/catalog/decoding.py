@@ -7,9 +7,11 @@ from typing import Any
 
 import msgspec
 
+from bridge.model.asset import WRITTEN_NAME
 from bridge.model.curation import Classification, Contact, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Document, Entity
 from bridge.model.estate import fold
+from bridge.model.names import AssetId
 from bridge.planning.ownership import identify
 from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind, Metamodel
 
@@ -95,7 +97,7 @@ class Decoder:
         }
         name = str(attributes.setdefault("qualifiedName", json.guid))
         return Entity(
-            id=identify(self.metamodel, self.prefix, json.type_name, name),
+            id=self._identify(json.type_name, name, attributes),
             guid=intern(json.guid),
             type_name=intern(json.type_name),
             version=None if json.version is None else str(json.version),
@@ -104,6 +106,14 @@ class Decoder:
             links=links,
             marks=marks or _NO_MARKS,
         )
+
+    def _identify(self, type_name: str, name: str, attributes: dict[str, Any]) -> AssetId:
+        """An asset whose qualified name was edited keeps its id, so that the next sync repairs the name."""
+        if (written_name := attributes.get(WRITTEN_NAME)) == name:
+            attributes[WRITTEN_NAME] = name  # The two then share their memory.
+        elif written_name and (asset_id := identify(self.metamodel, self.prefix, type_name, written_name)).is_ours:
+            return asset_id
+        return identify(self.metamodel, self.prefix, type_name, name)
 
     def _is_declared(self, kind: Kind | None, end: str, reference: _Reference) -> bool:
         if kind is None:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from bridge.catalog.collections import find_collection
+from bridge.catalog.collections import list_collections, lost_collections
 from bridge.catalog.entities import Detail, Entities
 from bridge.catalog.types import undefined_marks
 from bridge.model.entity import Deleted, Entity, Receipt
-from bridge.model.errors import Rejected
 from bridge.planning.existing import Vocabulary
 from bridge.planning.ownership import identify
 from bridge.planning.restore import Surroundings
@@ -21,13 +20,12 @@ def read_surroundings(
     deleted: Mapping[str, Deleted],
     receipts: Mapping[str, Receipt],
 ) -> Surroundings:
-    collections = {entity.collection for entity in archived if entity.collection}
     return Surroundings(
         survivors=read_survivors(entities, [*archived, *restored_before], deleted),
         vocabulary=Vocabulary(entities.http.capabilities),
         relationship_types=entities.relationship_types(entity for entity in archived if not entity.id.is_ours),
         undefined=undefined_marks(entities.http, {mark for entity in archived for mark in entity.marks}),
-        lost_collections={collection for collection in collections if _is_lost(entities, collection)},
+        lost_collections=lost_collections(list_collections(entities.http), (entity.collection for entity in archived)),
         # If the bridge has deleted a restored entity again, its later snapshot has the newer curation.
         receipts={
             guid: Receipt(None, owed) if new in deleted else Receipt(new, owed)
@@ -71,10 +69,3 @@ def _among_siblings(
     wanted = {asset_id.folded for entity in missing if (asset_id := survivors.current_id(entity.guid))}
     found = entities.by_guid(sorted(siblings - survivors.by_guid.keys()), Detail.BARE, forbidden=set())
     return entities.current([sibling.guid for sibling in found if sibling.id.folded in wanted]).values()
-
-
-def _is_lost(entities: Entities, collection: str) -> bool:
-    try:
-        return find_collection(entities.http, collection)[0] not in (None, collection)
-    except Rejected:
-        return True

@@ -137,6 +137,10 @@ def _add_sync_command(name: str, summary: str) -> None:
         collection_id: CollectionId = None,
         force_deletion: ForceDeletion = None,
         move_assets: MoveAssets = None,
+        move_strays: Annotated[
+            bool | None,
+            Option("--move-strays", help="Move the columns and processes that are listed as strays to their views."),
+        ] = None,
         rebind: Rebind = None,
         drop_databases: DropDatabases = None,
         on_obsolete: Annotated[
@@ -165,7 +169,7 @@ def _add_sync_command(name: str, summary: str) -> None:
             Option(
                 "--rename",
                 metavar="FROM=TO",
-                help="Keep the asset of a renamed view or column, as in sales/views/old=sales/views/new.",
+                help="Keep the asset of a renamed view, column or association, as in sales/views/old=sales/views/new.",
             ),
         ] = None,
         plan_id: Annotated[
@@ -199,6 +203,7 @@ def _add_sync_command(name: str, summary: str) -> None:
             "collectionId": collection_id,
             "forceDeletion": force_deletion,
             "moveAssets": move_assets,
+            "moveStrays": move_strays,
             "rebind": rebind,
             "onObsolete": on_obsolete,
             "graceDays": grace_days,

@@ -25,7 +25,10 @@ def show_plan(plan: SyncPlan, types: list[str]) -> None:
     }
     groups = (
         ("+", created, ""),
-        (">", [entity.id for entity, _ in plan.moved], f"moves to {plan.collection}"),
+        *(
+            (">", [entity.id for wave in move.waves for entity in wave], f"moves to {move.collection}")
+            for move in plan.moves
+        ),
         ("-", [entity.id for entity in plan.deletions], ""),
         ("=", [entity.id for entity in plan.retained], "kept"),
     )

@@ -291,7 +291,8 @@ class PolicyKeys(Section, title="Rules and deletion"):
     rules: ReadableFile | None = setting("bridge.rules", "The rules file")
     environment: Label | None = setting(
         "bridge.environment",
-        "A label for every asset, such as `production`. It tells several servers apart in the catalog's search",
+        "A label for every asset, such as `production`. It tells several servers apart in the catalog's search. "
+        "`none` takes the label off",
     )
     deletion_allowed: Flag = setting(
         "deletion.allowed", "`false` forbids every deletion, whatever a request says", default=True

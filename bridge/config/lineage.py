@@ -39,7 +39,9 @@ def read_linking(values: Values) -> Linking:
     pattern_names = sorted(keys.file_patterns, key=lambda name: Member("lineage.file-pattern", name).key)
     patterns = tuple(keys.file_patterns[name] for name in pattern_names)
     consumers = _consumers(values, keys.consumers) if keys.consumers else {}
-    return Linking(aliases, _templates(values, keys.templates), patterns, consumers)
+    return Linking(
+        aliases, _templates(values, keys.templates), patterns, consumers, has_consumers_file=bool(keys.consumers)
+    )
 
 
 def _templates(values: Values, texts: dict[str, str]) -> dict[str, tuple[Candidate, ...]]:

@@ -41,6 +41,8 @@ def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None])
         raise ValueError(f"has a control character on line {text.count(chr(10), 0, control.start()) + 1}")
     if not decoded.is_unicode:
         warn(f"{file} is not Unicode, so it is read as Western European. For other letters, save it as CSV UTF-8.")
+    if not text.rstrip("\x1a").strip():
+        return []
     # The separator is the one under which the headings appear.
     for separator in ",;\t|":
         lone_cells: list[int] = []

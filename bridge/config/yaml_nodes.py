@@ -28,10 +28,7 @@ class Document:
                 self.problems.append((1, "the file is larger than 1 MB"))
             else:
                 self.root = _compose(data)
-                if self.root is None:
-                    # A failed copy leaves an empty file. Reading it as no rules would withdraw every value.
-                    self.problems.append((1, "the file is empty. For no rules, write `version: 1`"))
-                elif alias := _alias_past_limit(self.root):
+                if self.root is not None and (alias := _alias_past_limit(self.root)):
                     limit = f"aliases repeat more than {_MAX_REPEATED:,} characters, ending with this value"
                     self.problem(alias, f"{limit}. Use fewer aliases, or patterns in place of long lists")
                     self.root = None

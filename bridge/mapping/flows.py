@@ -1,6 +1,5 @@
 """Finds what flows into and out of each view. The planner turns these flows into processes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from bridge.model.asset import Link
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import UNKNOWN, BaseViewSource, DataSourceRef, Estate, View, ViewRef, fold
 from bridge.model.names import AssetId
-from metamodel import Kind
 
 
 class ExternalLookup(NamedTuple):
@@ -32,6 +30,9 @@ class Flow:
     sources: tuple[ExternalLookup, ...]
     sources_known: bool
     consumers: tuple[ExternalLookup, ...]
+    consumers_known: bool
+    unplaced_consumers: frozenset[str]
+    """The folded names of the assets that the consumers file lists under a view that Denodo does not show."""
 
 
 def view_inputs(view: View) -> Link:
@@ -41,6 +42,8 @@ def view_inputs(view: View) -> Link:
 def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow], list[SyncWarning]]:
     flows: list[Flow] = []
     warnings: dict[SyncWarning, None] = {}
+    missing_views = _missing_consumer_views(estate, linking)
+    unplaced = frozenset(fold(asset.qualified_name) for ref in missing_views for asset in linking.consumers[ref])
     for database in estate.databases:
         for view in database.views:
             ref = ViewRef(database.name, view.name)
@@ -60,8 +63,22 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
                     warnings[SyncWarning("source_format_unknown", name, message)] = None
             sources = tuple(lookup for lookup in lookups or () if lookup.candidates)
             consumers = tuple(map(_consumer_lookup, linking.consumers.get(ref.folded, ())))
-            flows.append(Flow(AssetId.of(ref), view, view_inputs(view), sources, lookups is not None, consumers))
-    return flows, [*warnings, *_missing_consumer_views(estate, prefix, linking)]
+            flows.append(
+                Flow(
+                    id=AssetId.of(ref),
+                    view=view,
+                    inputs=view_inputs(view),
+                    sources=sources,
+                    sources_known=lookups is not None,
+                    consumers=consumers,
+                    consumers_known=linking.has_consumers_file,
+                    unplaced_consumers=unplaced,
+                )
+            )
+    for ref in missing_views:
+        message = "The consumers file names this view, but Denodo shows no such view. If it was renamed, edit the file."
+        warnings[SyncWarning("consumer_view_missing", AssetId.of(ref).qualified(prefix), message)] = None
+    return flows, list(warnings)
 
 
 def _source_lookups(
@@ -89,13 +106,10 @@ def _consumer_lookup(declared: Candidate) -> ExternalLookup:
     return ExternalLookup((declared, declared._replace(type_name="DataSet")))
 
 
-def _missing_consumer_views(estate: Estate, prefix: str, linking: Linking) -> Iterator[SyncWarning]:
+def _missing_consumer_views(estate: Estate, linking: Linking) -> list[ViewRef]:
     known_views: set[ViewRef] = set()
     for database in estate.databases:
         known_views.update(ViewRef(database.name, view.name).folded for view in database.views)
         known_views.update(ViewRef(database.name, name).folded for name in database.excluded)
     other_databases = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
-    for ref in linking.consumers:
-        if ref not in known_views and ref.database not in other_databases:
-            message = "The consumers file names this view, but Denodo shows no such view."
-            yield SyncWarning("consumer_view_missing", AssetId(Kind.VIEW, *ref).qualified(prefix), message)
+    return [ref for ref in linking.consumers if ref not in known_views and ref.database not in other_databases]

@@ -24,6 +24,8 @@ class Linking:
     file_patterns: tuple[str, ...] = ()
     consumers: Mapping[ViewRef, tuple[Candidate, ...]] = field(default_factory=dict)
     """The assets that read each view, keyed by the view's folded name."""
+    has_consumers_file: bool = False
+    """Without a file, the consumers are unknown. An empty file says that there are none."""
 
     def hosts(self, host: str) -> list[str]:
         """Returns the names to try for a host. Aliases come first, because the user knows how the source was

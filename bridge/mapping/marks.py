@@ -13,15 +13,15 @@ from urllib.parse import quote
 from bridge.mapping.rules.match import Subject
 from bridge.mapping.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
 from bridge.mapping.rules.template import NoValue, render
-from bridge.model.asset import Given, Marks
+from bridge.model.asset import Given, Marks, Setting
 from bridge.model.curation import Mark, MarkKind
 from bridge.model.estate import UNKNOWN, fold
 from bridge.model.redaction import holds_credential, redact_uris
 
 _ENDS_IN_DIGEST = re.compile(r".*--[0-9a-f]{10}", re.IGNORECASE)
+_NO_ENVIRONMENT = "none"
 _FROM_TAGS = frozenset((MarkKind.LABEL, MarkKind.CLASSIFICATION, MarkKind.TERM))
 _FROM_RULES = frozenset((MarkKind.CONTACT, MarkKind.ATTRIBUTE))
-_NO_MARKS = Marks({})
 
 
 def label_of(tag: str) -> str:
@@ -40,14 +40,16 @@ def label_of(tag: str) -> str:
 class Marker:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
+        is_given: dict[Setting, bool] = {"rules": rules.has_file, "environment": rules.environment is not None}
+        self._no_marks = Marks({}, unset=frozenset(setting for setting in is_given if not is_given[setting]))
         self.problems: dict[tuple[str, str], None] = {}
         """Each problem's code and message. A problem is listed once, however many assets it affects."""
 
     def marks(self, subject: Subject, *, tagged: bool = False) -> Marks:
         """Tags give marks only if `tagged` is set. A process matches rules by its view's tags, but has none itself."""
         given: dict[Mark, Given] = {}
-        if environment := self._rules.environment:
-            given[Mark(MarkKind.LABEL, fold(environment))] = Given(environment, "bridge.environment")
+        if (environment := self._rules.environment) and environment != _NO_ENVIRONMENT:
+            given[Mark(MarkKind.LABEL, fold(environment))] = Given(environment, "bridge.environment", "environment")
         undecided = _FROM_TAGS if tagged and not subject.tags_complete else frozenset[MarkKind]()
         for tag in subject.tags if tagged else ():
             given |= self._from_tag(tag)
@@ -57,12 +59,12 @@ class Marker:
                 undecided |= _FROM_RULES
             elif captures is not None:
                 given |= self._from_rule(rule, captures)
-        return Marks(given, undecided) if given or undecided else _NO_MARKS
+        return Marks(given, undecided, self._no_marks.unset) if given or undecided else self._no_marks
 
     def _from_tag(self, tag: str) -> Iterator[tuple[Mark, Given]]:
         mapping, cause = self._rules.tags.get(fold(tag), TagMapping()), f'tag "{tag}"'
         if label := label_of(tag) if mapping.label is True else mapping.label:
-            yield Mark(MarkKind.LABEL, fold(label)), Given(label, cause)
+            yield Mark(MarkKind.LABEL, fold(label)), Given(label, cause, None if mapping.label is True else "rules")
         for kind, name in ((MarkKind.CLASSIFICATION, mapping.classification), (MarkKind.TERM, mapping.term)):
             if name:
                 yield Mark(kind, name), Given(name, cause)

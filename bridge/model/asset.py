@@ -1,7 +1,7 @@
 """An asset: what the bridge wants the catalog to hold."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from bridge.model.curation import Edits, Mark, MarkKind
 from bridge.model.entity import Entity
@@ -16,6 +16,15 @@ OBSOLETE_SINCE, RESTORED_AT = "obsoleteSince", "restoredAt"
 KEPT_BY = "keptBy"
 """Marks an old asset that has no twin, and happens to have one of the bridge's names. No sync deletes it."""
 LINEAGE_CACHE, EXPORTED = "lineageCache", "exportDigests"
+WRITTEN_NAME = "writtenName"
+"""A copy of the qualified name, by which the bridge still knows its asset after someone has edited that."""
+WRITTEN_VALUES = "writtenValues"
+"""Lists the values, links and column edges that the bridge wrote."""
+SUGGESTED_NAME = "suggestedName"
+"""The name that an obsolete asset's element seems to have now."""
+SOURCE_DIGEST = "sourceDigest"
+"""Says which tables or files Denodo named when a base view's process was linked to them."""
+PENDING_RENAMES, FORMER_COLLECTIONS = "pendingRenames", "formerCollections"
 
 
 class Link(NamedTuple):
@@ -28,10 +37,15 @@ class Link(NamedTuple):
     """For an asset of another tool's type: the relationship by which the one target contains it."""
 
 
+Setting = Literal["rules", "environment"]
+
+
 class Given(NamedTuple):
     value: str
     cause: str
     """The tag or the rule that gives the mark."""
+    setting: Setting | None = None
+    """The setting without which the bridge would not give it."""
 
 
 class Marks(NamedTuple):
@@ -40,6 +54,8 @@ class Marks(NamedTuple):
     given: Mapping[Mark, Given]
     undecided: frozenset[MarkKind] = frozenset()
     """Tags that could not be read may give more marks of these kinds, so none of these kinds is withdrawn."""
+    unset: frozenset[Setting] = frozenset()
+    """The settings that are not given. The marks that they once gave are not withdrawn."""
 
 
 Curator = Callable[[Entity | None], Edits]

@@ -92,8 +92,6 @@ class Relation:
     guid: str | None = field(default=None, compare=False)
     is_declared: bool = field(default=False, compare=False)
     """Whether it is of a sort that syncs make: one of the metamodel's, or lineage to one of the bridge's processes."""
-    drawn_mapping: str | None = field(default=None, compare=False)
-    """For a deleted view that a steward had linked to a process: its part of that process's column mapping."""
 
     @property
     def mark(self) -> Mark:

@@ -21,7 +21,7 @@ class Limit(NamedTuple):
         return deletions * 100 <= self.amount * total if self.percent else deletions <= self.amount
 
     def __str__(self) -> str:
-        return f"{self.amount:g}%" if self.percent else f"{self.amount:,.0f}"
+        return f"{self.amount:f}".rstrip("0").rstrip(".") + "%" if self.percent else f"{self.amount:,.0f}"
 
 
 class DeletionPolicy(NamedTuple):

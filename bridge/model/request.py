@@ -90,14 +90,15 @@ def _ticket(value: object) -> str | None:
 def _renames(value: object) -> tuple[tuple[str, str], ...]:
     if not isinstance(value, list) or not all(
         isinstance(pair, dict)
-        and pair.keys() == {"from", "to"}
+        and sorted(map(str.lower, pair)) == ["from", "to"]
         and all(isinstance(name, str) for name in pair.values())
         for pair in value
     ):
         raise ValueError('must be a list such as [{"from": "sales/views/old", "to": "sales/views/new"}]')
     if len(value) > MAX_RENAMES:
         raise ValueError(f"may list at most {MAX_RENAMES}. Send the rest in another sync")
-    return tuple((pair["from"], pair["to"]) for pair in value)
+    pairs = ({key.lower(): name for key, name in pair.items()} for pair in value)
+    return tuple((pair["from"], pair["to"]) for pair in pairs)
 
 
 _TEXT = {"type": "string"}
@@ -134,6 +135,7 @@ class SyncRequest(BaseModel):
     force_deletion: Flag = False
     dry_run: Flag = False
     move_assets: Flag = False
+    move_strays: Flag = False
     rebind: Flag = False
     new_prefix: Flag = False
     prune: Flag = False
@@ -146,6 +148,11 @@ class SyncRequest(BaseModel):
     renames: _Renames = ()
     drop_databases: Names = ()
     ticket: Annotated[str | None, BeforeValidator(_ticket)] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_keys(cls, body: Mapping[str, Any]) -> dict[str, Any]:
+        return with_usual_keys(body)
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -160,6 +167,11 @@ class SyncRequest(BaseModel):
     @property
     def everything(self) -> bool:
         return ALL in self.databases
+
+    @property
+    def deletes_unattended(self) -> bool:
+        """Whether it deletes without a person having seen the plan."""
+        return self.force_deletion and not (self.plan_id or self.dry_run)
 
     @property
     def named(self) -> tuple[str, ...]:
@@ -187,6 +199,12 @@ class SyncRequest(BaseModel):
         return fold(database) in map(fold, self.drop_databases)
 
 
+def with_usual_keys(body: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys match in any letter case, because PowerShell's users write them with a capital."""
+    spellings = {key.lower(): key for key in map(to_camel, SyncRequest.model_fields)}
+    return _without_repeats([(spellings.get(key.lower(), key), value) for key, value in body.items()])
+
+
 def read_json(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise too_large()
@@ -210,7 +228,7 @@ def read_json(data: bytes) -> dict[str, Any]:
         raise Rejected("invalid_json", message) from None
     if not isinstance(body, dict):
         raise Rejected("invalid_json", 'The request must be a JSON object, such as {"databases": ["sales"]}.')
-    return body
+    return with_usual_keys(body)
 
 
 def too_large() -> Rejected:

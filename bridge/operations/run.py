@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,6 +12,7 @@ from bridge.catalog.entities import Entities
 from bridge.catalog.types import TypePlan
 from bridge.config.settings import Settings
 from bridge.model.estate import Estate
+from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.model.request import SyncRequest
 from bridge.planning.sync import SyncPlan
@@ -58,6 +59,8 @@ class Run(RunControl):
     """A caller that holds the databases already gives its own connection to the catalog."""
     estate: Estate | None = None
     """If the caller gives an estate, Denodo is not read."""
+    placements: Mapping[AssetId, str] = field(default_factory=dict)
+    """By folded id, the collections that the caller wants for new assets."""
     denodo_failed: bool = False
     """Whether reading Denodo failed as a whole, which leaves every requested database unread."""
     types: TypePlan | None = None

@@ -11,10 +11,14 @@ from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer.estimate import estimate
 from bridge.mapping.desired import desired_assets
+from bridge.mapping.rules.coverage import covers_rule, describe_unmatched, unmatched_rules
+from bridge.mapping.rules.rules import Rules
+from bridge.model.curation import MarkKind
 from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarning
 from bridge.model.estate import Estate, ViewRef, fold
 from bridge.operations.failures import explain
 from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, Webhook
+from bridge.operations.recall import with_past_values, with_placements
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import Run
@@ -25,6 +29,7 @@ from bridge.planning.sync import SyncPlan, plan_sync
 from bridge.runtime.parallel import thread_pool
 from bridge.sources.reading import read_estate
 from bridge.state.archive import Archive
+from bridge.state.history import History
 from bridge.state.prefixes import remember_prefix, remembered_prefixes
 
 _OBSERVERS = (Recording, OpenLineageExport, OutcomeLog, Webhook)
@@ -79,11 +84,14 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
     run.estate, run.types = estate, survey.types
     desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
     existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
+    existing = with_past_values(existing, History(settings.state_dir, settings.prefix))
+    existing = with_placements(existing, estate, workspace, settings.catalog.endpoint, run.placements)
 
     tell(lambda observer: observer.on_step("planning"))
     run.plan = plan = plan_sync(desired, existing, request, request.policy(settings.deletion), run.started)
     outcome.impact = find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, workspace.archive)
+    outcome.warnings += _rule_warnings(settings.rules, estate, plan)
 
     check_for = partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
     refusal, obstacle = check_for(request), None
@@ -137,3 +145,16 @@ def _archived_curation(plan: SyncPlan, archive: Archive) -> Iterator[SyncWarning
             yield SyncWarning(
                 "curation_archived", name, f"It was deleted before, and its curation is in the archive. {advice}"
             )
+
+
+def _rule_warnings(rules: Rules, estate: Estate, plan: SyncPlan) -> Iterator[SyncWarning]:
+    """A sync of some databases cannot know that a rule matches nothing. It names one whose values it takes off."""
+    if not (unmatched := unmatched_rules(rules, estate)):
+        return
+    withdrawn = {step.mark for change in plan.changes for step in change.steps if step.after is None}
+    attributes = {mark.key for mark in withdrawn if mark.kind is MarkKind.ATTRIBUTE}
+    roles = {mark.role for mark in withdrawn if mark.kind is MarkKind.CONTACT}
+    for rule in unmatched:
+        is_withdrawn = not (attributes.isdisjoint(rule.attributes) and roles.isdisjoint(dict(rule.contacts)))
+        if is_withdrawn or covers_rule(estate, rule, rules):
+            yield SyncWarning("rule_unmatched", None, " ".join(describe_unmatched(rule)))

@@ -11,11 +11,13 @@ from bridge.catalog.writer.writer import ProgressCallback, Writer
 from bridge.config.catalog import CatalogSettings
 from bridge.model.asset import Asset
 from bridge.model.entity import Entity
+from bridge.model.estate import fold
+from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.operations.run import RunControl
 from bridge.planning.change import Differ
 from bridge.planning.existing import Vocabulary
-from bridge.planning.plan import Move, Plan, children_first, has_curation, plan_changes
+from bridge.planning.plan import Plan, children_first, has_curation, plan_changes
 from bridge.state.archive import Archive, RunArchive
 from bridge.state.locks import hold_databases
 
@@ -38,6 +40,12 @@ class Workspace:
     def deleted_by(self, run: str) -> list[Entity]:
         return [from_archive(self.entities, history) for history in self.archive.deletions(run)]
 
+    def last_deleted_with(self, database: AssetId) -> list[Entity]:
+        """The database's entities in the run that last deleted it."""
+        run = self.archive.last_deletion_of(database.qualified(self.entities.prefix))
+        name = fold(database.database)
+        return [entity for entity in (self.deleted_by(run) if run else ()) if fold(entity.id.database) == name]
+
     def apply(self, plan: Plan, outcome: Outcome, types: TypePlan | None = None) -> Outcome:
         """`outcome` says what was written, even if this raises."""
         writer = Writer(self.entities, self._batch_size, RunArchive(self.archive, self._run_id), self.progress)
@@ -52,9 +60,6 @@ class Workspace:
     def write(self, pairs: Iterable[tuple[Asset, Entity]]) -> Outcome:
         """Makes each entity match its asset."""
         return self.apply(plan_changes(self.differ, pairs), Outcome())
-
-    def move(self, moves: Iterable[Move]) -> None:
-        self.apply(Plan(differ=self.differ, moves=tuple(moves)), Outcome())
 
     def delete(
         self, entities: Iterable[Entity], outcome: Outcome, is_curated: Callable[[Entity], bool] = has_curation

@@ -50,6 +50,7 @@ class Reply(_WithCounts, BaseModel):
     retained_assets: list[str] = []
     failed_assets: list[str] = []
     unread_databases: list[str] = []
+    held_databases: list[str] = []
     warnings: list[SyncWarning] = []
     impact: list[Impact] = []
     rename_suggestions: list[dict[str, str]] = []
@@ -95,7 +96,8 @@ def report_outcome(plan: SyncPlan | None, outcome: Outcome, error: BridgeError |
         _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
         reply.deleted_assets = _names(outcome.deleted)
         reply.obsolete_assets = sorted(set(reply.obsolete_assets) - set(reply.deleted_assets))
-        reply.rename_suggestions = [pair for pair in reply.rename_suggestions if pair["from"] in reply.obsolete_assets]
+        remaining = set(reply.obsolete_assets)
+        reply.rename_suggestions = [pair for pair in reply.rename_suggestions if pair["from"] in remaining]
         reply.failed_assets = sorted(outcome.failed)
         reply.warnings += outcome.warnings
         reply.warnings += (SyncWarning("process_kept", entity.qualified_name, why) for entity, why in outcome.spared)
@@ -124,7 +126,7 @@ def _written(outcome: Outcome) -> str:
     if outcome.total:
         text = f"{counted(outcome.total, 'asset')} had been written. Send the same request again to finish."
     elif outcome.types_written or outcome.caches_written or outcome.created or outcome.updated:
-        text = "Only types, lineage caches or the server asset were written."
+        text = "Only types, the bridge's own notes or the server asset were written."
     else:
         text = "Nothing is known to have been written." if outcome.in_doubt else "Nothing was written."
     return text + (" A request that got no clear answer may have been applied too." if outcome.in_doubt else "")
@@ -149,6 +151,7 @@ def _describe(
     reply.obsolete_assets = _names(plan.obsolete)
     reply.retained_assets = _names(plan.retained)
     reply.unread_databases = list(plan.unread)
+    reply.held_databases = list(plan.held)
     reply.warnings = list(plan.warnings)
     reply.rename_suggestions = [{"from": old, "to": new} for old, new in plan.suggestions]
     reply.plan_id = plan.id

@@ -5,7 +5,7 @@ from bridge.mapping.rules.filters import Filters
 from bridge.model.curation import MarkKind
 from bridge.model.entity import Entity
 from bridge.model.estate import Estate, fold
-from bridge.model.names import AssetId
+from bridge.model.names import CONSUMERS, AssetId
 from bridge.model.request import SyncRequest
 from bridge.planning.ownership import read_record
 from metamodel import Kind
@@ -65,6 +65,11 @@ class Absence:
             return False
         labels = (mark.key for mark in read_record(entity) if mark.kind is MarkKind.LABEL)
         return self._filters.is_withdrawn(entity.id.database, exclusion.view, entity.attributes.get("folder"), labels)
+
+    def awaits_source(self, absent: AssetId) -> bool:
+        """Whether it is a base view's process, which has an input again as soon as the view's source is scanned."""
+        view = self._views.get((fold(absent.database), fold(absent.name)))
+        return absent.kind is Kind.PROCESS and absent.detail != CONSUMERS and view is not None and view.kind == "base"
 
     def is_proven(self, absent: AssetId) -> bool:
         """Whether the asset is gone, by the table above."""

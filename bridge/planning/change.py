@@ -3,18 +3,52 @@
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from bridge.model.asset import KEPT_BY, LINEAGE_CACHE, OBSOLETE_SINCE, RESTORED_AT, Asset, Link, Value
-from bridge.model.curation import Edits, Mark, MarkKind, MarkValue, Relation
+from bridge.model.asset import (
+    FORMER_COLLECTIONS,
+    KEPT_BY,
+    LINEAGE_CACHE,
+    OBSOLETE_SINCE,
+    RESTORED_AT,
+    SOURCE_DIGEST,
+    SUGGESTED_NAME,
+    WRITTEN_NAME,
+    WRITTEN_VALUES,
+    Asset,
+    Link,
+    Value,
+)
+from bridge.model.curation import DESCRIPTION, Edits, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Entity
 from bridge.model.estate import Rights, fold
-from bridge.model.names import AssetId, Target
+from bridge.model.names import AssetId, Target, encode
 from bridge.model.redaction import clean_stored_attributes
+from bridge.planning.claims import has_claim, write_claims
+from bridge.planning.column_mapping import Edge
 from bridge.planning.existing import Vocabulary
 from bridge.planning.exported import reconciled, renewed_digests
+from bridge.planning.fields import is_clearing, merge_fields, merge_mapping
 from bridge.planning.marks import Step, edit_steps, is_inline, mark_steps
-from bridge.planning.ownership import CLAIMS, RECORD, has_default_description, is_drawn_by_hand, record_without
+from bridge.planning.ownership import (
+    CLAIMS,
+    RECORD,
+    PastValues,
+    has_claimed,
+    has_claims,
+    has_linked,
+    link_claim,
+    record_without,
+    stewards_edges,
+    stewards_fields,
+    unproven_fields,
+)
 from metamodel import Kind
+
+UNSEEN = frozenset((LINEAGE_CACHE, RECORD, WRITTEN_NAME, WRITTEN_VALUES, SOURCE_DIGEST, FORMER_COLLECTIONS))
+"""The notes that mean nothing to a reader. An asset in which only these change counts as unchanged."""
+
+_WANTED_AGAIN: dict[str, Value] = dict.fromkeys((OBSOLETE_SINCE, RESTORED_AT, KEPT_BY, SUGGESTED_NAME))
 
 
 class Change(NamedTuple):
@@ -42,8 +76,7 @@ class Change(NamedTuple):
 
     @property
     def is_visible(self) -> bool:
-        """False if it only renews the view's lineage cache. That counts as unchanged."""
-        return bool(self.links or self.inline or self.calls) or self.attributes.keys() != {LINEAGE_CACHE}
+        return bool(self.links or self.inline or self.calls) or not self.attributes.keys() <= UNSEEN
 
     @property
     def awaits(self) -> set[AssetId]:
@@ -70,8 +103,16 @@ class Differ:
     """The qualified name that each guid has once the plan is applied, other tools' assets included."""
     collections: Mapping[str, str | None] = field(default_factory=dict)
     """The collection for new assets, by folded database name."""
+    placements: Mapping[AssetId, str | None] = field(default_factory=dict)
+    """By folded id, the assets that belong in another collection than their parent. New children follow them."""
     renamed: Callable[[str], str] = str
-    """Gives the qualified name that a view has now, for one that it may have had."""
+    """Gives the qualified name that a view or a column has now, for one that it may have had."""
+    follows_denodo: bool = False
+    """Whether the assets' attributes are Denodo's values. The bridge claims those, and they replace no steward's."""
+    past_values: Mapping[str, PastValues] = field(default_factory=dict)
+    """By qualified name, for the entities of format 1."""
+    processes: Mapping[AssetId, Entity] = field(default_factory=dict)
+    """Each view's main process, by its id."""
     infers_values: bool = False
     shows_literals: bool = True
     created: Mapping[AssetId, str] = field(default_factory=dict)
@@ -92,9 +133,9 @@ class Differ:
 
     def change(self, asset: Asset, entity: Entity | None) -> Change | None:
         """None when the entity needs no write."""
-        attributes = self._attributes(asset, entity)
         parent = self._parent(asset, entity)
         links = self._links(asset, entity, parent)
+        attributes = self._attributes(asset, entity, links)
         steps: tuple[Step, ...] = ()
         record = stored_record = entity.attributes.get(RECORD) if entity else None
         if asset.marks and (asset.marks.given or stored_record):
@@ -110,7 +151,7 @@ class Differ:
         if not (attributes or links or steps):
             return None
 
-        collection = entity.collection if entity else asset.collection or self.collections.get(fold(asset.id.database))
+        collection = entity.collection if entity else asset.collection or self.collection_for(asset.id)
         if not steps:
             return Change(asset, entity, collection, attributes, parent, links)
         inline = tuple(step for step in steps if is_inline(step, self.vocabulary.capabilities, creating=entity is None))
@@ -119,24 +160,88 @@ class Differ:
         )
         return Change(asset, entity, collection, attributes, parent, links, inline, calls)
 
-    def _attributes(self, asset: Asset, entity: Entity | None) -> dict[str, Value]:
+    def collection_for(self, new: AssetId) -> str | None:
+        """A collection decides who may see an asset, so a new one joins its nearest ancestor."""
+        ancestor: AssetId | None = new.folded if self.placements else None
+        while ancestor and ancestor not in self.placements:
+            ancestor = ancestor.parent
+        return self.placements[ancestor] if ancestor else self.collections.get(fold(new.database))
+
+    def _attributes(
+        self, asset: Asset, entity: Entity | None, links: Mapping[str, tuple[Target, ...]]
+    ) -> dict[str, Value]:
         stored = entity.attributes if entity else {}
         known = reconciled(asset, stored) if asset.inferred is not None or asset.unconfirmed else asset.attributes
         wanted = {"qualifiedName": asset.id.qualified(self.prefix), **known}
         if entity and (cleaned := self.cleaned(entity, overwritten=known)):
             wanted = cleaned | wanted | renewed_digests({**stored, **known}, cleaned)
         if asset.marks and entity:
-            wanted = {OBSOLETE_SINCE: None, RESTORED_AT: None, KEPT_BY: None} | wanted
-        if asset.marks and asset.id.kind is Kind.COLUMN and "description" in wanted and has_default_description(stored):
-            wanted["userDescription"] = wanted["description"]
-        return {name: value for name, value in wanted.items() if stored.get(name) != value}
+            wanted = _WANTED_AGAIN | wanted
+        if self.follows_denodo:
+            wanted[WRITTEN_NAME] = wanted["qualifiedName"]
+            if asset.id.kind is Kind.COLUMN and "description" in known:
+                wanted[DESCRIPTION.key] = known["description"]
+        differing = {name: value for name, value in wanted.items() if stored.get(name) != value}
+        # Most entities are in step, and then need no digest to be worked out.
+        if self.follows_denodo and (differing or links or not (entity and _has_the_right_claims(asset, entity))):
+            wanted = self._beside_stewards_values(asset, entity, wanted, links)
+            differing = {name: value for name, value in wanted.items() if stored.get(name) != value}
+        # A claim to a value that a steward has replaced does no harm, so it waits for the next write.
+        if entity and differing.keys() == {WRITTEN_VALUES} and not (links or is_clearing(entity)):
+            claims = str(differing[WRITTEN_VALUES]).split()
+            return {} if all(has_claim(stored.get(WRITTEN_VALUES), claim) for claim in claims) else differing
+        return differing
+
+    def _beside_stewards_values(
+        self, asset: Asset, entity: Entity | None, wanted: dict[str, Value], links: Mapping[str, tuple[Target, ...]]
+    ) -> dict[str, Value]:
+        """The wanted attributes, less those that would replace a steward's value, and with the bridge's claims."""
+        stored, stewards = entity.attributes if entity else {}, set[str]()
+        if entity:
+            unproven = self.unproven_fields(entity, wanted)
+            if "description" in unproven and "description" not in asset.attributes:
+                return wanted  # The entity stays in format 1, until Denodo can say whose the text is.
+            stewards = stewards_fields(entity) | unproven
+            if unproven:  # Such a text may be one that an earlier release copied from Denodo with its secrets.
+                stored = {**stored, **self.cleaned(entity)}
+        values, claims = merge_fields(asset.id.kind, wanted, stored, stewards)
+        if asset.id.kind is Kind.PROCESS:
+            mapping = merge_mapping(wanted, stored, self.stewards_edges(entity))
+            values, claims = values | mapping.values, claims + mapping.claims
+        for end in (link.end for link in asset.id.kind.declared.links):
+            kept = (target for target in links.get(end, linked_to(entity, end)) if isinstance(target, str))
+            targets = {self.ids[guid] for guid in kept if entity and self.is_bridges_link(entity, end, guid)}
+            claims += sorted({link_claim(end, target) for target in (*targets, *_wanted_targets(asset, end))})
+        return values | {WRITTEN_VALUES: write_claims(claims)}
+
+    def unproven_fields(self, entity: Entity, denodos: Mapping[str, Value]) -> set[str]:
+        return unproven_fields(entity, denodos, self.past_values.get(entity.qualified_name, {}))
+
+    def stewards_edges(self, process: Entity | None) -> dict[Edge, Edge]:
+        """The edges that stewards drew in a column mapping, each with its names after the plan's renames."""
+        if process is None:
+            return {}
+        inputs = () if has_claims(process) else linked_to(process, "inputs")
+        claimed = {fold(self.name_of(guid)) for guid in inputs if has_claimed(process, "inputs", guid)}
+        edges = stewards_edges(process, lambda source: fold(self.renamed(source)) in claimed)
+        return {edge: self._renamed_edge(edge) for edge in edges}
+
+    def _renamed_edge(self, edge: Edge) -> Edge:
+        def column(dataset: str, name: str) -> str:
+            before = f"{dataset}#{encode(name)}"
+            return name if (after := self.renamed(before)) == before else unquote(after.rpartition("#")[2])
+
+        columns = column(edge.source, edge.source_column), column(edge.sink, edge.sink_column)
+        return Edge(self.renamed(edge.source), self.renamed(edge.sink), *columns)
 
     def cleaned(self, entity: Entity, overwritten: Container[str] = ()) -> dict[str, Value]:
         """Values in place of stored ones that hold a secret. They are cleaned even if Denodo does not show them now."""
         if not entity.id.is_ours:
             return {}
         kept = {name: value for name, value in entity.attributes.items() if name not in overwritten}
-        return {**clean_stored_attributes(entity.id.kind, kept, show_literals=self.shows_literals)}
+        cleaned = clean_stored_attributes(entity.id.kind, kept, show_literals=self.shows_literals)
+        stewards = stewards_fields(entity) if cleaned else ()
+        return {name: value for name, value in cleaned.items() if name not in stewards}
 
     def _parent(self, asset: Asset, entity: Entity | None) -> Target | None:
         """If the plan does not know the parent, as for an obsolete column of a renamed view, the entity keeps it."""
@@ -146,17 +251,17 @@ class Differ:
             if link.composition:
                 return self.resolve(link.targets[0])
         parent_link = asset.id.kind.parent_link
-        return next(iter(linked(entity, parent_link.end)), None) if parent_link else None
+        return next(iter(linked_to(entity, parent_link.end)), None) if parent_link else None
 
     def _links(self, asset: Asset, entity: Entity | None, parent: Target | None) -> dict[str, tuple[Target, ...]]:
         links = {}
         for end, link in asset.links.items():
             targets = self.after(end, link, entity)
             # An entity in a composition cannot exist without that link.
-            if set(targets) != set(linked(entity, end)) and not (entity and link.composition):
+            if set(targets) != set(linked_to(entity, end)) and not (entity and link.composition):
                 links[end] = targets
         parent_link = asset.id.kind.parent_link
-        if parent and parent_link and asset.id.is_ours and parent not in linked(entity, parent_link.end):
+        if parent and parent_link and asset.id.is_ours and parent not in linked_to(entity, parent_link.end):
             links[parent_link.end] = (parent,)
         return links
 
@@ -165,15 +270,23 @@ class Differ:
         wanted = dict.fromkeys(target for target in map(self.resolve, link.targets) if target)
         if entity is None or (wanted and is_single(entity.id.kind, end)):
             return tuple(wanted)
-        others = (guid for guid in linked(entity, end) if guid not in wanted)
+        others = (guid for guid in linked_to(entity, end) if guid not in wanted)
         return (*wanted, *(guid for guid in others if not self._is_gone(end, guid, link, entity)))
 
     def _is_gone(self, end: str, guid: str, link: Link, entity: Entity) -> bool:
-        if end in CLAIMS and is_drawn_by_hand(entity, end, guid):
+        if end in CLAIMS and not has_claimed(entity, end, guid):
             return False
         if guid in self.ids:
-            return link.complete and self.rights.sees_all_of(self.ids[guid].database)
+            is_bridges = end in CLAIMS or self.is_bridges_link(entity, end, guid)
+            return is_bridges and link.complete and self.rights.sees_all_of(self.ids[guid].database)
         return link.complete_outside and guid in self.names
+
+    def is_bridges_link(self, entity: Entity, end: str, guid: str) -> bool:
+        """A claim goes by the target's name. If a view's input has been renamed since, its process still knows it."""
+        if guid not in self.ids:
+            return False
+        process = self.processes.get(entity.id.process) if entity.id.kind is Kind.VIEW else None
+        return has_linked(entity, end, self.ids[guid]) or bool(process and has_claimed(process, "inputs", guid))
 
     def _resolved(self, edits: Edits) -> dict[Mark, MarkValue | None]:
         """A link to a new asset gets that asset's guid as soon as it has one."""
@@ -187,7 +300,18 @@ class Differ:
         return resolved
 
 
-def linked(entity: Entity | None, end: str) -> tuple[str, ...]:
+def _wanted_targets(asset: Asset, end: str) -> list[AssetId]:
+    return [target for target in asset.links[end].targets if isinstance(target, AssetId)] if end in asset.links else []
+
+
+def _has_the_right_claims(asset: Asset, entity: Entity) -> bool:
+    ends = (end for end in asset.links if end not in CLAIMS)
+    if is_clearing(entity) or not has_claims(entity):
+        return False
+    return all(has_linked(entity, end, target) for end in ends for target in _wanted_targets(asset, end))
+
+
+def linked_to(entity: Entity | None, end: str) -> tuple[str, ...]:
     return entity.links.get(end, ()) if entity else ()
 
 

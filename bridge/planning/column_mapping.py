@@ -6,8 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bridge.model.asset import MAX_VALUE_BYTES
+from bridge.model.curation import Mark, MarkKind
 
 MAPPING = "columnMapping"
+MAPPING_MARK = Mark(MarkKind.FIELD, MAPPING)
+"""In a Curation, it holds only the edges that stewards drew."""
 NO_EDGES = "[]"
 
 
@@ -48,14 +51,18 @@ def write_mapping(edges: Iterable[Edge]) -> str | None:
     return _compact(parts) if parts else None
 
 
-def spread(edges: Iterable[Edge]) -> Iterator[list[Edge]]:
-    """Splits the edges into groups that each fit in one attribute. The same edges always give the same groups."""
+def spread(edges: Iterable[Edge], reserved: int = 0) -> Iterator[list[Edge]]:
+    """Splits the edges into groups that each fit in one attribute, with `reserved` bytes to spare.
+
+    The same edges always give the same groups.
+    """
+    room = MAX_VALUE_BYTES - min(reserved, MAX_VALUE_BYTES // 2)
     group: list[Edge] = []
     size = 0
     for edge in sorted(edges):
         pair_size = len(_compact({"Source": edge.source_column, "Sink": edge.sink_column}).encode()) + 1
         cost = pair_size if group and group[-1][:2] == edge[:2] else _size_alone(edge)
-        if group and size + cost > MAX_VALUE_BYTES:
+        if group and size + cost > room:
             yield group
             group, size, cost = [], 0, _size_alone(edge)
         group.append(edge)

@@ -58,7 +58,8 @@ def _inputs(
     for process in view_processes:
         view = process.asset.id._replace(kind=Kind.VIEW, detail="")
         sink = view.qualified(differ.prefix)
-        for edge in sorted(read_mapping(process.asset.attributes.get(MAPPING))):
+        drawn = differ.stewards_edges(process.entity).values()
+        for edge in sorted({*read_mapping(process.asset.attributes.get(MAPPING)), *drawn}):
             if source := parse(differ.prefix, Kind.VIEW, edge.source):
                 target = differ.resolve(source._replace(kind=Kind.COLUMN, detail=edge.source_column))
             else:

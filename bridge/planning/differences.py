@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bridge.model.asset import EXPORTED, LINEAGE_CACHE
-from bridge.model.curation import MarkKind, MarkValue, Relation
+from bridge.model.asset import EXPORTED
+from bridge.model.curation import DESCRIPTION, MarkKind, MarkValue, Relation
 from bridge.model.redaction import clean_attribute
-from bridge.planning.change import Change, Differ, linked
+from bridge.planning.change import UNSEEN, Change, Differ, linked_to
 from bridge.planning.column_mapping import MAPPING, read_mapping
-from bridge.planning.ownership import RECORD
 
 
 class Difference(NamedTuple):
@@ -23,12 +22,14 @@ def differences(change: Change, differ: Differ) -> Iterator[Difference]:
     for name, value in change.attributes.items():
         if name == MAPPING:
             yield Difference("column lineage", _edge_lines(stored.get(name)), _edge_lines(value))
-        elif name not in (LINEAGE_CACHE, EXPORTED) and (name != RECORD or not change.steps):
+        elif name not in UNSEEN and name != EXPORTED:
             before = stored.get(name)
             shown = clean_attribute(name, before, show_literals=differ.shows_literals)
-            yield Difference(name, shown, value, "a secret is hidden" if shown != before else "")
+            # A steward's text that is moved there has not been through the mapping, which hides secrets.
+            after = clean_attribute(name, value) if name == DESCRIPTION.key else value
+            yield Difference(name, shown, after, "a secret is hidden" if shown != before else "")
     for end, targets in change.links.items():
-        names_before = sorted(map(differ.name_of, linked(change.entity, end)))
+        names_before = sorted(map(differ.name_of, linked_to(change.entity, end)))
         yield Difference(end, names_before, sorted(map(differ.name_of, targets)))
     yield from mark_differences(change, differ)
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from bridge.model.asset import RESTORED_AT, Asset, Link
-from bridge.model.curation import Curation, Edits, Mark, MarkKind, MarkValue
+from bridge.model.asset import RESTORED_AT, WRITTEN_VALUES, Asset, Link
+from bridge.model.curation import Edits, Mark, MarkValue
 from bridge.model.entity import Entity
 from bridge.model.names import AssetId, Target
-from bridge.planning.change import is_single, linked
-from bridge.planning.column_mapping import MAPPING, Edge, read_mapping, write_mapping
-from bridge.planning.ownership import curation_of
+from bridge.planning.change import is_single, linked_to
+from bridge.planning.claims import write_claims
+from bridge.planning.merging import merge
+from bridge.planning.ownership import curation_of, has_linked, link_claim
 from metamodel import LINEAGE_ENDS
 
 
@@ -23,8 +24,6 @@ class Draft:
     links: dict[str, Link] = field(default_factory=dict)
     """The bridge's own."""
     marks: dict[Mark, MarkValue] = field(default_factory=dict)
-    edges: set[Edge] = field(default_factory=set)
-    """Stewards' edges, to add to a process's column mapping."""
 
     @property
     def target(self) -> Target:
@@ -38,23 +37,25 @@ class Draft:
     def add_bridges_link(self, end: str, other: "Draft") -> None:
         """Adds it on the side from which a sync writes it, so that the next sync knows it for its own."""
         if end in LINEAGE_ENDS:
-            other._add_target(LINEAGE_ENDS[end], self.target)
+            other._link_to(LINEAGE_ENDS[end], self)
         elif (declared := self.id.kind.ends.get(end)) and not declared.is_written_here:
-            other._add_target(declared.relationship.end, self.target)
+            other._link_to(declared.relationship.end, self)
         else:
-            self._add_target(end, other.target)
+            self._link_to(end, other)
 
     def asset(self) -> Asset:
         return Asset(self.id, self.attributes, self.links, curator=self._edits, collection=self.collection)
 
-    def _add_target(self, end: str, target: Target) -> None:
-        if not (is_single(self.id.kind, end) and linked(self.entity, end)):
-            earlier = self.links[end].targets if end in self.links else ()
-            self.links[end] = Link((*earlier, target), complete=False)
+    def _link_to(self, end: str, other: "Draft") -> None:
+        if is_single(self.id.kind, end) and linked_to(self.entity, end):
+            return
+        earlier = self.links[end].targets if end in self.links else ()
+        self.links[end] = Link((*earlier, other.target), complete=False)
+        is_claimed_by_name = any(link.end == end for link in self.id.kind.declared.links)
+        if self.entity and is_claimed_by_name and not has_linked(self.entity, end, other.id):
+            claims = {**self.entity.attributes, **self.attributes}[WRITTEN_VALUES]
+            self.attributes[WRITTEN_VALUES] = write_claims([link_claim(end, other.id)], claims)
 
     def _edits(self, entity: Entity | None) -> Edits:
         """Newer curation wins over the archive's."""
-        edits = Curation(self.marks).without(curation_of(entity) if entity else ())
-        if entity and not self.edges <= (stored := read_mapping(entity.attributes.get(MAPPING))):
-            return {**edits, Mark(MarkKind.FIELD, MAPPING): write_mapping(stored | self.edges)}
-        return edits
+        return merge(self.marks, curation_of(entity) if entity else {}, entity).edits

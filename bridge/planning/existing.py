@@ -8,7 +8,8 @@ from bridge.mapping.linking import Candidate
 from bridge.model.capabilities import Capabilities
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
-from bridge.model.names import SERVER
+from bridge.model.names import SERVER, AssetId
+from bridge.planning.ownership import PastValues
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,13 @@ class Existing:
     collection: str | None
     """The id of the collection that the request names."""
     warnings: tuple[SyncWarning, ...] = ()
+    placements: Mapping[AssetId, str] = field(default_factory=dict)
+    """By folded id, the collections in which missing assets belong, such as those of a database that was deleted."""
+    root_collection: str | None = None
+    """This and `lost_collections` are read only if a database is new."""
+    lost_collections: frozenset[str] = frozenset()
+    past_values: Mapping[str, PastValues] = field(default_factory=dict)
+    """By qualified name, what the history shows of the entities of format 1."""
 
     @property
     def server(self) -> Entity | None:

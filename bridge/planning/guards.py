@@ -27,6 +27,7 @@ def check(
     _require_databases(estate, existing, request)
     refusals = chain(
         _check_approval(plan, request),
+        _check_edited_names(plan, existing),
         _check_collection(plan, existing, request),
         _check_deletions(plan, existing, request),
         _check_binding(plan, estate, existing, request),
@@ -67,6 +68,16 @@ def _require_databases(estate: Estate, existing: Existing, request: SyncRequest)
         )
 
 
+def _check_edited_names(plan: SyncPlan, existing: Existing) -> Iterator[Halted]:
+    """A view of format 1 has no copy of its qualified name. If that is edited, only its columns show whose it is."""
+    for change in plan.changes:
+        views = change.entity.links.get("view", ()) if change.entity and "view" in change.links else ()
+        if edited := next(filter(None, map(existing.outside.names.get, views)), None):
+            name = change.asset.id._replace(kind=Kind.VIEW, detail="").qualified(plan.differ.prefix)
+            problem = f"The asset {edited} holds the columns of {name}, so its qualified name was edited"
+            yield Halted("name_edited", f"{problem}. Give it that name again, and its curation stays with it.")
+
+
 def _check_collection(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
     obsolete_guids = {entity.guid for entity in plan.obsolete}
     elsewhere = [
@@ -97,11 +108,16 @@ def _check_deletions(plan: SyncPlan, existing: Existing, request: SyncRequest) -
             advice = f'Check the list, then send "forceDeletion": true to delete them, or {keep} to sync the rest'
             emptying = f" {_emptying_message(plan, request)}" if _unconfirmed_databases(plan, request) else ""
             yield Halted("obsolete_assets", f"{cause} {advice}.{emptying}")
-    limit, total = plan.policy.limit, len(existing.entities) - bool(existing.server)
-    if limit and not limit.allows(len(plan.deletions), total):
+    if plan.replaced and not plan.policy.allowed:
+        problem = "The catalog already has an asset under the new name, and the rename would merge and delete it"
+        yield Halted("deletion_forbidden", f"{problem}, which deletion.allowed=false forbids. Allow it for one sync.")
+    # A twin's curation stays, so it does not count.
+    deletions, limit = len(plan.deletions) - len(plan.replaced), plan.policy.limit
+    total = len(existing.entities) - bool(existing.server)
+    if limit and not limit.allows(deletions, total):
         yield Halted(
             "too_many_deletions",
-            f"The sync would delete {len(plan.deletions):,} of the {total:,} assets in these databases, and the limit "
+            f"The sync would delete {deletions:,} of the {total:,} assets in these databases, and the limit "
             f'is {limit}. If that is right, send a larger "maxDeletions".',
         )
 

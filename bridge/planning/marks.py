@@ -7,7 +7,7 @@ is cut off in between loses track of none.
 |--------|--------------------|----------|----------------------------|
 | yes    | no                 | either   | record it, then apply it   |
 | yes    | yes                | no       | a steward's: leave it      |
-| no     | yes                | yes      | remove it                  |
+| no     | yes                | yes      | remove it, if that is sure |
 | no     | no                 | yes      | forget it                  |
 | either | with another value | yes      | a steward's now: forget it |
 """
@@ -32,7 +32,7 @@ from bridge.model.curation import (
 )
 from bridge.model.entity import Entity
 from bridge.planning.existing import Vocabulary
-from bridge.planning.ownership import digest_of, is_recorded, read_record, write_record
+from bridge.planning.ownership import digest_of, is_recorded, read_record, setting_behind, write_record
 
 _LIMITS = {MarkKind.LABEL: 50, MarkKind.CONTACT: 20}
 """Purview's limits: labels for an asset, and contacts for a role."""
@@ -72,7 +72,9 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
 
     steps, no_room = [], []
     for mark in sorted(record.keys() - wanted.keys()):
-        if mark.kind not in undecided:
+        if mark.kind is MarkKind.LABEL:
+            record[mark] = stored_record[mark]
+        if mark.kind not in undecided and setting_behind(mark, stored_record) not in marks.unset:
             steps.append(Step(mark, present[mark], None, "no tag or rule gives it any more"))
             if mark.kind is MarkKind.CONTACT:
                 del record[mark]  # A contact goes in the same write as the record.
@@ -92,6 +94,9 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
         # If the value is written after the record, the record must keep both digests until then.
         is_later = mark in record and not is_inline(step, vocabulary.capabilities, creating=False)
         record[mark] = f"{record[mark]} {digest}" if is_later else digest
+    for mark, given in marks.given.items():
+        if mark.kind is MarkKind.LABEL and given.setting and mark in record:
+            record[mark] = f" {given.setting}"
     return MarkSteps(tuple(steps), write_record(record), tuple(no_room))
 
 
@@ -116,7 +121,7 @@ def is_inline(step: Step, capabilities: Capabilities, *, creating: bool) -> bool
 
 def _wanted(marks: Marks, vocabulary: Vocabulary) -> Iterator[tuple[Mark, tuple[MarkValue, str]]]:
     """The given marks that this catalog can hold, each with its value and its cause."""
-    for mark, (text, cause) in marks.given.items():
+    for mark, (text, cause, _) in marks.given.items():
         if mark.kind is MarkKind.LABEL:
             yield mark, (text, cause)
         elif mark.kind is MarkKind.ATTRIBUTE:

@@ -1,26 +1,29 @@
 """Decides what becomes of each orphan: an entity for which Denodo calls for no asset.
 
-| The orphan                                        | becomes                                         |
-|---------------------------------------------------|-------------------------------------------------|
-| has `keptBy`                                      | retained                                        |
-| belongs to an obsolete entity                     | obsolete, and due if that entity is             |
-| is proven gone                                    | obsolete, and due after any grace period        |
-| is a process or association with nothing to link  | stale: it is deleted without `forceDeletion`    |
-| is hidden, excluded or restored                   | retained                                        |
+| The orphan                                        | becomes                                                |
+|---------------------------------------------------|--------------------------------------------------------|
+| has `keptBy`                                      | retained                                               |
+| belongs to an obsolete entity                     | obsolete, and due if that entity is                    |
+| is proven gone                                    | obsolete, and due after any grace period               |
+| is a process or association with nothing to link  | stale: it is deleted without `forceDeletion`           |
+|   and it has curation                             | obsolete. A base view's waits for a scan, and is retained |
+| is hidden, excluded or restored                   | retained                                               |
+
+A grace period never runs out on curated work by itself. Such an entity is *overdue*, and waits for a person.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from bridge.model.asset import KEPT_BY, OBSOLETE_SINCE, RESTORED_AT, Asset, Value
+from bridge.model.asset import KEPT_BY, OBSOLETE_SINCE, RESTORED_AT, SUGGESTED_NAME, Asset, Value
 from bridge.model.entity import Entity
 from bridge.model.names import AssetId
 from bridge.model.policy import DeletionPolicy
 from bridge.model.request import SyncRequest
 from bridge.planning.absence import Absence
+from bridge.planning.at_risk import AtRisk, owners_of
 from bridge.planning.change import Change, Differ
-from bridge.planning.ownership import curation_of
 from bridge.planning.processes import NO_TARGETS
 from bridge.planning.renames import Renames
 from metamodel import Kind
@@ -37,9 +40,12 @@ class OrphanDecisions:
     request: SyncRequest
     policy: DeletionPolicy
     now: datetime
+    at_risk: AtRisk
+    suggestions: Mapping[AssetId, str]
     obsolete: dict[str, Entity] = field(default_factory=dict)
     """By guid, as is `due`."""
     due: dict[str, Entity] = field(default_factory=dict)
+    overdue: list[Entity] = field(default_factory=list)
     stale: list[Entity] = field(default_factory=list)
     retained: list[Entity] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
@@ -50,14 +56,13 @@ class OrphanDecisions:
         for entity in sorted(orphans, key=lambda entity: (entity.id.kind.rank, entity.id)):
             asset_id = self.renames.current_id(entity)
             self._guids[asset_id] = entity.guid
-            owner_end = "views" if asset_id.kind is Kind.ASSOCIATION else "outputs" if asset_id.makes_column else ""
-            owners = {self._guids.get(asset_id.parent), *entity.links.get(owner_end, ())}
+            owners = {self._guids.get(asset_id.parent), *owners_of(entity)}
             is_restored = RESTORED_AT in entity.attributes and not self.request.prune
             is_gone = (self.absence.is_proven(asset_id) or self.absence.is_withdrawn(entity)) and not is_restored
             if KEPT_BY in entity.attributes:
                 self.retained.append(entity)
-            elif not owners.isdisjoint(self.obsolete):
-                self._make_obsolete(entity, is_due=not owners.isdisjoint(self.due))
+            elif not self.obsolete.keys().isdisjoint(owners):
+                self._make_obsolete(entity, is_due=not self.due.keys().isdisjoint(owners))
             elif is_gone and asset_id.kind not in _CONNECTORS:
                 self._make_obsolete(entity, is_due=self._is_due(entity))
             elif (is_gone or entity.guid in unneeded) and not is_restored:
@@ -71,33 +76,46 @@ class OrphanDecisions:
     def _is_due(self, entity: Entity) -> bool:
         if self.request.on_obsolete == "keep":
             return False
-        missing_for = self.now - (_obsolete_since(entity) or self.now)
-        return not self.policy.grace_days or missing_for >= timedelta(days=self.policy.grace_days)
+        if not self.policy.grace_days:
+            return True
+        if self.now - (_obsolete_since(entity) or self.now) < timedelta(days=self.policy.grace_days):
+            return False
+        if not self.at_risk.holds_curation(entity):
+            return True
+        self.overdue.append(entity)
+        return not self.request.deletes_unattended
 
     def _stamp(self, entity: Entity) -> dict[str, Value]:
-        if _obsolete_since(entity):
-            return {OBSOLETE_SINCE: entity.attributes[OBSOLETE_SINCE]}
-        return {OBSOLETE_SINCE: self.now.isoformat(timespec="seconds")}
+        since = entity.attributes[OBSOLETE_SINCE] if _obsolete_since(entity) else self.now.isoformat(timespec="seconds")
+        suggestion = {SUGGESTED_NAME: self.suggestions[entity.id]} if entity.id in self.suggestions else {}
+        return {OBSOLETE_SINCE: since, **suggestion}
 
-    def _make_obsolete(self, entity: Entity, *, is_due: bool) -> None:
+    def _make_obsolete(self, entity: Entity, *, is_due: bool, left: Asset | None = None) -> None:
+        """`left` is what is left of a process or association, for as long as it stays."""
         self.obsolete[entity.guid] = entity
         if is_due:
             self.due[entity.guid] = entity
+        elif left:
+            self._change(left._replace(attributes={**left.attributes, **self._stamp(entity)}), entity)
         else:
             self._amend(entity, self._stamp(entity))
 
     def _tidy(self, entity: Entity, asset: Asset | None, is_gone: bool) -> None:
-        """A process that a steward has drawn lineage through loses only the bridge's ends."""
+        """A process that stays loses only the bridge's ends."""
         kind = entity.id.kind
         asset = asset or Asset(self.renames.name_for(entity), {}, dict.fromkeys(_CONNECTORS[kind], NO_TARGETS))
         targets = {target for end, link in asset.links.items() for target in self.differ.after(end, link, entity)}
         if kind is Kind.PROCESS and asset.id.parent:
             targets -= {self.differ.resolve(asset.id.parent)}
         if is_gone and not targets:
-            if self.policy.allowed and (self._is_due(entity) or not curation_of(entity)):
-                self.stale.append(entity)
+            if not self.at_risk.curation(entity):
+                if self.policy.allowed:
+                    self.stale.append(entity)
+                    return
+                asset = asset._replace(attributes={**asset.attributes, **self._stamp(entity)})
+            elif not self.absence.awaits_source(asset.id):
+                self._make_obsolete(entity, is_due=self._is_due(entity), left=asset)
                 return
-            asset = asset._replace(attributes={**asset.attributes, **self._stamp(entity)})
         self.retained.append(entity)
         # An association with one end hidden may be hidden as a whole.
         if kind is Kind.PROCESS or not targets:

@@ -3,27 +3,45 @@
 | This                          | is the bridge's if                                                             |
 |-------------------------------|--------------------------------------------------------------------------------|
 | An entity                     | it has one of the bridge's types, and a name in its format under its prefix    |
-| A field                       | the kind declares it                                                           |
-| A column's `userDescription`  | it repeats the column's `description`                                          |
+| A field's value               | the entity's `writtenValues` claims it                                         |
+| An edge of a column mapping   | the same                                                                       |
+| A link of the metamodel       | the same, or it leads to a parent                                              |
+| A process's input or output   | the process's `linkedInputs` or `linkedOutputs` claims it                      |
 | A label, classification, term,| the entity's `appliedMarks` lists it                                           |
 |   contact or managed attribute|   and, for a managed attribute, its value is still the one that was written    |
-| A process's input or output   | the process's `linkedInputs` or `linkedOutputs` claims it                      |
-| Any other link                | its relationship is the metamodel's                                            |
-| An edge of a column mapping   | it leads into the process's own view, from an input that no steward drew       |
+
+An entity of format 1 has no `writtenValues`. The first sync that reads its element gives it one, by this evidence:
+
+| This                          | is the bridge's if                                                             |
+|-------------------------------|--------------------------------------------------------------------------------|
+| A description                 | Denodo has the same text, or the history shows that the bridge wrote it        |
+| A column's `userDescription`  | it repeats such a description                                                  |
+| Another field's value         | Denodo has the same, or the history does not show that the bridge wrote others |
+| An edge of a column mapping   | it leads into the process's own view, from an input that the bridge linked     |
+| A link of the metamodel       | always                                                                         |
 """
 
 import hashlib
 import json
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from functools import cache
-from typing import Any
 
 from bridge.model.adoption import OLD_TYPES
+from bridge.model.asset import (
+    FORMER_COLLECTIONS,
+    LINEAGE_CACHE,
+    PENDING_RENAMES,
+    SOURCE_DIGEST,
+    WRITTEN_VALUES,
+    Value,
+)
 from bridge.model.curation import DESCRIPTION, Curation, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import CONSUMERS, AssetId, ForeignId, Target, parse
-from bridge.planning.column_mapping import MAPPING, Edge, read_mapping
+from bridge.model.redaction import clean_attribute
+from bridge.planning.claims import claim_for, has_claim
+from bridge.planning.column_mapping import MAPPING, MAPPING_MARK, Edge, read_mapping, write_mapping
 from metamodel import BOOKKEEPING, Kind, Metamodel
 
 RECORD = "appliedMarks"
@@ -32,8 +50,24 @@ RECORD = "appliedMarks"
 CLAIMS = {"inputs": "linkedInputs", "outputs": "linkedOutputs"}
 """The attributes in which a process lists the ends that the bridge linked."""
 
+NOTES = frozenset(
+    (
+        *BOOKKEEPING,
+        *CLAIMS.values(),
+        *(LINEAGE_CACHE, PENDING_RENAMES, FORMER_COLLECTIONS, SOURCE_DIGEST),
+        *("formatVersion", "jdbcAddress", "postgresqlAddress"),
+    )
+)
+"""The attributes in which the bridge keeps its own notes. No value in them is a steward's."""
+
 MarkRecord = dict[Mark, str]
-"""Each recorded mark with its value's digest. While a value is being replaced, it has two with a space between them."""
+"""Each recorded mark with its value's digest. While a value is being replaced, it has two with a space between them.
+
+A label has no digest. If a setting gave it, it has a space and the setting's name.
+"""
+
+PastValues = Mapping[str, Collection[Value]]
+"""By field, the values that the history shows the bridge to have written to one asset."""
 
 
 def identify(metamodel: Metamodel, prefix: str, type_name: str, qualified_name: str) -> AssetId:
@@ -45,14 +79,14 @@ def identify(metamodel: Metamodel, prefix: str, type_name: str, qualified_name: 
 
 def curation_of(entity: Entity) -> Curation:
     """All that the bridge did not put on one of its own assets."""
-    own_fields, record = bridges_fields(entity.id.kind), read_record(entity)
+    own_fields, record = bridges_fields(entity.id.kind) - stewards_fields(entity), read_record(entity)
     curation: dict[Mark, MarkValue] = {
         Mark(MarkKind.FIELD, name): value
         for name, value in entity.attributes.items()
         if value and name not in own_fields
     }
-    if entity.id.kind is Kind.COLUMN and has_default_description(entity.attributes):
-        curation.pop(DESCRIPTION, None)
+    if mapping := write_mapping(stewards_edges(entity)):
+        curation[MAPPING_MARK] = mapping
     for mark, value in entity.marks.items():
         if isinstance(value, Relation) and mark.kind is MarkKind.LINK:
             is_bridges = is_bridges_link(entity, value)
@@ -68,13 +102,46 @@ def curation_of(entity: Entity) -> Curation:
 
 @cache
 def bridges_fields(kind: Kind) -> frozenset[str]:
-    inherited = ("name", "qualifiedName", "description") if kind.declared.is_described else ("name", "qualifiedName")
-    return frozenset((*inherited, *kind.declared.attributes, *BOOKKEEPING))
+    """All the attributes that the bridge writes."""
+    return frozenset(("qualifiedName", *denodos_fields(kind), *kind.declared.attributes, *BOOKKEEPING))
 
 
-def has_default_description(column: Mapping[str, Any]) -> bool:
-    """Purview's Schema tab shows `userDescription`, so the bridge fills it in until a steward edits it."""
-    return column.get("userDescription") in (None, column.get("description"))
+@cache
+def denodos_fields(kind: Kind) -> tuple[str, ...]:
+    """The fields that the bridge fills from Denodo, and that a steward can edit too."""
+    described = ["description"] if kind.declared.is_described else []
+    # Purview's Schema tab shows only `userDescription`, so a column's description is repeated there.
+    repeated = [DESCRIPTION.key] if kind is Kind.COLUMN else []
+    declared = (name for name in kind.declared.attributes if name not in NOTES and name != MAPPING)
+    return ("name", *described, *repeated, *declared)
+
+
+def has_claims(entity: Entity) -> bool:
+    """False for an entity of format 1."""
+    return WRITTEN_VALUES in entity.attributes
+
+
+def stewards_fields(entity: Entity) -> set[str]:
+    """Those of Denodo's fields that hold a steward's value. For format 1, only those that need no evidence."""
+    stored = entity.attributes
+    if not has_claims(entity):
+        is_edited = stored.get(DESCRIPTION.key) not in (None, stored.get("description"))
+        return {DESCRIPTION.key} if is_edited else set()
+    names = (name for name in denodos_fields(entity.id.kind) if name in stored)
+    return {name for name in names if not has_claim(stored[WRITTEN_VALUES], claim_for(name, stored[name]))}
+
+
+def unproven_fields(entity: Entity, denodos: Mapping[str, Value], past: PastValues) -> set[str]:
+    """The fields of an entity of format 1 whose values the evidence does not give to the bridge."""
+    if has_claims(entity):
+        return set()
+    stored, unproven = entity.attributes, set()
+    for name in stored.keys() & set(denodos_fields(entity.id.kind)) - {DESCRIPTION.key}:
+        if stored[name] != denodos.get(name) and (name == "description" or name in past):
+            known = (denodos.get(name), *past.get(name, ()))
+            if clean_attribute(name, stored[name]) not in [clean_attribute(name, value) for value in known]:
+                unproven.add(name)
+    return unproven | (stored.keys() & {DESCRIPTION.key} if "description" in unproven else set())
 
 
 # Marks
@@ -111,6 +178,11 @@ def is_recorded(mark: Mark, value: MarkValue, record: MarkRecord) -> bool:
     return mark in record and digest_of(mark, value) in record[mark].split(" ")
 
 
+def setting_behind(mark: Mark, record: MarkRecord) -> str:
+    """The setting that gave a recorded mark. It is empty for a label that a tag gave by itself."""
+    return record[mark].strip() if mark.kind is MarkKind.LABEL else "rules"
+
+
 def record_without(entity: Entity, marks: Container[Mark]) -> str | None:
     """The record that makes these marks the stewards'."""
     return write_record({mark: digest for mark, digest in read_record(entity).items() if mark not in marks})
@@ -119,17 +191,23 @@ def record_without(entity: Entity, marks: Container[Mark]) -> str | None:
 # Links
 
 
-def write_claims(guids: Iterable[str]) -> str | None:
-    return " ".join(map(_claim, guids)) or None
+def link_claim(end: str, target: AssetId) -> str:
+    """It goes by name, because the target may be new, and get its guid only in the same write."""
+    return claim_for(end, *target.folded)
+
+
+def has_linked(entity: Entity, end: str, target: AssetId) -> bool:
+    """Of a link of the metamodel."""
+    return not has_claims(entity) or has_claim(entity.attributes[WRITTEN_VALUES], link_claim(end, target))
 
 
 def has_claimed(process: Entity, end: str, target: Target) -> bool:
-    return isinstance(target, str) and _claim(target) in process.attributes.get(CLAIMS[end], "")
+    return isinstance(target, str) and has_claim(process.attributes.get(CLAIMS[end]), target)
 
 
-def is_drawn_by_hand(process: Entity | None, end: str, target: Target) -> bool:
-    """Whether the process has this input or output, and not from the bridge."""
-    return process is not None and target in process.links.get(end, ()) and not has_claimed(process, end, target)
+def drawn_by_hand(process: Entity | None, end: str) -> set[str]:
+    """The guids of the process's inputs or outputs that the bridge did not link."""
+    return {guid for guid in process.links.get(end, ()) if not has_claimed(process, end, guid)} if process else set()
 
 
 def is_bridges_link(entity: Entity, relation: Relation) -> bool:
@@ -147,22 +225,19 @@ def is_bridges_lineage(dataset: AssetId, end: str, process: AssetId, users: Cont
     return end == "inputToProcesses" and process.detail != CONSUMERS and process.parent in users
 
 
-def _claim(guid: str) -> str:
-    """The end of a guid is enough within one process, and lets 2,400 of them fit in one value."""
-    return guid[-12:]
-
-
 # Column mappings
 
 
-def is_foreign_edge(edge: Edge, view_name: str) -> bool:
-    """Whether the edge is of a form that the bridge never writes in this view's process."""
-    return fold(edge.sink) != fold(view_name) or edge.source == "*"
+def stewards_edges(process: Entity, is_linked: Callable[[str], bool] = bool) -> set[Edge]:
+    """Only format 1 needs `is_linked`, which says whether the bridge linked the input with that qualified name."""
+    if process.id.kind is not Kind.PROCESS or MAPPING not in process.attributes:
+        return set()
+    edges = read_mapping(process.attributes[MAPPING])
+    if has_claims(process):
+        return {edge for edge in edges if not has_claim(process.attributes[WRITTEN_VALUES], claim_for(*edge))}
+    return {edge for edge in edges if edge.source == "*" or not is_linked(edge.source) or not _ends_in(process, edge)}
 
 
-def drawn_edges(process: Entity, end: str, guid: str, name: str) -> set[Edge] | None:
-    """The edges of one input or output, if a steward drew it. None if the bridge linked it."""
-    if not is_drawn_by_hand(process, end, guid):
-        return None
-    edges = read_mapping(process.attributes.get(MAPPING))
-    return {edge for edge in edges if fold(edge.source if end == "inputs" else edge.sink) == fold(name)}
+def _ends_in(process: Entity, edge: Edge) -> bool:
+    view = process.id._replace(kind=Kind.VIEW, detail="")
+    return fold(edge.sink).endswith(fold(view.qualified("")))

@@ -1,19 +1,20 @@
 """Turns a view's flow into its processes, keeping the column lineage that Denodo could not confirm."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bridge.mapping.desired import MAX_NAME_BYTES, shorten
 from bridge.mapping.flows import ExternalLookup, Flow
-from bridge.model.asset import EXPORTED, Asset, Link, Marks, Value
+from bridge.model.asset import EXPORTED, SOURCE_DIGEST, Asset, Link, Marks, Value
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import UNKNOWN, BaseViewSource, fold
 from bridge.model.names import CONSUMERS, Target
-from bridge.planning.change import Differ
+from bridge.planning.change import Differ, linked_to
+from bridge.planning.claims import claim_for
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping, spread, write_mapping
 from bridge.planning.existing import Existing
-from bridge.planning.ownership import is_foreign_edge
+from bridge.planning.ownership import has_claimed
 from metamodel import Kind
 
 NO_TARGETS = Link((), complete=True, complete_outside=True)
@@ -41,11 +42,14 @@ def processes_of(
     """
     view_link = Link((flow.id,), complete=False)
 
-    def process(detail: str, inputs: Link, outputs: Link, edges: Sequence[Edge], needed: bool) -> Iterator[Process]:
+    def process(
+        detail: str, inputs: Link, outputs: Link, edges: Sequence[Edge], needed: bool, **notes: Value
+    ) -> Iterator[Process]:
         attributes: dict[str, Value] = {
             "name": shorten(f"{flow.id.name} ({detail})" if detail else flow.id.name, MAX_NAME_BYTES),
             "vdbName": flow.id.database,
             "viewName": flow.id.name,
+            **notes,
         }
         if detail != CONSUMERS:
             attributes[MAPPING] = write_mapping(edges) or (
@@ -65,12 +69,18 @@ def processes_of(
     # An export can trace more than a server can: a column that the server does not mention, or a file in a folder.
     has_export_lineage = not differ.infers_values and any(EXPORTED in entity.attributes for entity in stored.values())
     sources_complete = flow.sources_known and all_checked and not (has_export_lineage and _reads_folder(flow))
+    if sources_complete and _has_lost_sight_of_a_source(flow, len(sources), stored.get(""), differ):
+        sources_complete = False
     inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
-    all_edges = _edges(flow, sources, linked, stored, differ, has_export_lineage)
+    drawn = {detail: differ.stewards_edges(entity) for detail, entity in stored.items()}
+    all_edges = _edges(flow, sources, linked, _bridges_edges(stored, drawn), differ, has_export_lineage)
     kept = (edge for edge in all_edges if linked.get(edge.source, "") not in to_delete)
-    groups = list(spread(kept))
-    yield from process("", inputs, view_link, groups[0] if groups else (), bool(inputs.targets))
+    # A steward's edges stay in the process in which they were drawn, so room is left for them.
+    reserved = max((len((write_mapping(edges.values()) or "").encode()) for edges in drawn.values()), default=0)
+    groups = list(spread(kept, reserved))
+    notes = {SOURCE_DIGEST: _source_digest(flow) if sources else None} if sources_complete else {}
+    yield from process("", inputs, view_link, groups[0] if groups else (), bool(inputs.targets), **notes)
 
     # Edges that do not fit in one attribute go to overflow processes. Each has only the inputs that it maps.
     overflow = {str(number): group for number, group in enumerate(groups[1:], start=2)}
@@ -79,10 +89,40 @@ def processes_of(
         targets = tuple(dict.fromkeys(linked[edge.source] for edge in edges if edge.source in linked))
         yield from process(detail, NO_TARGETS._replace(targets=targets), view_link, edges, bool(edges))
 
-    consumers, all_checked = _resolve_lookups(flow.consumers, existing)
-    yield from process(
-        CONSUMERS, view_link, Link(tuple(consumers.values()), all_checked, all_checked), (), bool(consumers)
+    outputs = _consumers(flow, stored.get(CONSUMERS), differ, existing)
+    yield from process(CONSUMERS, view_link, outputs, (), bool(outputs.targets))
+
+
+def _consumers(flow: Flow, process: Entity | None, differ: Differ, existing: Existing) -> Link:
+    """A link stays if no consumers file is given, or if the file still has it under a name that the view has lost."""
+    found, all_checked = _resolve_lookups(flow.consumers, existing)
+    kept = (
+        guid
+        for guid in linked_to(process, "outputs")
+        if not flow.consumers_known or fold(differ.name_of(guid)) in flow.unplaced_consumers
     )
+    return Link(tuple(dict.fromkeys((*found.values(), *kept))), all_checked, all_checked)
+
+
+def _source_digest(flow: Flow) -> str | None:
+    source = flow.view.source
+    if not isinstance(source, BaseViewSource):
+        return None
+    queried = sorted(str(table[:3]) for table in source.queried) if isinstance(source.queried, tuple) else []
+    return claim_for(source.endpoint.location, source.catalog, source.schema, source.table, *queried)
+
+
+def _has_lost_sight_of_a_source(flow: Flow, found: int, process: Entity | None, differ: Differ) -> bool:
+    """Whether Denodo names the same sources as before, but fewer are found. A `lineage.*` setting is missing then."""
+    if process is None or process.attributes.get(SOURCE_DIGEST, "") != _source_digest(flow):
+        return False
+    claimed = (guid for guid in linked_to(process, "inputs") if has_claimed(process, "inputs", guid))
+    return found < sum(guid not in differ.ids for guid in claimed)
+
+
+def _bridges_edges(stored: Mapping[str, Entity], drawn: Mapping[str, Container[Edge]]) -> Iterator[Edge]:
+    for detail, process in stored.items():
+        yield from (edge for edge in read_mapping(process.attributes.get(MAPPING)) if edge not in drawn[detail])
 
 
 def _reads_folder(flow: Flow) -> bool:
@@ -109,11 +149,11 @@ def _edges(
     flow: Flow,
     sources: Mapping[ExternalLookup, str],
     linked: Mapping[str, Target],
-    stored: Mapping[str, Entity],
+    stored: Iterable[Edge],
     differ: Differ,
     has_export_lineage: bool,
 ) -> set[Edge]:
-    """Returns the edges that Denodo shows, and the stored edges that the bridge may not remove."""
+    """Returns the edges that Denodo shows, and those of the bridge's stored edges that Denodo may be hiding."""
     sink = flow.id.qualified(differ.prefix)
     views = {
         view: target
@@ -138,14 +178,12 @@ def _edges(
     columns = {fold(column.name): column.name for column in flow.view.columns}
     # A name in an old mapping may have changed in case since.
     current = {fold(name): name for name in (*linked, sink)}
-    for old in (edge for entity in stored.values() for edge in read_mapping(entity.attributes.get(MAPPING))):
+    has_unreadable_input = any(name == target for name, target in linked.items())
+    for old in stored:
         source, sink_column = current.get(fold(differ.renamed(old.source)), ""), columns.get(fold(old.sink_column))
-        if is_foreign_edge(old._replace(sink=differ.renamed(old.sink)), sink):
-            edges.add(old)
-        elif not source and any(name == target for name, target in linked.items()):
+        if not source and has_unreadable_input:
             edges.add(old)  # Its source may be an input whose name the bridge is not allowed to read.
         elif source in linked:
-            # An input that Denodo did not name is a steward's, or one that Denodo may be hiding.
             is_unconfirmed = linked[source] not in confirmed or sink_column in unread_columns
             may_be_hidden = not sink_column and not flow.view.columns_complete
             if (sink_column and is_unconfirmed) or may_be_hidden:

@@ -2,22 +2,38 @@
 
 They are noted on the database's asset before the first one is written, and the note is cleared after the
 last. So the sync after one that was cut off finishes them without being told.
+
+A rename is *late* if a sync has already made an asset under the new name. `late_renames.py` deals with that twin.
 """
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from bridge.model.asset import MAX_VALUE_BYTES
+from bridge.model.asset import MAX_VALUE_BYTES, PENDING_RENAMES
 from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
 from bridge.model.names import AssetId, parse
 from bridge.planning.absence import Absence
+from bridge.planning.claims import claim_for
 from bridge.planning.survivors import parent_guid
 from metamodel import Kind
 
-PENDING = "pendingRenames"
+_RENAMABLE = (Kind.VIEW, Kind.COLUMN, Kind.ASSOCIATION)
+"""A view comes before its columns, whose old names depend on its new one."""
+
+_ASIDE = re.compile(r"~replaced~[0-9a-f]{8}$")
+
+
+def aside_id(twin: Entity) -> AssetId:
+    """The name that a twin gets to free its own, until it is deleted."""
+    return twin.id if is_aside(twin.id) else twin.id._replace(name=f"{twin.id.name}~replaced~{claim_for(twin.guid)}")
+
+
+def is_aside(asset_id: AssetId) -> bool:
+    return "~" in asset_id.name and bool(_ASIDE.search(asset_id.name))
 
 
 class Renames:
@@ -44,7 +60,7 @@ class Renames:
         """Raises for a request that cannot be met. A noted rename is dropped if the old name is in use again."""
         pairs = [(self._id(old), self._id(new), True) for old, new in asked]
         pairs += ((old, new, False) for entity in self._entities for old, new in _noted(entity))
-        for kind in (Kind.VIEW, Kind.COLUMN):
+        for kind in _RENAMABLE:
             pairs_of_kind = [pair for pair in pairs if pair[0].kind is kind]
             stored = {self.current_id(entity).folded for entity in self._entities} if pairs_of_kind else set()
             for old, new, is_asked in pairs_of_kind:
@@ -55,19 +71,20 @@ class Renames:
                     names = f"{old.qualified(self._prefix)} cannot become {new.qualified(self._prefix)}"
                     raise Rejected("invalid_rename", f"{names}: {problem}.")
                 # A noted rename is finished even if Denodo does not show the new name just now.
-                if old.folded not in self._wanted and not {old.folded, new.folded} <= stored:
+                if old.folded not in self._wanted:
                     self._new.setdefault(old.folded, self._wanted.get(new.folded, new))
 
     def _id(self, name: str) -> AssetId:
         for text in (name, f"{self._prefix}/{name}"):
-            if found := parse(self._prefix, Kind.VIEW, text) or parse(self._prefix, Kind.COLUMN, text):
+            if found := parse_renamable(self._prefix, text):
                 return found
+        problem = f'"{name[:200]}" is not the qualified name of a view, column or association'
         advice = "Write it as the reply does, percent-encoded: DATABASE/views/VIEW, or that and #COLUMN"
-        raise Rejected("invalid_rename", f'"{name[:200]}" is not the qualified name of a view or column. {advice}.')
+        raise Rejected("invalid_rename", f"{problem}. {advice}.")
 
     def _problem(self, old: AssetId, new: AssetId, stored: Collection[AssetId]) -> str | None:
         if old.kind is not new.kind or old.folded.parent != new.folded.parent:
-            return "a view stays in its database, and a column in its view"
+            return "a view or association stays in its database, and a column in its view"
         if self._new.get(old.folded, new).folded != new.folded:
             return "it is given two new names"
         if old.folded not in stored or old.folded == new.folded:
@@ -77,16 +94,20 @@ class Renames:
             return "Denodo still has the old name"
         if new.folded not in self._wanted:
             return "Denodo does not have the new name"
-        if new.folded in stored:
-            return "the catalog has both. If the new asset has no curation, delete it there and send this again"
         if any(name.folded == new.folded and other != old.folded for other, name in self._new.items()):
             return "another asset is given that name too"
-        a_column = new._replace(kind=Kind.COLUMN)
-        return None if self._absence.is_proven(old) and self._absence.is_proven(a_column) else "Denodo may be hiding it"
+        has_columns = new.kind is Kind.ASSOCIATION or self._absence.is_proven(new._replace(kind=Kind.COLUMN))
+        return None if self._absence.is_proven(old) and has_columns else "Denodo may be hiding it"
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self._new)
 
     def apply(self, old: AssetId) -> AssetId:
-        if not self._new or Kind.VIEW not in (old.kind, old.kind.parent):
+        if not self._new:
             return old
+        if Kind.VIEW not in (old.kind, old.kind.parent):
+            return self._new.get(old.folded, old)
         if old.makes_column and old.parent:
             return self.apply(old.parent).process
         if view := self._new.get(AssetId(Kind.VIEW, old.database, old.name).folded):
@@ -94,12 +115,16 @@ class Renames:
         return self._new.get(old.folded, old)
 
     def current_id(self, entity: Entity) -> AssetId:
+        """What it stands for once the renames are made."""
+        return self.apply(self.present_id(entity))
+
+    def present_id(self, entity: Entity) -> AssetId:
         """What it stands for now. A column or process belongs to the view that it links to, whatever its name says."""
         asset_id = entity.id
         view = self._views.get(parent_guid(entity) or "")
         if view and (view.database, view.name) != (asset_id.database, asset_id.name):
             asset_id = view._replace(kind=asset_id.kind, detail=asset_id.detail)
-        return self.apply(asset_id)
+        return asset_id._replace(name=_ASIDE.sub("", asset_id.name)) if is_aside(asset_id) else asset_id
 
     def name_for(self, entity: Entity) -> AssetId:
         """The id for an orphan: its current id, unless something else has that name."""
@@ -107,8 +132,8 @@ class Renames:
         return entity.id if current.folded in self._taken or current.folded in self._wanted else current
 
     def apply_to_name(self, name: str) -> str:
-        view = parse(self._prefix, Kind.VIEW, name) if self._new else None
-        return self.apply(view).qualified(self._prefix) if view else name
+        old = parse_renamable(self._prefix, name) if self._new else None
+        return self.apply(old).qualified(self._prefix) if old else name
 
     def notes(self) -> dict[str, str]:
         """The note for each folded database name. There is none once nothing in the catalog has an old name."""
@@ -116,11 +141,15 @@ class Renames:
         pairs = defaultdict(list)
         for old, new in sorted(self._new.items()):
             if old.database in unfinished:
-                pairs[old.database].append([*old[2:], *new[2:]])
+                pairs[old.database].append([*old[2:], *new[2:], *([old.kind] if old.kind is Kind.ASSOCIATION else [])])
         notes = {database: json.dumps(names, ensure_ascii=False) for database, names in pairs.items()}
         if any(len(note.encode()) > MAX_VALUE_BYTES for note in notes.values()):
             raise Rejected("invalid_rename", "These renames are too long to note in the catalog. Send half at a time.")
         return notes
+
+
+def parse_renamable(prefix: str, name: str) -> AssetId | None:
+    return next(filter(None, (parse(prefix, kind, name) for kind in _RENAMABLE)), None)
 
 
 def pair_by_name(wanted: Sequence[AssetId], entities: Iterable[Entity], renames: Renames) -> list[Entity | None]:
@@ -135,11 +164,13 @@ def pair_by_name(wanted: Sequence[AssetId], entities: Iterable[Entity], renames:
 
 def _noted(entity: Entity) -> Iterator[tuple[AssetId, AssetId]]:
     try:
-        for old_view, old_column, new_view, new_column in json.loads(entity.attributes.get(PENDING, "[]")):
-            kind, database = Kind.COLUMN if old_column else Kind.VIEW, entity.id.database
+        for old_name, old_column, new_name, new_column, *other_kind in json.loads(
+            entity.attributes.get(PENDING_RENAMES, "[]")
+        ):
+            kind = Kind(other_kind[0]) if other_kind else Kind.COLUMN if old_column else Kind.VIEW
             yield (
-                AssetId(kind, database, str(old_view), str(old_column)),
-                AssetId(kind, database, str(new_view), str(new_column)),
+                AssetId(kind, entity.id.database, str(old_name), str(old_column)),
+                AssetId(kind, entity.id.database, str(new_name), str(new_column)),
             )
     except (ValueError, TypeError, RecursionError):
         return

@@ -13,17 +13,16 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bridge.model.asset import OBSOLETE_SINCE, RESTORED_AT, Link
+from bridge.model.asset import OBSOLETE_SINCE, RESTORED_AT, WRITTEN_NAME, Link
 from bridge.model.curation import Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Deleted, Entity, Receipt, RelationshipType
 from bridge.model.errors import Rejected, SyncWarning
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.planning.change import Differ
-from bridge.planning.column_mapping import read_mapping
 from bridge.planning.drafts import Draft
 from bridge.planning.existing import Vocabulary
-from bridge.planning.ownership import CLAIMS, curation_of, drawn_edges, is_bridges_lineage
+from bridge.planning.ownership import CLAIMS, curation_of, is_bridges_lineage
 from bridge.planning.plan import Plan, plan_changes
 from bridge.planning.survivors import Survivors, parent_guid
 from metamodel import LINEAGE_ENDS
@@ -158,9 +157,10 @@ class _Planner:
         if old.id.is_ours:
             if parent is None and (link := old.id.kind.parent_link) and link.category == "COMPOSITION":
                 return False
-            for name in (OBSOLETE_SINCE, *CLAIMS.values()):  # The claims follow from the links, with their new guids.
-                draft.attributes.pop(name, None)
-            draft.attributes |= {RESTORED_AT: self._now, "qualifiedName": draft.id.qualified(self._prefix)}
+            for note in (OBSOLETE_SINCE, *CLAIMS.values()):  # The claims follow from the links, with their new guids.
+                draft.attributes.pop(note, None)
+            name = draft.id.qualified(self._prefix)
+            draft.attributes |= {RESTORED_AT: self._now, "qualifiedName": name, WRITTEN_NAME: name}
         for relation in filter(self._leads_to_container, () if old.id.is_ours else old.relations):
             if (parent := self._draft_of(str(relation.target))) is None:
                 return False
@@ -223,12 +223,6 @@ class _Planner:
         elif is_stewards or draft.entity is None:
             restored = replace(link, target=other.target)
             draft.marks[restored.mark] = restored
-            if link.drawn_mapping and (view := other.id.parent):
-                # The snapshot leaves the name of the process's own view out, in case that has been renamed since.
-                edges = read_mapping(link.drawn_mapping)
-                other.edges |= {edge._replace(sink=edge.sink or view.qualified(self._prefix)) for edge in edges}
-            elif link.end in CLAIMS and old.id.is_ours:
-                draft.edges |= drawn_edges(old, link.end, str(link.target), other.id.qualified(self._prefix)) or set()
 
     def _warn(self, code: str, old: Entity | None, message: str) -> None:
         self._warnings[SyncWarning(code, old.qualified_name if old else None, message)] = None

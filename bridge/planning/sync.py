@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 
 from bridge.mapping.desired import Desired
-from bridge.model.asset import LINEAGE_CACHE, OBSOLETE_SINCE, Asset
-from bridge.model.curation import Curation, Relation
+from bridge.model.asset import OBSOLETE_SINCE, PENDING_RENAMES, WRITTEN_NAME, Asset
+from bridge.model.curation import Curation
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import Estate, fold
@@ -18,20 +17,38 @@ from bridge.model.names import SERVER, AssetId
 from bridge.model.policy import DeletionPolicy
 from bridge.model.request import SyncRequest
 from bridge.planning.absence import Absence
+from bridge.planning.at_risk import AtRisk, LastCheck, drawn_lineage
 from bridge.planning.binding import rebound
-from bridge.planning.change import Change, Differ
+from bridge.planning.change import UNSEEN, Change, Differ
+from bridge.planning.collections import (
+    held_databases,
+    held_warnings,
+    moves_to,
+    note_former_collections,
+    placements,
+    stray_warnings,
+    strays,
+    without_databases,
+)
 from bridge.planning.differences import differences
 from bridge.planning.existing import Existing
+from bridge.planning.late_renames import LateRenames, find_twins
 from bridge.planning.orphans import OrphanDecisions
-from bridge.planning.ownership import curation_of, is_drawn_by_hand
 from bridge.planning.pairing import Pairs, make_differ, pair, pair_processes
-from bridge.planning.plan import Move, Plan, children_first
+from bridge.planning.plan import Plan, children_first
 from bridge.planning.processes import missing_outside_assets
-from bridge.planning.renames import PENDING, Renames
+from bridge.planning.renames import Renames
 from bridge.planning.suggestions import suggest_renames
 from bridge.planning.unread import unread_databases
-from bridge.planning.warnings import asset_warnings, capability_warnings, database_warnings, retention_warnings
-from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind
+from bridge.planning.warnings import (
+    asset_warnings,
+    capability_warnings,
+    database_warnings,
+    field_warnings,
+    overdue_warnings,
+    retention_warnings,
+)
+from metamodel import Kind
 
 _encode = json.JSONEncoder(check_circular=False, default=str).encode
 
@@ -46,11 +63,15 @@ class SyncPlan(Plan):
     due: tuple[Entity, ...]
     """The obsolete entities that are neither kept nor in their grace period. Deleting them needs forceDeletion."""
     stale: tuple[Entity, ...]
-    """The processes and associations that link nothing any more."""
+    """The processes and associations that link nothing any more, and have no curation."""
     retained: tuple[Entity, ...]
     """The entities that are neither synced nor obsolete: hidden, excluded, restored or kept by an adoption."""
-    drawn_lineage: Mapping[str, list[Relation]]
-    """By a view's guid, the links that stewards have drawn between it and the bridge's processes."""
+    replaced: tuple[Entity, ...]
+    """The twins whose places late renames take."""
+    curation_at_risk: Callable[[Entity], Curation]
+    """What would go to the archive with an obsolete entity."""
+    held: tuple[str, ...]
+    """The new databases that are not published until they have a collection."""
     unread: Mapping[str, str]
     """The databases that could not be read, each with the reason."""
     emptied: tuple[str, ...]
@@ -69,27 +90,37 @@ class SyncPlan(Plan):
         digest.update(ascii((moves, [entity.guid for entity in self.deletions])).encode())
         return digest.hexdigest()[:16]
 
-    def curation_at_risk(self, entity: Entity) -> Curation:
-        """What would go to the archive with an obsolete entity."""
-        return curation_of(entity) | {link.mark: link for link in self.drawn_lineage.get(entity.guid, ())}
-
 
 def plan_sync(
     desired: Desired, existing: Existing, request: SyncRequest, policy: DeletionPolicy, now: datetime
 ) -> SyncPlan:
+    held = held_databases(desired, existing, request)
+    desired, stored = without_databases(desired, held), existing.entities
     absence = Absence(desired.estate, request, desired.filters)
-    renames = Renames(desired.prefix, [asset.id for asset in desired.assets], existing.entities, absence)
+    renames = Renames(desired.prefix, [asset.id for asset in desired.assets], stored, absence)
     renames.add(request.renames)
+    twins = find_twins(stored, renames)
+    existing = _for_pairing(existing, twins)
+    drawn = drawn_lineage((*stored, *existing.neighbours)) if twins else {}
+    late = LateRenames(twins, existing.entities, renames, drawn)
+
     # Nothing is created in a database that only "dropDatabases" names.
     only_dropped = {database.name for database in desired.estate.databases if not request.asks_for(database.name)}
-    pairs = [
-        (asset, entity)
-        for asset, entity in pair(desired.assets, existing.entities, renames)
-        if entity or asset.id.database not in only_dropped
-    ]
-    differ = make_differ(desired, existing, pairs, renames)
-    orphans = OrphanDecisions(differ, absence, renames, request, policy, now)
-    orphans.decide((entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS), {})
+    pairs = late.with_new_heirs(late.with_caches(pair(desired.assets, existing.entities, renames)))
+    pairs = [(asset, entity) for asset, entity in pairs if entity or asset.id.database not in only_dropped]
+    differ = replace(
+        make_differ(desired, existing, pairs, renames),
+        placements=placements(pairs, existing, request),
+        follows_denodo=True,
+        past_values=existing.past_values,
+        processes={entity.id: entity for entity in stored if entity.id.kind is Kind.PROCESS and not entity.id.detail},
+    )
+
+    unpaired = [entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS]
+    suggestions = suggest_renames([old for old in unpaired if absence.is_proven(old.id)], pairs, desired.prefix)
+    at_risk = AtRisk(existing.entities, existing.neighbours, differ)
+    orphans = OrphanDecisions(differ, absence, renames, request, policy, now, at_risk, suggestions)
+    orphans.decide(unpaired, {})
 
     # Processes come after that, because they must not keep a mapping from a view that is about to go.
     processes = pair_processes(desired, existing, differ, renames, orphans.due.keys())
@@ -97,13 +128,13 @@ def plan_sync(
     unneeded = {process.entity.guid: process.asset for process in processes if process.entity and not process.needed}
     orphans.decide((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), unneeded)
 
-    leaving = {entity.guid: entity for entity in (*orphans.due.values(), *orphans.stale)}
-    movable = (entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving)
-    moving = {
-        entity.guid: entity for entity in movable if request.move_assets and entity.collection != existing.collection
-    }
+    leaving, replaced = (*orphans.due.values(), *orphans.stale), late.deletions(desired.prefix)
+    leaving_guids = {entity.guid for entity in leaving}
+    staying = [entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving_guids]
+    destinations, warnings = _destinations(staying, existing.collection, request, late)
+    moving = {entity.guid for entity, _ in destinations}
 
-    changes, unchanged, warnings = [], [], [*desired.warnings, *existing.warnings]
+    changes, unchanged = [], []
     for asset, entity in pairs:
         if entity and asset.id == SERVER:
             asset = rebound(asset, entity, desired.estate.address)
@@ -111,6 +142,8 @@ def plan_sync(
             changes.append(change)
         if entity and entity.guid not in moving and not (change and change.is_visible):
             unchanged.append(asset.id)
+        if entity and asset.marks:
+            warnings += field_warnings(asset, entity, change, differ)
         if asset.links or (asset.marks and asset.marks.given):
             warnings += asset_warnings(asset, entity, differ, absence)
     warnings += (
@@ -119,31 +152,58 @@ def plan_sync(
     warnings += database_warnings(desired, existing, request)
     warnings += capability_warnings(desired, existing.vocabulary.capabilities, request)
     warnings += retention_warnings(orphans.retained, absence, desired.prefix)
+    warnings += (*overdue_warnings(orphans.overdue), *held_warnings(held, desired.prefix))
+    warnings += late.conflicts(desired.prefix)
 
     obsolete, notes = tuple(orphans.obsolete.values()), list(_rename_notes(pairs, renames, differ))
-    new_assets = [asset for asset, entity in pairs if not entity]
+    opening = (*(note for note, _ in notes), note_former_collections(existing.server, leaving, differ))
+    # With a grace period, nobody has asked for curated work to go.
+    unasked = orphans.due.values() if policy.grace_days and request.deletes_unattended else ()
     return SyncPlan(
         differ=differ,
-        opening=tuple(opening for opening, _ in notes if opening),
+        opening=(*filter(None, opening), *late.set_aside(differ)),
         changes=(*changes, *orphans.changes),
-        closing=tuple(closing for _, closing in notes if closing),
-        # A database stays in its old collection until all else has moved.
-        moves=(Move(existing.collection or "", children_first(moving.values())),) if moving else (),
-        deletion_waves=children_first(leaving.values()),
-        reason_to_spare=partial(_edited_since, {entity.guid: entity for entity in orphans.stale}),
+        closing=(*late.merges(differ), *(note for _, note in notes if note)),
+        moves=moves_to(destinations),
+        deletion_waves=children_first((*leaving, *replaced)),
+        reason_to_spare=LastCheck((*orphans.stale, *unasked, *twins.values())),
+        is_curated=lambda entity: entity.guid not in twins and bool(at_risk.curation(entity)),
         unchanged=tuple(unchanged),
         collection=existing.collection,
         obsolete=obsolete,
         due=tuple(orphans.due.values()),
         stale=tuple(orphans.stale),
         retained=tuple(orphans.retained),
-        drawn_lineage=_drawn_lineage(existing.entities) if obsolete else {},
+        replaced=tuple(replaced),
+        curation_at_risk=at_risk.curation,
+        held=tuple(held),
         unread=unread_databases(desired.estate, request, orphans.retained, absence),
         emptied=_emptied_databases(orphans.due.values(), desired.estate),
-        suggestions=tuple(suggest_renames(obsolete, new_assets, desired.prefix)),
-        warnings=tuple(warnings),
+        suggestions=tuple(
+            sorted((old.qualified_name, suggestions[old.id]) for old in obsolete if old.id in suggestions)
+        ),
+        warnings=(*desired.warnings, *existing.warnings, *warnings),
         policy=policy,
     )
+
+
+def _for_pairing(existing: Existing, twins: Mapping[str, Entity]) -> Existing:
+    """Twins are known, but are not paired. Of two entities with one id, the one whose name was not edited is paired."""
+    entities = [entity for entity in existing.entities if entity.guid not in twins]
+    entities.sort(key=lambda entity: entity.attributes.get(WRITTEN_NAME) in (None, entity.qualified_name))
+    return replace(existing, entities=tuple(entities), neighbours=(*existing.neighbours, *twins.values()))
+
+
+def _destinations(
+    entities: Sequence[Entity], collection: str | None, request: SyncRequest, late: LateRenames
+) -> tuple[list[tuple[Entity, str]], list[SyncWarning]]:
+    """The entities to move, each with its new collection, and a warning for each view whose strays stay."""
+    if request.move_assets:
+        return [(entity, collection or "") for entity in entities if entity.collection != collection], []
+    found, following = strays(entities), late.heirs_to_move(entities)
+    if not request.move_strays:
+        return following, list(stray_warnings(found.values()))
+    return following + [(stray, home) for home, pairs in found.items() for stray, _ in pairs], []
 
 
 def _content(change: Change, differ: Differ) -> object:
@@ -154,30 +214,9 @@ def _content(change: Change, differ: Differ) -> object:
             for difference in differences(change, differ)
         ]
     # Most changes create a column, and this is several times quicker for them.
-    attributes = {**change.attributes, LINEAGE_CACHE: None} if change.asset.id.kind is Kind.VIEW else change.attributes
+    attributes = {name: value for name, value in change.attributes.items() if name not in UNSEEN}
     links = {end: sorted(map(differ.name_of, targets)) for end, targets in change.links.items() if end != "view"}
     return attributes, links, [step[:3] for step in change.inline]
-
-
-def _edited_since(stale: Mapping[str, Entity], current: Entity) -> str | None:
-    """Nobody asked for a stale entity's deletion, so it stays if someone has just worked on it."""
-    if (planned := stale.get(current.guid)) is None:
-        return None
-    new_ends = (set(current.links.get(end, ())) - set(planned.links.get(end, ())) for end in PROCESS_ENDS)
-    if curation_of(current) != curation_of(planned) or any(new_ends):
-        return "Someone curated it or drew lineage through it during the sync, so it is not tidied away."
-    return None
-
-
-def _drawn_lineage(entities: Iterable[Entity]) -> dict[str, list[Relation]]:
-    links = defaultdict(list)
-    for process in (entity for entity in entities if entity.id.kind is Kind.PROCESS):
-        for dataset_end, end in LINEAGE_ENDS.items():
-            for guid in process.links.get(end, ()):
-                if is_drawn_by_hand(process, end, guid):
-                    link = Relation(PROCESS_ENDS[end], dataset_end, process.guid, target_name=process.qualified_name)
-                    links[guid].append(link)
-    return dict(links)
 
 
 def _emptied_databases(due: Iterable[Entity], estate: Estate) -> tuple[str, ...]:
@@ -204,7 +243,7 @@ def _rename_notes(pairs: Pairs, renames: Renames, differ: Differ) -> Iterator[tu
     for asset, entity in pairs:
         if entity and asset.id.kind is Kind.DATABASE:
             note = notes.get(fold(asset.id.database))
-            if note or PENDING in entity.attributes:
-                noted = replace(entity, attributes={**entity.attributes, PENDING: note or "[]"})
-                opening = differ.change(Asset(asset.id, {PENDING: note}), entity) if note else None
-                yield opening, differ.change(Asset(asset.id, {PENDING: None}), noted)
+            if note or PENDING_RENAMES in entity.attributes:
+                noted = replace(entity, attributes={**entity.attributes, PENDING_RENAMES: note or "[]"})
+                opening = differ.change(Asset(asset.id, {PENDING_RENAMES: note}), entity) if note else None
+                yield opening, differ.change(Asset(asset.id, {PENDING_RENAMES: None}), noted)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from bridge.mapping.desired import Desired
-from bridge.model.asset import KEPT_BY, RESTORED_AT, Asset
+from bridge.mapping.desired import Desired, shorten
+from bridge.model.asset import KEPT_BY, RESTORED_AT, WRITTEN_VALUES, Asset
 from bridge.model.capabilities import Capabilities
 from bridge.model.curation import MarkKind
 from bridge.model.entity import Entity
@@ -15,10 +15,15 @@ from bridge.model.names import AssetId
 from bridge.model.request import SyncRequest
 from bridge.model.text import counted, some_of
 from bridge.planning.absence import Absence
-from bridge.planning.change import Differ
+from bridge.planning.change import Change, Differ
+from bridge.planning.column_mapping import MAPPING
 from bridge.planning.existing import Existing
+from bridge.planning.fields import is_foreign_text
 from bridge.planning.marks import mark_steps
+from bridge.planning.ownership import stewards_fields
 from metamodel import Kind
+
+OVERDUE = "curated_work_kept"
 
 
 def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence: Absence) -> Iterator[SyncWarning]:
@@ -42,10 +47,42 @@ def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence:
                 message = f"It uses {missing.qualified(differ.prefix)}, which is not in the catalog. {advice}."
                 yield warning("link_target_missing", message)
         # Hidden data sources are reported once for the database, not for each view.
+        confirmed = set(wanted.values())
         for kept in differ.after(name, link, entity) if name == "dependencies" else ():
-            if kept in differ.ids and kept not in wanted.values():
+            if entity and kept not in confirmed and differ.is_bridges_link(entity, name, str(kept)):
                 message = f"Denodo did not confirm its input {differ.name_of(kept)}, but may be hiding it."
                 yield warning("link_kept", f"{message} The link is kept.")
+
+
+def field_warnings(asset: Asset, entity: Entity, change: Change | None, differ: Differ) -> Iterator[SyncWarning]:
+    """Lists the stewards' values that stand in place of Denodo's, and once the old texts that may be stewards'."""
+    stored, written = entity.attributes, change.attributes if change else {}
+    name = asset.id.qualified(differ.prefix) if change else entity.qualified_name
+    if WRITTEN_VALUES in written and "description" in differ.unproven_fields(entity, asset.attributes):
+        place = "userDescription" if asset.attributes.get("description") else "description"
+        message = f"Neither Denodo nor the history has its description, so it is kept as a steward's, in {place}."
+        yield SyncWarning("old_text_kept", name, f"{message} If it is only outdated, delete it.")
+    unwritten = [
+        field
+        for field, value in asset.attributes.items()
+        if value is not None and stored.get(field) != value and field not in written
+    ]
+    if unwritten:
+        stewards = stewards_fields(entity) | differ.unproven_fields(entity, asset.attributes)
+        stewards |= {MAPPING} if is_foreign_text(stored.get(MAPPING)) else set()
+        for field in filter(stewards.__contains__, unwritten):
+            denodos = shorten(str(asset.attributes[field]), 200)
+            message = (
+                f"A steward's {field} stays in place of Denodo's, \"{denodos}\". To get Denodo's, clear the field."
+            )
+            yield SyncWarning("edit_kept", name, message)
+
+
+def overdue_warnings(overdue: Sequence[Entity]) -> Iterator[SyncWarning]:
+    for entity in overdue:
+        advice = 'To delete it, approve a plan, or send "forceDeletion": true with "graceDays": 0'
+        message = f"Its grace period is over, but it holds stewards' work, so it goes only when someone asks. {advice}."
+        yield SyncWarning(OVERDUE, entity.qualified_name, message)
 
 
 def database_warnings(desired: Desired, existing: Existing, request: SyncRequest) -> Iterator[SyncWarning]:

@@ -129,6 +129,13 @@ class Archive:
         )
         return dict(self.database.select(f"{query} ORDER BY rowid", self._prefix))
 
+    def last_deletion_of(self, name: str) -> str | None:
+        """The run that last deleted the asset with this qualified name."""
+        query = (
+            "SELECT run FROM assets WHERE prefix = ? AND folded_name = ? AND deleted IS NOT NULL ORDER BY rowid DESC"
+        )
+        return next((run for (run,) in self.database.select(query, self._prefix, fold(name))), None)
+
     def deletions(self, run: str) -> list[list[Document]]:
         """The snapshots of each entity that the run deleted, oldest first.
 

@@ -4,15 +4,17 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
+from bridge.model.names import AssetId
 from bridge.state.database import Format, SqliteFile
 from bridge.state.migrations import history_to_version_2
 from bridge.state.records import Action, ChangeRecord, DatabaseState, FieldChange, RunRecord, ViewRecord
+from metamodel import Kind
 
 # `totals` outlives the runs that it counts, so that a metric never falls.
 _SCHEMA = """
@@ -172,6 +174,27 @@ class History:
     def _changes(self, query: str, *parameters: object) -> list[ChangeRecord]:
         with self.database.explaining():
             return [_change(*row) for row in self.database.select(query, *parameters)]
+
+    def written_values(self, assets: Sequence[str]) -> dict[str, dict[str, list[Any]]]:
+        """By qualified name and by field, the values that syncs have written to these assets."""
+        query = (
+            "SELECT asset, details FROM changes WHERE action IN ('create', 'update') AND applied IS NOT 0 "
+            "AND asset IN (SELECT value FROM json_each(?))"
+        )
+        values: dict[str, dict[str, list[Any]]] = {}
+        with self.database.explaining():
+            for asset, text in self.database.select(query, json.dumps(assets)):
+                details = json.loads(text)
+                changed = ((field, after) for field, _, after, _ in details.get("fields", ()))
+                for field, value in (*details.get("after", {}).items(), *changed):
+                    values.setdefault(asset, {}).setdefault(field, []).append(value)
+        # The list of views outlives the runs.
+        for database, name, text in self.database.select(
+            "SELECT database, name, description FROM views WHERE prefix = ? AND description NOT NULL", self._prefix
+        ):
+            asset = AssetId(Kind.VIEW, database, name).qualified(self._prefix)
+            values.setdefault(asset, {}).setdefault("description", []).append(text)
+        return values
 
     def count_changes(self, run: str, parts: Sequence[str] = ()) -> dict[str, int]:
         """Returns the number of changes for each action."""

@@ -13,7 +13,7 @@ from unittest import mock
 import pytest
 
 from tests.support.other_bridge import curation, run_adopt
-from tests.support.world import PREFIX, total, view_name
+from tests.support.world import PREFIX, codes, total, view_name, warnings_about
 
 STORED = Path(__file__).parent / "23ab300"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
@@ -137,7 +137,12 @@ def test_the_catalog_and_the_rules_give_the_same_assets_as_before(upgraded):
     reply = upgraded.sync(onObsolete="keep")
     assert (total(reply, "created"), upgraded.guids()) == (0, guids)
     del before[f"{PREFIX}/shop/datasources/df/drop"]["attributes"]["address"]  # Its host cannot be told.
-    assert upgraded.catalog() == with_secrets_hidden(before)
+    before[PREFIX]["attributes"]["formatVersion"] = 2
+    after = upgraded.catalog()
+    for content in (*before.values(), *after.values()):
+        content["attributes"].pop("appliedMarks", None)  # It now also says which setting gave a label.
+    assert after == with_secrets_hidden(before)
+    assert "old_text_kept" not in codes(reply)
     link = upgraded.entity(view_name("shop", "masked"))["businessAttributes"]["Denodo"]["Documentation"]
     assert link == "https://wiki.example.com/shop/masked?layout=wide"
     upgraded.assert_settled(onObsolete="keep")
@@ -175,3 +180,31 @@ def test_doctor_passes_the_files_and_leaves_them_as_they_are(upgraded):
     assert upgraded.command("doctor").returncode == 0
     for file in STORED.glob("*.sqlite3"):
         assert (upgraded.folder / "var" / file.name).read_bytes() == file.read_bytes()
+
+
+@pytest.mark.parametrize("has_history", [True, False])
+def test_an_old_text_is_the_bridges_only_if_denodo_or_the_history_shows_so(upgraded, has_history):
+    customers, masked = view_name("shop", "customers"), view_name("shop", "masked")
+    if not has_history:
+        (upgraded.folder / "var/history.sqlite3").unlink()
+    outdated = with_secrets_hidden(upgraded.attribute(customers, "description"))
+    upgraded.view("shop", "customers")["description"] = "Denodo's new text"
+    upgraded.edit(masked, "description", "Ann's")
+    reply = upgraded.sync(onObsolete="keep")
+    assert set(warnings_about(reply, "old_text_kept")) == ({masked} if has_history else {masked, customers})
+    assert upgraded.attribute(customers, "description") == "Denodo's new text"
+    assert (outdated in (upgraded.attribute(customers, "userDescription") or "")) is not has_history
+    assert "Ann's" in json.dumps(upgraded.entity(masked))
+    assert "canary" not in json.dumps(upgraded.purview.entities())
+    assert "old_text_kept" not in codes(upgraded.assert_settled(onObsolete="keep"))
+
+
+def test_the_edges_that_the_release_drew_are_the_bridges_and_later_ones_a_stewards(upgraded):
+    customers, masked = view_name("shop", "customers"), view_name("shop", "masked")
+    upgraded.sync(onObsolete="keep")
+    drawn = upgraded.draw_edge(f"{masked}/lineage", customers, "drawn", masked, "drawn")
+    before = {edge for edge in upgraded.column_edges() if edge[2] == masked}
+    upgraded.view("shop", "masked")["columns"][0] |= {"from": [["shop", "customers", "id"]], "expression": "id"}
+    upgraded.sync(onObsolete="keep")
+    after = {edge for edge in upgraded.column_edges() if edge[2] == masked}
+    assert (drawn in after, len(before - after)) == (True, 1)

@@ -132,9 +132,10 @@ def test_a_curated_process_is_kept_like_any_other_asset(synced, choice):
     process = view_name("sales", "three_way/lineage")
     synced.curate(process)
     synced.view("sales", "three_way").update(derived("three_way", columns=("id", "a")))
-    assert synced.sync(**choice)["retainedAssets"] == [process]
+    assert synced.sync(**choice)["obsoleteAssets"] == [process]
     synced.assert_settled(**choice)
-    assert synced.sync()["deletedAssets"] == [process]
+    assert synced.sync(expect="halted")["obsoleteAssets"] == [process]
+    assert synced.sync(forceDeletion=True)["deletedAssets"] == [process]
 
 
 def test_the_grace_period_starts_anew_for_a_view_that_came_back_excluded(synced):

@@ -124,7 +124,6 @@ def test_likely_pairs_are_suggested_and_never_applied(synced):
     [
         ("sales/views/rates", "sales/views/purchases", "still has the old name"),
         ("sales/views/orders", "sales/views/nope", "does not have the new name"),
-        ("sales/views/orders", "sales/views/rates", "has both"),
         ("sales/views/typo", "sales/views/purchases", "has neither"),
         ("sales/views/orders", "sales_eu/views/orders", "stays in its database"),
         ("sales.orders", "sales.purchases", "not the qualified name"),

@@ -191,7 +191,7 @@ def test_an_input_that_a_steward_drew_comes_back_with_its_column_mapping(synced,
     if comes_back:
         synced.database("sales")["views"].append(view)
         assert "curation_archived" in codes(synced.sync())
-    assert edge not in synced.column_edges()
+    assert SNAPSHOT not in synced.catalog().get(PROCESS, {"links": {}})["links"].get("inputs", [])
     synced.restore(run)
     for _ in range(3):
         assert (SNAPSHOT in synced.linked(PROCESS, "inputs"), edge in synced.column_edges()) == (True, True)
@@ -324,7 +324,7 @@ def test_a_drawn_mapping_outlives_a_deletion_that_took_two_syncs_and_a_rename(sy
     source, source_column, _, sink_column = draw_snapshot_into_three_way(synced)
     synced.drop_view("sales", "snapshot")
     synced.purview.before_call = lambda call: Reply(403) if call.method == "DELETE" else None
-    synced.sync(forceDeletion=True, expect="partial")
+    synced.sync(forceDeletion=True, expect="failed")
     synced.purview.before_call = None
     run = synced.sync(forceDeletion=True)["runId"]
     synced.view("sales", "three_way")["name"] = "renamed"

@@ -4,7 +4,7 @@ import pytest
 
 from bridge.model.errors import SettingsError
 from tests.support.paths import ROOT
-from tests.support.world import PREFIX, codes, derived, once, view_name
+from tests.support.world import PREFIX, codes, derived, once, view_name, warnings_about
 
 ORDERS, PROCESS = view_name("sales", "orders"), view_name("sales", "three_way/lineage")
 OWNER = "00000000-0000-4000-8000-00000000000a"
@@ -245,7 +245,6 @@ def test_a_value_that_a_steward_sets_during_the_sync_is_not_withdrawn(world):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "is empty"),
         ("tags: {a: {classification: null}}", "expected text"),
         ("tags: {a: {}, A: {}}", "twice"),
         ("<<: {}", "merge keys"),
@@ -262,3 +261,14 @@ def test_a_lookup_in_a_local_code_page_and_an_include_that_matches_nothing_are_r
     ruled.rules(RULES + "filters: {include: {database: 'sales, sales_eu'}}")
     done = ruled.command("plan", "-d", "*", BRIDGE_RULES="rules.yaml")
     assert ("save it as CSV UTF-8" in done.stderr, "matches no database" in done.stdout) == (True, True)
+
+
+def test_a_rule_whose_folder_was_renamed_is_named_by_the_reply_and_by_doctor(ruled):
+    ruled.config.write_text(f"{ruled.config.read_text()}bridge.rules=rules.yaml\n")
+    assert "rule_unmatched" not in codes(ruled.sync())
+    assert "rule_unmatched" not in codes(ruled.sync("sales_eu"))
+    for view in ruled.database("sales")["views"]:
+        view["folder"] = "/gold"
+    for asked in ("sales", "*"):
+        assert 'rule "layers" at line 4' in warnings_about(ruled.sync(asked), "rule_unmatched")[None]
+    assert 'rule "layers" at line 4 matches nothing' in " ".join(ruled.command("doctor").stdout.split())

@@ -34,9 +34,12 @@ from bridge.model.estate import (
 from bridge.model.names import SERVER, ForeignId, parse
 from bridge.model.policy import DeletionPolicy
 from bridge.model.request import SyncRequest
+from bridge.planning.claims import claim_for, write_claims
+from bridge.planning.column_mapping import read_mapping
 from bridge.planning.existing import Existing, Outside, Vocabulary
+from bridge.planning.ownership import denodos_fields, link_claim
 from bridge.planning.sync import plan_sync
-from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind, Metamodel
+from metamodel import FORMAT_VERSION, LINEAGE_ENDS, PROCESS_ENDS, Kind, Metamodel
 
 PREFIX = "denodo://prod"
 NOW = datetime(2026, 1, 14, 2, tzinfo=UTC)
@@ -133,7 +136,7 @@ def excluding(**patterns):
 def desire(given, filters=None):
     filters = filters or Filters()
     filtered = replace(given, databases=tuple(map(filters.applied_to, given.databases)))
-    return desired_assets(filtered, PREFIX, None, Linking(), Rules(filters=filters))
+    return desired_assets(filtered, PREFIX, None, Linking(), Rules(filters=filters, has_file=True))
 
 
 ORDERS_VIEW, REPORT_VIEW = view("orders"), derived("report", "orders")
@@ -159,14 +162,20 @@ def mapping(source, sink, source_column="id", sink_column="id"):
     return json.dumps([part], separators=(",", ":"))
 
 
-def stored(name, *, guid=None, links=None, marked=None, relations=(), collection="main", **attributes):
-    """One of the bridge's entities, linked to its parent. It has the attributes that a sync of `view(...)` writes."""
+def stored(name, *, guid=None, links=None, marked=None, relations=(), collection="main", edited=(), **attributes):
+    """One of the bridge's entities, linked to its parent. It has the attributes that a sync of `view(...)` writes.
+
+    The bridge claims its fields, links and edges, apart from a `userDescription` that differs from the description.
+    `edited` names more fields, link targets and edges' sources as a steward's. `writtenValues=None` gives format 1.
+    """
     asset = asset_id(name)
     links = {end: tuple(guids) for end, guids in (links or {}).items()}
     if asset.kind.parent_link:
         links.setdefault(asset.kind.parent_link.end, (short_name(asset.parent),))
     own_relations = [_relation(asset.kind, end, target) for end, targets in links.items() for target in targets]
     attributes = {"qualifiedName": qualified(name), **_synced_attributes(asset), **attributes}
+    attributes.setdefault("writtenValues", _written_values(asset, attributes, links, set(edited)))
+    attributes.setdefault("writtenName", attributes["writtenValues"] and qualified(name))
     return Entity(
         id=asset,
         guid=guid or name,
@@ -179,9 +188,25 @@ def stored(name, *, guid=None, links=None, marked=None, relations=(), collection
     )
 
 
+def _written_values(asset, attributes, links, edited):
+    if attributes.get("userDescription") != attributes.get("description"):
+        edited.add("userDescription")
+    fields = (field for field in denodos_fields(asset.kind) if attributes.get(field) is not None)
+    edges = sorted(read_mapping(attributes.get("columnMapping")))
+    targets = ((link.end, target) for link in asset.kind.declared.links for target in links.get(link.end, ()))
+    return write_claims(
+        [
+            *(claim_for(field, attributes[field]) for field in fields if field not in edited),
+            *(claim_for(*edge) for edge in edges if edge.source.removeprefix(f"{PREFIX}/") not in edited),
+            *(link_claim(end, asset_id(target)) for end, target in targets if target not in edited and "/" in target),
+        ]
+    )
+
+
 def process(name, inputs, outputs, *, drawn=(), **details):
     """A process whose ends the bridge linked, apart from the inputs in `drawn`, which are a steward's."""
     links = {"inputs": (*inputs, *drawn), "outputs": outputs}
+    details["edited"] = (*drawn, *details.get("edited", ()))
     return stored(name, links=links, linkedInputs=claims(*inputs) or None, linkedOutputs=claims(*outputs), **details)
 
 
@@ -189,7 +214,7 @@ def _synced_attributes(asset):
     in_view = {"vdbName": asset.database, "viewName": asset.name}
     match asset.kind:
         case Kind.SERVER:
-            return {"name": "prod", "formatVersion": 1, "jdbcAddress": "denodo:9999"}
+            return {"name": "prod", "formatVersion": FORMAT_VERSION, "jdbcAddress": "denodo:9999"}
         case Kind.DATABASE:
             return {"name": asset.database, "vdbname": asset.database}
         case Kind.VIEW:
@@ -265,9 +290,10 @@ def sync_plan(given, entities, *, capabilities=PURVIEW, filters=None, settings=N
 
 
 def written(change):
-    """All that a change writes: attributes by name, links by end, and marks as `listed` spells them."""
+    """What a change writes, less its claims: attributes by name, links by end, and marks as `listed` spells them."""
     links = {end: list(targets) for end, targets in change.links.items()}
-    return {**change.attributes, **links, **listed({step.mark: step.after for step in change.steps})}
+    attributes = {name: value for name, value in change.attributes.items() if not name.startswith("written")}
+    return {**attributes, **links, **listed({step.mark: step.after for step in change.steps})}
 
 
 def creations(plan):

@@ -26,7 +26,15 @@ from tests.support.paths import ROOT, java_jar
 
 PREFIX = "denodo://sandbox"
 KINDS = ("databases", "datasources", "views", "columns", "processes", "associations")
-BOOKKEEPING = ("linkedInputs", "linkedOutputs", "lineageCache")
+BOOKKEEPING = (
+    "linkedInputs",
+    "linkedOutputs",
+    "lineageCache",
+    "writtenName",
+    "writtenValues",
+    "sourceDigest",
+    "formerCollections",
+)
 COMMAND = [sys.executable, "-m", "bridge"]
 AWKWARD = json.loads((ROOT / "tests/data/awkward.json").read_bytes())
 SMALL_CONCURRENCY = 2
@@ -65,6 +73,19 @@ def codes(reply):
 def derived(name, *inputs, columns=("id",), **more):
     depends_on = [text.split(".") for text in inputs]
     return {"name": name, "kind": "derived", "dependsOn": depends_on, "columns": [{"name": c} for c in columns], **more}
+
+
+def association(name, left, right):
+    """Between the `id` columns of two views in `sales`."""
+    ends = {
+        side: {"view": ["sales", view], "role": view, "multiplicity": "1"}
+        for side, view in (("left", left), ("right", right))
+    }
+    return {"name": name, **ends, "mappings": [["id", "id"]]}
+
+
+def warnings_about(reply, code):
+    return {warning["asset"]: warning["message"] for warning in reply["warnings"] if warning["code"] == code}
 
 
 class World:
@@ -228,6 +249,22 @@ class World:
 
     def edit(self, name, attribute, value):
         self.api("PUT", f"/atlas/v2/entity/guid/{self.entity(name)['guid']}?name={attribute}", value)
+
+    def move(self, collection, *names):
+        self.api(
+            "POST", f"/entity/moveTo?collectionId={collection}", {"entityGuids": list(map(self.guids().get, names))}
+        )
+
+    def attribute(self, name, attribute):
+        return self.entity(name)["attributes"].get(attribute) or None
+
+    def draw_edge(self, process, source, source_column, sink, sink_column):
+        """Adds to a column mapping as a steward does. Returns the edge as `column_edges` lists it."""
+        mapping = json.loads(self.attribute(process, "columnMapping") or "[]")
+        pairs = [{"Source": source_column, "Sink": sink_column}]
+        mapping.append({"DatasetMapping": {"Source": source, "Sink": sink}, "ColumnMapping": pairs})
+        self.edit(process, "columnMapping", json.dumps(mapping))
+        return source, source_column, sink, sink_column
 
     def relate(self, type_name, first, second):
         ends = {f"end{n}": {"guid": self.entity(name)["guid"]} for n, name in ((1, first), (2, second))}

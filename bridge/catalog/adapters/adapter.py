@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from azure.core.pipeline.policies import SansIOHTTPPolicy
 
@@ -16,6 +16,12 @@ class Reads(Protocol):
     def get(self, path: str, query: Sequence[tuple[str, str]] = (), *, base: str = "") -> dict[str, Any]: ...
 
     def search(self, path: str, body: object) -> dict[str, Any]: ...
+
+
+class Collection(NamedTuple):
+    id: str
+    friendly_name: str
+    is_root: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,5 +67,6 @@ class Adapter:
     advice: Advice
     search_pages: Callable[[Reads, str, int], Iterator[list[str]]]
     """Given a type's name and a page size, yields the guids of that type's entities, one page for each call."""
-    list_collections: Callable[[Reads], dict[str, str]] = lambda catalog: {}
-    """Gives each collection's friendly name, by its id."""
+    list_collections: Callable[[Reads], list[Collection]] = lambda catalog: []
+    guess_root: Callable[[str, str | None], str | None] = lambda endpoint, servers_collection: None
+    """Gives the root collection's id, for an app that may not list the collections."""

@@ -1,10 +1,11 @@
 """Microsoft Purview's Data Map."""
 
+import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlsplit
 
 from bridge.catalog import sign_in
-from bridge.catalog.adapters.adapter import Adapter, Advice, Reads, SignIn
+from bridge.catalog.adapters.adapter import Adapter, Advice, Collection, Reads, SignIn
 from bridge.model.capabilities import Capabilities
 
 
@@ -18,18 +19,27 @@ def _search_pages(catalog: Reads, type_name: str, page_size: int) -> Iterator[li
         query["continuationToken"] = page["continuationToken"]
 
 
-def _list_collections(catalog: Reads) -> dict[str, str]:
-    friendly_names = {}
+def _list_collections(catalog: Reads) -> list[Collection]:
+    collections: list[Collection] = []
     queries_sent = []
     query = [("api-version", "2019-11-01-preview")]
     while query and query not in queries_sent:
         queries_sent.append(query)
         page = catalog.get("/collections", query, base="/account")
-        for collection in page.get("value") or ():
-            friendly_names[collection["name"]] = collection.get("friendlyName") or collection["name"]
+        collections += (
+            Collection(found["name"], found.get("friendlyName") or found["name"], not found.get("parentCollection"))
+            for found in page.get("value") or ()
+        )
         # Only the link's query is used, so that the token never follows a link to another host.
         query = parse_qsl(urlsplit(page.get("nextLink") or "").query)
-    return friendly_names
+    return collections
+
+
+def _guess_root(endpoint: str, servers_collection: str | None) -> str | None:
+    """The root has the account's name, which a classic host shows. The portal gives others six random characters."""
+    if account := re.fullmatch(r"([^.]+)\.purview\.azure\.\w+", urlsplit(endpoint).hostname or ""):
+        return account[1]
+    return None if re.fullmatch(r"[a-z0-9]{6}", servers_collection or "") else servers_collection
 
 
 PURVIEW = Adapter(
@@ -67,4 +77,5 @@ PURVIEW = Adapter(
     ),
     search_pages=_search_pages,
     list_collections=_list_collections,
+    guess_root=_guess_root,
 )

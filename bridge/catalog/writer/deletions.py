@@ -6,7 +6,7 @@ from typing import Protocol
 
 from bridge.catalog.entities import Detail, Entities, url_sized
 from bridge.catalog.http import CatalogError
-from bridge.catalog.snapshots import for_archive, from_archive, read_drawn_mappings
+from bridge.catalog.snapshots import for_archive, from_archive, read_drawn_lineage
 from bridge.catalog.writer import calls
 from bridge.catalog.writer.steps import StepWriter
 from bridge.model.asset import KEPT_BY
@@ -43,14 +43,14 @@ class Deletions:
         self._store = store
         self._outcome = outcome
         self._storing = threading.Lock()
-        self._drawn_mappings: dict[str, dict[str, str]] = {}
+        self._drawn_lineage: dict[str, list[Relation]] = {}
 
     def prepare(self) -> None:
         """Runs before any write, as the writes unlink these entities. A failing archive then stops the run early.
 
         A blocked deletion may be tried every night. So an earlier snapshot is used again, unless it lacks a link.
         """
-        self._drawn_mappings = read_drawn_mappings(self._entities, self._plan.deletions)
+        self._drawn_lineage = read_drawn_lineage(self._entities, self._plan.deletions)
         guids = [entity.guid for entity in self._plan.deletions]
         pending, unchanged = self._store.pending(guids), set()
         for read in in_parallel(
@@ -91,7 +91,7 @@ class Deletions:
             self._outcome.deleted += [planned[snapshot.entity.guid] for snapshot in going]
 
     def _snapshot(self, entity: Entity, document: Document) -> Snapshot:
-        drawn = self._drawn_mappings.get(entity.guid, {})
+        drawn = self._drawn_lineage.get(entity.guid, [])
         return Snapshot(entity, for_archive(entity, document, drawn), bool(drawn) or self._plan.is_curated(entity))
 
     def _adds_links(self, snapshot: Snapshot, earlier: list[Document]) -> bool:
@@ -142,7 +142,7 @@ class Deletions:
 def _all_links(entity: Entity) -> object:
     """All that a restore takes from the snapshots before the last one."""
     targets = {(end, guid) for end, guids in entity.links.items() for guid in guids}
-    return targets, {link.mark: (link, link.drawn_mapping) for link in entity.relations}
+    return targets, {link.mark: (link, link.is_declared) for link in entity.relations}
 
 
 def _is_deletable(entity: Entity) -> bool:

@@ -5,7 +5,7 @@ from math import ceil
 from bridge.catalog.writer.batches import creations, updates
 from bridge.catalog.writer.steps import group_steps
 from bridge.model.outcome import Estimate
-from bridge.planning.change import linked
+from bridge.planning.change import linked_to
 from bridge.planning.plan import Plan
 
 
@@ -20,7 +20,7 @@ def estimate(plan: Plan, batch_size: int) -> Estimate:
         requests=batches + sum(ceil(len(wave) / batch_size) for wave in waves) + single_calls,
         entities=len(upserts) + len(plan.moved) + len(plan.deletions) + single_calls,
         links=sum(
-            len(set(targets) ^ set(linked(change.entity, end)))
+            len(set(targets) ^ set(linked_to(change.entity, end)))
             for change in upserts
             for end, targets in change.links.items()
         ),

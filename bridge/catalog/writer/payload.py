@@ -8,8 +8,9 @@ from bridge.model.curation import TERM_END, Classification, Contact, MarkKind, R
 from bridge.model.entity import Entity
 from bridge.model.names import AssetId, Target, type_name_of
 from bridge.planning.change import Change
+from bridge.planning.claims import write_claims
 from bridge.planning.marks import Step
-from bridge.planning.ownership import CLAIMS, is_drawn_by_hand, write_claims
+from bridge.planning.ownership import CLAIMS, drawn_by_hand
 from metamodel import Metamodel
 
 _MANDATORY = ("name", "qualifiedName")
@@ -41,7 +42,8 @@ def entity_json(
     for end, targets in links.items():
         if end in CLAIMS:
             changed[end] = [{"guid": target} for target in resolved(targets)]
-            claimed = (target for target in targets if not is_drawn_by_hand(entity, end, target))
+            drawn = drawn_by_hand(entity, end)
+            claimed = (target for target in targets if target not in drawn)
             changed[CLAIMS[end]] = write_claims(resolved(claimed))
             continue
         declared = kind.ends.get(end) if kind else None

@@ -6,9 +6,8 @@ from bridge.model.curation import Mark
 from bridge.model.errors import SyncWarning
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
-from bridge.planning.change import Change
+from bridge.planning.change import UNSEEN, Change
 from bridge.planning.marks import Step
-from bridge.planning.ownership import RECORD
 
 
 class Refusals:
@@ -43,7 +42,7 @@ class Refusals:
 
 
 def is_only_curation(change: Change) -> bool:
-    changes_more = change.links or change.attributes.keys() - {RECORD}
+    changes_more = change.links or change.attributes.keys() - UNSEEN
     return not changes_more and all(step.for_stewards for step in change.steps)
 
 

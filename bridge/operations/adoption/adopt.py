@@ -17,9 +17,11 @@ from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.model.request import parse_request
 from bridge.model.text import some_of
-from bridge.operations.adoption.carry import carry_curation
+from bridge.operations.adoption.carry import Carrier
 from bridge.operations.adoption.context import Adoption
-from bridge.operations.adoption.syncing import move_twins, sync_twins
+from bridge.operations.run import Run
+from bridge.operations.sync import sync
+from bridge.outputs.reply import DATABASES_UNREAD
 from bridge.planning.adoption.matching import Matching, Pair, match_twins
 from bridge.planning.adoption.retirement import plan_retirement
 from bridge.planning.adoption.takeover import is_writable, keep, take_over
@@ -70,7 +72,9 @@ def adopt(adoption: Adoption) -> None:
     is_carried: Callable[[Entity], bool] = bool  # A dry run expects that all curation can be carried.
     if options.apply and estate and matching.pairs:
         _make_twins(adoption, matching.pairs, all_old, estate, types, is_synced)
-        is_carried = carry_curation(adoption, matching.pairs, all_old)
+        carrier = Carrier(adoption, matching.pairs, all_old)
+        carrier.run()
+        is_carried = carrier.is_carried
     if options.retire:
         _retire(adoption, matching, is_carried)
 
@@ -112,13 +116,8 @@ def _make_twins(
     types: TypePlan,
     is_synced: IsSynced,
 ) -> None:
-    # A new database goes to the collection of its first old asset.
-    collections: dict[str, str | None] = {}
-    for pair in pairs:
-        collections.setdefault(
-            pair.twin.database, None if is_synced(pair.twin.database) else pair.old.entity.collection
-        )
-    sync_twins(adoption, estate, dict.fromkeys(collections), dry_run=True)  # So that a guard halts it before any write.
+    databases = {pair.twin.database for pair in pairs}
+    _sync(adoption, estate, pairs, dry_run=True)  # So that a guard halts it before any write.
 
     # The types come before the journal, which must not claim what a later, ordinary sync makes.
     adoption.report.has_written = True
@@ -129,17 +128,35 @@ def _make_twins(
         raise
 
     # A namesake is not adopted, but its type and name happen to be the bridge's.
-    matched, databases = {pair.old.key for pair in pairs}, set(map(fold, collections))
-    others = (old for old in all_old if old.key not in matched and fold(old.element.database) in databases)
+    matched, folded = {pair.old.key for pair in pairs}, set(map(fold, databases))
+    others = (old for old in all_old if old.key not in matched and fold(old.element.database) in folded)
     namesakes = [old for old in others if old.entity.id.is_ours]
-    adoption.journal.begin({name: not is_synced(name) for name in collections}, _entries(adoption, pairs, namesakes))
+    adoption.journal.begin({name: not is_synced(name) for name in databases}, _entries(adoption, pairs, namesakes))
     new_namesakes = (old.entity for old in namesakes if not is_synced(old.element.database))
     adoption.workspace.write((keep(entity), entity) for entity in new_namesakes if is_writable(entity))
     adoption.workspace.write(
         (take_over(pair), pair.old.entity) for pair in pairs if _awaits_takeover(adoption, pair, is_synced)
     )
-    sync_twins(adoption, estate, collections)
-    move_twins(adoption, pairs)
+    _sync(adoption, estate, pairs, dry_run=False)
+
+
+def _sync(adoption: Adoption, estate: Estate, pairs: Sequence[Pair], *, dry_run: bool) -> None:
+    """An ordinary sync makes each twin in its old asset's collection, and a database in that of its first old asset."""
+    placements: dict[AssetId, str] = {}
+    for old, twin, *_ in pairs:
+        for asset_id in (twin, AssetId(Kind.DATABASE, twin.database)) if old.entity.collection else ():
+            placements.setdefault(asset_id.folded, str(old.entity.collection))
+    names = sorted({pair.twin.database for pair in pairs})
+    request = parse_request({"databases": names, "onObsolete": "keep", "dryRun": dry_run})
+    part = replace(estate, databases=tuple(database for database in estate.databases if database.name in names))
+    caller, stop = adoption.options.caller, adoption.stop
+    reply = sync(Run(adoption.settings, request, adoption.entities, part, placements, caller=caller, stop=stop))
+    message = f"Its sync, run {reply.run_id}, ended: {reply.message}"
+    # An asset that the catalog will never take, or that Denodo hides, must not hold up all the others.
+    if reply.code in ("assets_rejected", DATABASES_UNREAD):
+        adoption.report.warn(reply.code, None, message)
+    elif reply.code:
+        raise (Halted if reply.status in ("planned", "halted") else BridgeError)(reply.code, message)
 
 
 def _entries(adoption: Adoption, pairs: Sequence[Pair], namesakes: Sequence[OldAsset]) -> list[Adopted]:

@@ -2,25 +2,28 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 from cryptography import x509
 
 from bridge.config.catalog import read_catalog_settings
-from bridge.config.denodo import read_address, read_denodo
+from bridge.config.denodo import DenodoSettings, read_address, read_denodo
 from bridge.config.rules import read_rules
 from bridge.config.schedule import ScheduleSettings, read_schedule
 from bridge.config.server import ServerSettings, read_server
 from bridge.config.settings import is_default_prefix, read_log, read_prefix, read_settings, read_state_dir
 from bridge.config.values import Values
+from bridge.mapping.rules.coverage import describe_unmatched, unmatched_rules
 from bridge.mapping.rules.rules import Rules
-from bridge.model.errors import SettingsError
-from bridge.model.findings import FIX_AND_RERUN, Finding
-from bridge.model.request import SyncRequest
+from bridge.model.errors import BridgeError, SettingsError, Stopped
+from bridge.model.findings import FIX_AND_RERUN, Finding, failure
+from bridge.model.request import ALL, SyncRequest, parse_request
 from bridge.operations.doctor.catalog import Feed, check_catalog
 from bridge.operations.doctor.state import check_state
 from bridge.sources.checked_requests import Requests
+from bridge.sources.reading import read_estate
 from bridge.sources.registry import source_for
 from bridge.state.prefixes import remembered_prefixes
 
@@ -53,7 +56,12 @@ def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Ev
     rules = if_valid(read_rules) or Rules()
     requests = Requests(request, (if_valid(read_schedule) or ScheduleSettings()).jobs)
     if denodo := if_valid(read_denodo):
-        yield from source_for(denodo).check(requests, rules.filters, stop)
+        findings = []
+        for finding in source_for(denodo).check(requests, rules.filters, stop):
+            findings.append(finding)
+            yield finding
+        if rules.rules and all(finding.status != "failed" for finding in findings):
+            yield from _check_rules(rules, denodo, stop)
     else:
         yield Finding("Denodo", "skipped", "Fix its settings first.")
     if catalog := if_valid(read_catalog_settings):
@@ -75,6 +83,22 @@ def _check_settings(load: Callable[[], Values]) -> Iterator[Finding]:
         for problem in error.problems:
             cause, _, remedy = (problem if values else f"{error.source}: {problem}").partition(". ")
             yield Finding(SETTINGS, "failed", cause.rstrip(".") + ".", remedy or FIX_AND_RERUN)
+
+
+def _check_rules(rules: Rules, denodo: DenodoSettings, stop: threading.Event) -> Iterator[Finding]:
+    step = "Rules"
+    without_lineage = replace(denodo, column_lineage=False, sources=False)  # Matching needs none of the slow queries.
+    try:
+        estate = read_estate(without_lineage, parse_request({"databases": [ALL]}), rules.filters, stop)
+    except Stopped:
+        raise
+    except BridgeError as error:
+        yield failure(step, error.message)
+        return
+    unmatched = unmatched_rules(rules, estate)
+    yield from (Finding(step, "warning", *describe_unmatched(rule)) for rule in unmatched)
+    if not unmatched:
+        yield Finding(step, "ok", "Each rule matches something in Denodo.")
 
 
 def _read_feed(values: Values) -> Feed:

@@ -3,19 +3,19 @@
 import json
 from collections.abc import Iterator
 
-from bridge.model.asset import EXPORTED, LINEAGE_CACHE
+from bridge.model.asset import EXPORTED
 from bridge.model.entity import Entity
 from bridge.model.outcome import Outcome
 from bridge.model.redaction import clean_attribute, redact_uris
-from bridge.planning.change import Change
+from bridge.planning.change import UNSEEN, Change
 from bridge.planning.differences import differences, mark_differences
-from bridge.planning.ownership import CLAIMS, RECORD
+from bridge.planning.ownership import CLAIMS
 from bridge.planning.sync import SyncPlan
 from bridge.state.history import NewChange
 from bridge.state.records import Action
 from metamodel import Kind
 
-_LEFT_OUT = frozenset(("qualifiedName", "vdbName", "viewName", LINEAGE_CACHE, EXPORTED, RECORD, *CLAIMS.values()))
+_LEFT_OUT = frozenset(("qualifiedName", "vdbName", "viewName", EXPORTED, *UNSEEN, *CLAIMS.values()))
 """The history leaves these out of a whole asset: what its name says, and the bridge's bookkeeping."""
 _encode = json.JSONEncoder(check_circular=False, default=str, separators=(",", ":")).encode
 
@@ -35,7 +35,7 @@ def _place(entity: Entity) -> tuple[object, ...]:
 
 
 def new_changes(plan: SyncPlan) -> Iterator[NewChange]:
-    differ = plan.differ
+    differ, destinations = plan.differ, {entity.guid: collection for entity, collection in plan.moved}
     for action, subject in _steps(plan):
         details: dict[str, object]
         if isinstance(subject, Change):
@@ -53,7 +53,8 @@ def new_changes(plan: SyncPlan) -> Iterator[NewChange]:
                     ]
                 }
         elif action == "move":
-            asset_id, details = subject.id, {"fields": [("collection", subject.collection, plan.collection, "")]}
+            asset_id = subject.id
+            details = {"fields": [("collection", subject.collection, destinations[subject.guid], "")]}
         else:
             asset_id, details = (
                 subject.id,

@@ -105,6 +105,8 @@ class Recording(Observer):
             return
         has_finished = reply.status == "synced" or reply.code == DATABASES_UNREAD
         read = {fold(database.name): database for database in (run.estate.databases if run.estate else ())}
+        for name in reply.held_databases:
+            read.pop(fold(name), None)
         unread = {fold(name): name for name in reply.unread_databases}
         # A name that only the request gave may be a slip, and gets no entry.
         new = {key: database.name for key, database in read.items()} | (unread if run.plan else {})

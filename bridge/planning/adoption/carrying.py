@@ -4,34 +4,18 @@ import html
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import reduce
 
 from bridge.model.adoption import OLD_TYPES, Carried, is_old_structure
 from bridge.model.curation import DESCRIPTION, Curation, Edits, Mark, MarkKind, MarkValue, Relation, is_same
 from bridge.model.entity import Entity, RelationshipType
 from bridge.model.redaction import redact_uris
+from bridge.planning.marks import edit_steps
+from bridge.planning.merging import Merge, join_texts, merge
 from bridge.planning.ownership import curation_of
 from metamodel import PROCESS_ENDS, Kind
 
 _CARRIED_FIELDS = (Mark(MarkKind.FIELD, "owner"), Mark(MarkKind.FIELD, "displayName"))
-
-
-class Offer(NamedTuple):
-    """What one old asset has for its twin."""
-
-    curation: Curation
-    carried: Carried
-    """What earlier runs did with it."""
-
-
-class Merge(NamedTuple):
-    """What comes of one offer."""
-
-    edits: Curation
-    conflicts: list[Mark]
-    """The marks for which a steward has given the twin another value, which stays."""
-    carried: Carried
-    """With the edits noted, so that they can be undone."""
 
 
 def old_curation(
@@ -56,10 +40,9 @@ def is_old_lineage(relation: Relation) -> bool:
 
 def stewards_text(old: Entity, denodos_text: str | None) -> str | None:
     """What an old asset's two descriptions say beyond Denodo's."""
-    first, second = (old.attributes.get(name, "") for name in ("userDescription", "description"))
-    # A takeover that has not yet cleared `description` has already appended it.
-    texts = [first] if _plain(first) == _plain(second) or first.endswith(f"\n\n{second}") else [first, second]
-    return "\n\n".join(text for text in texts if _plain(text) not in ("", _plain(denodos_text or ""))) or None
+    texts = {_plain(text): text for name in ("description", "userDescription") if (text := old.attributes.get(name))}
+    own = (text for plain, text in reversed(texts.items()) if plain not in ("", _plain(denodos_text or "")))
+    return reduce(join_texts, own, "") or None
 
 
 def _plain(text: str) -> str:
@@ -67,37 +50,21 @@ def _plain(text: str) -> str:
     return " ".join(redact_uris(html.unescape(re.sub(r"</?(?:div|p|br|span)\b[^<>]*>", " ", text))).split())
 
 
-def merge_offers(offers: Sequence[Offer], twin: Entity) -> list[Merge]:
-    """Several old processes may share a twin, so each offer sees what the ones before it have added."""
-    stewards, merges = dict(curation_of(twin)), []
-    for curation, carried in offers:
-        edits: dict[Mark, MarkValue] = {}
-        added, replaced, conflicts = dict(carried.added), dict(carried.replaced), []
-        for mark, value in curation.items():
-            held = stewards.get(mark)
-            if mark == DESCRIPTION and twin.id.kind is Kind.PROCESS and held not in (None, carried.settled.get(mark)):
-                value = str(held) if str(value) in str(held) else f"{held}\n\n{value}"
-            elif mark.has_value and held not in (None, value, carried.settled.get(mark), carried.added.get(mark)):
-                conflicts.append(mark)
-                continue
-            before = stewards.get(mark, twin.value_of(mark))
-            if not is_same(mark, before, value):
-                # An undoing must not put a rule's value back as a steward's. The next sync applies it again.
-                is_rules = mark.kind is MarkKind.ATTRIBUTE and held is None
-                if before is not None and mark not in added and not is_rules:
-                    replaced[mark] = before
-                added[mark] = value
-            edits[mark] = stewards[mark] = value
-        merges.append(
-            Merge(Curation(edits), conflicts, carried._replace(added=Curation(added), replaced=Curation(replaced)))
-        )
-    return merges
+def offer(curation: Curation, carried: Carried, twin: Entity) -> Merge:
+    """A value that an earlier run carried over gives way to the old asset's new one. A process joins all the texts."""
+    earlier = [*carried.settled.items(), *(carried.added.items() if twin.id.kind is not Kind.PROCESS else ())]
+    held = curation_of(twin).where(lambda mark, value: (mark, value) not in earlier)
+    return merge(curation, held, twin, joined=[DESCRIPTION] if twin.id.kind is Kind.PROCESS else [])
 
 
-def carry(offers: Sequence[Offer], twin: Entity | None) -> Edits:
-    """A Curator, once it has been given the offers."""
-    merges = merge_offers(offers, twin) if twin else []
-    return {mark: value for merge in merges for mark, value in merge.edits.items()}
+def with_additions(carried: Carried, edits: Edits, twin: Entity) -> Carried:
+    """Notes what the edits change in the twin, so that they can be undone."""
+    steps, stewards = edit_steps(edits, twin), curation_of(twin)
+    # An undoing must not put a rule's value back as a steward's. The next sync applies it again.
+    kept = (step for step in steps if step.mark in stewards or step.mark.kind is not MarkKind.ATTRIBUTE)
+    replaced = {step.mark: step.before for step in kept if step.before is not None and step.mark not in carried.added}
+    added = {step.mark: step.after for step in steps if step.after is not None}
+    return carried._replace(added=carried.added | added, replaced=carried.replaced | replaced)
 
 
 def take_off(carried: Sequence[Carried], twin: Entity | None) -> Edits:

@@ -10,7 +10,8 @@ from bridge.model.curation import DESCRIPTION, Edits, Mark, MarkKind, MarkValue,
 from bridge.model.entity import Entity
 from bridge.planning.adoption.carrying import is_old_lineage, stewards_text
 from bridge.planning.adoption.matching import Pair
-from bridge.planning.ownership import CLAIMS, bridges_fields, is_bridges_link, write_claims
+from bridge.planning.claims import write_claims
+from bridge.planning.ownership import CLAIMS, bridges_fields, is_bridges_link
 from bridge.planning.survivors import Survivors
 from metamodel import LINEAGE_ENDS, Kind
 

@@ -66,7 +66,7 @@ def test_a_creation_has_the_type_prefix_and_a_version_that_overwrites_nothing(ca
     [(PURVIEW, {"vdbName": SALES, "viewType": "base", "owner": "ann"}, {"lastModifiedTS": "7"}), (ATLAS, {}, {})],
 )
 def test_an_update_sends_back_what_was_read_only_if_a_version_guards_it(capabilities, resent, version):
-    given = change(entity=stored(ORDERS, owner="ann", folder="/old"), attributes={"folder": "/new"})
+    given = change(entity=stored(ORDERS, owner="ann", folder="/old", writtenValues=None), attributes={"folder": "/new"})
     attributes = {"qualifiedName": qualified(ORDERS), "name": "orders", "folder": "/new", **resent}
     assert body(given, capabilities) == {"typeName": "denodo_view", "guid": "g0", "attributes": attributes, **version}
 

@@ -66,3 +66,15 @@ def test_a_recorded_request_means_the_same_when_it_is_sent_again():
     sent = {"databases": ["a"], "maxDeletions": 12000, "graceDays": 0, "renames": [{"from": "x", "to": "y"}]}
     for request in map(parse_request, (sent, sent | {"maxDeletions": "2.5%", "onObsolete": "keep"})):
         assert parse_request(json.loads(json.dumps(request.as_sent()))) == request
+
+
+def test_keys_match_in_any_letter_case():
+    body = b'{"Databases": ["sales"], "ForceDeletion": "False", "RENAMES": [{"From": "a", "To": "b"}]}'
+    assert parse_request(read_json(body)).as_sent() == {"databases": ["sales"], "renames": [{"from": "a", "to": "b"}]}
+    with pytest.raises(Rejected, match="'forceDeletion' twice"):
+        read_json(b'{"databases": ["sales"], "forceDeletion": false, "ForceDeletion": true}')
+
+
+@pytest.mark.parametrize("limit", ["0.00001%", "0%", "10%", "99.999999%", "100%", "1000000"])
+def test_a_limit_is_stored_as_it_was_sent(limit):
+    assert parse_request({"databases": ["sales"], "maxDeletions": limit}).as_sent()["maxDeletions"] == limit

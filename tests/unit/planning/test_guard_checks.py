@@ -93,7 +93,7 @@ GUARDS = {
     "the same host by the other route": (Sync(entities=BY_OTHER_ROUTE), "server_changed", "rebind"),
     "a deletion with no address recorded": (Sync(WITHOUT_REPORT, UNBOUND, FORCED), "server_changed", "rebind"),
     "an unpaired export": (Sync(export(*DENODO.databases)), "export_unpaired", "rebind"),
-    "a newer format": (Sync(entities=catalog(stored("server", formatVersion=2))), "newer_format", None),
+    "a newer format": (Sync(entities=catalog(stored("server", formatVersion=99))), "newer_format", None),
     "forbidden deletion": (Sync(WITHOUT_REPORT, body=FORCED, settings=FORBIDDEN), "deletion_forbidden", None),
 }
 each_guard = pytest.mark.parametrize(("sync", "code", "override"), GUARDS.values(), ids=GUARDS)

@@ -128,10 +128,6 @@ def unreported_association(**details):
         pytest.param({}, {}, "stale", id="plain"),
         pytest.param({}, {"onObsolete": "keep"}, "stale", id="keep"),
         pytest.param({}, {"graceDays": 7}, "stale", id="a grace period"),
-        pytest.param({"owner": "ann"}, {}, "stale", id="curated"),
-        pytest.param({"owner": "ann"}, {"onObsolete": "keep"}, "retained", id="curated, keep"),
-        pytest.param({"owner": "ann"}, {"graceDays": 7}, "retained", id="curated, in its grace period"),
-        pytest.param({"owner": "ann", "obsoleteSince": A_WEEK_AGO}, {"graceDays": 7}, "stale", id="curated, after it"),
         pytest.param({}, {"settings": DeletionPolicy(allowed=False)}, "retained", id="deletion is forbidden"),
         pytest.param({"restoredAt": TODAY}, {}, "retained", id="restored"),
         pytest.param({"keptBy": "adopt"}, {}, "retained", id="kept by an adoption"),
@@ -142,6 +138,46 @@ def test_a_process_or_association_with_nothing_to_link_is_stale(build, attribute
     planned = plan(entity, **options)
     assert decisions(planned) == {entity.guid: expected}
     assert planned.deletions == ((entity,) if expected == "stale" else ())
+
+
+WITHOUT_INPUTS = estate(database(view("orders", kind="derived"), REPORT_VIEW))
+
+
+@pytest.mark.parametrize("build", [unreported_process, unreported_association])
+@pytest.mark.parametrize(
+    ("options", "expected"), [({}, "due"), ({"onObsolete": "keep"}, "waiting"), ({"graceDays": 7}, "waiting")]
+)
+def test_a_curated_process_or_association_is_obsolete_as_a_view_is(build, options, expected):
+    entity = build(owner="ann")
+    assert decisions(plan(entity, given=WITHOUT_INPUTS, **options)) == {entity.guid: expected}
+
+
+def test_a_base_views_curated_process_waits_for_its_source():
+    assert decisions(plan(unreported_process(owner="ann"), forceDeletion=True)) == {f"{ORDERS}/lineage": "retained"}
+
+
+@pytest.mark.parametrize(
+    "curated",
+    [
+        pytest.param(stored(OLD, obsoleteSince=A_WEEK_AGO, owner="ann"), id="the view"),
+        pytest.param(stored(OLD_ID, description="Ann's", edited=["description"]), id="a column"),
+        pytest.param(stored(OLD_ID, description="Whose?", writtenValues=None), id="a text of format 1"),
+        pytest.param(process(f"{OLD}/lineage", [ORDERS], [OLD], owner="ann"), id="its process"),
+        pytest.param(stored(PLACED_BY, links={"views": [ORDERS, OLD]}, owner="ann"), id="an association"),
+        pytest.param(process(f"{REPORT}/lineage", [ORDERS], [REPORT], drawn=[OLD]), id="drawn lineage"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"forceDeletion": True, "graceDays": 7}, "waiting"),
+        ({"forceDeletion": True, "graceDays": 7, "planId": "approved"}, "due"),
+        ({"forceDeletion": True, "graceDays": 7, "dryRun": True}, "due"),
+        ({"forceDeletion": True}, "due"),
+    ],
+)
+def test_a_grace_period_runs_out_on_curated_work_only_for_a_plan_that_someone_approves(curated, options, expected):
+    assert decisions(plan(stored(OLD, obsoleteSince=A_WEEK_AGO), curated, **options))[OLD] == expected
 
 
 @pytest.mark.parametrize(

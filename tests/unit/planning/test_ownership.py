@@ -157,6 +157,7 @@ def test_marks_that_are_handed_to_the_stewards_leave_the_record(handed_over, exp
     assert ownership.record_without(entity, set(map(mark, handed_over))) == expected
 
 
+FORMAT_1 = {"writtenValues": None}
 GUID = "0a1b2c3d-0000-4000-8000-00000000000a"
 
 
@@ -174,21 +175,8 @@ GUID = "0a1b2c3d-0000-4000-8000-00000000000a"
 )
 def test_an_end_of_a_process_is_a_stewards_unless_the_process_claims_it(end, attributes, is_drawn):
     entity = stored(LINEAGE, links={end: [GUID]}, **attributes)
-    assert ownership.is_drawn_by_hand(entity, end, GUID) is is_drawn
+    assert ownership.drawn_by_hand(entity, end) == ({GUID} if is_drawn else set())
     assert [link.target for link in curation_of(entity).values()] == ([GUID] if is_drawn else [])
-
-
-def test_an_end_that_the_process_lacks_is_not_drawn_by_hand():
-    assert not ownership.is_drawn_by_hand(stored(LINEAGE), "inputs", GUID)
-    assert not ownership.is_drawn_by_hand(None, "inputs", GUID)
-
-
-@pytest.mark.parametrize(
-    ("guids", "expected"),
-    [([], None), ([GUID], "00000000000a"), ([GUID, GUID[:-1] + "b"], "00000000000a 00000000000b")],
-)
-def test_claims_keep_their_stored_format(guids, expected):
-    assert ownership.write_claims(guids) == expected
 
 
 @pytest.mark.parametrize(
@@ -223,25 +211,44 @@ def test_without_claims_an_input_is_the_bridges_if_denodo_gave_a_reason_for_it(p
     )
 
 
-@pytest.mark.parametrize(
-    ("source", "sink", "is_foreign"),
-    [("orders", "report", False), ("orders", "REPORT", False), ("orders", "other", True), ("*", "report", True)],
-)
-def test_an_edge_is_foreign_unless_it_leads_from_one_input_into_the_view(source, sink, is_foreign):
-    assert ownership.is_foreign_edge(Edge(source, sink, "id", "id"), "report") is is_foreign
-
-
 STAFF = "hr/views/staff"
 
 
 @pytest.mark.parametrize(
-    ("input_name", "mapped", "expected"),
+    ("source", "sink", "details", "is_stewards"),
     [
-        pytest.param(ORDERS, ORDERS, None, id="the bridge's input"),
-        pytest.param(STAFF, STAFF, {Edge(qualified(STAFF), qualified(REPORT), "id", "id")}, id="a drawn input"),
-        pytest.param(STAFF, ORDERS, set(), id="a drawn input without edges"),
+        pytest.param(ORDERS, REPORT, {}, False, id="claimed"),
+        pytest.param(ORDERS, REPORT, {"edited": [ORDERS]}, True, id="added between two linked views"),
+        pytest.param(STAFF, REPORT, {}, True, id="on a drawn input"),
+        pytest.param(ORDERS, REPORT, FORMAT_1, False, id="format 1, between two linked views"),
+        pytest.param(ORDERS, REPORT.upper(), FORMAT_1, False, id="format 1, in another case"),
+        pytest.param(STAFF, REPORT, FORMAT_1, True, id="format 1, on a drawn input"),
+        pytest.param(ORDERS, STAFF, FORMAT_1, True, id="format 1, into another view"),
     ],
 )
-def test_the_edges_from_an_input_that_a_steward_drew_are_the_stewards(input_name, mapped, expected):
-    entity = process(LINEAGE, [ORDERS], [REPORT], drawn=[STAFF], columnMapping=mapping(mapped, REPORT))
-    assert ownership.drawn_edges(entity, "inputs", input_name, qualified(input_name)) == expected
+def test_an_edge_is_a_stewards_unless_the_bridge_wrote_it(source, sink, details, is_stewards):
+    entity = process(LINEAGE, [ORDERS], [REPORT], drawn=[STAFF], columnMapping=mapping(source, sink), **details)
+    edge = Edge(qualified(source), qualified(sink), "id", "id")
+    assert ownership.stewards_edges(entity, qualified(ORDERS).__eq__) == ({edge} if is_stewards else set())
+
+
+@pytest.mark.parametrize(
+    ("attributes", "denodos", "past", "expected"),
+    [
+        pytest.param({"description": "Net"}, {"description": "Net"}, {}, set(), id="Denodo has it"),
+        pytest.param({"description": "Old"}, {"description": "Net"}, {"description": ["Old"]}, set(), id="the history"),
+        pytest.param({"description": "ftp://u:S@h/x"}, {"description": "ftp://u:T@h/x"}, {}, set(), id="with secrets"),
+        pytest.param({"description": "Ann's"}, {}, {"description": ["Old"]}, {"description"}, id="no evidence"),
+        pytest.param(
+            {"description": "Ann's", "userDescription": "Ann's"},
+            {},
+            {},
+            {"description", "userDescription"},
+            id="both texts",
+        ),
+        pytest.param({"data_type": "int"}, {"data_type": "long"}, {}, set(), id="a fact with no history"),
+        pytest.param({"data_type": "id"}, {}, {"data_type": ["int"]}, {"data_type"}, id="a fact that was edited"),
+    ],
+)
+def test_an_old_value_is_the_bridges_only_by_evidence(attributes, denodos, past, expected):
+    assert ownership.unproven_fields(stored(ORDERS_ID, **FORMAT_1, **attributes), denodos, past) == expected

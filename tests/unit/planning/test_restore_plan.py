@@ -246,13 +246,13 @@ def test_a_view_that_the_new_database_lacks_comes_back_for_the_curation_on_its_c
 STAFF = "sales/views/staff"
 
 
-def test_a_view_that_a_steward_had_made_an_input_gets_that_link_and_its_mapping_back():
-    drawn = mapping(STAFF, REPORT)
-    link = Relation("dataset_process_inputs", "inputToProcesses", LINEAGE, is_declared=True, drawn_mapping=drawn)
+def test_a_view_that_a_steward_had_made_an_input_gets_that_link_back_as_theirs():
+    link = Relation("dataset_process_inputs", "inputToProcesses", LINEAGE)
     plan = restore([stored(STAFF, relations=[link])], CATALOG)
-    both = f"{mapping(ORDERS, REPORT)[:-1]},{drawn[1:]}"
-    assert creations(plan)[STAFF][f"link dataset_process_inputs inputToProcesses {LINEAGE}"] == link
-    assert updates(plan) == {LINEAGE: {"field columnMapping": both}}
+    assert (creations(plan)[STAFF][f"link dataset_process_inputs inputToProcesses {LINEAGE}"], updates(plan)) == (
+        link,
+        {},
+    )
 
 
 def test_a_view_that_a_sync_had_made_an_input_gets_that_link_back_as_the_bridges():

@@ -51,7 +51,7 @@ ID_COLUMN = {
     "isPrimaryKey": False,
 }
 FIRST_SYNC = {
-    "server": {"name": "prod", "formatVersion": 1, "jdbcAddress": "denodo:9999"},
+    "server": {"name": "prod", "formatVersion": 2, "jdbcAddress": "denodo:9999"},
     SALES: {"name": SALES, "vdbname": SALES, "server": [asset_id("server")]},
     ORDERS: {"name": "orders", "vdbName": SALES, "viewType": "base", "db": [asset_id(SALES)]},
     ORDERS_ID: {**ID_COLUMN, "viewName": "orders", "view": [asset_id(ORDERS)]},
@@ -326,12 +326,11 @@ def test_a_renamed_column_keeps_its_entity_and_its_lineage():
 @pytest.mark.parametrize(
     ("given", "entities", "old", "new", "reason"),
     [
-        (RENAMED, CATALOG, "report", SUMMARY, "is not the qualified name of a view or column"),
-        (RENAMED, CATALOG, REPORT, "hr/views/summary", "a view stays in its database"),
+        (RENAMED, CATALOG, "report", SUMMARY, "is not the qualified name of a view, column or association"),
+        (RENAMED, CATALOG, REPORT, "hr/views/summary", "stays in its database"),
         (RENAMED, CATALOG, "sales/views/typo", SUMMARY, "the catalog has neither"),
         (RENAMED, CATALOG, ORDERS, SUMMARY, "Denodo still has the old name"),
         (RENAMED, CATALOG, REPORT, "sales/views/typo", "Denodo does not have the new name"),
-        (RENAMED, catalog(stored(SUMMARY)), REPORT, SUMMARY, "the catalog has both"),
         (sales(ORDERS_VIEW, view("summary"), complete=False), CATALOG, REPORT, SUMMARY, "Denodo may be hiding it"),
     ],
 )

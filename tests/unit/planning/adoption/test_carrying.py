@@ -5,7 +5,7 @@ import pytest
 from bridge.model.adoption import Carried
 from bridge.model.curation import Curation, Relation
 from bridge.model.entity import RelationshipType
-from bridge.planning.adoption.carrying import Offer, carry, merge_offers, old_curation, stewards_text, take_off
+from bridge.planning.adoption.carrying import offer, old_curation, stewards_text, take_off, with_additions
 from tests.support.values import LINEAGE, ORDERS, ORDERS_ID, foreign, listed, mark, marks, stored
 
 TEXT = "field userDescription"
@@ -17,8 +17,8 @@ def carried(**parts):
     return Carried("twin", **{name: Curation(marks(values)) for name, values in parts.items()})
 
 
-def offer(values, **earlier):
-    return Offer(Curation(marks(values)), carried(**earlier))
+def offering(values, **earlier):
+    return Curation(marks(values)), carried(**earlier)
 
 
 @pytest.mark.parametrize(
@@ -71,40 +71,42 @@ def test_lineage_is_offered_unless_the_old_bridge_drew_it(process_type, is_offer
 @pytest.mark.parametrize(
     ("offered", "twin", "expected"),
     [
-        pytest.param(offer(ANN | GOLD), stored(ORDERS), {"edits": ANN | GOLD, "added": ANN | GOLD}, id="a bare twin"),
-        pytest.param(offer(ANN), stored(ORDERS, owner="ann"), {"edits": ANN}, id="the twin has it already"),
         pytest.param(
-            offer(ANN | GOLD),
+            offering(ANN | GOLD), stored(ORDERS), {"edits": ANN | GOLD, "added": ANN | GOLD}, id="a bare twin"
+        ),
+        pytest.param(offering(ANN), stored(ORDERS, owner="ann"), {"edits": ANN}, id="the twin has it already"),
+        pytest.param(
+            offering(ANN | GOLD),
             stored(ORDERS, owner="bob"),
             {"edits": GOLD, "added": GOLD, "conflicts": ["owner"]},
             id="a steward gave the twin another value",
         ),
         pytest.param(
-            offer({TEXT: "Ann's"}),
+            offering({TEXT: "Ann's"}),
             stored(ORDERS, userDescription="Bob's"),
             {"conflicts": ["userDescription"]},
             id="a view's texts are not joined",
         ),
         pytest.param(
-            offer({TEXT: "Ann's"}),
+            offering({TEXT: "Ann's"}),
             stored(ORDERS_ID, description="Key", userDescription="Key"),
             {"edits": {TEXT: "Ann's"}, "added": {TEXT: "Ann's"}, "replaced": {TEXT: "Key"}},
             id="the bridge's own value gives way",
         ),
         pytest.param(
-            offer(BOB, added=ANN, settled=ANN),
+            offering(BOB, added=ANN, settled=ANN),
             stored(ORDERS, owner="ann"),
             {"edits": BOB, "added": BOB},
             id="the old asset was edited since the last run",
         ),
         pytest.param(
-            offer(BOB, added=ANN, settled=ANN),
+            offering(BOB, added=ANN, settled=ANN),
             stored(ORDERS, owner="cat"),
             {"added": ANN, "conflicts": ["owner"]},
             id="both were edited since the last run",
         ),
         pytest.param(
-            offer({TEXT: "A"}),
+            offering({TEXT: "A"}),
             stored(LINEAGE, userDescription="A\n\nB"),
             {"edits": {TEXT: "A\n\nB"}},
             id="a process does not get a text twice",
@@ -112,27 +114,25 @@ def test_lineage_is_offered_unless_the_old_bridge_drew_it(process_type, is_offer
     ],
 )
 def test_a_twin_takes_an_offer_wherever_no_steward_has_decided_otherwise(offered, twin, expected):
-    (merge,) = merge_offers([offered], twin)
+    merge = offer(*offered, twin)
+    noted = with_additions(offered[1], merge.edits, twin)
     parts = {
         "edits": listed(merge.edits),
-        "added": listed(merge.carried.added),
-        "replaced": listed(merge.carried.replaced),
+        "added": listed(noted.added),
+        "replaced": listed(noted.replaced),
         "conflicts": [conflict.key for conflict in merge.conflicts],
     }
     assert {name: part for name, part in parts.items() if part} == expected
 
 
-TWO_PROCESSES = [offer({TEXT: "A", **ANN}), offer({TEXT: "B", **BOB})]
-
-
 def test_a_process_gets_the_texts_of_all_old_processes_and_the_first_of_other_values():
-    assert listed(carry(TWO_PROCESSES, stored(LINEAGE))) == {TEXT: "A\n\nB", **ANN}
-    assert [merge.conflicts for merge in merge_offers(TWO_PROCESSES, stored(LINEAGE))] == [[], [mark("field owner")]]
+    merge = offer(*offering({TEXT: "B", **BOB}), stored(LINEAGE, userDescription="A", owner="ann"))
+    assert (listed(merge.edits), merge.conflicts) == ({TEXT: "A\n\nB"}, [mark("field owner")])
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_an_undo_unwinds_the_texts_of_several_old_processes_in_any_order(order):
-    entries = [merge.carried for merge in merge_offers(TWO_PROCESSES, stored(LINEAGE))][::order]
+    entries = [carried(added={TEXT: "A", **ANN}), carried(added={TEXT: "A\n\nB"}, replaced={TEXT: "A"})][::order]
     twin = stored(LINEAGE, userDescription="A\n\nB", owner="ann")
     assert listed(take_off(entries, twin)) == {TEXT: None, "field owner": None}
 
@@ -153,4 +153,4 @@ def test_an_undo_takes_off_only_what_was_added_and_is_unchanged(entry, twin, exp
 
 
 def test_a_missing_twin_gets_no_edits():
-    assert (carry([offer(GOLD)], None), take_off([carried(added=GOLD)], None)) == ({}, {})
+    assert take_off([carried(added=GOLD)], None) == {}

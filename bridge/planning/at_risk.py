@@ -1,0 +1,77 @@
+"""Says what curation would be lost with an entity, and stops a deletion that would take curation unasked."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from bridge.model.curation import Curation, Mark, MarkKind, Relation
+from bridge.model.entity import Entity
+from bridge.planning.change import Differ
+from bridge.planning.ownership import curation_of, drawn_by_hand
+from bridge.planning.survivors import parent_guid
+from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind
+
+
+def owners_of(entity: Entity) -> set[str]:
+    """The guids of the entities without which it cannot stay."""
+    end = "views" if entity.id.kind is Kind.ASSOCIATION else "outputs" if entity.id.makes_column else ""
+    return {*filter(None, [parent_guid(entity)]), *entity.links.get(end, ())}
+
+
+def drawn_lineage(entities: Iterable[Entity]) -> dict[str, list[Relation]]:
+    """By a dataset's guid, the links that stewards have drawn between it and the bridge's processes."""
+    links = defaultdict(list)
+    for process in (entity for entity in entities if entity.id.kind is Kind.PROCESS):
+        for dataset_end, end in LINEAGE_ENDS.items():
+            for guid in drawn_by_hand(process, end):
+                link = Relation(PROCESS_ENDS[end], dataset_end, process.guid, target_name=process.qualified_name)
+                links[guid].append(link)
+    return dict(links)
+
+
+class AtRisk:
+    def __init__(self, entities: Sequence[Entity], neighbours: Sequence[Entity], differ: Differ) -> None:
+        self._entities, self._neighbours, self._differ = entities, neighbours, differ
+
+    def curation(self, entity: Entity) -> Curation:
+        """It includes the lineage that stewards drew through the entity, and old texts that may be theirs."""
+        unproven = sorted(self._differ.unproven_fields(entity, {}))
+        texts = {Mark(MarkKind.FIELD, name): entity.attributes[name] for name in unproven}
+        return curation_of(entity) | texts | {link.mark: link for link in self._drawn_lineage.get(entity.guid, ())}
+
+    def holds_curation(self, entity: Entity) -> bool:
+        """Whether it has curation, or anything that would go with it has."""
+        return bool(self.curation(entity)) or any(map(self.holds_curation, self._dependents.get(entity.guid, ())))
+
+    @cached_property
+    def _drawn_lineage(self) -> Mapping[str, list[Relation]]:
+        return drawn_lineage((*self._entities, *self._neighbours))
+
+    @cached_property
+    def _dependents(self) -> Mapping[str, list[Entity]]:
+        dependents = defaultdict(list)
+        for entity in self._entities:
+            for guid in owners_of(entity):
+                dependents[guid].append(entity)
+        return dependents
+
+
+class LastCheck:
+    """Spares an entity that someone has just curated, if nobody asked for that work to go. Its owners stay with it."""
+
+    def __init__(self, watched: Iterable[Entity]) -> None:
+        self._watched = {entity.guid: entity for entity in watched}
+        self._owners_of_spared: set[str] = set()
+
+    def __call__(self, current: Entity) -> str | None:
+        """The writer deletes children first, so it asks about an entity before it asks about its owners."""
+        if (planned := self._watched.get(current.guid)) is None:
+            return None
+        if current.guid in self._owners_of_spared:
+            reason = "Someone curated a part of it during the sync, so it is not deleted."
+        elif any(curation_of(planned).get(mark) != value for mark, value in curation_of(current).items()):
+            reason = "Someone curated it or drew lineage through it during the sync, so it is not deleted."
+        else:
+            return None
+        self._owners_of_spared |= owners_of(planned)
+        return reason

@@ -1,0 +1,47 @@
+"""Adds curation from elsewhere to an entity that may have its own."""
+
+from collections.abc import Container, Mapping
+from typing import NamedTuple
+
+from bridge.model.asset import MAX_VALUE_BYTES
+from bridge.model.curation import Curation, Mark, MarkValue
+from bridge.model.entity import Entity
+from bridge.planning.column_mapping import MAPPING, MAPPING_MARK, read_mapping, write_mapping
+
+
+class Merge(NamedTuple):
+    edits: Curation
+    conflicts: list[Mark]
+    """The marks for which the entity has another value from a steward, which stays."""
+
+
+def merge(
+    offered: Mapping[Mark, MarkValue],
+    held: Mapping[Mark, MarkValue],
+    entity: Entity | None,
+    joined: Container[Mark] = (),
+) -> Merge:
+    """`held` is the entity's curation. Where both have a text for one of the marks in `joined`, both texts stay."""
+    edits, conflicts = {}, []
+    for mark, value in offered.items():
+        if mark == MAPPING_MARK and entity:
+            stored, drawn = read_mapping(entity.attributes.get(MAPPING)), read_mapping(value)
+            if not drawn <= stored:
+                edits[mark] = write_mapping(stored | drawn) or value
+        elif not mark.has_value or held.get(mark, value) == value:
+            edits[mark] = value
+        elif (
+            mark in joined
+            and len((text := join_texts(str(held[mark]), str(value))).encode(errors="replace")) <= MAX_VALUE_BYTES
+        ):
+            edits[mark] = text
+        else:
+            conflicts.append(mark)
+    return Merge(Curation(edits), conflicts)
+
+
+def join_texts(first: str | None, second: str) -> str:
+    """Joining the same text again changes nothing, so an operation that was cut off can be repeated."""
+    if not first:
+        return second
+    return first if f"\n\n{second}\n\n" in f"\n\n{first}\n\n" else f"{first}\n\n{second}"
