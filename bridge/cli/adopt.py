@@ -4,7 +4,6 @@ import json
 import sys
 import threading
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -45,19 +44,18 @@ def run_adopt(config: Path, defines: list[str] | None, options: Options, undoing
 
 
 def _show_adoption(report: Report) -> None:
-    curated = [pair for pair in report.matched if pair.curation]
-    show_list(
-        "Matched, with curation", [f"{pair.asset} -> {pair.twin}  ({', '.join(pair.curation)})" for pair in curated]
-    )
+    curated = [pair for pair in report.matched if pair["curation"]]
+    lines = [f"{pair['asset']} -> {pair['twin']}  ({', '.join(pair['curation'])})" for pair in curated]
+    show_list("Matched, with curation", lines)
     for heading, left in (("Ambiguous", report.ambiguous), ("No twin", report.unmatched), ("Not retired", report.kept)):
-        show_list(heading, [f"{old.asset}: {old.reason}" for old in left])
-    columns: dict[str, Sequence[tuple[str, ...]]] = {
-        "in place": [pair[:2] for pair in report.matched if pair.in_place],
-        "by copy": [pair[:2] for pair in report.matched if not pair.in_place],
+        show_list(heading, [f"{old['asset']}: {old['reason']}" for old in left])
+    columns = {
+        "in place": [pair for pair in report.matched if pair["inPlace"]],
+        "by copy": [pair for pair in report.matched if not pair["inPlace"]],
         "ambiguous": report.ambiguous,
         "no twin": report.unmatched,
     }
-    counts = {heading: Counter(row[1] for row in rows) for heading, rows in columns.items()}
+    counts = {heading: Counter(row["kind"] for row in rows) for heading, rows in columns.items()}
     table = Table("", box=None, pad_edge=False)
     for heading in counts:
         table.add_column(heading, justify="right")
@@ -102,5 +100,5 @@ def _show_outcome(report: Report, options: Options, undoing: bool) -> None:
         if options.retire:
             undoing_it = f" To bring them back: denodo-purview-bridge restore {report.run_id}" if report.deleted else ""
             say(f"Retired {deleted}.{undoing_it}")
-        elif any(not pair.in_place for pair in report.matched):
+        elif any(not pair["inPlace"] for pair in report.matched):
             say("The old assets stay until you run this with --retire.")

@@ -19,6 +19,7 @@ from bridge.model.request import parse_request
 from bridge.model.text import some_of
 from bridge.operations.adoption.carry import Carrier
 from bridge.operations.adoption.context import Adoption
+from bridge.operations.adoption.report import row
 from bridge.operations.run import Run
 from bridge.operations.sync import sync
 from bridge.outputs.reply import DATABASES_UNREAD
@@ -191,4 +192,5 @@ def _retire(adoption: Adoption, matching: Matching, is_carried: Callable[[Entity
             adoption.workspace.apply(plan, outcome)
     finally:
         report.deleted = [entity.qualified_name for entity in (outcome.deleted if report.applied else plan.deletions)]
-        report.keep([*plan.kept, *((old_assets[entity.guid], reason) for entity, reason in outcome.spared)])
+        spared = [(old_assets[entity.guid], reason) for entity, reason in outcome.spared]
+        report.kept = [row(old, reason=reason) for old, reason in (*plan.kept, *spared)]

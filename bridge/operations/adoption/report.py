@@ -1,8 +1,8 @@
 """What `adopt` found and did. It outlives a failure, so that the report stays true."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from bridge.model.adoption import OldAsset
 from bridge.model.entity import RelationshipType
@@ -13,30 +13,18 @@ from metamodel import Kind
 
 _UNFINISHED = ("assets_rejected", "databases_unread", "curation_refused", "twin_missing")
 
-
-class Paired(NamedTuple):
-    asset: str
-    kind: str
-    twin: str
-    in_place: bool
-    curation: list[str]
-    """The sorts of curation that the old asset has."""
-
-
-class Left(NamedTuple):
-    asset: str
-    kind: str
-    reason: str
+Row = dict[str, Any]
+"""One old asset, with the keys that docs/moving.md lists."""
 
 
 @dataclass
 class Report:
     run_id: str
     applied: bool
-    matched: list[Paired] = field(default_factory=list)
-    ambiguous: list[Left] = field(default_factory=list)
-    unmatched: list[Left] = field(default_factory=list)
-    kept: list[Left] = field(default_factory=list)
+    matched: list[Row] = field(default_factory=list)
+    ambiguous: list[Row] = field(default_factory=list)
+    unmatched: list[Row] = field(default_factory=list)
+    kept: list[Row] = field(default_factory=list)
     """Matched, but not to be retired."""
     deleted: list[str] = field(default_factory=list)
     """The old assets that are retired, or the bridge's own that an undoing removes."""
@@ -48,12 +36,9 @@ class Report:
     def describe(self, matching: Matching, relationship_types: Mapping[str, RelationshipType], prefix: str) -> None:
         for old, twin, in_place, denodos_text in matching.pairs:
             nouns = sorted({mark.noun for mark in old_curation(old.entity, denodos_text, relationship_types, {})})
-            self.matched.append(Paired(old.name, twin.kind.noun, twin.qualified(prefix), in_place, nouns))
-        self.ambiguous = _left(matching.ambiguous)
-        self.unmatched = _left((old, _why_unmatched(old)) for old in matching.unmatched)
-
-    def keep(self, kept: Iterable[tuple[OldAsset, str]]) -> None:
-        self.kept += _left(kept)
+            self.matched.append(row(old, twin=twin.qualified(prefix), inPlace=in_place, curation=nouns))
+        self.ambiguous = [row(old, reason=reason) for old, reason in matching.ambiguous]
+        self.unmatched = [row(old, reason=_why_unmatched(old)) for old in matching.unmatched]
 
     def warn(self, code: str, asset: str | None, message: str) -> None:
         self.warnings.append(SyncWarning(code, asset, message))
@@ -69,11 +54,7 @@ class Report:
         return {
             "status": self.status,
             **({"code": self.error.code, "message": self.error.message} if self.error else {}),
-            "matched": [
-                {"asset": asset, "kind": kind, "twin": twin, "inPlace": in_place, "curation": curation}
-                for asset, kind, twin, in_place, curation in self.matched
-            ],
-            **{key: [left._asdict() for left in getattr(self, key)] for key in ("ambiguous", "unmatched", "kept")},
+            **{key: getattr(self, key) for key in ("matched", "ambiguous", "unmatched", "kept")},
             "deletedAssets": self.deleted,
             "restoredAssets": self.given_back,
             "warnings": list(map(asdict, self.warnings)),
@@ -81,8 +62,8 @@ class Report:
         }
 
 
-def _left(old_assets: Iterable[tuple[OldAsset, str]]) -> list[Left]:
-    return [Left(old.name, old.element.kind.noun, reason) for old, reason in old_assets]
+def row(old: OldAsset, **details: object) -> Row:
+    return {"asset": old.name, "kind": old.element.kind.noun, **details}
 
 
 def _why_unmatched(old: OldAsset) -> str:
