@@ -1,8 +1,10 @@
 """Turns an Estate into the assets that the catalog should hold."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
+from bridge.mapping.case_twins import has_number, with_twins_numbered
 from bridge.mapping.elements import Draft, drafts
 from bridge.mapping.flows import Flow, find_flows
 from bridge.mapping.linking import Linking
@@ -10,6 +12,7 @@ from bridge.mapping.marks import Marker
 from bridge.mapping.rules.filters import Filters, view_subject
 from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import MAX_VALUE_BYTES, Asset, Marks, Value
+from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import UNKNOWN, Estate
 from bridge.model.names import AssetId, encode
@@ -31,6 +34,12 @@ class Desired:
     process_marks: Mapping[AssetId, Marks]
     """The marks for each view's processes, by the view's id."""
     warnings: tuple[SyncWarning, ...]
+    remake: Callable[[Collection[Entity]], "Desired"]
+
+    def numbered_as(self, entities: Collection[Entity]) -> "Desired":
+        """Gives case twins the numbers that their assets have, so that no asset passes from one twin to the other."""
+        has_twins = any(has_number(asset.id) for asset in self.assets) or any(has_number(old.id) for old in entities)
+        return self.remake(entities) if has_twins else self
 
     def mentioned(self) -> set[AssetId]:
         """Returns the ids to look up by name: every asset except columns, each link's target, and views' processes."""
@@ -48,7 +57,16 @@ class Desired:
                     yield from (AssetId(Kind.COLUMN, *origin.view, origin.name) for origin in column.origins)
 
 
-def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking: Linking, rules: Rules) -> Desired:
+def desired_assets(
+    estate: Estate,
+    prefix: str,
+    catalog_url: str | None,
+    linking: Linking,
+    rules: Rules,
+    entities: Collection[Entity] = (),
+) -> Desired:
+    remake = partial(desired_assets, estate, prefix, catalog_url, linking, rules)
+    estate = with_twins_numbered(estate, entities)
     warnings = [
         SyncWarning(code, AssetId(Kind.DATABASE, database).qualified(prefix) if database else None, message)
         for database, code, message in estate.gaps
@@ -64,6 +82,7 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
             draft.id.kind,
         )
         if colliding := assets.get(key):
+            # Only databases' names are not numbered.
             # The name in lower case wins, so that the result does not depend on Denodo's order.
             loser = colliding.id if _has_capitals(colliding.id) > _has_capitals(draft.id) else draft.id
             message = "Its name differs from another's only in case, and the catalog may merge them. It is left out."
@@ -82,7 +101,7 @@ def desired_assets(estate: Estate, prefix: str, catalog_url: str | None, linking
         flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",))) for flow in flows
     }
     warnings += (*flow_warnings, *(SyncWarning(code, None, message) for code, message in marker.problems))
-    return Desired(prefix, estate, rules.filters, tuple(assets.values()), flows, process_marks, tuple(warnings))
+    return Desired(prefix, estate, rules.filters, tuple(assets.values()), flows, process_marks, tuple(warnings), remake)
 
 
 def _has_capitals(asset_id: AssetId) -> bool:

@@ -91,7 +91,7 @@ def _view_and_columns(database: str, view: View, catalog_url: str | None) -> Ite
         "vdbName": database,
         "viewType": view.kind,
         "folder": view.folder,
-        "catalogURL": catalog_url and f"{catalog_url}/#/view/{encode(database)}/{encode(view.name)}",
+        "catalogURL": _catalog_page(catalog_url, database, view.name),
         "description": view.description,
         LINEAGE_CACHE: view.lineage_cache,
     }
@@ -112,6 +112,11 @@ def _view_and_columns(database: str, view: View, catalog_url: str | None) -> Ite
         unconfirmed = ("expression",) if _may_lack_expression(view, column) else ()
         column_id = AssetId(Kind.COLUMN, database, view.name, column.name)
         yield Draft(column_id, column_subject, attributes, {}, _attribute_names(column.inferred), unconfirmed)
+
+
+def _catalog_page(catalog_url: str | None, database: str, view: str) -> str | Unknown:
+    """A setting that is not given removes nothing."""
+    return f"{catalog_url}/#/view/{encode(database)}/{encode(str(view))}" if catalog_url else UNKNOWN
 
 
 def _may_lack_expression(view: View, column: Column) -> bool:

@@ -1,7 +1,7 @@
 """Finds the tables that a base view's SQL query reads, and which of their columns feed each output column."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from functools import cache
 
@@ -36,11 +36,17 @@ def read_query(sql: str, engine: Engine, outputs: Collection[str]) -> dict[Table
             return None
         # Names are matched regardless of case, and returned as the engine would store them.
         spelled: dict[tuple[bool, str], str] = {}
+        spellings = Counter(output.lower() for output in outputs)
+
+        def key_of(stored_name: str) -> str:
+            """Outputs that differ only in case show that the engine tells those names apart."""
+            return stored_name if spellings[stored_name.lower()] > 1 else stored_name.lower()
+
         for name in tree.find_all(exp.Identifier):
+            stored = name.name if name.quoted else engine.unquoted(name.name)
             if name.arg_key != "alias" and not isinstance(name.parent, exp.TableAlias):
-                stored = name.name if name.quoted else engine.unquoted(name.name)
-                spelled.setdefault((isinstance(name.parent, exp.Table), name.name.lower()), stored)
-            name.set("this", name.name.lower())
+                spelled.setdefault((isinstance(name.parent, exp.Table), key_of(stored)), stored)
+            name.set("this", key_of(stored))
 
         def table_name(table: exp.Table) -> TableName:
             catalog, schema = (spelled.get((True, part)) for part in (table.catalog, table.db))
@@ -59,7 +65,7 @@ def read_query(sql: str, engine: Engine, outputs: Collection[str]) -> dict[Table
         pairs_by_table |= {table_name(table): set() for table in tables if isinstance(table, exp.Table)}
         tracer = _Tracer(engine)
         for output in outputs:
-            for table, column in tracer.by_name(scopes[-1], output.lower()):
+            for table, column in tracer.by_name(scopes[-1], key_of(output)):
                 pairs_by_table[table_name(table)].add((spelled.get((False, column), output), output))
     except (SqlglotError, RecursionError, LookupError):
         return None

@@ -26,9 +26,31 @@ VIEW_KINDS = ("base", "derived", "interface", "materialized", "summary", "metric
 """The index of each kind is its `view_type` code in GET_VIEWS."""
 
 
+class CaseTwin(str):
+    """A name that differs from a sibling's only in case, with the number that tells the two apart.
+
+    It reads and compares as the name itself. Only its folded form and its qualified name show the number.
+    """
+
+    number: int
+
+
+def numbered(name: str, number: int) -> str:
+    """The first of a set of case twins keeps its plain name."""
+    if number == 1:
+        return str(name)
+    twin = CaseTwin(name)
+    twin.number = number
+    return twin
+
+
+def number_of(name: str) -> int:
+    return name.number if isinstance(name, CaseTwin) else 1
+
+
 def fold(name: str) -> str:
-    """Returns the name as Denodo compares it. Two elements of one type never have the same folded name."""
-    return name.lower()
+    """Returns the name as Denodo compares it. Case twins, once they are numbered, stay distinct."""
+    return f"{name.lower()}@{name.number}" if type(name) is CaseTwin else name.lower()
 
 
 class ViewRef(NamedTuple):

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from bridge.model.estate import DataSourceRef, ViewRef, fold
+from bridge.model.estate import CaseTwin, DataSourceRef, ViewRef, fold, number_of, numbered
 from metamodel import Kind, Metamodel
 
 _FORMATS = {kind: kind.declared.name_format for kind in Kind}
@@ -15,6 +15,9 @@ _PATTERNS[Kind.PROCESS] = re.compile(
 )
 
 _COLUMN_PROCESS = re.compile(_PATTERNS[Kind.COLUMN].pattern + "/lineage")
+
+_NUMBERED = re.compile(r"(.+)@([1-9][0-9]{0,8})")
+"""A case twin's name. An @ in a name itself is always percent-encoded."""
 
 CONSUMERS = "consumers"
 
@@ -46,7 +49,8 @@ class AssetId(NamedTuple):
     @property
     def process(self) -> "AssetId":
         """The process that makes this view or column."""
-        return self._replace(kind=Kind.PROCESS, detail=f"#{self.detail}" if self.kind is Kind.COLUMN else "")
+        detail = numbered(f"#{self.detail}", number_of(self.detail)) if self.kind is Kind.COLUMN else ""
+        return self._replace(kind=Kind.PROCESS, detail=detail)
 
     @property
     def makes_column(self) -> bool:
@@ -55,7 +59,7 @@ class AssetId(NamedTuple):
     @property
     def parent(self) -> "AssetId | None":
         if self.makes_column:
-            return AssetId(Kind.COLUMN, self.database, self.name, self.detail[1:])
+            return AssetId(Kind.COLUMN, self.database, self.name, numbered(self.detail[1:], number_of(self.detail)))
         kind = self.kind.parent
         # The parent's name has the first few of the child's parts.
         return AssetId(kind, *self[1 : 1 + _PATTERNS[kind].groups]) if kind else None
@@ -114,13 +118,20 @@ def type_name_of(asset_id: AssetId, metamodel: Metamodel) -> str:
     return asset_id.type_name if isinstance(asset_id, ForeignId) else metamodel.type_name(asset_id.kind)
 
 
-@lru_cache(maxsize=2**15)
 def encode(name: str) -> str:
+    return f"{_quote(str(name))}@{name.number}" if type(name) is CaseTwin else _quote(name)
+
+
+@lru_cache(maxsize=2**15)
+def _quote(name: str) -> str:
     return quote(name, safe="", errors="replace")
 
 
-_decode = lru_cache(maxsize=2**15)(unquote)
-"""The cache lets equal names share their memory."""
+@lru_cache(maxsize=2**15)
+def _decode(text: str) -> str:
+    """The cache lets equal names share their memory."""
+    twin = _NUMBERED.fullmatch(text) if "@" in text else None
+    return numbered(unquote(twin[1]), int(twin[2])) if twin else unquote(text)
 
 
 def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:

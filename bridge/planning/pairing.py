@@ -28,19 +28,19 @@ def pair_processes(
     """Makes the processes, and pairs each with its entity. `to_delete` holds the guids that the plan will delete."""
     stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
     views = {flow.id for flow in desired.flows}
+    views_by_folded = {view.folded: view for view in views}
     processes = [entity for entity in existing.entities if entity.id.kind is Kind.PROCESS]
     # If two processes differ only in case, the one that spells the view's name exactly sorts last, and is used.
     processes.sort(key=lambda entity: entity.id._replace(kind=Kind.VIEW, detail="") in views)
     stored_column_processes = [entity for entity in processes if entity.id.makes_column]
     for entity in processes:
         if not entity.id.makes_column:
-            stored[renames.current_id(entity).folded.parent][entity.id.detail] = entity
+            view = renames.current_id(entity)._replace(kind=Kind.VIEW, detail="")
+            stored[view if view in views else views_by_folded.get(view.folded)][entity.id.detail] = entity
     view_processes = [
         process
         for flow in desired.flows
-        for process in processes_of(
-            flow, desired.process_marks[flow.id], stored[flow.id.folded], differ, existing, to_delete
-        )
+        for process in processes_of(flow, desired.process_marks[flow.id], stored[flow.id], differ, existing, to_delete)
     ]
     if existing.vocabulary.capabilities.shows_column_mapping:
         return view_processes

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bridge.sandbox.purview import Reply
-from tests.support.world import PREFIX, codes, derived, is_upsert, once, total, view_name
+from tests.support.world import PREFIX, codes, is_upsert, once, total, view_name
 
 
 def test_a_parents_list_of_children_is_never_sent(world):
@@ -46,9 +46,9 @@ def test_a_guid_that_this_sync_wrote_is_never_deleted(synced):
     assert old in synced.guids().values()
 
 
-def test_two_names_that_a_catalog_could_merge_are_not_both_written(world):
+def test_two_databases_that_a_catalog_could_merge_are_not_both_written(world):
     world.quirks(world.purview, names_ignore_case=True)
-    world.database("empty")["views"] = [derived("v", columns=("total", "Total"))]
+    world.estate["databases"].append({"name": "Empty"})
     reply = world.sync("empty")
-    assert (reply["columns"]["created"], codes(reply)) == (1, {"name_collision"})
+    assert (reply["databases"]["created"], codes(reply)) == (1, {"name_collision"})
     world.assert_settled("empty")

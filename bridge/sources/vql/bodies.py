@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from bridge.model.estate import UNKNOWN, fold
+from bridge.model.estate import UNKNOWN
 from bridge.sources.vql.definitions import StatedColumn, ViewDefinition
 from bridge.sources.vql.queries import Input, Projection, QueryReader, Select, Uses, digest
 from bridge.sources.vql.tokens import Cursor
@@ -79,7 +79,8 @@ def _implementation(cursor: Cursor, view: ViewDefinition, reader: QueryReader) -
     for item in cursor.items() if cursor.peek() == "(" else ():
         name = item.name()
         item.expect("=")
-        mapped[fold(name)] = reader.projection(name, item.rest())
+        stated = view.column_named(name)
+        mapped[stated.name if stated else name] = reader.projection(name, item.rest())
     projections = (
         mapped.get(key) or Projection(column.name, Uses(((column.name,),)), is_path=True)
         for key, column in view.columns.items()

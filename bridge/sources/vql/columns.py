@@ -1,5 +1,6 @@
 """Works out each view's columns, from what its definition states and from what its query selects."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -93,14 +94,20 @@ def _queried_columns(
     if query_result is None:
         return QueryRelation((), (lambda _: UNKNOWN,))
     fields: dict[str, Field] = {}
+    stated_columns = _stated_columns(view, query_result)
     for column in query_result.fields:
-        stated = view.columns.get(fold(column.name))
+        stated = stated_columns.get(column.name)
         if stated and stated.description:
             column = column._replace(description=stated.description)
         fields.setdefault(column.name, column)
     hidden = [parameter for parameter in parameters.fields if not query_result.find(parameter.name)]
     exact = query_result.exact and not hidden and len(fields) == len(query_result.fields)
     return QueryRelation(list(fields.values()), query_result.unseen, hidden, exact)
+
+
+def _stated_columns(view: ViewDefinition, relation: QueryRelation) -> dict[str, StatedColumn]:
+    """Returns what the definition states of each of the relation's columns."""
+    return {relation.spelled(name): stated for name, stated in view.columns.items()}
 
 
 def _as_input(ref: ViewRef, relation: QueryRelation) -> QueryRelation:
@@ -120,11 +127,14 @@ def _columns(
     view: ViewDefinition, relation: QueryRelation, assigned_tags: set[tuple[str | None, str]]
 ) -> Iterator[Column]:
     parameters = {fold(parameter.name) for parameter in view.parameters}
+    stated_columns, primary_key = _stated_columns(view, relation), set(map(relation.spelled, view.primary_key or ()))
+    assigned = defaultdict(set)
+    for name, tag in assigned_tags:
+        assigned[name and relation.spelled(name)].add(tag)
     for position, column in enumerate(relation.fields, start=1):
-        key = fold(column.name)
-        stated = view.columns.get(key) or StatedColumn(column.name)
+        stated = stated_columns.get(column.name) or StatedColumn(column.name)
         stated_fields = {
-            "type": view.lists_columns or key in parameters,
+            "type": view.lists_columns or fold(column.name) in parameters,
             "nullable": view.kind in ("base", "materialized") and view.lists_columns,
             "description": view.kind == "base" or stated.description,
             "primary_key": view.kind == "base" or view.primary_key is not None,
@@ -139,8 +149,8 @@ def _columns(
             description=column.description,
             origins=UNKNOWN if column.origins is UNKNOWN else tuple(sorted(column.origins)),
             expression=column.expression or (UNKNOWN if column.origins is UNKNOWN else None),
-            primary_key=key in (view.primary_key or ()),
-            tags=tuple(sorted(stated.tags | {tag for tagged, tag in assigned_tags if tagged == key})),
+            primary_key=column.name in primary_key,
+            tags=tuple(sorted(stated.tags | assigned.get(column.name, set()))),
             inferred=_inferred(tuple(name for name, is_stated in stated_fields.items() if not is_stated)),
         )
 

@@ -12,6 +12,8 @@ from bridge.sources.vql.views import read_description, read_folder, read_ref
 
 _FILE_KINDS = ("df", "json", "xml")
 _PLACEHOLDER = re.compile(PLACEHOLDER)
+_KEYWORD_FIRST = re.compile(r"[A-Z0-9]+(\s+'|$)")
+"""Matches a placeholder's value that is a part of the clause, and not a text."""
 
 
 class StatementOptions:
@@ -73,8 +75,14 @@ def _route_endpoint(options: StatementOptions) -> Endpoint | Unknown:
         clause.append(cursor.skip()[0])
     if "FILENAMEPATTERN" in options:
         clause += ["FILENAMEPATTERN", options.after("FILENAMEPATTERN").peek()]
-    text = options.filled(" ".join(clause))
-    return UNKNOWN if text is UNKNOWN else Endpoint(None, locate(text))
+    words = []
+    for token in clause:
+        text = options.filled(value_of(token) if is_literal(token) else token)
+        if text is UNKNOWN:
+            return UNKNOWN
+        is_text = is_literal(token) or (text != token and not _KEYWORD_FIRST.match(text))
+        words.append("'" + text.replace("'", "''") + "'" if is_text else text)
+    return Endpoint(None, locate(" ".join(words)))
 
 
 def read_wrapper(ref: DataSourceRef, options: StatementOptions, before: Wrapper | None = None) -> Wrapper:
@@ -87,7 +95,8 @@ def read_wrapper(ref: DataSourceRef, options: StatementOptions, before: Wrapper 
     if ref.kind == "jdbc" and "OUTPUTSCHEMA" in options:
         for item in options.after("OUTPUTSCHEMA").items():
             name = item.name()
-            columns[fold(name)] = item.literal() if item.sees("=") else name
+            columns[name] = item.literal() if item.sees("=") else name
+            columns.setdefault(fold(name), columns[name])
     if before and not any(word in options for word in ("RELATIONNAME", "SQLSENTENCE", "PROCEDURENAME")):
         return before._replace(datasource=datasource, columns=columns)
     catalog, schema, table, sql = map(options.text, ("CATALOGNAME", "SCHEMANAME", "RELATIONNAME", "SQLSENTENCE"))

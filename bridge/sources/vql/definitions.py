@@ -1,12 +1,14 @@
-"""What an export's statements have defined so far. Elements are kept by their folded names."""
+"""What an export's statements have defined so far. Elements are kept by their folded names, and columns as spelled."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from bridge.model.estate import UNKNOWN, Association, DataSource, DataSourceRef, Unknown, ViewRef, fold
+from bridge.model.estate import UNKNOWN, Association, DataSource, DataSourceRef, Unknown, ViewRef, fold, numbered
 from bridge.sources.vql.queries import Query
 from bridge.sources.vql.types import Compound
+
+Ref = TypeVar("Ref", ViewRef, DataSourceRef)
 
 
 class Place(NamedTuple):
@@ -62,6 +64,12 @@ class ViewDefinition:
     inputs: tuple[ViewRef, ...] = ()
     wrapper: DataSourceRef | None = None
 
+    def column_named(self, name: str) -> StatedColumn | None:
+        """An exact match wins. Case is ignored only if the view lists all its columns, and so has no hidden twin."""
+        if name in self.columns or not self.lists_columns:
+            return self.columns.get(name)
+        return next((column for column in self.columns.values() if fold(column.name) == fold(name)), None)
+
 
 class Wrapper(NamedTuple):
     datasource: DataSourceRef | None
@@ -70,7 +78,10 @@ class Wrapper(NamedTuple):
     sql: str | None
     is_procedure: bool
     columns: Mapping[str, str]
-    """The name of each column in the source, keyed by its folded name in the view."""
+    """The name of each column in the source, keyed by its name in the view, both as spelled and folded."""
+
+    def source_column(self, name: str) -> str | Unknown:
+        return self.columns.get(name, self.columns.get(fold(name), UNKNOWN))
 
 
 def source_key(ref: DataSourceRef) -> DataSourceRef:
@@ -87,8 +98,29 @@ class Cascaded:
     datasources: set[DataSourceRef] = field(default_factory=set)
 
 
+class Creation(NamedTuple):
+    """One file's CREATE of an element."""
+
+    ref: ViewRef
+    place: Place
+    content: str = ""
+    """A digest of the definition. It is empty if the statement was not understood."""
+
+
+ElementKey = tuple[str, ViewRef | DataSourceRef]
+"""An element's type in words, and the key under which it is kept."""
+
+
 @dataclass
 class Definitions:
+    twins: Mapping[ViewRef, str] = field(default_factory=dict)
+    """The numbered name of each case twin, keyed by its folded database and its name as spelled."""
+    spellings: dict[tuple[str, ViewRef], set[str]] = field(default_factory=dict)
+    """The names under which elements were created, keyed by their type and their folded name."""
+    creations: dict[ElementKey, dict[str, Creation]] = field(default_factory=dict)
+    """For each element, its last CREATE in each file."""
+    wiped: dict[ElementKey, Place] = field(default_factory=dict)
+    """The elements that a DROP DATABASE in another file removed."""
     databases: dict[str, tuple[str, str | Unknown | None]] = field(default_factory=dict)
     """The name and description of each database that is created or that holds an element."""
     datasources: dict[DataSourceRef, DataSource] = field(default_factory=dict)
@@ -113,12 +145,50 @@ class Definitions:
     def note_database(self, name: str) -> None:
         self.databases.setdefault(fold(name), (name, UNKNOWN))
 
-    def drop_database(self, name: str) -> None:
+    def elements(self, noun: str) -> dict[Any, Any]:
+        by_noun: dict[str, dict[Any, Any]] = {
+            "view": self.views,
+            "data source": self.datasources,
+            "wrapper": self.wrappers,
+            "association": self.associations,
+            "type": self.compounds,
+        }
+        return by_noun[noun]
+
+    def note_creation(self, noun: str, key: ViewRef | DataSourceRef, creation: Creation) -> None:
+        self.creations.setdefault((noun, key), {})[creation.place.file] = creation
+        self.note_spelling(noun, creation.ref)
+
+    def note_spelling(self, noun: str, ref: ViewRef) -> None:
+        self.spellings.setdefault((noun, ref.folded), set()).add(ref.name)
+
+    def case_twins(self) -> dict[ViewRef, str]:
+        """Returns the value for `twins` that keeps apart the elements which were created so far."""
+        groups: dict[ViewRef, set[str]] = {}
+        for (_, key), names in self.spellings.items():
+            if len(names) > 1:
+                groups.setdefault(key, set()).update(names)
+        return {
+            ViewRef(key.database, name): numbered(name, number)
+            for key, names in groups.items()
+            for number, name in enumerate(sorted(names, key=lambda name: (name != key.name, name)), start=1)
+        }
+
+    def named(self, ref: Ref) -> Ref:
+        """Returns the reference with its number, if it names a case twin."""
+        name = self.twins.get(ViewRef(fold(ref.database), ref.name)) if self.twins else None
+        return ref._replace(name=name) if name else ref
+
+    def drop_database(self, name: str, place: Place) -> None:
         # An export drops each database before creating it. That DROP must not remove tags that an earlier file
         # assigned.
         if not self.databases.pop(fold(name), None):
             return
         self.folders.pop(fold(name), None)
+        for noun in ("view", "data source", "association"):
+            for key in (key for key in self.elements(noun) if key.database == fold(name)):
+                if place.file not in self.creations.get((noun, key), [place.file]):
+                    self.wiped[noun, key] = place
         collections: list[dict[Any, Any]] = [
             self.views,
             self.associations,
@@ -132,7 +202,7 @@ class Definitions:
 
     def current(self, ref: ViewRef) -> ViewRef:
         """Returns the view's folded name after any renames."""
-        key = ref.folded
+        key = self.named(ref).folded
         for _ in range(100):
             if key in self.views or key not in self.renamed:
                 break

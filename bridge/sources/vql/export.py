@@ -24,8 +24,9 @@ from bridge.model.estate import (
 )
 from bridge.sources.vql.cascades import follow_cascades
 from bridge.sources.vql.columns import Columns, resolve_columns
+from bridge.sources.vql.conflicts import withdraw_conflicts
 from bridge.sources.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
-from bridge.sources.vql.files import DEFAULT_ENCODING, ExportError, read_files
+from bridge.sources.vql.files import DEFAULT_ENCODING, ExportError, ExportFile, read_files
 from bridge.sources.vql.queries import digest
 from bridge.sources.vql.script import Script
 from bridge.sources.vql.tokens import MAX_NESTING
@@ -78,27 +79,43 @@ def read_export(
         if stop and stop.is_set():
             raise Stopped
 
-    definitions = Definitions()
-    with _tuned_interpreter():
+    def run_files(definitions: Definitions, guess: str) -> Definitions:
         for file in read_files(path, properties, encoding):
+            if file.problem:
+                _doubt_file(file, file.problem, definitions)
+                continue
             # In a folder, a file's place outranks the setting. For a single file, the setting comes first.
             known = (file.database or database) if path.is_dir() else (database or file.database)
             script = Script(definitions, file.name, file.properties, known or guess, assumed=not known)
             script.run(file.text, check_stop)
             if not known:
                 guess = script.database.name
+        return definitions
+
+    with _tuned_interpreter():
+        definitions = run_files(Definitions(), guess)
+        # A statement can name a case twin before both are created, so an export that has any is read again.
+        if twins := definitions.case_twins():
+            definitions = run_files(Definitions(twins), guess)
         if not definitions.databases:
             first = f" {definitions.problems[0]}" if definitions.problems else ""
             raise ExportError(
                 path, f"It defines no database, data source or view.{first} Check that it is a VQL export"
             )
         follow_cascades(definitions)
+        withdraw_conflicts(definitions)
         details = {}
         for view, columns in resolve_columns(definitions):
             check_stop()
             details[view.ref.folded] = ResolvedView(view, columns)
         databases = tuple(_databases(definitions, details))
     return Export(databases, details, tuple(definitions.problems), definitions.assumed, definitions.uncertain_databases)
+
+
+def _doubt_file(file: ExportFile, cause: str, definitions: Definitions) -> None:
+    """The file may have lost its statements, so the database that it belongs to may hold more than the export shows."""
+    definitions.uncertain_databases.add(file.database and fold(file.database))
+    definitions.problems.append(Problem(Place(file.name, 1), file.database, "the file", cause, digest([file.name])))
 
 
 @contextmanager
@@ -190,7 +207,7 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
         columns = tuple(column._replace(source_column=None) for column in view.columns)
         return replace(view, columns=columns, source=BaseViewSource(datasource.endpoint))
     columns = tuple(
-        column._replace(source_column=wrapper.columns.get(fold(stated.wrapper_field or stated.name), UNKNOWN))
+        column._replace(source_column=wrapper.source_column(stated.wrapper_field or stated.name))
         for column, stated in zip(view.columns, definition.columns.values(), strict=True)
     )
     if wrapper.is_procedure:

@@ -11,7 +11,8 @@ import javaproperties
 import webencodings
 
 from bridge.model.errors import BridgeError
-from bridge.sources.vql.tokens import QUOTED_NAME, value_of
+from bridge.sources.vql.statements import split
+from bridge.sources.vql.tokens import LITERAL, QUOTED_NAME, value_of
 
 MAX_FILE_BYTES = 500 * 1024 * 1024
 DEFAULT_ENCODING = "utf-8"
@@ -19,6 +20,7 @@ DEFAULT_ENCODING = "utf-8"
 _CREATE_DATABASE = re.compile(
     rf"^CREATE\s+(?:OR\s+REPLACE\s+)?DATABASE\s+({QUOTED_NAME}|\w[\w$]*)", re.IGNORECASE | re.MULTILINE
 )
+_QUOTED_VALUE = re.compile(f"{LITERAL}|{QUOTED_NAME}")
 _DATABASE_IN_PLACEHOLDER = re.compile(r"\$\{databases\.([^.{}\n]+)\.")
 
 
@@ -42,6 +44,8 @@ class ExportFile(NamedTuple):
     properties: dict[str, str]
     database: str | None
     """The database that the file's folder or its placeholders name."""
+    problem: str | None = None
+    """Why a file of a folder may stand for elements that the export does not show."""
 
 
 def read_files(export: Path, properties: Path | None, encoding: str) -> Iterator[ExportFile]:
@@ -50,26 +54,45 @@ def read_files(export: Path, properties: Path | None, encoding: str) -> Iterator
     is_folder = export.is_dir()
     databases_by_folder: dict[Path, str | None] = {}
     for path in _scripts(export) if is_folder else [export]:
-        text = _read_text(path, encoding)
         root = export.absolute() if is_folder else None
         database = _database_of(path.absolute().parent, root, encoding, databases_by_folder)
+        name = path.relative_to(export).as_posix() if is_folder else path.name
+        if is_folder and not os.path.isfile(path):
+            problem = "it is not a regular file" if os.path.exists(path) else "it is a link that leads nowhere"
+            yield ExportFile(name, "", {}, database, problem)
+            continue
+        text = _read_text(path, encoding)
+        if is_folder and next(split(text), None) is None:
+            yield ExportFile(name, "", {}, database, "it holds no statement")
+            continue
         if database is None and len(named := set(_DATABASE_IN_PLACEHOLDER.findall(text))) == 1:
             database = named.pop()
         own_values: dict[str, str] = {}
         for file in _properties_beside(path) if "${" in text else ():
             own_values |= _read_properties(file, encoding)
-        name = path.relative_to(export).as_posix() if is_folder else path.name
         yield ExportFile(name, text, own_values | given_values if own_values else given_values, database)
 
 
 def _scripts(folder: Path) -> list[Path]:
+    """Follows links, and reads each folder once. It also returns broken links, as each may have led to scripts."""
+
     def fail(error: OSError) -> None:
         raise ExportError(Path(error.filename), f"{error.strerror}. Check its permissions")
 
     scripts: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=fail):
+    root, visited = folder.resolve(), set[Path]()
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        place = Path(parent).resolve()
+        # A link to a folder that is read anyway adds nothing. One to a folder above the export would add its siblings.
+        is_walked = place.is_relative_to(root) and not any(part[0] == "." for part in place.relative_to(root).parts)
+        is_detour = is_walked and place != root / Path(parent).relative_to(folder)
+        if place in visited or is_detour or place in root.parents:
+            folders.clear()
+            continue
+        visited.add(place)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        scripts += (Path(parent, name) for name in sorted(names) if name.lower().endswith(".vql") and name[0] != ".")
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        scripts += (path for path in paths if path.name.lower().endswith(".vql") or not os.path.exists(path))
     if not scripts:
         raise ExportError(folder, "It holds no .vql file. Name an export, or the folder that version control fills")
     return scripts
@@ -123,8 +146,12 @@ def _properties_beside(script: Path) -> list[Path]:
     return [file for file in (*(environments if len(environments) == 1 else ()), default, plain) if file.is_file()]
 
 
+def _unquoted(text: str) -> str:
+    return value_of(text.strip()) if _QUOTED_VALUE.fullmatch(text.strip()) else text
+
+
 def _read_properties(path: Path, encoding: str) -> dict[str, str]:
     try:
-        return dict(javaproperties.loads(_read_text(path, encoding)))
+        return {key: _unquoted(text) for key, text in javaproperties.loads(_read_text(path, encoding)).items()}
     except ValueError:
         raise ExportError(path, r"It has a \u that is not a Unicode escape. Write a backslash as \\") from None

@@ -40,10 +40,10 @@ def _alter(folder: str, cursor: Cursor, database: str, definitions: Definitions)
     if cursor.take("RENAME"):
         _rename(folder, read_folder(cursor), fold(database), definitions)
     elif cursor.take("MOVE", "VIEW") or cursor.take("MOVE", "TABLE"):
-        if view := definitions.views.get(read_ref(cursor, database).folded):
+        if view := definitions.views.get(definitions.named(read_ref(cursor, database)).folded):
             view.folder = folder
     elif cursor.take("MOVE", "DATASOURCE"):
-        kind, ref = cursor.name(), read_ref(cursor, database)
+        kind, ref = cursor.name(), definitions.named(read_ref(cursor, database))
         if (key := source_key(DataSourceRef(ref.database, kind, ref.name))) in sources:
             sources[key] = replace(sources[key], folder=folder)
     elif cursor.take("COPY") and cursor.peek().upper() in ("VIEW", "TABLE", "DATASOURCE"):

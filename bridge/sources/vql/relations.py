@@ -50,6 +50,14 @@ class QueryRelation:
         """Finds a column by name. An exact match wins over one that differs in case."""
         return self._by_name.get(name) or self._by_name.get(fold(name))
 
+    def spelled(self, name: str) -> str:
+        column = self.find(name)
+        return column.name if column else name
+
+    def key_of(self, name: str) -> str:
+        """Pairs a column with those of other relations. It ignores case, unless the column has a case twin."""
+        return fold(name) if self.spelled(fold(name)) == name else name
+
 
 @dataclass
 class _Scope:
@@ -60,11 +68,16 @@ class _Scope:
     outer: "_Scope | None"
     output_names: frozenset[str] = frozenset()
     """The query's own columns, which it may group or sort by."""
-    by_alias: dict[str, list[QueryRelation]] = field(default_factory=dict)
+    _by_alias: dict[str, list[tuple[str, QueryRelation]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for alias, relation in self.inputs:
-            self.by_alias.setdefault(fold(alias), []).append(relation)
+            self._by_alias.setdefault(fold(alias), []).append((alias, relation))
+
+    def aliased(self, name: str) -> list[QueryRelation]:
+        """Returns the inputs of that name. An exact match wins over one that differs in case."""
+        inputs = self._by_alias.get(fold(name), [])
+        return [relation for alias, relation in inputs if alias == name] or [relation for _, relation in inputs]
 
     def shares(self, name: str) -> bool:
         return "*" in self.shared or fold(name) in self.shared
@@ -119,10 +132,11 @@ class Resolver:
         has_unseen = bool(left.unseen or right.unseen)
         uneven = len(left.fields) != len(right.fields) and not has_unseen
         if matched == "name" or (matched is None and (self._unions_by_name or uneven)):
-            names = {fold(column.name): column.name for column in (*left.fields, *right.fields)}.values()
-            fields = [
-                _merged([*self._find_columns(name, [left]), *self._find_columns(name, [right])]) for name in names
-            ]
+            names = {side.key_of(column.name): column.name for side in (left, right) for column in side.fields}
+            fields = []
+            for key, name in names.items():
+                columns = (*self._find_columns(name, [left]), *self._find_columns(name, [right]))
+                fields.append(_merged([column for column in columns if key in (column.name, fold(column.name))]))
         elif has_unseen or uneven:
             self.is_uneven |= uneven and left.exact and right.exact
             fields = [Field(column.name, UNKNOWN) for column in left.fields]
@@ -144,7 +158,7 @@ class Resolver:
             if projection.spreads:
                 relations = [self._members(self._field(projection.uses.paths[0], scope))]
             elif projection.uses.paths:
-                relations = scope.by_alias.get(fold(projection.uses.paths[0][0]), [])
+                relations = scope.aliased(projection.uses.paths[0][0])
             if not relations:
                 raise Unreadable("a * in its query matches no view")
             fields = _check_width([*fields, *_expand_star(relations, scope)])
@@ -195,7 +209,7 @@ class Resolver:
         array = next(iter(self._find_columns(path[0], [relation])), None) or self._note_missing(path[0], [relation])
         if elements_only:
             relation = QueryRelation((), views=relation.views)
-        fields = [column for column in relation.fields if fold(column.name) != fold(path[0])]
+        fields = [column for column in relation.fields if column.name != array.name]
         taken_names, hidden, current_type = {fold(column.name) for column in fields}, list(relation.hidden), array.type
         for depth in range(1, len(path) + 1):
             members = members_of(current_type, self._compounds)
@@ -259,7 +273,7 @@ class Resolver:
             scopes.append(scopes[-1].outer)
         for scope in scopes:
             for alias_index in range(min(2, len(path) - 1)):  # The view may have its database before it.
-                if relations := scope.by_alias.get(fold(path[alias_index])):
+                if relations := scope.aliased(path[alias_index]):
                     name = path[alias_index + 1]
                     matches = self._find_columns(name, relations) or self._find_columns(name, [self._parameters])
                     # If the view lacks the column, the first name may instead be a register that shares its alias.
@@ -280,12 +294,14 @@ class Resolver:
             return self._unique_column(path[1], wrapping), path[2:]
         for scope in scopes:
             if matches := self._find_columns(name, [relation for _, relation in scope.inputs]):
+                if not scope.shares(name):
+                    matches = [column for column in matches if column.name == name] or matches
                 is_ambiguous = len(matches) > 1 and not scope.shares(name)
                 return (Field(name, UNKNOWN) if is_ambiguous else _merged(matches)), path[1:]
             if fold(name) in scope.output_names:
                 return Field(name, UNKNOWN), ()
-        if len(path) > 1 and "" in innermost.by_alias:
-            return self._unique_column(path[1], innermost.by_alias[""]), path[2:]
+        if len(path) > 1 and innermost.aliased(""):
+            return self._unique_column(path[1], innermost.aliased("")), path[2:]
         return self._note_missing(name, inputs), ()
 
     def _unique_column(self, name: str, relations: Sequence[QueryRelation]) -> Field:
@@ -317,7 +333,7 @@ def _expand_star(relations: Sequence[QueryRelation], scope: _Scope) -> Iterator[
     for relation in relations:
         for column in relation.fields:
             if scope.shares(column.name):
-                shared.setdefault(fold(column.name), []).append(column)
+                shared.setdefault(relation.key_of(column.name), []).append(column)
             else:
                 others.append(column)
         _check_width(others)

@@ -10,8 +10,18 @@ from bridge.model.estate import DataSourceRef, ViewRef, fold
 from bridge.sources.vql import views
 from bridge.sources.vql.associations import read_association
 from bridge.sources.vql.bodies import read_body
+from bridge.sources.vql.conflicts import content_of
 from bridge.sources.vql.connections import StatementOptions, read_datasource, read_wrapper
-from bridge.sources.vql.definitions import Cascaded, Definitions, Place, Problem, ViewDefinition, source_key
+from bridge.sources.vql.definitions import (
+    Cascaded,
+    Creation,
+    Definitions,
+    Place,
+    Problem,
+    ViewDefinition,
+    Wrapper,
+    source_key,
+)
 from bridge.sources.vql.folders import read_folder_statement
 from bridge.sources.vql.queries import digest
 from bridge.sources.vql.statements import Statement, split
@@ -141,7 +151,9 @@ class Script:
         with suppress(Unreadable):
             head = Cursor.over_head(text)
             head.seek(*view_words)
-            self._definitions.views.pop(self._read_element_name(head, "view").folded, None)
+            ref = self._read_element_name(head, "view")
+            self._definitions.views.pop(ref.folded, None)
+            self._definitions.note_creation("view", ref.folded, Creation(ref, self._place))
 
     def _apply_connect(self, text: str) -> None:
         self._knows_database = False
@@ -165,10 +177,14 @@ class Script:
 
     def _read_element_name(self, cursor: Cursor, noun: str) -> ViewRef:
         """Reads the element's name. From here on, a parse error affects only that element's database."""
-        ref = views.read_ref(cursor, self.database.name)
+        ref = self._definitions.named(views.read_ref(cursor, self.database.name))
         self._element = f'the {noun} "{ref.name[:200]}"'
         self._on_parse_error = lambda: self._definitions.uncertain_databases.add(fold(ref.database))
         return ref
+
+    def _create(self, noun: str, ref: ViewRef, key: ViewRef | DataSourceRef, element: object) -> None:
+        self._definitions.elements(noun)[key] = element
+        self._definitions.note_creation(noun, key, Creation(ref, self._place, content_of(element)))
 
     def _note_definition_in(self, database: str) -> None:
         self._definitions.note_database(database)
@@ -190,17 +206,22 @@ class Script:
         elif view is None:
             return
         elif (cursor.peek(2) and cursor.take("RENAME", "TO")) or cursor.take("RENAME"):
-            view.ref, implementation = view.ref._replace(name=cursor.name()), None
+            view.ref, implementation = self._definitions.named(view.ref._replace(name=cursor.name())), None
+            if view.ref.folded in known_views:
+                self._definitions.note_spelling("view", view.ref)
             self._definitions.renamed[ref.folded] = view.ref.folded
             self._definitions.assignments[view.ref.folded] = self._definitions.assignments.pop(ref.folded, set())
         else:
             implementation = views.read_options(cursor, view)
         known_views[view.ref.folded] = view
+        view.wrapper = view.wrapper and self._definitions.named(view.wrapper)
         # The view is now known to exist, so an unreadable body hides no element.
         self._on_parse_error = _do_nothing
         note_tags(view, self._definitions)
         if verb == "CREATE" or implementation or cursor.sees("AS"):
             read_body(cursor, implementation, view)
+        if verb == "CREATE":
+            self._create("view", ref, ref.folded, view)
 
     def _apply_select_into(self, cursor: Cursor) -> None:
         """Applies SELECT ... INTO as the CREATE MATERIALIZED TABLE that it amounts to."""
@@ -229,7 +250,7 @@ class Script:
     def _apply_database(self, cursor: Cursor, verb: str) -> None:
         name, definitions = cursor.name(), self._definitions
         if verb == "DROP":
-            definitions.drop_database(name)
+            definitions.drop_database(name, self._place)
         elif verb == "CREATE" or (is_literal(cursor.peek()) and fold(name) in definitions.databases):
             description = views.read_description(cursor) if is_literal(cursor.peek()) else None
             definitions.databases[fold(name)] = name, description
@@ -246,15 +267,17 @@ class Script:
         if noun == "WRAPPER":
             self._on_parse_error = _do_nothing  # A wrapper is not an asset.
             before = self._definitions.wrappers.pop(key, None)
-            if verb == "CREATE" or (before and verb == "ALTER"):
-                self._definitions.wrappers[key] = read_wrapper(ref, options, before if verb == "ALTER" else None)
+            if verb == "CREATE":
+                self._create("wrapper", ViewRef(database, name), key, self._read_wrapper(ref, options, None))
+            elif before and verb == "ALTER":
+                self._definitions.wrappers[key] = self._read_wrapper(ref, options, before)
             elif before and cascades:
                 self._definitions.cascaded.wrappers.add(key)
             return
         source = self._definitions.datasources.pop(key, None)
         if verb == "CREATE":
             self._note_definition_in(database)
-            self._definitions.datasources[key] = read_datasource(ref, options)
+            self._create("data source", ViewRef(database, name), key, read_datasource(ref, options))
         elif source and cascades:
             self._definitions.cascaded.datasources.add(key)
         elif source and verb == "ALTER" and cursor.take("RENAME"):
@@ -266,12 +289,16 @@ class Script:
         elif source and verb == "ALTER":
             self._definitions.datasources[key] = read_datasource(ref, options, source)
 
+    def _read_wrapper(self, ref: DataSourceRef, options: StatementOptions, before: Wrapper | None) -> Wrapper:
+        wrapper = read_wrapper(ref, options, before)
+        return wrapper._replace(datasource=wrapper.datasource and self._definitions.named(wrapper.datasource))
+
     def _apply_association(self, cursor: Cursor, verb: str) -> None:
         ref = self._read_element_name(cursor, "association")
         association = self._definitions.associations.pop(ref.folded, None)
         if verb == "CREATE":
             self._note_definition_in(ref.database)
-            self._definitions.associations[ref.folded] = read_association(cursor, ref)
+            self._create("association", ref, ref.folded, read_association(cursor, ref))
         elif association and verb == "ALTER":
             if cursor.take("RENAME"):
                 association = replace(association, name=cursor.name())
@@ -280,15 +307,16 @@ class Script:
             self._definitions.associations[ref._replace(name=association.name).folded] = association
 
     def _apply_type(self, cursor: Cursor, verb: str) -> None:
-        database, name = self._read_element_name(cursor, "type").folded
+        ref = self._read_element_name(cursor, "type")
+        ref = ref._replace(name=str(ref.name))  # A column names its type without a twin's number.
         self._on_parse_error = _do_nothing  # A type is not an asset.
-        self._definitions.compounds.pop((database, name), None)
+        self._definitions.compounds.pop(ref.folded, None)
         if verb == "CREATE" and cursor.copy().seek("ARRAY", "OF"):
             cursor.seek("ARRAY", "OF")
-            self._definitions.compounds[database, name] = Compound({}, cursor.path()[-1])
+            self._create("type", ref, ref.folded, Compound({}, cursor.path()[-1]))
         elif verb == "CREATE" and cursor.seek("REGISTER", "OF"):
             members = {column.name: column.type for column in views.read_columns(cursor)}
-            self._definitions.compounds[database, name] = Compound(members, None)
+            self._create("type", ref, ref.folded, Compound(members, None))
 
 
 def _do_nothing() -> None:

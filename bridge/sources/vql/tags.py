@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bridge.model.estate import ViewRef, fold
+from bridge.model.estate import ViewRef
 from bridge.sources.vql.definitions import Definitions, ViewDefinition
 from bridge.sources.vql.tokens import Cursor, Unreadable
 
@@ -14,10 +14,10 @@ def read_tag(cursor: Cursor, cascades: bool, database: str, definitions: Definit
             columns = definitions.views[key].columns if key in definitions.views else ()
             for column in {None, *columns, *(column for column, _ in definitions.assignments.get(key, ()))}:
                 _withdraw(tag, key, column, definitions)
-    for key, column in _targets(cursor.copy(), "ADD_TO", database):
+    for key, column in _targets(cursor.copy(), "ADD_TO", database, definitions):
         definitions.assignments.setdefault(key, set()).add((column, tag))
         definitions.tagged.setdefault(tag, set()).add(key)
-    for key, column in _targets(cursor.copy(), "REMOVE_FROM", database):
+    for key, column in _targets(cursor.copy(), "REMOVE_FROM", database, definitions):
         _withdraw(tag, key, column, definitions)
 
 
@@ -36,18 +36,20 @@ def _withdraw(tag: str, key: ViewRef, column: str | None, definitions: Definitio
         return
     if column is None:
         view.tags.discard(tag)
-    elif column in view.columns:
-        view.columns[column].tags.discard(tag)
+    elif stated := view.column_named(column):
+        stated.tags.discard(tag)
 
 
-def _targets(cursor: Cursor, clause: str, database: str) -> Iterator[tuple[ViewRef, str | None]]:
+def _targets(
+    cursor: Cursor, clause: str, database: str, definitions: Definitions
+) -> Iterator[tuple[ViewRef, str | None]]:
     """Yields each (view, column) that an ADD_TO or REMOVE_FROM clause names. The column is None for a whole view."""
     lists = cursor.group() if cursor.seek(clause) else None
     while lists:
         of_columns = lists.name() == "columns"
         for item in lists.items():
             path = [database, *item.path()]
-            column = fold(path.pop()) if of_columns else None
+            column = path.pop() if of_columns else None
             if len(path) < 2:
                 raise Unreadable("it names a column without its view")
-            yield ViewRef(*path[-2:]).folded, column
+            yield definitions.named(ViewRef(*path[-2:])).folded, column

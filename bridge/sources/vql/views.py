@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bridge.model.estate import DataSourceRef, ViewRef, fold
+from bridge.model.estate import DataSourceRef, ViewRef
 from bridge.model.redaction import redact_uris
 from bridge.sources.vql.definitions import StatedColumn, ViewDefinition
 from bridge.sources.vql.tokens import Cursor, Unreadable, is_name
@@ -66,8 +66,8 @@ def read_header(cursor: Cursor, view: ViewDefinition) -> Cursor | None:
         cursor.skip()
     if view.kind not in ("derived", "metric") and cursor.peek() == "(":
         keys = (item for item in cursor.copy().items() if item.seek("PRIMARY", "KEY") and item.peek() == "(")
-        view.primary_key = next((frozenset(map(fold, _names(item))) for item in keys), None)
-        view.columns = {fold(column.name): column for column in read_columns(cursor)}
+        view.primary_key = next((frozenset(_names(item)) for item in keys), None)
+        view.columns = {column.name: column for column in read_columns(cursor)}
         view.lists_columns = True
     if view.kind in ("base", "interface") and not view.columns:
         raise Unreadable("it lists no columns")
@@ -86,7 +86,7 @@ def read_options(cursor: Cursor, view: ViewDefinition, *, creating: bool = False
         elif cursor.take("DESCRIPTION"):
             view.description = read_description(cursor)
         elif cursor.take("PRIMARY", "KEY"):
-            view.primary_key = frozenset(map(fold, _names(cursor)))
+            view.primary_key = frozenset(_names(cursor))
         elif cursor.take("DROP", "PRIMARY", "KEY") or cursor.take("DROP", "CONSTRAINT"):
             view.primary_key = frozenset()
         elif cursor.take("TAGS"):
@@ -110,7 +110,7 @@ def read_options(cursor: Cursor, view: ViewDefinition, *, creating: bool = False
             # Skip the condition, because its columns may look like options.
             cursor.rest()
         elif cursor.peek() == "(" and creating and not view.lists_columns:
-            view.columns = {fold(column.name): column for column in read_columns(cursor)}
+            view.columns = {column.name: column for column in read_columns(cursor)}
         elif cursor.peek() == "(" and cursor.peek(1).upper() in ("ALTER", "ADD", "DROP"):
             _column_changes(cursor.group(), view)
         elif is_name(cursor.skip()[0]) and cursor.peek() == "(":
@@ -125,21 +125,27 @@ def _column_changes(clauses: Cursor, view: ViewDefinition) -> None:
         elif clauses.take("ALTER", "TAGS"):
             _alter_tags(clauses.group(), view)
         elif clauses.take("DROP", "COLUMN"):
-            view.columns.pop(fold(clauses.name()), None)
+            if column := view.column_named(clauses.name()):
+                del view.columns[column.name]
         elif not clauses.take(","):
             raise Unreadable("it changes a column in a way that the bridge does not know")
 
 
+def _stated_column(view: ViewDefinition, name: str) -> StatedColumn:
+    return view.column_named(name) or view.columns.setdefault(name, StatedColumn(name))
+
+
 def _alter_column(cursor: Cursor, view: ViewDefinition) -> None:
     name = cursor.name()
-    if view.lists_columns and fold(name) not in view.columns:
+    if view.lists_columns and not view.column_named(name):
         raise Unreadable("it changes a column that the view lacks")
-    column = view.columns.setdefault(fold(name), StatedColumn(name))
+    column = _stated_column(view, name)
     if cursor.take("RENAME") and view.kind in ("base", "materialized"):
+        old_keys = {key for key in view.primary_key or () if view.column_named(key) is column}
         column.wrapper_field, column.name = column.wrapper_field or column.name, cursor.name()
-        view.columns = {fold(stated.name): stated for stated in view.columns.values()}
-        if view.primary_key and fold(name) in view.primary_key:
-            view.primary_key = view.primary_key - {fold(name)} | {fold(column.name)}
+        view.columns = {stated.name: stated for stated in view.columns.values()}
+        if view.primary_key and old_keys:
+            view.primary_key = view.primary_key - old_keys | {column.name}
     elif cursor.take("MODIFY"):
         column.type = cursor.name()
         column.nullable = cursor.take("TRUE") or (column.nullable and not cursor.take("FALSE"))
@@ -160,4 +166,4 @@ def _alter_tags(cursor: Cursor, view: ViewDefinition) -> None:
     for item in cursor.items():
         name = item.name()
         item.take("TAGS")
-        view.columns.setdefault(fold(name), StatedColumn(name)).tags = _names(item)
+        _stated_column(view, name).tags = _names(item)

@@ -332,10 +332,10 @@ def test_a_consumer_of_a_view_that_does_not_exist_is_reported(consumed, expected
 
 
 @pytest.mark.parametrize("names", [("id", "ID"), ("ID", "id")])
-def test_of_two_names_that_differ_only_in_case_the_lower_case_one_is_kept(names):
+def test_of_two_names_that_differ_only_in_case_the_lower_case_one_gets_no_number(names):
     given = estate(view(columns=tuple(ID._replace(name=name) for name in names)))
-    assert list(assets(given)) == ["", "/sales", "/sales/views/orders", "/sales/views/orders#id"]
-    assert warnings(desire(given)) == [("name_collision", "/sales/views/orders#ID")]
+    assert sorted(assets(given))[3:] == ["/sales/views/orders#ID@2", "/sales/views/orders#id"]
+    assert warnings(desire(given)) == []
 
 
 @pytest.mark.parametrize(

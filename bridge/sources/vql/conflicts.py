@@ -1,0 +1,47 @@
+"""Finds the elements on which the files of a folder disagree. The files' order means nothing, so neither one wins."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from bridge.model.estate import fold
+from bridge.sources.vql.definitions import Creation, Definitions, Problem, ViewDefinition
+from bridge.sources.vql.queries import digest
+
+
+def content_of(element: object) -> str:
+    """Returns a digest of what the bridge has read from an element's definition."""
+    if isinstance(element, ViewDefinition):
+        columns = [(replace(column, tags=set()), sorted(column.tags)) for column in element.columns.values()]
+        header = element.kind, element.folder, element.description, sorted(element.tags), element.wrapper
+        query = element.query if element.kind == "interface" else element.digest
+        element = header, sorted(element.primary_key or ()), columns, query
+    return digest([f"'{element!r}"])
+
+
+def withdraw_conflicts(definitions: Definitions) -> None:
+    """Treats each such element as unread, so that the catalog keeps what it has for it."""
+    for (noun, key), by_file in definitions.creations.items():
+        elements: dict[Any, Any] = definitions.elements(noun)
+        first, *others = by_file.values()
+        if key in elements and (other := next((other for other in others if other.content != first.content), None)):
+            del elements[key]
+            _doubt(definitions, noun, other, f"{first.place} defines it differently")
+    for noun, creation, cause in _lost_with_their_database(definitions):
+        _doubt(definitions, noun, creation, cause)
+
+
+def _lost_with_their_database(definitions: Definitions) -> Iterator[tuple[str, Creation, str]]:
+    """An older export in the same folder drops the database, and creates it again without the newer elements."""
+    for (noun, key), place in definitions.wiped.items():
+        creation = next(iter(definitions.creations[noun, key].values()))
+        if key.database in definitions.databases and key not in definitions.elements(noun):
+            yield noun, creation, f"{place} creates its database again without it"
+
+
+def _doubt(definitions: Definitions, noun: str, creation: Creation, cause: str) -> None:
+    database, name = creation.ref
+    if noun not in ("wrapper", "type"):  # These have no assets.
+        definitions.uncertain_databases.add(fold(database))
+    element = f'the {noun} "{name[:200]}"'
+    definitions.problems.append(Problem(creation.place, database, element, cause, creation.content))
