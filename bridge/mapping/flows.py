@@ -1,6 +1,6 @@
 """Finds what flows into and out of each view. The planner turns these flows into processes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bridge.mapping.files import file_candidates
@@ -10,6 +10,9 @@ from bridge.model.asset import Link
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import UNKNOWN, BaseViewSource, DataSourceRef, Estate, View, ViewRef, fold
 from bridge.model.names import AssetId
+
+MAX_INPUTS = 5000
+"""A process lists its inputs in one attribute. With more, their entries would be too short to tell apart."""
 
 
 class ExternalLookup(NamedTuple):
@@ -36,7 +39,13 @@ class Flow:
 
 
 def view_inputs(view: View) -> Link:
+    view = _within_limit(view)
     return Link(tuple(map(AssetId.of, view.inputs)), view.inputs_complete)
+
+
+def _within_limit(view: View) -> View:
+    """A view with too many inputs counts as one whose inputs are unread, so the catalog keeps what it has."""
+    return view if len(view.inputs) <= MAX_INPUTS else replace(view, inputs=(), inputs_complete=False)
 
 
 def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow], list[SyncWarning]]:
@@ -47,6 +56,9 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
     for database in estate.databases:
         for view in database.views:
             ref = ViewRef(database.name, view.name)
+            if len(view.inputs) > MAX_INPUTS:
+                message = f"It has more than {MAX_INPUTS:,} inputs, which is the limit, so its lineage is not synced."
+                warnings[SyncWarning("too_many_inputs", AssetId.of(ref).qualified(prefix), message)] = None
             lookups: list[ExternalLookup] | None = None if view.source is UNKNOWN else []
             if isinstance(view.source, BaseViewSource) and isinstance(view.datasource, DataSourceRef):
                 lookups = _source_lookups(view, view.source, view.datasource, linking)
@@ -66,7 +78,7 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
             flows.append(
                 Flow(
                     id=AssetId.of(ref),
-                    view=view,
+                    view=_within_limit(view),
                     inputs=view_inputs(view),
                     sources=sources,
                     sources_known=lookups is not None,
