@@ -3,14 +3,13 @@
 import pytest
 
 from bridge.catalog.entities import Detail
-from bridge.model.asset import Asset
+from bridge.model.asset import PENDING_RENAMES, Asset
 from bridge.model.curation import Classification, Mark, MarkKind
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.operations.run import RunControl
 from bridge.operations.workspace import open_workspace
 from bridge.planning.plan import Plan
-from bridge.planning.renames import PENDING
 from bridge.sandbox.purview import Reply
 from bridge.state.archive import Archive
 from metamodel import Kind
@@ -94,7 +93,9 @@ def test_a_refused_asset_holds_back_moves_only_in_its_own_database(twins):
 def test_a_refused_asset_leaves_only_its_own_databases_renames_pending(twins):
     add_refused_view(twins)
     twins.sync(renames=rename_spare(twins), expect="partial")
-    assert [name for name, entity in twins.catalog().items() if PENDING in entity["attributes"]] == [f"{PREFIX}/a"]
+    assert [name for name, entity in twins.catalog().items() if PENDING_RENAMES in entity["attributes"]] == [
+        f"{PREFIX}/a"
+    ]
 
 
 def test_a_database_whose_renames_cannot_be_noted_is_left_alone_and_the_others_are_synced(twins):

@@ -70,8 +70,8 @@ class Deletions:
 
         If this run has deleted part of a database, the two runs stay tied, and are restored together.
         """
-        begun = {fold(entity.id.database) for entity in self._outcome.deleted}
-        self._store.postpone([entity.guid for entity in held_back if fold(entity.id.database) not in begun])
+        if begun := {fold(entity.id.database) for entity in self._outcome.deleted}:
+            self._store.postpone([entity.guid for entity in held_back if fold(entity.id.database) not in begun])
 
     def delete(self, batch: Sequence[Entity]) -> None:
         planned = {entity.guid: entity for entity in batch}
