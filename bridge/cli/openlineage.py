@@ -45,5 +45,5 @@ def export_events(
     for gap in estate.gaps:
         print(one_line(f"Warning: {gap.message}"), file=sys.stderr)
     # The file in the settings is shared with the syncs. One named by --output holds only this export.
-    reading = None if file else Reading(estate, prefix, request, filters)
+    reading = None if file else Reading(estate, prefix, request, filters, linking)
     print(f"Wrote {counted(deliver(events_of(estate, prefix, linking), target, reading, stop), 'event')}.")

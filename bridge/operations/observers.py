@@ -47,7 +47,7 @@ class OpenLineageExport(Observer):
         from bridge.outputs.openlineage.events import events_of
         from bridge.outputs.openlineage.merging import Reading
 
-        reading = Reading(estate, settings.prefix, self.run.request, settings.rules.filters)
+        reading = Reading(estate, settings.prefix, self.run.request, settings.rules.filters, settings.linking)
         try:
             deliver(events_of(estate, settings.prefix, settings.linking), settings.openlineage, reading, self.run.stop)
         except BridgeError as error:

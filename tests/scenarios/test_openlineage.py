@@ -183,6 +183,18 @@ def test_the_file_keeps_the_columns_that_were_not_read(exporting):
     assert stored_events(exporting) == before
 
 
+def test_the_file_loses_consumers_to_an_empty_consumers_file_and_not_to_a_missing_setting(exporting):
+    without_consumers = stored_events(exporting)
+    declare_consumers(exporting, f"sales,orders,,{REPORT}")
+    exporting.sync("sales")
+    del exporting.overrides["lineage.consumers"]
+    exporting.sync("sales")
+    assert len(stored_events(exporting)) == len(without_consumers) + 1
+    declare_consumers(exporting)
+    exporting.sync("sales")
+    assert stored_events(exporting) == without_consumers
+
+
 def test_syncs_that_end_together_keep_each_others_events(exporting):
     before = stored_events(exporting)
     (exporting.folder / "events.jsonl").unlink()

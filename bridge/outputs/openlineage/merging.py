@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+from bridge.mapping.linking import Linking
 from bridge.mapping.rules.filters import Filters
 from bridge.mapping.tables import tables_behind
 from bridge.model.estate import UNKNOWN, BaseViewSource, Column, Estate, View, ViewRef
@@ -33,7 +34,8 @@ def subject_of(event: Json) -> Subject:
 class Reading:
     """How much of Denodo one run has read."""
 
-    def __init__(self, estate: Estate, prefix: str, request: SyncRequest, filters: Filters) -> None:
+    def __init__(self, estate: Estate, prefix: str, request: SyncRequest, filters: Filters, linking: Linking) -> None:
+        self._knows_consumers = linking.has_consumers_file
         self._prefix = prefix
         self._request = request
         # The file holds no curation, so an excluded view leaves it without being asked to.
@@ -61,6 +63,8 @@ class Reading:
 
     def _is_unread(self, subject: Subject) -> bool:
         if view := self._views.get(subject.view):
+            if subject.part == "consumers":
+                return not self._knows_consumers
             return subject.part == "job" and not _has_known_inputs(view)
         ref = parse_view_name(subject.view.name) if subject.view.namespace == self._prefix else None
         return not (ref and self._request.reads(ref.database) and self._absence.is_proven(AssetId.of(ref)))
