@@ -25,6 +25,7 @@ _MAX_QUERY = 4200
 """Characters, or 100 guids. Purview has been seen to take that, and to fail on a URL of about 5 KB."""
 
 NAME_OVERHEAD = len("&attr_99:qualifiedName=")
+_LONGEST_ESCAPE = len(quote("\U0010ffff"))
 
 
 class Detail(Enum):
@@ -55,7 +56,8 @@ def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[
 
 def fits_in_url(name: str) -> bool:
     """A qualified name is encoded a second time in a URL, so one CJK letter takes 15 characters."""
-    return len(quote(name, safe="")) + NAME_OVERHEAD <= _MAX_QUERY
+    room = _MAX_QUERY - NAME_OVERHEAD
+    return len(name) * _LONGEST_ESCAPE <= room or len(quote(name, safe="")) <= room
 
 
 def _ends_from_parent(asset_id: AssetId) -> Iterable[str]:
@@ -97,14 +99,10 @@ class Entities:
         )
 
     def by_name(self, ids: Iterable[AssetId], detail: Detail) -> Iterator[Entity]:
-        all_names = {asset_id: asset_id.qualified(self.prefix) for asset_id in ids}
-        too_long = {asset_id for asset_id, name in all_names.items() if not fits_in_url(name)}
+        named = [(asset_id, asset_id.qualified(self.prefix)) for asset_id in ids]
+        too_long = [asset_id for asset_id, name in named if not fits_in_url(name)]
         names = sorted(
-            {
-                (type_name_of(asset_id, self.metamodel), name)
-                for asset_id, name in all_names.items()
-                if asset_id not in too_long
-            }
+            {(type_name_of(asset_id, self.metamodel), name) for asset_id, name in named if fits_in_url(name)}
         )
         calls = [
             (type_name, group)

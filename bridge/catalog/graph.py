@@ -14,6 +14,7 @@ from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import encode
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, read_mapping
+from metamodel import Kind
 
 Direction = Literal["upstream", "downstream"]
 
@@ -51,7 +52,18 @@ class EntitySummary:
     has_empty_mapping: bool
     """Whether the process states that no column comes from its inputs."""
     expression: str | None
+    own_column: str | None
+    """If the entity is one of the bridge's columns, its name as its id spells it."""
     columns: dict[str, "EntitySummary"] = field(default_factory=dict)
+    """By name, and by the name in lower case unless another column has that name."""
+
+    def column(self, name: str) -> "EntitySummary | None":
+        return self.columns.get(name) or self.columns.get(name.lower())
+
+    def spelling(self, name: str) -> str:
+        """A mapping has only a column's plain name. The id's spelling also tells case twins apart."""
+        column = self.column(name)
+        return (column and column.own_column) or name
 
 
 class _Neighbours(NamedTuple):
@@ -67,8 +79,9 @@ class _Neighbours(NamedTuple):
 
 
 class Graph:
-    def __init__(self, entities: Entities, direction: Direction) -> None:
+    def __init__(self, entities: Entities, direction: Direction, *, follows_columns: bool) -> None:
         self._entities = entities
+        self._follows_columns = follows_columns
         self._downstream = direction == "downstream"
         self._to_process, self._onwards, self._direct = _ENDS[direction]
         self._asked: set[str] = set()
@@ -115,7 +128,8 @@ class Graph:
             if pairs is None:
                 neighbours.unmapped.append(Node(guid))
             for near, far in sorted(pair if self._downstream else pair[::-1] for pair in pairs or ()):
-                neighbours.by_column[fold(near)].append(Node(guid, far))
+                near_column = self.items[dataset_guid].spelling(near)
+                neighbours.by_column[fold(near_column)].append(Node(guid, self.items[guid].spelling(far)))
         return neighbours
 
     def _links_of(self, dataset_guid: str) -> Iterator[tuple[str, _Pairs | None]]:
@@ -141,11 +155,19 @@ class Graph:
         self._asked |= wanted
         entities = self._entities.by_guid(new[:room], Detail.LEAN, forbidden=set())
         summaries = {entity.guid: _summarise(entity) for entity in entities}
-        for guid in wanted & summaries.keys():
-            summary = self.items[guid] = summaries[guid]
-            summary.columns = {
-                fold(column.name): column for column in map(summaries.get, summary.links["columns"]) if column
-            }
+        self.items |= {guid: summaries[guid] for guid in wanted & summaries.keys()}
+        if self._follows_columns:
+            self._add_columns([summaries[guid] for guid in wanted & summaries.keys()], summaries)
+
+    def _add_columns(self, datasets: list[EntitySummary], read: dict[str, EntitySummary]) -> None:
+        """A catalog may or may not send a view's columns along with it."""
+        views = (dataset for dataset in datasets if self._entities.metamodel.kind_of(dataset.type_name))
+        unread = [guid for view in views for guid in view.links["columns"] if guid not in read]
+        entities = self._entities.by_guid(unread, Detail.BARE, forbidden=set())
+        read = read | {entity.guid: _summarise(entity) for entity in entities}
+        for dataset in datasets:
+            by_name = {column.name: column for column in map(read.get, dataset.links["columns"]) if column}
+            dataset.columns = {name.lower(): column for name, column in by_name.items()} | by_name
 
 
 def _summarise(entity: Entity) -> EntitySummary:
@@ -165,6 +187,7 @@ def _summarise(entity: Entity) -> EntitySummary:
         pairs,
         mapping == NO_EDGES,
         entity.attributes.get("expression"),
+        entity.id.detail if entity.id.is_ours and entity.id.kind is Kind.COLUMN else None,
     )
 
 

@@ -24,9 +24,9 @@ def find_impact(entities: Entities, plan: SyncPlan) -> list[Impact]:
         for view in entity.links.get("view", ())
     }
     roots = views | {node: name for node, name in columns.items() if Node(node.guid) not in views}
-    graph = Graph(entities, "downstream")
-    # Only a column leads to other columns.
-    downstream = _Downstream(graph, views if len(roots) == len(views) else views | columns)
+    follows_columns = len(roots) > len(views)
+    graph = Graph(entities, "downstream", follows_columns=follows_columns)
+    downstream = _Downstream(graph, views | columns if follows_columns else views)
 
     reached: dict[Node, _Nodes] = {root: {} for root in roots}
     levels = {root: [root] for root in roots}

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -14,10 +15,13 @@ from bridge.config.catalog import CatalogSettings
 from bridge.mapping.desired import MAX_NAME_BYTES
 from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
-from bridge.model.estate import fold
+from bridge.model.estate import numbered
 from bridge.model.names import AssetId, parse
 from bridge.model.text import suggestion
 from metamodel import Kind
+
+_MAX_TWINS = 4
+"""A view's qualified name has a number if other views' names differ from it only in case. So many are tried."""
 
 
 class LineageQuery(BaseModel):
@@ -83,7 +87,7 @@ def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: thre
             ("upstream", "downstream") if query.direction == "both" else (query.direction,)
         )
         for direction in directions:
-            graph = Graph(entities, direction)
+            graph = Graph(entities, direction, follows_columns=root.column is not None)
             steps = list(graph.walk([root], query.depth))
             for node in (root, *(far for _, far in steps)):
                 nodes[graph.name_of(node)] = _describe(graph, node, prefix)
@@ -104,15 +108,17 @@ def find_view(
 
 def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[Entity]]:
     wanted = AssetId(Kind.VIEW, query.database, query.view)
+    twins = [wanted._replace(name=numbered(query.view, number)) for number in range(1, _MAX_TWINS + 1)]
     found: list[Entity] = []
     try:
         # Denodo stores an unquoted name in lower case, so that spelling is tried too.
-        found = ours(entities.by_name({wanted, wanted.folded}, Detail.LEAN))
+        found = ours(entities.by_name([wanted.folded, *twins], Detail.LEAN))
     except CatalogError as error:
         # These mean that the type is not installed yet, so there is no such view.
         if error.http_status not in (400, 404):
             raise
-    view = next((entity for entity in found if entity.id.kind is Kind.VIEW), None)
+    views = (entity for entity in found if entity.id.kind is Kind.VIEW)
+    view = min(views, key=lambda view: _distance(view.id.name, query.view), default=None)
     if view is None:
         message = f"The catalog has no view {wanted.qualified(entities.prefix)}. Check the name, or sync its database."
         raise Rejected("unknown_asset", message)
@@ -127,17 +133,21 @@ def _root(entities: Entities, query: LineageQuery) -> Node:
     if not query.column:
         return Node(view.guid)
     names = [column.id.detail for column in columns]
-    for name in names:
-        if fold(name) == fold(query.column):
-            return Node(view.guid, name)
+    if alike := [name for name in names if name.lower() == query.column.lower()]:
+        return Node(view.guid, min(alike, key=partial(_distance, asked=query.column)))
     message = f'{view.qualified_name} has no column "{query.column[:200]}".{suggestion(query.column, names)}'
     raise Rejected("unknown_asset", message)
+
+
+def _distance(name: str, asked: str) -> tuple[bool, bool]:
+    """Of names that differ only in case, the exact one is meant, or else the one in lower case."""
+    return name != asked, name != asked.lower()
 
 
 def _describe(graph: Graph, node: Node, prefix: str) -> LineageNode:
     item = graph.items[node.guid]
     view_id = parse(prefix, Kind.VIEW, item.qualified_name)
-    column = item.columns.get(fold(node.column or ""))
+    column = item.column(node.column or "")
     return LineageNode(
         id=graph.name_of(node),
         type=item.type_name,

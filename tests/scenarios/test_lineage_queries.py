@@ -158,3 +158,23 @@ def test_a_long_chain_with_a_shared_input_is_printed_as_a_shallow_tree(capsys):
     assert len(lines) == 1 + 1100 + 1099
     assert lines[1:3] == ["├── d.0001", "│   └── d.0002  (see below)"]
     assert max(map(len, lines)) < 40
+
+
+@pytest.mark.parametrize("quirk", [{}, {"columns_are_referred": False}, {"names_ignore_case": True}], ids=str)
+def test_names_that_differ_only_in_case_each_have_their_own_lineage(world, quirk):
+    world.quirks(world.purview, **quirk)
+    top = derived("top", "db.orders", "db.Orders")
+    origins = {"total": "amount", "Total": "Amount"}
+    top["columns"] = [{"name": name, "from": [["db", "orders", origin]]} for name, origin in origins.items()]
+    views = [derived("Orders"), derived("orders", columns=("Amount", "amount")), top]
+    world.estate = {"databases": [{"name": "db", "views": views}]}
+    world.sync()
+    lower, upper, top_name = (view_name("db", name) for name in ("orders", "Orders@2", "top"))
+    assert edges(world, database="db", view="top", column="total") == [(f"{lower}#amount", f"{top_name}#total")]
+    assert edges(world, database="db", view="top", column="Total") == [(f"{lower}#Amount@2", f"{top_name}#Total@2")]
+    assert edges(world, database="db", view="Orders", direction="downstream") == [(upper, top_name)]
+    assert edges(world, database="db", view="ORDERS", direction="downstream") == [(lower, top_name)]
+
+    world.view("db", "orders")["columns"].pop(0)
+    (found,) = world.sync(expect="halted")["impact"]
+    assert (found["asset"], found["downstream"]) == (f"{lower}#Amount@2", [f"{top_name}#Total@2"])
