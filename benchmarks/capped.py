@@ -37,7 +37,8 @@ def main(cpu_seconds, memory, modules, output, *arguments):
 
 
 def _cap(cpu_seconds, memory):
-    resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds + 5))  # The first sends SIGXCPU.
     if sys.platform == "linux":  # macOS does not enforce this one.
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     signal.alarm(10 * cpu_seconds)  # This ends a run that hangs. A busy machine needs the margin.

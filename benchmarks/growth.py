@@ -101,12 +101,13 @@ def _run(sync, servers, bridge):
     capped = [sys.executable, _HERE / "capped.py", *caps, bridge.modules, folder / "reply.json", *command]
     done = subprocess.run(capped, cwd=bridge.checkout, env=variables(), capture_output=True, text=True, check=True)
     code, cpu_seconds, megabytes = json.loads(done.stdout)
-    if code == -signal.SIGALRM or cpu_seconds > CPU_CAP_SECONDS - 1:
+    if -code in (signal.SIGXCPU, signal.SIGALRM):
         raise SyncFailed(f"past the cap of {CPU_CAP_SECONDS} s")
     try:
         reply = json.loads((folder / "reply.json").read_bytes())
     except ValueError:
-        raise SyncFailed(f"exit code {code} at {megabytes:.0f} MiB. {done.stderr[-500:]}") from None
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise SyncFailed(f"exit code {code} at {megabytes:.0f} MiB. {last_line}") from None
     _check(reply, {"status": "synced"} | sync.expected)
     return Cost(cpu_seconds, megabytes)
 
