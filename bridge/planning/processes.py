@@ -176,11 +176,13 @@ def _edges(
 
     confirmed = {*views.values(), *sources.values()}
     columns = {fold(column.name): column.name for column in flow.view.columns}
+    columns |= {column.name: column.name for column in flow.view.columns}
     # A name in an old mapping may have changed in case since.
     current = {fold(name): name for name in (*linked, sink)}
     has_unreadable_input = any(name == target for name, target in linked.items())
     for old in stored:
-        source, sink_column = current.get(fold(differ.renamed(old.source)), ""), columns.get(fold(old.sink_column))
+        source = current.get(fold(differ.renamed(old.source)), "")
+        sink_column = columns.get(old.sink_column) or columns.get(fold(old.sink_column))
         if not source and has_unreadable_input:
             edges.add(old)  # Its source may be an input whose name the bridge is not allowed to read.
         elif source in linked:

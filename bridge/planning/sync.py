@@ -94,6 +94,7 @@ class SyncPlan(Plan):
 def plan_sync(
     desired: Desired, existing: Existing, request: SyncRequest, policy: DeletionPolicy, now: datetime
 ) -> SyncPlan:
+    desired = desired.numbered_as(existing.entities)
     held = held_databases(desired, existing, request)
     desired, stored = without_databases(desired, held), existing.entities
     absence = Absence(desired.estate, request, desired.filters)

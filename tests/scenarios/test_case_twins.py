@@ -1,9 +1,12 @@
 """Elements whose names differ only in case each get an asset, with its own lineage."""
 
+import json
+
 import pytest
 
 from bridge.mapping.tables import queried_tables
 from bridge.model.location import locate
+from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import AtlasSimulator
 from bridge.sources.vql.export import read_export
 from tests.support.exports import sync_export
@@ -63,6 +66,81 @@ def test_twins_beyond_ascii_each_keep_their_own_process(either):
         either.database("db")["views"].append(derived(name, f"db.{source}"))
     either.sync()
     either.assert_settled()
+
+
+@pytest.mark.parametrize(("first", "second"), [("amount", "Amount"), ("Amount", "amount"), ("AMOUNT", "Amount")])
+@pytest.mark.parametrize("kind", ["view", "column"])
+def test_an_asset_stays_with_its_element_while_its_twin_comes_and_goes(either, kind, first, second):
+    def sync(*names, **request):
+        views = [derived(name) for name in names] if kind == "view" else [derived("v", columns=names)]
+        either.database("db")["views"] = views
+        either.sync(**request)
+        either.assert_settled(**request)
+
+    stem = view_name("db", "" if kind == "view" else "v#")
+    sync(first)
+    curations = {stem + first: either.curate(stem + first)}
+    sync(second, first)
+    curations[f"{stem}{second}@2"] = either.curate(f"{stem}{second}@2")
+    for names in ([first], [second], [first], [first, second]):
+        sync(*names, onObsolete="keep")
+        assert {name: either.curation(name) for name in curations} == curations
+        assert [either.entity(name)["attributes"]["name"] for name in curations] == [first, second]
+    sync(second, forceDeletion=True)
+    assert stem + first not in either.guids()
+    sync("amounT")
+    assert either.curation(f"{stem}amounT@2") == curations[f"{stem}{second}@2"]
+
+
+def test_twin_columns_keep_their_assets_when_their_view_is_renamed(either):
+    views = either.database("db")["views"] = [derived("old", columns=["Amount"])]
+    either.sync()
+    views[0]["columns"].append({"name": "amount"})
+    either.sync()
+    guids = [either.guids()[view_name("db", f"old#{name}")] for name in ("Amount", "amount@2")]
+    views[0]["name"] = "new"
+    either.sync(renames=[{"from": "db/views/old", "to": "db/views/new"}])
+    assert [either.guids()[view_name("db", f"new#{name}")] for name in ("Amount", "amount@2")] == guids
+
+
+def test_a_twin_that_a_filter_excludes_is_retained(either):
+    either.sync()
+    either.view("db", "Orders")["folder"] = "/drafts"
+    either.sync()
+    either.rules("filters: {exclude: [{folder: /drafts}]}")
+    assert either.sync(forceDeletion=True)["retainedAssets"] == [UPPER, f"{UPPER}#id"]
+    assert either.column_edges() == EDGES
+
+
+def test_unread_lineage_keeps_each_twins_own_edges(either):
+    def refuse(query):
+        if "COLUMN_DEPENDENCIES" in query.text:
+            raise VqlError("too busy")
+
+    either.sync()
+    either.denodo.before_query = refuse
+    either.sync(full=True)
+    assert either.column_edges() == EDGES
+
+
+def test_a_deleted_twin_is_restored_beside_the_other(either):
+    either.sync()
+    curation = either.curate(f"{TOP}#Total@2")
+    either.view("db", "top")["columns"].pop(1)
+    either.restore(either.sync(forceDeletion=True)["runId"])
+    assert either.curation(f"{TOP}#Total@2") | {"guid": None} == curation | {"guid": None}
+    assert either.curation(f"{TOP}#total")["labels"] == []
+
+
+def test_a_lineage_query_follows_the_twin_that_it_names(either):
+    def traced(*names):
+        reply = json.loads(either.command("lineage", "db", *names, "--json").stdout)
+        return {node["id"] for node in reply["nodes"]}
+
+    either.sync()
+    assert traced("top", "Total") == {f"{TOP}#Total@2", f"{LOWER}#Amount@2"}
+    assert traced("top", "total") == {f"{TOP}#total", f"{LOWER}#amount"}
+    assert (traced("Orders"), traced("orders")) == ({UPPER}, {LOWER})
 
 
 def test_on_atlas_each_twin_column_has_its_own_process(world):

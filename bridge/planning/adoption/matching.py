@@ -95,12 +95,17 @@ class _Twins:
     def __init__(self, ids: Iterable[AssetId]) -> None:
         self._by_folded_element: dict[AssetId, list[AssetId]] = defaultdict(list)
         for twin in ids:
-            self._by_folded_element[_as_element(twin).folded].append(twin)
+            self._by_folded_element[_in_lower_case(_as_element(twin))].append(twin)
 
     def of(self, element: AssetId) -> list[AssetId]:
         """The twins whose names have the same case, if there are any. Otherwise those in any case."""
-        twins = self._by_folded_element.get(element.folded, [])
+        twins = self._by_folded_element.get(_in_lower_case(element), [])
         return [twin for twin in twins if _as_element(twin) == element] or twins
+
+
+def _in_lower_case(element: AssetId) -> AssetId:
+    """Unlike a folded id, this leaves out a case twin's number, which Denodo's bridge does not know."""
+    return AssetId(element.kind, *(part.lower() for part in element[1:]))
 
 
 def _as_element(twin: AssetId) -> AssetId:

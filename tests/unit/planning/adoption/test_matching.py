@@ -77,6 +77,11 @@ def test_an_exact_match_is_tried_before_one_that_ignores_case(element, expected)
     }
 
 
+def test_an_old_asset_is_matched_with_its_own_case_twin():
+    given = estate(database(view("orders"), view("Orders")))
+    assert results(match(old_asset("old", "sales/views/Orders"), given=given)) == {"old": "sales/views/Orders@2"}
+
+
 @pytest.mark.parametrize(
     ("kinds", "expected"),
     [(["jdbc"], "sales/datasources/jdbc/erp"), (["jdbc", "json"], "ambiguous: Denodo has 2 elements of that name")],
