@@ -20,4 +20,4 @@ def run_service(config: Path, defines: list[str] | None) -> None:
             values.problem("denodo.url", f"asks for JDBC, but {NO_JAVA}")
     start_log(log_settings)
     prepare_state(values, settings.state_dir)
-    serve(settings, schedule, server, log_settings)
+    serve(settings, schedule, server)

@@ -57,6 +57,10 @@ class Service:
         for run in list(self._running.values()):
             run.stop.set()
 
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._running)
+
     def check_ready(self) -> None:
         """It calls neither Denodo nor the catalog: their outage is no reason to take the service away."""
         if self.stopping.is_set():

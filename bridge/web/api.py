@@ -52,8 +52,6 @@ def _sync_request() -> SyncRequest:
     except RequestEntityTooLarge:
         body = None
     if body is None or len(body) > MAX_BYTES:
-        # The rest is read first. Otherwise a client that is still sending would see a broken connection, not the 413.
-        request.environ["wsgi.input"].read(8 * MAX_BYTES)
         raise too_large()
     return parse_request(read_json(body))
 

@@ -1,23 +1,17 @@
-"""Runs the app on granian: one worker process, whose threads each serve a request."""
+"""Starts the service, and stops it at a signal."""
 
+import asyncio
 import logging
-import multiprocessing
 import os
 import secrets
 import signal
 import socket
+import ssl
 import tempfile
 import threading
-from dataclasses import replace
-from functools import partial
-from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any
 
 from cryptography.hazmat.primitives import serialization
-from flask import Flask
-from granian.constants import HTTPModes, Interfaces, SSLProtocols
-from granian.server import MPServer
 
 from bridge.config.key_store import KeyPair
 from bridge.config.schedule import ScheduleSettings
@@ -26,31 +20,20 @@ from bridge.config.settings import Settings
 from bridge.model.errors import SettingsError
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.service import Service
-from bridge.runtime.log import LogSettings, start_log
 from bridge.web.app import create_app
 from bridge.web.certificate import own_key_pair
+from bridge.web.connections import LimitedServer, Limits
 from bridge.web.token import with_own_token
 
 log = logging.getLogger(__name__)
 
-_CONNECTIONS = 2048
-"""Each connection may need a thread, because a client that sends its body slowly holds one. Threads start on demand."""
+_BACKLOG = 2048
 _STOP_SECONDS = 25
 """How long a running sync gets to finish its current request. Kubernetes waits 30 s."""
 
 
-class _Server(MPServer):
-    tell_worker: Connection
-
-    def signal_handler_interrupt(self, *args: Any, **kwargs: Any) -> None:
-        # Granian would wait for a running sync to end. This makes the sync stop after its current batch.
-        self.tell_worker.send_bytes(b"stop")
-        super().signal_handler_interrupt(*args, **kwargs)  # type: ignore[no-untyped-call]
-
-
-def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings, log_settings: LogSettings) -> None:
+def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings) -> None:
     """Returns after SIGTERM or Ctrl-C."""
-    address = _free_address(server)
     try:
         settings.state_dir.mkdir(parents=True, exist_ok=True)
         server = with_own_token(server, settings.state_dir)
@@ -58,80 +41,87 @@ def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings
     except OSError as error:
         problem = f"{error.strerror}. Change bridge.state-dir, or let the bridge write there."
         raise SettingsError(settings.state_dir, [problem]) from None
-    from_parent, to_worker = multiprocessing.Pipe(duplex=False)
-    with tempfile.TemporaryDirectory() as folder:
-        granian = _Server(
-            "bridge",
-            address=address,
-            port=server.port,
-            interface=Interfaces.WSGI,
-            http=HTTPModes.http1,
-            backlog=_CONNECTIONS,
-            blocking_threads=_CONNECTIONS,
-            workers_kill_timeout=_STOP_SECONDS,
-            log_enabled=False,
-            ssl_ca=server.client_ca,
-            ssl_client_verify=server.client_ca is not None,
-            **(_tls_options(pair, Path(folder)) if pair else {}),
-        )
-        granian.tell_worker = to_worker
-        # Only the worker writes the log file: two processes cannot share its rotation.
-        start_log(replace(log_settings, file=None))
-        load = partial(_load_app, settings, schedule, server, log_settings, from_parent)
-        granian.serve(target_loader=load, wrap_loader=False)
+    tls = _tls_context(pair, server.client_ca) if pair else None
+    asyncio.run(_serve(Service(settings, schedule), server, tls))
     log.info("Stopped")
 
 
-def _free_address(server: ServerSettings) -> str:
-    """Granian shares a port that is in use, so a second service would silently get half of the requests."""
+async def _serve(service: Service, server: ServerSettings, tls: ssl.SSLContext | None) -> None:
+    stop, settings = _stop_at_signals(), service.settings
+    with _listen(server) as listener:
+        close_cut_off_runs(settings.catalog, settings.prefix, settings.state_dir)
+        http = LimitedServer(create_app(service, server), tls, Limits().within_open_files())
+        http.add_socket(listener)
+        log.info("Listening on %s, with the console at %s/console/", server.url, server.url)
+        service.schedule.start()
+        await stop.wait()
+
+        service.stop()
+        # A run ends only after its current request, and a server that hangs could hold that for minutes.
+        deadline = threading.Timer(_STOP_SECONDS, _exit_now)
+        deadline.daemon = True
+        deadline.start()
+        await http.drain()
+        while service.has_runs:
+            await asyncio.sleep(0.05)
+
+
+def _stop_at_signals() -> asyncio.Event:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        try:
+            loop.add_signal_handler(number, stop.set)
+        except NotImplementedError:  # Windows
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    if hasattr(signal, "SIGHUP"):
+        # Tools that rotate logs send it, and it would end the process in the middle of a sync.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    return stop
+
+
+def _exit_now() -> None:
+    log.warning("Stopped without waiting for a request that took over %d s", _STOP_SECONDS)
+    os._exit(0)
+
+
+def _listen(server: ServerSettings) -> socket.socket:
     try:
-        family, _, _, _, socket_address = min(socket.getaddrinfo(server.address, server.port, type=socket.SOCK_STREAM))
-        socket.create_server((str(socket_address[0]), server.port), family=family).close()
+        family, _, _, _, address = min(socket.getaddrinfo(server.address, server.port, type=socket.SOCK_STREAM))
+        takes_ipv4_too = address[0] == "::" and socket.has_dualstack_ipv6()
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG, dualstack_ipv6=takes_ipv4_too)
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         problem = f"{cause}. Stop what is using it, or change server.address or server.port."
         raise SettingsError(f"{server.address}:{server.port}", [problem]) from None
-    return str(socket_address[0])
+    listener.setblocking(False)
+    return listener
 
 
-def _tls_options(pair: KeyPair, folder: Path) -> dict[str, Any]:
-    """Granian only takes files, so the key is written under a password that is never stored."""
+def _tls_context(pair: KeyPair, client_ca: Path | None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    context.options |= ssl.OP_NO_RENEGOTIATION
+    try:
+        _load_key_pair(context, pair)
+        if client_ca:
+            context.load_verify_locations(client_ca)
+            context.verify_mode = ssl.CERT_REQUIRED
+    except ssl.SSLError as error:
+        problem = f"TLS cannot be set up ({error.reason}). Check the certificate, its key and server.ssl.client-ca."
+        raise SettingsError("server.ssl", [problem]) from None
+    return context
+
+
+def _load_key_pair(context: ssl.SSLContext, pair: KeyPair) -> None:
+    """Python only takes files, so the key is written under a password that is never stored."""
     password = secrets.token_urlsafe()
     key = serialization.load_pem_private_key(pair.key, None).private_bytes(
         serialization.Encoding.PEM,
         serialization.PrivateFormat.PKCS8,
         serialization.BestAvailableEncryption(password.encode()),
     )
-    (folder / "chain.pem").write_bytes(pair.chain)
-    (folder / "key.pem").write_bytes(key)
-    return {
-        "ssl_cert": folder / "chain.pem",
-        "ssl_key": folder / "key.pem",
-        "ssl_key_password": password,
-        "ssl_protocol_min": SSLProtocols.tls12,
-    }
-
-
-def _load_app(
-    settings: Settings,
-    schedule: ScheduleSettings,
-    server: ServerSettings,
-    log_settings: LogSettings,
-    parent: Connection,
-) -> Flask:
-    start_log(log_settings)
-    service = Service(settings, schedule)
-    close_cut_off_runs(settings.catalog, settings.prefix, settings.state_dir)
-    log.info("Listening on %s, with the console at %s/console/", server.url, server.url)
-    service.schedule.start()
-    threading.Thread(target=_follow_parent, args=(parent, service), daemon=True).start()
-    return create_app(service, server)
-
-
-def _follow_parent(messages: Connection, service: Service) -> None:
-    parent = multiprocessing.parent_process()
-    ready = wait([messages, parent.sentinel] if parent else [messages])
-    service.stop()
-    if parent and parent.sentinel in ready:
-        # The parent was killed. An orphaned worker would keep the port, and block the next start.
-        os.kill(os.getpid(), signal.SIGTERM)
+    with tempfile.TemporaryDirectory() as folder:
+        chain_file, key_file = Path(folder, "chain.pem"), Path(folder, "key.pem")
+        chain_file.write_bytes(pair.chain)
+        key_file.write_bytes(key)
+        context.load_cert_chain(chain_file, key_file, password)
