@@ -97,7 +97,7 @@ def other_address(server: ServerAttributes, address: Address) -> str | None:
     return next((f"{text} over {_ROUTES[route]}" for route, text in recorded.items() if route != address.route), None)
 
 
-def rebound(asset: Asset, server: Entity, address: Address, *, is_asked: bool = False) -> Asset:
+def rebound(asset: Asset, server: Entity, address: Address, *, is_asked: bool) -> Asset:
     """Returns the server asset with the attributes that record `address` as an accepted source.
 
     `is_asked` says that the request has `rebind`. That clears a second address even if `address` is recorded already.

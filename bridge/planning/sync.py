@@ -138,7 +138,7 @@ def plan_sync(
     changes, unchanged = [], []
     for asset, entity in pairs:
         if entity and asset.id == SERVER:
-            asset = rebound(asset, entity, desired.estate.address)
+            asset = rebound(asset, entity, desired.estate.address, is_asked=request.rebind)
         if change := differ.change(asset, entity):
             changes.append(change)
         if entity and entity.guid not in moving and not (change and change.is_visible):

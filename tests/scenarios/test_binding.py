@@ -64,6 +64,12 @@ def test_two_recorded_addresses_still_sync_and_doctor_warns_of_them(fed_twice):
     assert (check["status"], ":9999" in check["message"], "--rebind" in check["remedy"]) == ("warning", True, True)
 
 
+def test_a_rebind_from_the_right_server_clears_the_other_address(fed_twice):
+    fed_twice.sync(rebind=True)
+    assert list(recorded(fed_twice)) == ["postgresqlAddress"]
+    fed_twice.assert_settled(rebind=True)
+
+
 def test_a_server_that_was_recorded_by_mistake_is_told_how_to_get_its_own_prefix(fed_twice):
     fed_twice.overrides["prefix.qualified.name"] = "denodo://test"
     assert f'sync {PREFIX} from its own server with "rebind"' in fed_twice.sync("empty", expect="halted")["message"]
