@@ -17,6 +17,7 @@ def test_the_reply_keeps_the_manuals_keys(world):
         "retainedAssets",
         "failedAssets",
         "unreadDatabases",
+        "heldDatabases",
         "warnings",
         "impact",
         "renameSuggestions",
