@@ -7,9 +7,10 @@ from functools import cached_property
 from bridge.model.curation import Curation, Mark, MarkKind, Relation
 from bridge.model.entity import Entity
 from bridge.planning.change import Differ
-from bridge.planning.ownership import curation_of, drawn_by_hand
+from bridge.planning.ownership import curation_of, drawn_by_hand, has_made_link
+from bridge.planning.renames import without_aside
 from bridge.planning.survivors import parent_guid
-from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind
+from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind, Metamodel
 
 
 def owners_of(entity: Entity) -> set[str]:
@@ -29,23 +30,40 @@ def drawn_lineage(entities: Iterable[Entity]) -> dict[str, list[Relation]]:
     return dict(links)
 
 
+def drawn_links(entities: Sequence[Entity]) -> dict[str, list[Relation]]:
+    """By guid, the drawn links that `curation_of` cannot tell from the bridge's: lineage, and the metamodel's."""
+    links = defaultdict(list, drawn_lineage(entities))
+    by_guid = {entity.guid: entity for entity in entities if entity.id.kind is not Kind.COLUMN}
+    processes = {entity.id: entity for entity in by_guid.values() if entity.id.kind is Kind.PROCESS}
+    for entity in by_guid.values():
+        kind = entity.id.kind
+        process = processes.get(entity.id.process) if kind is Kind.VIEW else None
+        for declared in kind.declared.links:
+            for target in filter(None, map(by_guid.get, entity.links.get(declared.end, ()))):
+                if not has_made_link(entity, declared.end, target.guid, without_aside(target.id), process):
+                    type_name = Metamodel(entity.type_name.removesuffix(f"_{kind}")).relationship_name(declared)
+                    for near, end, far in ((entity, declared.end, target), (target, declared.other_end, entity)):
+                        links[near.guid].append(Relation(type_name, end, far.guid, target_name=far.qualified_name))
+    return dict(links)
+
+
 class AtRisk:
     def __init__(self, entities: Sequence[Entity], neighbours: Sequence[Entity], differ: Differ) -> None:
         self._entities, self._neighbours, self._differ = entities, neighbours, differ
 
     def curation(self, entity: Entity) -> Curation:
-        """It includes the lineage that stewards drew through the entity, and old texts that may be theirs."""
+        """It includes the links that stewards drew to the entity, and old texts that may be theirs."""
         unproven = sorted(self._differ.unproven_fields(entity, {}))
         texts = {Mark(MarkKind.FIELD, name): entity.attributes[name] for name in unproven}
-        return curation_of(entity) | texts | {link.mark: link for link in self._drawn_lineage.get(entity.guid, ())}
+        return curation_of(entity) | texts | {link.mark: link for link in self._drawn_links.get(entity.guid, ())}
 
     def holds_curation(self, entity: Entity) -> bool:
         """Whether it has curation, or anything that would go with it has."""
         return bool(self.curation(entity)) or any(map(self.holds_curation, self._dependents.get(entity.guid, ())))
 
     @cached_property
-    def _drawn_lineage(self) -> Mapping[str, list[Relation]]:
-        return drawn_lineage((*self._entities, *self._neighbours))
+    def _drawn_links(self) -> Mapping[str, list[Relation]]:
+        return drawn_links((*self._entities, *self._neighbours))
 
     @cached_property
     def _dependents(self) -> Mapping[str, list[Entity]]:

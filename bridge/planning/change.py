@@ -37,6 +37,7 @@ from bridge.planning.ownership import (
     has_claimed,
     has_claims,
     has_linked,
+    has_made_link,
     link_claim,
     record_without,
     stewards_edges,
@@ -282,11 +283,10 @@ class Differ:
         return link.complete_outside and guid in self.names
 
     def is_bridges_link(self, entity: Entity, end: str, guid: str) -> bool:
-        """A claim goes by the target's name. If a view's input has been renamed since, its process still knows it."""
         if guid not in self.ids:
             return False
         process = self.processes.get(entity.id.process) if entity.id.kind is Kind.VIEW else None
-        return has_linked(entity, end, self.ids[guid]) or bool(process and has_claimed(process, "inputs", guid))
+        return has_made_link(entity, end, guid, self.ids[guid], process)
 
     def _resolved(self, edits: Edits) -> dict[Mark, MarkValue | None]:
         """A link to a new asset gets that asset's guid as soon as it has one."""

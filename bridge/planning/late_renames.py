@@ -48,7 +48,7 @@ class LateRenames:
         twins: Mapping[str, Entity],
         others: Sequence[Entity],
         renames: Renames,
-        drawn_lineage: Mapping[str, Sequence[Relation]],
+        drawn_links: Mapping[str, Sequence[Relation]],
     ) -> None:
         """`others` are the entities that are not twins."""
         self._twins, self._renames = twins, renames
@@ -56,7 +56,7 @@ class LateRenames:
         self._offers: dict[AssetId, list[tuple[Entity, Curation]]] = defaultdict(list)
         """By the heir's folded id, each twin with its curation."""
         for twin in twins.values():
-            drawn = {link.mark: link for link in drawn_lineage.get(twin.guid, ())}
+            drawn = {link.mark: link for link in drawn_links.get(twin.guid, ())}
             if curation := self._between_heirs(curation_of(twin) | drawn, twin):
                 self._offers[renames.current_id(twin).folded].append((twin, curation))
 

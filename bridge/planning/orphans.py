@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from bridge.model.asset import KEPT_BY, OBSOLETE_SINCE, RESTORED_AT, SUGGESTED_NAME, Asset, Value
+from bridge.model.curation import Relation
 from bridge.model.entity import Entity
 from bridge.model.names import AssetId
 from bridge.model.policy import DeletionPolicy
@@ -107,6 +108,8 @@ class OrphanDecisions:
         targets = {target for end, link in asset.links.items() for target in self.differ.after(end, link, entity)}
         if kind is Kind.PROCESS and asset.id.parent:
             targets -= {self.differ.resolve(asset.id.parent)}
+        if kind is Kind.ASSOCIATION:  # A link that a steward drew is curation, and no sign of a hidden end.
+            targets -= {link.target for link in self.at_risk.curation(entity).values() if isinstance(link, Relation)}
         if is_gone and not targets:
             if not self.at_risk.curation(entity):
                 if self.policy.allowed:

@@ -79,11 +79,12 @@ def identify(metamodel: Metamodel, prefix: str, type_name: str, qualified_name: 
 
 def curation_of(entity: Entity) -> Curation:
     """All that the bridge did not put on one of its own assets."""
-    own_fields, record = bridges_fields(entity.id.kind) - stewards_fields(entity), read_record(entity)
+    stewards, record = stewards_fields(entity), read_record(entity)
+    # Any other number or flag may read as 0 or false without having been written.
     curation: dict[Mark, MarkValue] = {
         Mark(MarkKind.FIELD, name): value
         for name, value in entity.attributes.items()
-        if value and name not in own_fields
+        if name in stewards or (value and name not in bridges_fields(entity.id.kind))
     }
     if mapping := write_mapping(stewards_edges(entity)):
         curation[MAPPING_MARK] = mapping
@@ -199,6 +200,11 @@ def link_claim(end: str, target: AssetId) -> str:
 def has_linked(entity: Entity, end: str, target: AssetId) -> bool:
     """Of a link of the metamodel."""
     return not has_claims(entity) or has_claim(entity.attributes[WRITTEN_VALUES], link_claim(end, target))
+
+
+def has_made_link(entity: Entity, end: str, guid: str, target: AssetId, process: Entity | None) -> bool:
+    """A claim goes by the target's name. If a view's input has been renamed since, its `process` still knows it."""
+    return has_linked(entity, end, target) or bool(process and has_claimed(process, "inputs", guid))
 
 
 def has_claimed(process: Entity, end: str, target: Target) -> bool:

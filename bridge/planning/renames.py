@@ -36,6 +36,10 @@ def is_aside(asset_id: AssetId) -> bool:
     return "~" in asset_id.name and bool(_ASIDE.search(asset_id.name))
 
 
+def without_aside(asset_id: AssetId) -> AssetId:
+    return asset_id._replace(name=_ASIDE.sub("", asset_id.name)) if is_aside(asset_id) else asset_id
+
+
 class Renames:
     def __init__(
         self, prefix: str, wanted: Collection[AssetId], entities: Collection[Entity], absence: Absence
@@ -124,7 +128,7 @@ class Renames:
         view = self._views.get(parent_guid(entity) or "")
         if view and (view.database, view.name) != (asset_id.database, asset_id.name):
             asset_id = view._replace(kind=asset_id.kind, detail=asset_id.detail)
-        return asset_id._replace(name=_ASIDE.sub("", asset_id.name)) if is_aside(asset_id) else asset_id
+        return without_aside(asset_id)
 
     def name_for(self, entity: Entity) -> AssetId:
         """The id for an orphan: its current id, unless something else has that name."""

@@ -17,7 +17,7 @@ from bridge.model.names import SERVER, AssetId
 from bridge.model.policy import DeletionPolicy
 from bridge.model.request import SyncRequest
 from bridge.planning.absence import Absence
-from bridge.planning.at_risk import AtRisk, LastCheck, drawn_lineage
+from bridge.planning.at_risk import AtRisk, LastCheck, drawn_links
 from bridge.planning.binding import rebound
 from bridge.planning.change import UNSEEN, Change, Differ
 from bridge.planning.collections import (
@@ -102,7 +102,7 @@ def plan_sync(
     renames.add(request.renames)
     twins = find_twins(stored, renames)
     existing = _for_pairing(existing, twins)
-    drawn = drawn_lineage((*stored, *existing.neighbours)) if twins else {}
+    drawn = drawn_links((*stored, *existing.neighbours)) if twins else {}
     late = LateRenames(twins, existing.entities, renames, drawn)
 
     # Nothing is created in a database that only "dropDatabases" names.

@@ -64,3 +64,24 @@ def test_a_column_that_is_curated_during_the_sync_keeps_its_view(expired):
     expired.purview.before_call = once(lambda _: expired.edit(COLUMN, "userDescription", "Ann's"), is_upsert)
     assert expired.sync(**NIGHTLY)["deletedAssets"] == []
     assert expired.attribute(COLUMN, "userDescription") == "Ann's"
+
+
+@pytest.mark.parametrize("ends", [(SNAPSHOT, THREE_WAY), (THREE_WAY, SNAPSHOT)], ids=["from it", "to it"])
+def test_a_dependency_that_a_steward_drew_outlasts_the_grace_period_of_either_view(expired, ends):
+    expired.relate("denodo_view_dependency", *ends)
+    assert list(warnings_about(expired.sync(**NIGHTLY), "curated_work_kept")) == [SNAPSHOT]
+    assert ends[1] in expired.linked(ends[0], "dependencies")
+
+
+def test_a_flag_that_a_steward_turned_off_outlasts_a_grace_period(expired):
+    expired.edit(COLUMN, "nullable", False)
+    assert expired.sync(**NIGHTLY)["deletedAssets"] == []
+
+
+def test_a_dropped_association_that_a_steward_linked_goes_when_asked(synced):
+    synced.database("sales")["associations"] = [association("placed", "orders", "three_way")]
+    synced.sync()
+    synced.relate("denodo_view_association", SNAPSHOT, PLACED)
+    synced.database("sales")["associations"] = []
+    assert synced.sync(expect="halted")["obsoleteAssets"] == [PLACED]
+    assert synced.sync(forceDeletion=True)["deletedAssets"] == [PLACED]

@@ -120,3 +120,14 @@ def test_a_renamed_views_link_to_its_consumer_follows_until_the_file_says_otherw
     assert world.linked(f"{PURCHASES}/consumers", "outputs") == [REPORT]
     declare_consumers(world)
     assert world.sync()["deletedAssets"] == [f"{PURCHASES}/consumers"]
+
+
+def test_a_twins_drawn_dependencies_and_turned_off_flag_go_to_its_heir(twinned):
+    rates = view_name("sales", "rates")
+    twinned.relate("denodo_view_dependency", PURCHASES, rates)
+    twinned.relate("denodo_view_dependency", SNAPSHOT, PURCHASES)
+    twinned.edit(f"{PURCHASES}#id", "nullable", False)
+    twinned.sync(renames=RENAMES)
+    twinned.sync()
+    assert [twinned.linked(name, "dependencies") for name in (PURCHASES, SNAPSHOT)] == [[rates], [PURCHASES]]
+    assert twinned.entity(f"{PURCHASES}#id")["attributes"]["nullable"] is False
