@@ -34,6 +34,11 @@ def read_rules(values: Values) -> Rules:
     rules = Rules()
     if file := keys.rules:
         document = Document(file)
+        if document.root is None and not document.problems:
+            # A failed copy leaves an empty file too.
+            values.warnings.append(
+                f"{file} is empty, so no rule or filter applies. To confirm that, write `version: 1`."
+            )
         rules = _RulesReader(document, file.parent, values.warnings.append).read()
         for line, text in sorted(set(document.problems)):
             values.file_problem(f"{file}, line {line}: {text}")

@@ -42,6 +42,7 @@ def read_table(file: Path, needed: Collection[str], warn: Callable[[str], None])
     if not decoded.is_unicode:
         warn(f"{file} is not Unicode, so it is read as Western European. For other letters, save it as CSV UTF-8.")
     if not text.rstrip("\x1a").strip():
+        warn(f"{file} is empty, so it counts as having no rows. To confirm that, put its headings in it.")
         return []
     # The separator is the one under which the headings appear.
     for separator in ",;\t|":

@@ -47,3 +47,9 @@ def test_rules_with_decomposed_accents_match_either_spelling(tmp_path, form):
     tag, view = (unicodedata.normalize(form, name) for name in ("dueño", "año_2020"))
     assert rules.tags[tag].label == "owner"
     assert rules.filters.exclude[0].captures(Subject(("view",), "d", view, view=view))
+
+
+def test_an_empty_file_means_none_with_a_warning(tmp_path):
+    values = values_with(tmp_path, "bridge.rules=empty", "empty", "\n")
+    assert (read_rules(values).rules, read_table(tmp_path / "empty", ("code",), values.warnings.append)) == ((), [])
+    assert [f"{tmp_path / 'empty'} is empty" in warning for warning in values.warnings] == [True, True]
