@@ -166,7 +166,9 @@ class Graph:
         entities = self._entities.by_guid(unread, Detail.BARE, forbidden=set())
         read = read | {entity.guid: _summarise(entity) for entity in entities}
         for dataset in datasets:
-            by_name = {column.name: column for column in map(read.get, dataset.links["columns"]) if column}
+            # A steward may have edited a column's name, but a mapping still has Denodo's.
+            columns = filter(None, map(read.get, dataset.links["columns"]))
+            by_name = {str(column.own_column or column.name): column for column in columns}
             dataset.columns = {name.lower(): column for name, column in by_name.items()} | by_name
 
 

@@ -10,7 +10,7 @@ from bridge.config.declarations import ScheduleKeys
 from bridge.config.fields import check_readable, resolve_path
 from bridge.config.values import Values
 from bridge.model.errors import Rejected
-from bridge.model.request import SyncRequest, parse_request, read_json
+from bridge.model.request import MAX_BYTES, SyncRequest, parse_request, read_json
 
 
 class Job(NamedTuple):
@@ -50,7 +50,10 @@ def _request(values: Values, key: str) -> SyncRequest | None:
     text = (values.text(key) or "").strip()
     try:
         is_json = text.startswith("{")
-        data = text.encode() if is_json else check_readable(resolve_path(text, values.file.parent)).read_bytes()
+        data = text.encode()
+        if not is_json:
+            with check_readable(resolve_path(text, values.file.parent)).open("rb") as stream:
+                data = stream.read(MAX_BYTES + 1)
         return parse_request(read_json(data))
     except Rejected as error:
         values.problem(key, f"is not a valid request. {error.message}")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import accumulate
 from typing import Annotated, Any, Literal, Self
 
@@ -189,14 +190,20 @@ class SyncRequest(BaseModel):
 
     def asks_for(self, database: str) -> bool:
         """Whether "databases" covers the database."""
-        return self.everything or fold(database) in map(fold, self.databases)
+        return self.everything or fold(database) in _folded(self.databases)
 
     def reads(self, database: str) -> bool:
         """Whether the sync must read the database, either to sync it or to drop it."""
         return self.asks_for(database) or self.drops(database)
 
     def drops(self, database: str) -> bool:
-        return fold(database) in map(fold, self.drop_databases)
+        return fold(database) in _folded(self.drop_databases)
+
+
+@lru_cache(maxsize=32)
+def _folded(names: tuple[str, ...]) -> frozenset[str]:
+    """A sync asks about each database many times, and a request can name a thousand."""
+    return frozenset(map(fold, names))
 
 
 def with_usual_keys(body: Mapping[str, Any]) -> dict[str, Any]:
