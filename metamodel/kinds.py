@@ -21,6 +21,7 @@ BOOKKEEPING = dict.fromkeys(
         "writtenName",
         "writtenValues",
         "suggestedName",
+        "formerCollections",
     ),
     "string",
 )
@@ -64,10 +65,7 @@ class Kind(StrEnum):
             description="A Denodo server",
             name_format="",
             parent=None,
-            attributes={
-                "formatVersion": "int",
-                **dict.fromkeys(("jdbcAddress", "postgresqlAddress", "formerCollections"), "string"),
-            },
+            attributes={"formatVersion": "int", "jdbcAddress": "string", "postgresqlAddress": "string"},
             is_described=False,
         ),
     )
@@ -105,7 +103,9 @@ class Kind(StrEnum):
             description="A Denodo view",
             name_format="/{database}/views/{name}",
             parent=Relationship(name="db_view", end="db", target="db", other_end="views", category="AGGREGATION"),
-            attributes=dict.fromkeys(("vdbName", "catalogURL", "viewType", "folder", "lineageCache"), "string"),
+            attributes=dict.fromkeys(
+                ("vdbName", "catalogURL", "viewType", "folder", "lineageCache", "formerNames"), "string"
+            ),
             links=(
                 Relationship(name="datasource_view", end="datasource", target="datasource", other_end="views"),
                 Relationship(

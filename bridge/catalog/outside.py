@@ -58,7 +58,7 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
         for name in group:
             if guid := by_name.get(name) or by_name.get(name.lower()):
                 guids[Candidate(type_name, name)] = guid
-    return Outside(guids, names, frozenset(unchecked))
+    return Outside(guids, names, frozenset(unchecked), too_long=frozenset(too_long))
 
 
 def find_columns(entities: Entities, tables: Iterable[str]) -> dict[tuple[str, str], str]:

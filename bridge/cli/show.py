@@ -12,6 +12,7 @@ from rich.text import Text
 from bridge.model.errors import SyncWarning
 from bridge.model.text import counted, one_line
 from bridge.outputs.reply import Counts, Reply
+from bridge.planning.renames import REPLACED
 
 _STATUS_STYLES = {"synced": "green", "planned": "green", "halted": "yellow", "busy": "yellow"}
 _MAX_LISTED = 30
@@ -84,7 +85,7 @@ def show_reply(reply: Reply) -> None:
     for pair in reply.rename_suggestions[:_MAX_LISTED]:
         say(f"This looks like a rename. If it is, add: --rename {shlex.quote(pair['from'] + '=' + pair['to'])}", "cyan")
     show_warnings(reply.warnings)
-    if reply.deleted_assets:
+    if any(REPLACED not in name for name in reply.deleted_assets):
         say(f"To undo the deletions: denodo-purview-bridge restore {reply.run_id}")
     if (cost := reply.estimate) and cost.requests:
         say(

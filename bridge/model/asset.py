@@ -24,7 +24,7 @@ SUGGESTED_NAME = "suggestedName"
 """The name that an obsolete asset's element seems to have now."""
 SOURCE_DIGEST = "sourceDigest"
 """Says which tables or files Denodo named when a base view's process was linked to them."""
-PENDING_RENAMES, FORMER_COLLECTIONS = "pendingRenames", "formerCollections"
+PENDING_RENAMES, FORMER_NAMES, FORMER_COLLECTIONS = "pendingRenames", "formerNames", "formerCollections"
 
 
 class Link(NamedTuple):

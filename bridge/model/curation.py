@@ -55,6 +55,7 @@ class Mark(NamedTuple):
 
 
 DESCRIPTION = Mark(MarkKind.FIELD, "userDescription")
+PLAIN_DESCRIPTION = Mark(MarkKind.FIELD, "description")
 _NOUNS = {MarkKind.CUSTOM: "custom attribute", MarkKind.ATTRIBUTE: "managed attribute"}
 
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.catalog.snapshots import from_archive
@@ -22,6 +22,7 @@ from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import RunControl
 from bridge.operations.workspace import Workspace, open_workspace
 from bridge.outputs.restore_report import RestoreReport
+from bridge.planning.renames import is_aside
 from bridge.planning.restore import plan_restore, related
 from bridge.state.history import History
 from bridge.state.journal import Journal
@@ -72,8 +73,9 @@ def bring_back(workspace: Workspace, chosen: Sequence[Entity], report: RestoreRe
     deleted, receipts = workspace.archive.deleted_guids(), workspace.archive.receipts()
     restored_before = [from_archive(entities, history) for history in workspace.archive.restored()]
     restored_before = related(restored_before, chosen, deleted)
+    pasts = workspace.pasts(chosen, report.warnings)
     while True:
-        surroundings = read_surroundings(entities, chosen, restored_before, deleted, receipts)
+        surroundings = replace(read_surroundings(entities, chosen, restored_before, deleted, receipts), pasts=pasts)
         surroundings.lost_collections.update(lost_collections)
         plan, outcome = plan_restore(chosen, restored_before, surroundings, entities.prefix, timestamp()), Outcome()
         try:
@@ -91,7 +93,8 @@ def bring_back(workspace: Workspace, chosen: Sequence[Entity], report: RestoreRe
 
 
 def _choose(run: RestoreRun, workspace: Workspace) -> list[Entity]:
-    archived = workspace.deleted_by(run.deleting_run)
+    # The twin in a late rename lives on in the asset that took its place.
+    archived = [entity for entity in workspace.deleted_by(run.deleting_run) if not is_aside(entity.id)]
     if not archived:
         message = f'{workspace.archive.file} has no deletions of a run "{run.deleting_run}" under {run.prefix}.'
         raise Rejected("unknown_run", f"{message} Without a run, this command lists them.")

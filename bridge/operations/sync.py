@@ -4,12 +4,14 @@ import gc
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from bridge.catalog.entities import Entities, open_catalog
 from bridge.catalog.existing import Survey, read_catalog, survey_catalog
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer.estimate import estimate
+from bridge.catalog.writer.upserts import UnknownCollection
 from bridge.mapping.desired import desired_assets
 from bridge.mapping.rules.coverage import covers_rule, describe_unmatched, unmatched_rules
 from bridge.mapping.rules.rules import Rules
@@ -18,7 +20,7 @@ from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarn
 from bridge.model.estate import Estate, ViewRef, fold
 from bridge.operations.failures import explain
 from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, Webhook
-from bridge.operations.recall import with_past_values, with_placements
+from bridge.operations.placements import former_collection_gone, with_placements
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import Run
@@ -29,7 +31,6 @@ from bridge.planning.sync import SyncPlan, plan_sync
 from bridge.runtime.parallel import thread_pool
 from bridge.sources.reading import read_estate
 from bridge.state.archive import Archive
-from bridge.state.history import History
 from bridge.state.prefixes import remember_prefix, remembered_prefixes
 
 _OBSERVERS = (Recording, OpenLineageExport, OutcomeLog, Webhook)
@@ -84,8 +85,8 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
     run.estate, run.types = estate, survey.types
     desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
     existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
-    existing = with_past_values(existing, History(settings.state_dir, settings.prefix))
-    existing = with_placements(existing, estate, workspace, settings.catalog.endpoint, run.placements)
+    existing = replace(existing, pasts=workspace.pasts(existing.entities, outcome.warnings))
+    existing = with_placements(existing, desired, workspace, settings.catalog.endpoint, run.placements)
 
     tell(lambda observer: observer.on_step("planning"))
     run.plan = plan = plan_sync(desired, existing, request, request.policy(settings.deletion), run.started)
@@ -105,7 +106,12 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
         tell(lambda observer: observer.on_writing(plan))
         remember_prefix(settings.state_dir, settings.prefix)
         workspace.progress = lambda done, planned: tell(lambda observer: observer.on_progress(done, planned))
-        workspace.apply(plan, outcome, survey.types)
+        try:
+            workspace.apply(plan, outcome, survey.types)
+        except UnknownCollection as error:
+            if error.collection == plan.collection or error.collection not in existing.placements.values():
+                raise
+            raise former_collection_gone(error.collection) from None
         tell(lambda observer: observer.on_written(estate))
     return report_outcome(plan, outcome, refusal)
 

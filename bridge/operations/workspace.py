@@ -11,14 +11,17 @@ from bridge.catalog.writer.writer import ProgressCallback, Writer
 from bridge.config.catalog import CatalogSettings
 from bridge.model.asset import Asset
 from bridge.model.entity import Entity
+from bridge.model.errors import BridgeError, SyncWarning
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.operations.run import RunControl
 from bridge.planning.change import Differ
 from bridge.planning.existing import Vocabulary
+from bridge.planning.ownership import Past, has_claims
 from bridge.planning.plan import Plan, children_first, has_curation, plan_changes
 from bridge.state.archive import Archive, RunArchive
+from bridge.state.history import History
 from bridge.state.locks import hold_databases
 
 
@@ -45,6 +48,19 @@ class Workspace:
         run = self.archive.last_deletion_of(database.qualified(self.entities.prefix))
         name = fold(database.database)
         return [entity for entity in (self.deleted_by(run) if run else ()) if fold(entity.id.database) == name]
+
+    def pasts(self, entities: Iterable[Entity], warnings: list[SyncWarning]) -> dict[str, Past]:
+        """What the history shows of the entities of format 1. Without it, more of their texts count as stewards'."""
+        names = [entity.qualified_name for entity in entities if entity.id.is_ours and not has_claims(entity)]
+        if not names:
+            return {}
+        history = History(self._state_dir, self.entities.prefix)
+        try:
+            (values, created), suggested = history.written_values(names), history.suggested_names()
+        except BridgeError as error:
+            warnings.append(SyncWarning(error.code, None, error.message))
+            return {}
+        return {name: Past(values.get(name, {}), name in created, suggested.get(name)) for name in names}
 
     def apply(self, plan: Plan, outcome: Outcome, types: TypePlan | None = None) -> Outcome:
         """`outcome` says what was written, even if this raises."""

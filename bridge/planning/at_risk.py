@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from bridge.model.curation import Curation, Mark, MarkKind, Relation
+from bridge.model.curation import Curation, Relation
 from bridge.model.entity import Entity
 from bridge.planning.change import Differ
 from bridge.planning.ownership import curation_of, drawn_by_hand, has_made_link
@@ -53,9 +53,8 @@ class AtRisk:
 
     def curation(self, entity: Entity) -> Curation:
         """It includes the links that stewards drew to the entity, and old texts that may be theirs."""
-        unproven = sorted(self._differ.unproven_fields(entity, {}))
-        texts = {Mark(MarkKind.FIELD, name): entity.attributes[name] for name in unproven}
-        return curation_of(entity) | texts | {link.mark: link for link in self._drawn_links.get(entity.guid, ())}
+        drawn = {link.mark: link for link in self._drawn_links.get(entity.guid, ())}
+        return self._differ.curation_by_evidence(entity) | drawn
 
     def holds_curation(self, entity: Entity) -> bool:
         """Whether it has curation, or anything that would go with it has."""

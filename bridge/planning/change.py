@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from bridge.model.asset import (
     FORMER_COLLECTIONS,
+    FORMER_NAMES,
     KEPT_BY,
     LINEAGE_CACHE,
     OBSOLETE_SINCE,
@@ -19,7 +20,7 @@ from bridge.model.asset import (
     Link,
     Value,
 )
-from bridge.model.curation import DESCRIPTION, Edits, Mark, MarkKind, MarkValue, Relation
+from bridge.model.curation import DESCRIPTION, Curation, Edits, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Entity
 from bridge.model.estate import Rights, fold
 from bridge.model.names import AssetId, Target, encode
@@ -33,7 +34,8 @@ from bridge.planning.marks import Step, edit_steps, is_inline, mark_steps
 from bridge.planning.ownership import (
     CLAIMS,
     RECORD,
-    PastValues,
+    Past,
+    curation_by_evidence,
     has_claimed,
     has_claims,
     has_linked,
@@ -46,7 +48,9 @@ from bridge.planning.ownership import (
 )
 from metamodel import Kind
 
-UNSEEN = frozenset((LINEAGE_CACHE, RECORD, WRITTEN_NAME, WRITTEN_VALUES, SOURCE_DIGEST, FORMER_COLLECTIONS))
+UNSEEN = frozenset(
+    (LINEAGE_CACHE, RECORD, WRITTEN_NAME, WRITTEN_VALUES, SOURCE_DIGEST, FORMER_COLLECTIONS, FORMER_NAMES)
+)
 """The notes that mean nothing to a reader. An asset in which only these change counts as unchanged."""
 
 _WANTED_AGAIN: dict[str, Value] = dict.fromkeys((OBSOLETE_SINCE, RESTORED_AT, KEPT_BY, SUGGESTED_NAME))
@@ -102,15 +106,13 @@ class Differ:
     """The bridge's assets by guid."""
     names: Mapping[str, str] = field(default_factory=dict)
     """The qualified name that each guid has once the plan is applied, other tools' assets included."""
-    collections: Mapping[str, str | None] = field(default_factory=dict)
-    """The collection for new assets, by folded database name."""
     placements: Mapping[AssetId, str | None] = field(default_factory=dict)
-    """By folded id, the assets that belong in another collection than their parent. New children follow them."""
+    """By folded id, the collections of some assets. A new asset that is not listed joins its nearest ancestor."""
     renamed: Callable[[str], str] = str
     """Gives the qualified name that a view or a column has now, for one that it may have had."""
     follows_denodo: bool = False
     """Whether the assets' attributes are Denodo's values. The bridge claims those, and they replace no steward's."""
-    past_values: Mapping[str, PastValues] = field(default_factory=dict)
+    pasts: Mapping[str, Past] = field(default_factory=dict)
     """By qualified name, for the entities of format 1."""
     processes: Mapping[AssetId, Entity] = field(default_factory=dict)
     """Each view's main process, by its id."""
@@ -162,11 +164,10 @@ class Differ:
         return Change(asset, entity, collection, attributes, parent, links, inline, calls)
 
     def collection_for(self, new: AssetId) -> str | None:
-        """A collection decides who may see an asset, so a new one joins its nearest ancestor."""
-        ancestor: AssetId | None = new.folded if self.placements else None
+        ancestor: AssetId | None = new.folded
         while ancestor and ancestor not in self.placements:
             ancestor = ancestor.parent
-        return self.placements[ancestor] if ancestor else self.collections.get(fold(new.database))
+        return self.placements[ancestor] if ancestor else None
 
     def _attributes(
         self, asset: Asset, entity: Entity | None, links: Mapping[str, tuple[Target, ...]]
@@ -203,7 +204,8 @@ class Differ:
             if "description" in unproven and "description" not in asset.attributes:
                 return wanted  # The entity stays in format 1, until Denodo can say whose the text is.
             stewards = stewards_fields(entity) | unproven
-            if unproven:  # Such a text may be one that an earlier release copied from Denodo with its secrets.
+            # Unless the history rules it out, an earlier release may have copied such a text with its secrets.
+            if unproven and not self._past(entity).has_creation:
                 stored = {**stored, **self.cleaned(entity)}
         values, claims = merge_fields(asset.id.kind, wanted, stored, stewards)
         if asset.id.kind is Kind.PROCESS:
@@ -215,8 +217,14 @@ class Differ:
             claims += sorted({link_claim(end, target) for target in (*targets, *_wanted_targets(asset, end))})
         return values | {WRITTEN_VALUES: write_claims(claims)}
 
-    def unproven_fields(self, entity: Entity, denodos: Mapping[str, Value]) -> set[str]:
-        return unproven_fields(entity, denodos, self.past_values.get(entity.qualified_name, {}))
+    def unproven_fields(self, entity: Entity, denodo_values: Mapping[str, Value]) -> set[str]:
+        return unproven_fields(entity, denodo_values, self._past(entity))
+
+    def curation_by_evidence(self, entity: Entity) -> Curation:
+        return curation_by_evidence(entity, {}, self._past(entity))
+
+    def _past(self, entity: Entity) -> Past:
+        return self.pasts.get(entity.qualified_name, Past())
 
     def stewards_edges(self, process: Entity | None) -> dict[Edge, Edge]:
         """The edges that stewards drew in a column mapping, each with its names after the plan's renames."""
@@ -269,8 +277,11 @@ class Differ:
     def after(self, end: str, link: Link, entity: Entity | None) -> tuple[Target, ...]:
         """The targets that the link should have: the wanted ones, and those that are not the bridge's to remove."""
         wanted = dict.fromkeys(target for target in map(self.resolve, link.targets) if target)
-        if entity is None or (wanted and is_single(entity.id.kind, end)):
+        if entity is None:
             return tuple(wanted)
+        if wanted and is_single(entity.id.kind, end):
+            known = (guid for guid in linked_to(entity, end) if guid in self.ids)
+            return tuple(guid for guid in known if not self.is_bridges_link(entity, end, guid)) or tuple(wanted)
         others = (guid for guid in linked_to(entity, end) if guid not in wanted)
         return (*wanted, *(guid for guid in others if not self._is_gone(end, guid, link, entity)))
 

@@ -9,7 +9,7 @@ from bridge.model.capabilities import Capabilities
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.names import SERVER, AssetId
-from bridge.planning.ownership import PastValues
+from bridge.planning.ownership import Past
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Outside:
     """The names that the catalog did not let the bridge look up."""
     columns: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Columns' guids, by their table's guid and their folded name. They are read only if columns get processes."""
+    too_long: frozenset[Candidate] = frozenset()
+    """The unchecked names that do not fit in a look-up's URL."""
 
     def first_of(self, candidates: Iterable[Candidate]) -> str | None:
         """Returns the guid of the first candidate that the catalog has."""
@@ -56,9 +58,9 @@ class Existing:
     placements: Mapping[AssetId, str] = field(default_factory=dict)
     """By folded id, the collections in which missing assets belong, such as those of a database that was deleted."""
     root_collection: str | None = None
-    """This and `lost_collections` are read only if a database is new."""
+    """This and `lost_collections` are read only if an asset may need them."""
     lost_collections: frozenset[str] = frozenset()
-    past_values: Mapping[str, PastValues] = field(default_factory=dict)
+    pasts: Mapping[str, Past] = field(default_factory=dict)
     """By qualified name, what the history shows of the entities of format 1."""
 
     @property

@@ -66,8 +66,11 @@ def is_clearing(entity: Entity) -> bool:
 
 def merge_mapping(wanted: Mapping[str, Value], stored: Mapping[str, Any], stewards: Mapping[Edge, Edge]) -> Fields:
     """`stewards` has the stored edges that stewards drew, each with the names that it has after the plan's renames."""
-    if MAPPING not in wanted or is_foreign_text(stored.get(MAPPING)):
-        return Fields({MAPPING: stored.get(MAPPING)}, _edge_claims(read_mapping(stored.get(MAPPING)) - stewards.keys()))
+    if is_foreign_text(stored.get(MAPPING)):
+        return Fields({MAPPING: stored[MAPPING]}, [])
+    if MAPPING not in wanted:
+        kept = read_mapping(stored.get(MAPPING)) - stewards.keys()
+        wanted = {MAPPING: write_mapping(kept) if stewards else stored.get(MAPPING)}
     own = read_mapping(wanted[MAPPING]) - set(stewards.values())
     edges = own | set(stewards.values())
     if not stewards:

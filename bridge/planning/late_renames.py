@@ -9,55 +9,69 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from bridge.model.asset import LINEAGE_CACHE, Asset
-from bridge.model.curation import DESCRIPTION, Curation, Edits, Mark, MarkKind, MarkValue, Relation
+from bridge.mapping.desired import Desired
+from bridge.model.asset import LINEAGE_CACHE, OBSOLETE_SINCE, Asset
+from bridge.model.curation import DESCRIPTION, PLAIN_DESCRIPTION, Curation, Edits, Mark, MarkValue, Relation
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.names import AssetId
+from bridge.planning.at_risk import drawn_links
 from bridge.planning.change import Change, Differ
+from bridge.planning.existing import Existing
 from bridge.planning.merging import Merge, merge
-from bridge.planning.ownership import curation_of, denodos_fields
+from bridge.planning.ownership import Past, curation_by_evidence, curation_of, denodos_fields
 from bridge.planning.pairing import Pairs
 from bridge.planning.renames import Renames, aside_id, is_aside
 from bridge.planning.survivors import parent_guid
 from metamodel import Kind
 
-_JOINED = (DESCRIPTION, Mark(MarkKind.FIELD, "description"))
+_JOINED = (DESCRIPTION, PLAIN_DESCRIPTION)
 
 
 def find_twins(entities: Sequence[Entity], renames: Renames) -> dict[str, Entity]:
     """By guid. A twin's columns are twins too, as they go with it. Its process is one only if the heir has one."""
     twins = {entity.guid: entity for entity in entities if is_aside(entity.id)}
     if renames.has_any:
-        ids = ((entity, renames.present_id(entity), renames.current_id(entity)) for entity in entities)
-        # Where several stand for one element, the heir is the one that has the most of its old name left.
         rivals = defaultdict(list)
-        for entity, present, current in (found for found in ids if found[0].guid not in twins):
-            rivals[current.folded].append((present.name != current.name, present.detail != current.detail, entity))
-        for group in (sorted(group, key=lambda rival: rival[:2]) for group in rivals.values() if len(group) > 1):
-            twins |= {entity.guid: entity for *old_parts, entity in group if old_parts != list(group[-1][:2])}
+        for entity in (entity for entity in entities if entity.guid not in twins):
+            rivals[renames.current_id(entity).folded].append(entity)
+        for group in (group for group in rivals.values() if len(group) > 1):
+            heir = min(group, key=partial(_seniority, renames))
+            if renames.present_id(heir) != renames.current_id(heir):  # Otherwise no rename has brought them together.
+                twins |= {entity.guid: entity for entity in group if entity is not heir}
     if not twins:
         return {}
     columns = (entity for entity in entities if entity.id.kind is Kind.COLUMN and parent_guid(entity) in twins)
     return twins | {column.guid: column for column in columns}
 
 
+def _seniority(renames: Renames, entity: Entity) -> tuple[bool, bool, str, str]:
+    """The heir is the one with the most of its old name left, and then the one that has been obsolete longest."""
+    present, current = renames.present_id(entity), renames.current_id(entity)
+    since = entity.attributes.get(OBSOLETE_SINCE, "not yet")
+    return present.name == current.name, present.detail == current.detail, since, entity.qualified_name
+
+
 class LateRenames:
     def __init__(
         self,
         twins: Mapping[str, Entity],
-        others: Sequence[Entity],
+        existing: Existing,
         renames: Renames,
-        drawn_links: Mapping[str, Sequence[Relation]],
+        desired: Desired,
     ) -> None:
-        """`others` are the entities that are not twins."""
+        """`existing` has the twins among its neighbours."""
         self._twins, self._renames = twins, renames
-        self._heirs = {renames.current_id(entity).folded: entity for entity in others} if twins else {}
+        self._heirs = {renames.current_id(entity).folded: entity for entity in existing.entities} if twins else {}
+        links = drawn_links((*existing.entities, *existing.neighbours)) if twins else {}
+        denodo_values = {asset.id: asset.attributes for asset in desired.assets} if twins else {}
         self._offers: dict[AssetId, list[tuple[Entity, Curation]]] = defaultdict(list)
         """By the heir's folded id, each twin with its curation."""
         for twin in twins.values():
-            drawn = {link.mark: link for link in drawn_links.get(twin.guid, ())}
-            if curation := self._between_heirs(curation_of(twin) | drawn, twin):
+            drawn = {link.mark: link for link in links.get(twin.guid, ())}
+            past = existing.pasts.get(twin.qualified_name, Past())
+            own = curation_by_evidence(twin, denodo_values.get(twin.id, {}), past)
+            if curation := self._between_heirs(own | drawn, twin):
                 self._offers[renames.current_id(twin).folded].append((twin, curation))
 
     def with_caches(self, pairs: Pairs) -> Pairs:
@@ -92,15 +106,20 @@ class LateRenames:
             asset = Asset(self._renames.current_id(heir), {}, curator=partial(self._edits, heir_id))
             yield from filter(None, [differ.change(asset, heir)])
 
-    def heirs_to_move(self, entities: Sequence[Entity]) -> list[tuple[Entity, str]]:
-        """If a steward has moved a twin out of its database's collection, and not its heir, the heir follows."""
-        homes = {entity.id.folded.database: entity.collection for entity in entities if entity.id.kind is Kind.DATABASE}
-        moves = {}
+    def placements(self, homes: Mapping[str, str | None]) -> dict[AssetId, str]:
+        """By folded id. An heir that is in its database's collection follows a twin that a steward has moved."""
+        placed = {}
         for twin in self._twins.values():
-            heir, home = self._heirs.get(self._renames.current_id(twin).folded), homes.get(twin.id.folded.database)
-            if heir and twin.collection and twin.collection != home == heir.collection:
-                moves[heir.guid] = heir, twin.collection
-        return list(moves.values())
+            heir_id, home = self._renames.current_id(twin).folded, homes.get(twin.id.folded.database)
+            heir = self._heirs.get(heir_id)
+            if twin.collection and twin.collection != home and (heir is None or heir.collection == home):
+                placed[heir_id] = twin.collection
+        return placed
+
+    def heirs_to_move(self, homes: Mapping[str, str | None]) -> list[tuple[Entity, str]]:
+        return [
+            (self._heirs[heir_id], id_) for heir_id, id_ in self.placements(homes).items() if heir_id in self._heirs
+        ]
 
     def deletions(self, prefix: str) -> list[Entity]:
         """They have the names under which they are deleted, as the heirs have the others by then."""

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from bridge.model.asset import MAX_VALUE_BYTES
-from bridge.model.curation import Curation, Mark, MarkValue
+from bridge.model.curation import DESCRIPTION, PLAIN_DESCRIPTION, Curation, Mark, MarkValue
 from bridge.model.entity import Entity
 from bridge.planning.column_mapping import MAPPING, MAPPING_MARK, read_mapping, write_mapping
 
@@ -23,7 +23,7 @@ def merge(
 ) -> Merge:
     """`held` is the entity's curation. Where both have a text for one of the marks in `joined`, both texts stay."""
     edits, conflicts = {}, []
-    for mark, value in offered.items():
+    for mark, value in _beside_denodos_description(offered, held, entity).items():
         if mark == MAPPING_MARK and entity:
             stored, drawn = read_mapping(entity.attributes.get(MAPPING)), read_mapping(value)
             if not drawn <= stored:
@@ -38,6 +38,19 @@ def merge(
         else:
             conflicts.append(mark)
     return Merge(Curation(edits), conflicts)
+
+
+def _beside_denodos_description(
+    offered: Mapping[Mark, MarkValue], held: Container[Mark], entity: Entity | None
+) -> Mapping[Mark, MarkValue]:
+    """Where Denodo's text fills `description`, a steward's goes to `userDescription`, as it would in a sync."""
+    if (
+        not (entity and PLAIN_DESCRIPTION in offered and entity.value_of(PLAIN_DESCRIPTION))
+        or PLAIN_DESCRIPTION in held
+    ):
+        return offered
+    text = join_texts(str(offered.get(DESCRIPTION, "")), str(offered[PLAIN_DESCRIPTION]))
+    return Curation(offered).without([PLAIN_DESCRIPTION]) | {DESCRIPTION: text}
 
 
 def join_texts(first: str | None, second: str) -> str:

@@ -16,19 +16,21 @@ An entity of format 1 has no `writtenValues`. The first sync that reads its elem
 |-------------------------------|--------------------------------------------------------------------------------|
 | A description                 | Denodo has the same text, or the history shows that the bridge wrote it        |
 | A column's `userDescription`  | it repeats such a description                                                  |
-| Another field's value         | Denodo has the same, or the history does not show that the bridge wrote others |
+| Another field's value         | Denodo or the history has the same, or the history knows nothing of the field  |
 | An edge of a column mapping   | it leads into the process's own view, from an input that the bridge linked     |
-| A link of the metamodel       | always                                                                         |
+| A view's link to an input     | its process claims that input                                                  |
+| Another link of the metamodel | always                                                                         |
 """
 
 import hashlib
 import json
 from collections.abc import Callable, Collection, Container, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from bridge.model.adoption import OLD_TYPES
 from bridge.model.asset import (
-    FORMER_COLLECTIONS,
+    FORMER_NAMES,
     LINEAGE_CACHE,
     PENDING_RENAMES,
     SOURCE_DIGEST,
@@ -54,7 +56,7 @@ NOTES = frozenset(
     (
         *BOOKKEEPING,
         *CLAIMS.values(),
-        *(LINEAGE_CACHE, PENDING_RENAMES, FORMER_COLLECTIONS, SOURCE_DIGEST),
+        *(LINEAGE_CACHE, PENDING_RENAMES, FORMER_NAMES, SOURCE_DIGEST),
         *("formatVersion", "jdbcAddress", "postgresqlAddress"),
     )
 )
@@ -66,8 +68,16 @@ MarkRecord = dict[Mark, str]
 A label has no digest. If a setting gave it, it has a space and the setting's name.
 """
 
-PastValues = Mapping[str, Collection[Value]]
-"""By field, the values that the history shows the bridge to have written to one asset."""
+
+class Past(NamedTuple):
+    """What the history shows of one asset."""
+
+    values: Mapping[str, Collection[Value]] = {}
+    """By field, the values that the bridge wrote."""
+    has_creation: bool = False
+    """If so, the bridge has never written a field that is not listed."""
+    suggested_name: str | None = None
+    """The rename that a sync last suggested for it."""
 
 
 def identify(metamodel: Metamodel, prefix: str, type_name: str, qualified_name: str) -> AssetId:
@@ -132,17 +142,25 @@ def stewards_fields(entity: Entity) -> set[str]:
     return {name for name in names if not has_claim(stored[WRITTEN_VALUES], claim_for(name, stored[name]))}
 
 
-def unproven_fields(entity: Entity, denodos: Mapping[str, Value], past: PastValues) -> set[str]:
+def unproven_fields(entity: Entity, denodo_values: Mapping[str, Value], past: Past) -> set[str]:
     """The fields of an entity of format 1 whose values the evidence does not give to the bridge."""
     if has_claims(entity):
         return set()
     stored, unproven = entity.attributes, set()
+    from_name = {"vdbName": entity.id.database, "viewName": entity.id.name}  # The history leaves these out.
     for name in stored.keys() & set(denodos_fields(entity.id.kind)) - {DESCRIPTION.key}:
-        if stored[name] != denodos.get(name) and (name == "description" or name in past):
-            known = (denodos.get(name), *past.get(name, ()))
+        needs_proof = name == "description" or name in past.values or (past.has_creation and stored[name])
+        if needs_proof and stored[name] != denodo_values.get(name):
+            known = (denodo_values.get(name), from_name.get(name), *past.values.get(name, ()))
             if clean_attribute(name, stored[name]) not in [clean_attribute(name, value) for value in known]:
                 unproven.add(name)
     return unproven | (stored.keys() & {DESCRIPTION.key} if "description" in unproven else set())
+
+
+def curation_by_evidence(entity: Entity, denodo_values: Mapping[str, Value], past: Past) -> Curation:
+    """As `curation_of`, with the values in an entity of format 1 that may be a steward's."""
+    unproven = sorted(unproven_fields(entity, denodo_values, past))
+    return curation_of(entity) | {Mark(MarkKind.FIELD, name): entity.attributes[name] for name in unproven}
 
 
 # Marks
@@ -204,7 +222,8 @@ def has_linked(entity: Entity, end: str, target: AssetId) -> bool:
 
 def has_made_link(entity: Entity, end: str, guid: str, target: AssetId, process: Entity | None) -> bool:
     """A claim goes by the target's name. If a view's input has been renamed since, its `process` still knows it."""
-    return has_linked(entity, end, target) or bool(process and has_claimed(process, "inputs", guid))
+    is_claimed_by_name = has_linked(entity, end, target) and (has_claims(entity) or end != "dependencies")
+    return is_claimed_by_name or bool(process and has_claimed(process, "inputs", guid))
 
 
 def has_claimed(process: Entity, end: str, target: Target) -> bool:

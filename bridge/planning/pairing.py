@@ -6,7 +6,6 @@ from collections.abc import Container, Sequence
 from bridge.mapping.desired import Desired
 from bridge.model.asset import Asset
 from bridge.model.entity import Entity
-from bridge.model.estate import fold
 from bridge.model.names import AssetId, Target
 from bridge.planning.change import Differ
 from bridge.planning.column_processes import column_processes
@@ -52,7 +51,7 @@ def pair_processes(
     ]
 
 
-def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Renames) -> Differ:
+def make_differ(desired: Desired, existing: Existing, pairs: Pairs) -> Differ:
     # Most entities are columns. Nothing links to them unless they have processes, so the differ can often skip them.
     skipped_kind = Kind.COLUMN if existing.vocabulary.capabilities.shows_column_mapping else None
     known = [entity for entity in (*existing.entities, *existing.neighbours) if entity.id.kind is not skipped_kind]
@@ -61,19 +60,13 @@ def make_differ(desired: Desired, existing: Existing, pairs: Pairs, renames: Ren
     targets |= {asset.id: entity.guid if entity else asset.id for asset, entity in pairs}
     names = {entity.guid: entity.qualified_name for entity in known}
     names |= {entity.guid: asset.id.qualified(desired.prefix) for asset, entity in pairs if entity}
-    collections = {fold(asset.id.database): existing.collection for asset, _ in pairs}
-    if existing.collection is None:
-        databases = (entity for _, entity in pairs if entity and entity.id.kind is Kind.DATABASE)
-        collections |= {fold(database.id.database): database.collection for database in databases}
     return Differ(
         prefix=desired.prefix,
         rights=desired.estate.rights,
         targets={asset_id.folded: target for asset_id, target in targets.items()} | targets,
         ids={entity.guid: entity.id for entity in known},
         names=names | dict(existing.outside.names),
-        collections=collections,
         vocabulary=existing.vocabulary,
-        renamed=renames.apply_to_name,
         infers_values=desired.estate.source.infers_values,
         shows_literals=desired.estate.shows_literals,
     )

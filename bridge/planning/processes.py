@@ -69,7 +69,7 @@ def processes_of(
     # An export can trace more than a server can: a column that the server does not mention, or a file in a folder.
     has_export_lineage = not differ.infers_values and any(EXPORTED in entity.attributes for entity in stored.values())
     sources_complete = flow.sources_known and all_checked and not (has_export_lineage and _reads_folder(flow))
-    if sources_complete and _has_lost_sight_of_a_source(flow, len(sources), stored.get(""), differ):
+    if sources_complete and _lacks_lineage_setting(flow, len(sources), stored.get(""), differ):
         sources_complete = False
     inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
@@ -112,7 +112,7 @@ def _source_digest(flow: Flow) -> str | None:
     return claim_for(source.endpoint.location, source.catalog, source.schema, source.table, *queried)
 
 
-def _has_lost_sight_of_a_source(flow: Flow, found: int, process: Entity | None, differ: Differ) -> bool:
+def _lacks_lineage_setting(flow: Flow, found: int, process: Entity | None, differ: Differ) -> bool:
     """Whether Denodo names the same sources as before, but fewer are found. A `lineage.*` setting is missing then."""
     if process is None or process.attributes.get(SOURCE_DIGEST, "") != _source_digest(flow):
         return False
@@ -200,6 +200,8 @@ def missing_outside_assets(flow: Flow, existing: Existing, prefix: str) -> Itera
                 tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in lookup.candidates))
                 if existing.outside.unchecked.isdisjoint(lookup.candidates):
                     code, problem = f"{role}_not_found", f"Its {role} is not in the catalog"
+                elif not existing.outside.too_long.isdisjoint(lookup.candidates):
+                    code, problem = f"{role}_unchecked", f"Its {role}'s name is too long to look up in the catalog"
                 else:
                     code, problem = (
                         f"{role}_unchecked",

@@ -12,10 +12,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from bridge.model.asset import MAX_VALUE_BYTES, PENDING_RENAMES
+from bridge.model.asset import FORMER_NAMES, MAX_VALUE_BYTES, OBSOLETE_SINCE, PENDING_RENAMES, Asset
 from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
-from bridge.model.names import AssetId, parse
+from bridge.model.estate import number_of, numbered
+from bridge.model.names import AssetId, encode, parse
 from bridge.planning.absence import Absence
 from bridge.planning.claims import claim_for
 from bridge.planning.survivors import parent_guid
@@ -24,12 +25,15 @@ from metamodel import Kind
 _RENAMABLE = (Kind.VIEW, Kind.COLUMN, Kind.ASSOCIATION)
 """A view comes before its columns, whose old names depend on its new one."""
 
-_ASIDE = re.compile(r"~replaced~[0-9a-f]{8}$")
+REPLACED = "~replaced~"
+_ASIDE = re.compile(REPLACED + "[0-9a-f]{8}$")
+_MAX_FORMER_NAMES = 5
 
 
 def aside_id(twin: Entity) -> AssetId:
     """The name that a twin gets to free its own, until it is deleted."""
-    return twin.id if is_aside(twin.id) else twin.id._replace(name=f"{twin.id.name}~replaced~{claim_for(twin.guid)}")
+    name = numbered(f"{twin.id.name}{REPLACED}{claim_for(twin.guid)}", number_of(twin.id.name))
+    return twin.id if is_aside(twin.id) else twin.id._replace(name=name)
 
 
 def is_aside(asset_id: AssetId) -> bool:
@@ -37,7 +41,30 @@ def is_aside(asset_id: AssetId) -> bool:
 
 
 def without_aside(asset_id: AssetId) -> AssetId:
-    return asset_id._replace(name=_ASIDE.sub("", asset_id.name)) if is_aside(asset_id) else asset_id
+    if not is_aside(asset_id):
+        return asset_id
+    return asset_id._replace(name=numbered(_ASIDE.sub("", asset_id.name), number_of(asset_id.name)))
+
+
+def with_former_name(asset: Asset, entity: Entity | None) -> Asset:
+    """A renamed view notes its old name, so that stewards' edges follow it when another database is synced."""
+    if entity is None or asset.id.kind is not Kind.VIEW or asset.id.folded == entity.id.folded:
+        return asset
+    names = [*entity.attributes.get(FORMER_NAMES, "").split(), encode(entity.id.name)]
+    text = " ".join(name for name in names[-_MAX_FORMER_NAMES:] if len(name) < MAX_VALUE_BYTES // _MAX_FORMER_NAMES)
+    return asset._replace(attributes={**asset.attributes, FORMER_NAMES: text or None})
+
+
+def renamed_earlier(entities: Collection[Entity], prefix: str) -> dict[str, str]:
+    """The qualified name that a view has now, by each one that it had and that no other view has taken."""
+    views = [entity for entity in entities if entity.id.kind is Kind.VIEW]
+    former = {
+        view.id._replace(name="").qualified(prefix) + name: view.id.qualified(prefix)
+        for view in views
+        for name in view.attributes.get(FORMER_NAMES, "").split()
+    }
+    taken = {view.qualified_name for view in views} if former else ()
+    return {old: new for old, new in former.items() if old not in taken}
 
 
 class Renames:
@@ -59,6 +86,10 @@ class Renames:
     @cached_property
     def _taken(self) -> set[AssetId]:
         return {entity.id.folded for entity in self._entities}
+
+    @cached_property
+    def _obsolete(self) -> set[AssetId]:
+        return {entity.id.folded for entity in self._entities if OBSOLETE_SINCE in entity.attributes}
 
     def add(self, asked: Iterable[tuple[str, str]]) -> None:
         """Raises for a request that cannot be met. A noted rename is dropped if the old name is in use again."""
@@ -98,8 +129,10 @@ class Renames:
             return "Denodo still has the old name"
         if new.folded not in self._wanted:
             return "Denodo does not have the new name"
-        if any(name.folded == new.folded and other != old.folded for other, name in self._new.items()):
-            return "another asset is given that name too"
+        rivals = {other for other, name in self._new.items() if name.folded == new.folded} - {old.folded}
+        # Both are obsolete if an element was renamed twice, with a sync in between.
+        if rivals and not self._obsolete.issuperset((*rivals, old.folded)):
+            return "another asset is given that name too. If both are meant, send one rename at a time"
         has_columns = new.kind is Kind.ASSOCIATION or self._absence.is_proven(new._replace(kind=Kind.COLUMN))
         return None if self._absence.is_proven(old) and has_columns else "Denodo may be hiding it"
 

@@ -14,7 +14,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bridge.model.asset import OBSOLETE_SINCE, RESTORED_AT, WRITTEN_NAME, Link
-from bridge.model.curation import Mark, MarkKind, MarkValue, Relation
+from bridge.model.curation import Curation, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Deleted, Entity, Receipt, RelationshipType
 from bridge.model.errors import Rejected, SyncWarning
 from bridge.model.names import AssetId
@@ -22,7 +22,7 @@ from bridge.model.outcome import Outcome
 from bridge.planning.change import Differ
 from bridge.planning.drafts import Draft
 from bridge.planning.existing import Vocabulary
-from bridge.planning.ownership import CLAIMS, curation_of, is_bridges_lineage
+from bridge.planning.ownership import CLAIMS, Past, curation_by_evidence, is_bridges_lineage
 from bridge.planning.plan import Plan, plan_changes
 from bridge.planning.survivors import Survivors, parent_guid
 from metamodel import LINEAGE_ENDS
@@ -40,6 +40,7 @@ class Surroundings:
     lost_collections: set[str]
     receipts: Mapping[str, Receipt] = field(default_factory=dict)
     """What earlier restores did, by the archived guid."""
+    pasts: Mapping[str, Past] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +132,7 @@ class _Planner:
     def _recreate_missing(self, lost: Mapping[str, Entity], chosen: Container[str | None]) -> None:
         holds_curation: set[str | None] = set()
         for old in sorted(lost.values(), key=lambda old: -old.id.kind.rank):
-            if old.guid in holds_curation or curation_of(old):
+            if old.guid in holds_curation or self._curation(old, None):
                 holds_curation |= {old.guid, parent_guid(old)}
         dropped_from_denodo, without_parent = set[str | None](), []
         for old in sorted(lost.values(), key=lambda old: old.id.kind.rank):
@@ -184,7 +185,7 @@ class _Planner:
 
     def _add_marks(self, old: Entity, draft: Draft, only: Container[Mark] | None, lost: Container[str]) -> None:
         """A new entity gets all of its marks. A successor gets the stewards', and another tool's gets only links."""
-        stewards = curation_of(old) if old.id.is_ours else {link.mark: link for link in old.relations}
+        stewards = self._curation(old, draft.entity) if old.id.is_ours else {link.mark: link for link in old.relations}
         marks: Mapping[Mark, MarkValue] = old.marks if draft.entity is None else {**old.marks, **stewards}
         users = set(map(self._survivors.current_id, old.links.get("used_by", ())))
         for mark, value in marks.items():
@@ -196,6 +197,10 @@ class _Planner:
                     self._add_link(old, draft, value, mark in stewards, users)
             elif draft.entity is None or mark in stewards or only is not None:
                 self._add_value(old, draft, mark, value)
+
+    def _curation(self, old: Entity, successor: Entity | None) -> Curation:
+        past = self._surroundings.pasts.get(old.qualified_name, Past())
+        return curation_by_evidence(old, successor.attributes if successor else {}, past)
 
     def _add_value(self, old: Entity, draft: Draft, mark: Mark, value: MarkValue) -> None:
         if mark not in self._surroundings.undefined:

@@ -9,6 +9,7 @@ from bridge.model.asset import SUGGESTED_NAME
 from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
+from bridge.planning.ownership import Past
 from bridge.planning.pairing import Pairs
 from bridge.planning.renames import parse_renamable
 from metamodel import Kind
@@ -18,7 +19,7 @@ _MatchKeys = Callable[[_AttributesById], Iterator[tuple[Hashable, AssetId]]]
 """Gives each candidate a key. An obsolete and a new asset with the same key may be a rename."""
 
 
-def suggest_renames(gone: Sequence[Entity], pairs: Pairs, prefix: str) -> dict[AssetId, str]:
+def suggest_renames(gone: Sequence[Entity], pairs: Pairs, pasts: Mapping[str, Past], prefix: str) -> dict[AssetId, str]:
     """Returns the likely new qualified name, by the id of an entity whose element is gone.
 
     Two views match if they are in one database and have the same columns. Two columns match if they are in one view
@@ -27,24 +28,35 @@ def suggest_renames(gone: Sequence[Entity], pairs: Pairs, prefix: str) -> dict[A
     """
     if not gone:
         return {}
-    old_assets = {entity.id: entity.attributes for entity in gone}
+    # After one sync the new asset is no longer new, so an earlier suggestion stands while Denodo has that name.
+    earlier = {
+        entity.id: parse_renamable(prefix, name)
+        for entity in gone
+        if (name := entity.attributes.get(SUGGESTED_NAME) or pasts.get(entity.qualified_name, Past()).suggested_name)
+    }
+    wanted, gone_ids = {asset.id for asset, _ in pairs} if earlier else set(), {entity.id for entity in gone}
+    renames = {old_id: new_id for old_id, new_id in earlier.items() if new_id and new_id in wanted}
+    renamed_again = {old_id: new_id for old_id, new_id in earlier.items() if new_id and new_id in gone_ids}
+
+    settled = {*renames, *renamed_again}
+    unsettled = (entity for entity in gone if entity.id not in settled and entity.id.parent not in settled)
+    old_assets = {entity.id: entity.attributes for entity in unsettled}
     new_assets = {asset.id: asset.attributes for asset, entity in pairs if entity is None}
-    renames, taken = dict[AssetId, str](), set[AssetId]()
+    renames = _matches(old_assets, new_assets) | renames
+    renames |= {old_id: renames[next_id] for old_id, next_id in renamed_again.items() if next_id in renames}
+    return {old_id: new_id.qualified(prefix) for old_id, new_id in renames.items()}
+
+
+def _matches(old: _AttributesById, new: _AttributesById) -> dict[AssetId, AssetId]:
+    matches, taken = dict[AssetId, AssetId](), set[AssetId]()
     all_keys: list[_MatchKeys] = [_view_keys, _association_keys]
     all_keys += (partial(_column_keys, attribute) for attribute in ("position", "description", None))
     for keys in all_keys:
-        for old_id, new_id in _unique_matches(old_assets, new_assets, keys):
-            if old_id not in renames and new_id not in taken:
-                renames[old_id] = new_id.qualified(prefix)
+        for old_id, new_id in _unique_matches(old, new, keys):
+            if old_id not in matches and new_id not in taken:
+                matches[old_id] = new_id
                 taken.add(new_id)
-    return renames | _earlier_suggestions(gone, pairs, prefix)
-
-
-def _earlier_suggestions(gone: Sequence[Entity], pairs: Pairs, prefix: str) -> dict[AssetId, str]:
-    """After one sync the new asset is no longer new, so the old one keeps its name for as long as Denodo has it."""
-    noted = {entity.id: entity.attributes[SUGGESTED_NAME] for entity in gone if SUGGESTED_NAME in entity.attributes}
-    wanted = {asset.id for asset, _ in pairs} if noted else set()
-    return {old_id: name for old_id, name in noted.items() if parse_renamable(prefix, name) in wanted}
+    return matches
 
 
 def _unique_matches(old: _AttributesById, new: _AttributesById, keys: _MatchKeys) -> Iterator[tuple[AssetId, AssetId]]:

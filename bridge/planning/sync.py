@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 
 from bridge.mapping.desired import Desired
-from bridge.model.asset import OBSOLETE_SINCE, PENDING_RENAMES, WRITTEN_NAME, Asset
+from bridge.model.asset import FORMER_COLLECTIONS, OBSOLETE_SINCE, PENDING_RENAMES, WRITTEN_NAME, Asset
 from bridge.model.curation import Curation
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
@@ -17,15 +17,17 @@ from bridge.model.names import SERVER, AssetId
 from bridge.model.policy import DeletionPolicy
 from bridge.model.request import SyncRequest
 from bridge.planning.absence import Absence
-from bridge.planning.at_risk import AtRisk, LastCheck, drawn_links
+from bridge.planning.at_risk import AtRisk, LastCheck
 from bridge.planning.binding import rebound
 from bridge.planning.change import UNSEEN, Change, Differ
 from bridge.planning.collections import (
+    former_collection_notes,
     held_databases,
     held_warnings,
+    homes_of,
     moves_to,
-    note_former_collections,
     placements,
+    placements_of_renamed,
     stray_warnings,
     strays,
     without_databases,
@@ -37,7 +39,7 @@ from bridge.planning.orphans import OrphanDecisions
 from bridge.planning.pairing import Pairs, make_differ, pair, pair_processes
 from bridge.planning.plan import Plan, children_first
 from bridge.planning.processes import missing_outside_assets
-from bridge.planning.renames import Renames
+from bridge.planning.renames import Renames, renamed_earlier, with_former_name
 from bridge.planning.suggestions import suggest_renames
 from bridge.planning.unread import unread_databases
 from bridge.planning.warnings import (
@@ -102,23 +104,23 @@ def plan_sync(
     renames.add(request.renames)
     twins = find_twins(stored, renames)
     existing = _for_pairing(existing, twins)
-    drawn = drawn_links((*stored, *existing.neighbours)) if twins else {}
-    late = LateRenames(twins, existing.entities, renames, drawn)
+    late = LateRenames(twins, existing, renames, desired)
 
     # Nothing is created in a database that only "dropDatabases" names.
     only_dropped = {database.name for database in desired.estate.databases if not request.asks_for(database.name)}
     pairs = late.with_new_heirs(late.with_caches(pair(desired.assets, existing.entities, renames)))
-    pairs = [(asset, entity) for asset, entity in pairs if entity or asset.id.database not in only_dropped]
-    differ = replace(
-        make_differ(desired, existing, pairs, renames),
-        placements=placements(pairs, existing, request),
-        follows_denodo=True,
-        past_values=existing.past_values,
-        processes={entity.id: entity for entity in stored if entity.id.kind is Kind.PROCESS and not entity.id.detail},
-    )
-
+    pairs = [
+        (with_former_name(asset, entity) if renames.has_any else asset, entity)
+        for asset, entity in pairs
+        if entity or asset.id.database not in only_dropped
+    ]
     unpaired = [entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS]
-    suggestions = suggest_renames([old for old in unpaired if absence.is_proven(old.id)], pairs, desired.prefix)
+    gone = [entity for entity in unpaired if absence.is_proven(entity.id)]
+    suggestions = suggest_renames(gone, pairs, existing.pasts, desired.prefix)
+    homes = homes_of(existing.entities)
+    placed = placements_of_renamed(gone, suggestions, homes, desired.prefix) | placements(pairs, existing, request)
+    differ = _differ(desired, existing, pairs, renames, placed | late.placements(homes))
+
     at_risk = AtRisk(existing.entities, existing.neighbours, differ)
     orphans = OrphanDecisions(differ, absence, renames, request, policy, now, at_risk, suggestions)
     orphans.decide(unpaired, {})
@@ -132,7 +134,7 @@ def plan_sync(
     leaving, replaced = (*orphans.due.values(), *orphans.stale), late.deletions(desired.prefix)
     leaving_guids = {entity.guid for entity in leaving}
     staying = [entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving_guids]
-    destinations, warnings = _destinations(staying, existing.collection, request, late)
+    destinations, warnings = _destinations(staying, existing.collection, request, late.heirs_to_move(homes))
     moving = {entity.guid for entity, _ in destinations}
 
     changes, unchanged = [], []
@@ -153,16 +155,17 @@ def plan_sync(
     warnings += database_warnings(desired, existing, request)
     warnings += capability_warnings(desired, existing.vocabulary.capabilities, request)
     warnings += retention_warnings(orphans.retained, absence, desired.prefix)
-    warnings += (*overdue_warnings(orphans.overdue), *held_warnings(held, desired.prefix))
+    warnings += (*overdue_warnings(orphans.overdue, suggestions), *held_warnings(held, desired.prefix))
     warnings += late.conflicts(desired.prefix)
 
-    obsolete, notes = tuple(orphans.obsolete.values()), list(_rename_notes(pairs, renames, differ))
-    opening = (*(note for note, _ in notes), note_former_collections(existing.server, leaving, differ))
+    obsolete = tuple(orphans.obsolete.values())
+    former = former_collection_notes(leaving, [*filter(None, [existing.server]), *staying])
+    notes = list(_notes(existing.entities, pairs, former, renames, differ))
     # With a grace period, nobody has asked for curated work to go.
     unasked = orphans.due.values() if policy.grace_days and request.deletes_unattended else ()
     return SyncPlan(
         differ=differ,
-        opening=(*filter(None, opening), *late.set_aside(differ)),
+        opening=(*(note for note, _ in notes if note), *late.set_aside(differ)),
         changes=(*changes, *orphans.changes),
         closing=(*late.merges(differ), *(note for _, note in notes if note)),
         moves=moves_to(destinations),
@@ -188,6 +191,21 @@ def plan_sync(
     )
 
 
+def _differ(
+    desired: Desired, existing: Existing, pairs: Pairs, renames: Renames, placed: Mapping[AssetId, str | None]
+) -> Differ:
+    known = (*existing.entities, *existing.neighbours)
+    earlier = renamed_earlier(known, desired.prefix)
+    return replace(
+        make_differ(desired, existing, pairs),
+        placements=placed,
+        renamed=lambda name: renames.apply_to_name(earlier.get(name, name)),
+        follows_denodo=True,
+        pasts=existing.pasts,
+        processes={entity.id: entity for entity in known if entity.id.kind is Kind.PROCESS and not entity.id.detail},
+    )
+
+
 def _for_pairing(existing: Existing, twins: Mapping[str, Entity]) -> Existing:
     """Twins are known, but are not paired. Of two entities with one id, the one whose name was not edited is paired."""
     entities = [entity for entity in existing.entities if entity.guid not in twins]
@@ -196,15 +214,15 @@ def _for_pairing(existing: Existing, twins: Mapping[str, Entity]) -> Existing:
 
 
 def _destinations(
-    entities: Sequence[Entity], collection: str | None, request: SyncRequest, late: LateRenames
+    entities: Sequence[Entity], collection: str | None, request: SyncRequest, heirs: list[tuple[Entity, str]]
 ) -> tuple[list[tuple[Entity, str]], list[SyncWarning]]:
     """The entities to move, each with its new collection, and a warning for each view whose strays stay."""
     if request.move_assets:
         return [(entity, collection or "") for entity in entities if entity.collection != collection], []
-    found, following = strays(entities), late.heirs_to_move(entities)
+    found = strays(entities)
     if not request.move_strays:
-        return following, list(stray_warnings(found.values()))
-    return following + [(stray, home) for home, pairs in found.items() for stray, _ in pairs], []
+        return heirs, list(stray_warnings(found.values()))
+    return heirs + [(stray, home) for home, pairs in found.items() for stray, _ in pairs], []
 
 
 def _content(change: Change, differ: Differ) -> object:
@@ -238,13 +256,19 @@ def _unpaired(existing: Existing, pairs: Pairs) -> list[Entity]:
     return [entity for entity in existing.entities if entity.guid not in paired]
 
 
-def _rename_notes(pairs: Pairs, renames: Renames, differ: Differ) -> Iterator[tuple[Change | None, Change | None]]:
-    """For each database with renames: the change that notes them, and the change that clears the note."""
-    notes = renames.notes()
-    for asset, entity in pairs:
-        if entity and asset.id.kind is Kind.DATABASE:
-            note = notes.get(fold(asset.id.database))
-            if note or PENDING_RENAMES in entity.attributes:
-                noted = replace(entity, attributes={**entity.attributes, PENDING_RENAMES: note or "[]"})
-                opening = differ.change(Asset(asset.id, {PENDING_RENAMES: note}), entity) if note else None
-                yield opening, differ.change(Asset(asset.id, {PENDING_RENAMES: None}), noted)
+def _notes(
+    entities: Iterable[Entity], pairs: Pairs, former: Mapping[str, str | None], renames: Renames, differ: Differ
+) -> Iterator[tuple[Change | None, Change | None]]:
+    """For each entity that holds a note: the change that opens the plan, and the one that closes it."""
+    pending = renames.notes()
+    asset_ids = {entity.guid: asset.id for asset, entity in pairs if entity and asset.id.kind is Kind.DATABASE}
+    for entity in entities:
+        note = pending.get(fold(entity.id.database)) if entity.id.kind is Kind.DATABASE else None
+        opening = {FORMER_COLLECTIONS: former[entity.guid]} if entity.guid in former else {}
+        opening |= {PENDING_RENAMES: note} if note else {}
+        closing = None
+        if note or PENDING_RENAMES in entity.attributes:
+            noted = replace(entity, attributes={**entity.attributes, PENDING_RENAMES: note or "[]"})
+            closing = differ.change(Asset(asset_ids.get(entity.guid, entity.id), {PENDING_RENAMES: None}), noted)
+        if opening or closing:
+            yield differ.change(Asset(entity.id, opening), entity) if opening else None, closing

@@ -1,7 +1,7 @@
 """The warnings that say what a plan leaves undone, and why."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain
 
 from bridge.mapping.desired import Desired, shorten
@@ -15,7 +15,7 @@ from bridge.model.names import AssetId
 from bridge.model.request import SyncRequest
 from bridge.model.text import counted, some_of
 from bridge.planning.absence import Absence
-from bridge.planning.change import Change, Differ
+from bridge.planning.change import Change, Differ, is_single
 from bridge.planning.column_mapping import MAPPING
 from bridge.planning.existing import Existing
 from bridge.planning.fields import is_foreign_text
@@ -48,6 +48,10 @@ def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence:
                 yield warning("link_target_missing", message)
         # Hidden data sources are reported once for the database, not for each view.
         confirmed = set(wanted.values())
+        if is_single(asset.id.kind, name) and any(confirmed) and confirmed.isdisjoint(differ.after(name, link, entity)):
+            yield warning(
+                "edit_kept", f"A steward's {name} stays in place of Denodo's. To get Denodo's, remove the link."
+            )
         for kept in differ.after(name, link, entity) if name == "dependencies" else ():
             if entity and kept not in confirmed and differ.is_bridges_link(entity, name, str(kept)):
                 message = f"Denodo did not confirm its input {differ.name_of(kept)}, but may be hiding it."
@@ -78,9 +82,11 @@ def field_warnings(asset: Asset, entity: Entity, change: Change | None, differ: 
             yield SyncWarning("edit_kept", name, message)
 
 
-def overdue_warnings(overdue: Sequence[Entity]) -> Iterator[SyncWarning]:
+def overdue_warnings(overdue: Sequence[Entity], suggestions: Container[AssetId]) -> Iterator[SyncWarning]:
     for entity in overdue:
         advice = 'To delete it, approve a plan, or send "forceDeletion": true with "graceDays": 0'
+        if entity.id in suggestions:
+            advice = f'It seems to be renamed: see "renameSuggestions". {advice}'
         message = f"Its grace period is over, but it holds stewards' work, so it goes only when someone asks. {advice}."
         yield SyncWarning(OVERDUE, entity.qualified_name, message)
 

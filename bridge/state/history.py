@@ -175,15 +175,18 @@ class History:
         with self.database.explaining():
             return [_change(*row) for row in self.database.select(query, *parameters)]
 
-    def written_values(self, assets: Sequence[str]) -> dict[str, dict[str, list[Any]]]:
-        """By qualified name and by field, the values that syncs have written to these assets."""
+    def written_values(self, assets: Sequence[str]) -> tuple[dict[str, dict[str, list[Any]]], set[str]]:
+        """By qualified name and field, the values that syncs wrote to these assets. Then those that they created."""
         query = (
-            "SELECT asset, details FROM changes WHERE action IN ('create', 'update') AND applied IS NOT 0 "
+            "SELECT asset, action, details FROM changes WHERE action IN ('create', 'update') AND applied IS NOT 0 "
             "AND asset IN (SELECT value FROM json_each(?))"
         )
         values: dict[str, dict[str, list[Any]]] = {}
+        created = set()
         with self.database.explaining():
-            for asset, text in self.database.select(query, json.dumps(assets)):
+            for asset, action, text in self.database.select(query, json.dumps(assets)):
+                if action == "create":
+                    created.add(asset)
                 details = json.loads(text)
                 changed = ((field, after) for field, _, after, _ in details.get("fields", ()))
                 for field, value in (*details.get("after", {}).items(), *changed):
@@ -194,7 +197,16 @@ class History:
         ):
             asset = AssetId(Kind.VIEW, database, name).qualified(self._prefix)
             values.setdefault(asset, {}).setdefault("description", []).append(text)
-        return values
+        return values, created
+
+    def suggested_names(self) -> dict[str, str]:
+        """By an asset's qualified name, the new name that a reply last suggested for it."""
+        query = (
+            "SELECT json_extract(pair.value, '$.from'), json_extract(pair.value, '$.to') "
+            "FROM runs, json_each(runs.reply, '$.renameSuggestions') pair "
+            """WHERE prefix = ? AND instr(reply, '"from"') ORDER BY number"""
+        )
+        return dict(self.database.select(query, self._prefix))
 
     def count_changes(self, run: str, parts: Sequence[str] = ()) -> dict[str, int]:
         """Returns the number of changes for each action."""

@@ -248,3 +248,12 @@ def test_a_described_process_stays_while_its_new_source_is_not_scanned(configure
     )
     assert not any(edge[0] == ORDER_LINES for edge in configured.column_edges())
     configured.assert_settled(forceDeletion=True)
+
+
+def test_a_data_source_that_a_steward_has_replaced_stays_and_is_listed(synced):
+    other = f"{PREFIX}/sales/datasources/jdbc/erp"
+    link = synced.entity(ORDERS)["relationshipAttributes"]["datasource"]
+    synced.api("DELETE", f"/atlas/v2/relationship/guid/{link['relationshipGuid']}")
+    synced.relate("denodo_datasource_view", other, ORDERS)
+    assert "datasource" in warnings_about(synced.assert_settled(), "edit_kept")[ORDERS]
+    assert synced.linked(ORDERS, "datasource") == [other]

@@ -208,3 +208,28 @@ def test_the_edges_that_the_release_drew_are_the_bridges_and_later_ones_a_stewar
     upgraded.sync(onObsolete="keep")
     after = {edge for edge in upgraded.column_edges() if edge[2] == masked}
     assert (drawn in after, len(before - after)) == (True, 1)
+
+
+def test_what_stewards_did_after_the_releases_last_sync_survives_the_upgrade(upgraded):
+    customers, cards, masked = (view_name("shop", name) for name in ("customers", "cards", "masked"))
+    text = "See https://wiki.example.com/doc.aspx?sourcedoc=7"
+    upgraded.edit(cards, "description", text)
+    upgraded.edit(f"{cards}#number", "expression", "by Ann")
+    upgraded.relate("denodo_view_dependency", masked, cards)
+    upgraded.sync(onObsolete="keep")
+    assert (upgraded.attribute(cards, "description"), upgraded.attribute(f"{cards}#number", "expression")) == (
+        text,
+        "by Ann",
+    )
+    assert upgraded.linked(masked, "dependencies") == [cards, customers]
+
+
+def test_a_description_that_is_deleted_in_the_first_sync_after_the_upgrade_can_be_restored(upgraded):
+    cards, view = view_name("shop", "cards"), upgraded.view("shop", "cards")
+    upgraded.edit(cards, "description", "Ann's")
+    upgraded.drop_view("shop", "cards")
+    run = upgraded.sync(forceDeletion=True)["runId"]
+    upgraded.database("shop")["views"].append(view)
+    upgraded.sync()
+    upgraded.restore(run, cards)
+    assert upgraded.attribute(cards, "description") == "Ann's"

@@ -92,3 +92,49 @@ def test_a_new_database_goes_to_the_root_if_a_synced_one_is_there(synced, may_li
     add_database(synced)
     synced.sync()
     assert collections(synced, HR) == collections(synced, f"{PREFIX}/sales")
+
+
+@pytest.mark.parametrize("name", [SNAPSHOT, f"{SNAPSHOT}#x"])
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_restricted_view_or_column_that_comes_back_returns_to_its_collection(synced, name, is_lost):
+    restricted, view = synced.purview.add_collection("Restricted"), synced.view("sales", "snapshot")
+    synced.move(restricted, *{name, f"{SNAPSHOT}#x"})
+    synced.drop_view("sales", "snapshot")
+    if name != SNAPSHOT:
+        synced.database("sales")["views"].append(view | {"columns": [{"name": "other", "type": "int"}]})
+    synced.sync(forceDeletion=True)
+    if is_lost:
+        synced.purview.remove_collection(restricted)
+    synced.database("sales")["views"] = [
+        *(v for v in synced.database("sales")["views"] if v["name"] != "snapshot"),
+        view,
+    ]
+    synced.overrides["bridge.state-dir"] = "another machine"
+    synced.sync(forceDeletion=True)
+    assert collections(synced, name) == (collections(synced, f"{PREFIX}/empty") if is_lost else {restricted})
+
+
+def test_an_app_that_cannot_see_that_a_former_collection_is_gone_is_told_what_to_do(deleted):
+    deleted.quirks(deleted.purview, collections_forbidden=True)
+    deleted.purview.remove_collection(deleted.finance)
+    assert 'Sync a database with a "collectionId"' in deleted.sync(expect="rejected")["message"]
+    deleted.sync("sales_eu", collectionId=deleted.restricted)
+    deleted.assert_settled()
+
+
+@pytest.mark.parametrize("restricted_part", ["", "#x"])
+def test_the_twin_of_a_renamed_view_is_as_restricted_as_the_old_one(synced, restricted_part):
+    restricted = synced.purview.add_collection("Restricted")
+    synced.move(restricted, *{SNAPSHOT + restricted_part, f"{SNAPSHOT}#x"})
+    synced.view("sales", "snapshot")["name"] = "copy"
+    synced.sync(onObsolete="keep")
+    assert collections(synced, view_name("sales", "copy") + restricted_part) == {restricted}
+
+
+def test_an_old_view_follows_its_restricted_twin_with_the_columns_that_only_the_twin_has(synced):
+    copy, restricted = view_name("sales", "copy"), synced.purview.add_collection("Restricted")
+    synced.view("sales", "snapshot").update(name="copy", columns=[{"name": "x"}, {"name": "salary"}])
+    synced.sync(onObsolete="keep")
+    synced.move(restricted, copy, f"{copy}#x", f"{copy}#salary")
+    synced.sync(renames=[{"from": SNAPSHOT, "to": copy}])
+    assert collections(synced, copy) == {restricted}

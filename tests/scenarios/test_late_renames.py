@@ -131,3 +131,58 @@ def test_a_twins_drawn_dependencies_and_turned_off_flag_go_to_its_heir(twinned):
     twinned.sync()
     assert [twinned.linked(name, "dependencies") for name in (PURCHASES, SNAPSHOT)] == [[rates], [PURCHASES]]
     assert twinned.entity(f"{PURCHASES}#id")["attributes"]["nullable"] is False
+
+
+def test_a_view_that_was_renamed_twice_is_still_suggested_and_takes_the_place_of_both_twins(synced):
+    guid, last = synced.entity(SNAPSHOT)["guid"], view_name("sales", "third")
+    for old, new in (("snapshot", "second"), ("second", "third")):
+        synced.edit(view_name("sales", old), "userDescription", f"On {old}")
+        synced.view("sales", old)["name"] = new
+        synced.sync(**NIGHTLY)
+    synced.edit(SNAPSHOT, "obsoleteSince", "2026-01-01T00:00:00+00:00")
+    renames = synced.sync(**NIGHTLY)["renameSuggestions"]
+    assert [pair["to"] for pair in renames] == [last, last]
+    synced.sync(renames=renames)
+    assert (synced.entity(last)["guid"], synced.attribute(last, "userDescription")) == (
+        guid,
+        "On snapshot\n\nOn second",
+    )
+    synced.assert_settled()
+
+
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_a_twins_description_is_put_beside_denodos(synced, format_version):
+    copy = view_name("sales", "copy")
+    synced.view("sales", "snapshot").update(name="copy", description="Denodo's")
+    synced.sync(**NIGHTLY)
+    synced.edit(copy, "description", "Ann's")
+    for name, note in itertools.product((SNAPSHOT, copy), ("writtenName", "writtenValues", "suggestedName")):
+        if format_version == 1:
+            synced.edit(name, note, "")
+    synced.sync(renames=synced.sync(**NIGHTLY, dryRun=True, expect="planned")["renameSuggestions"])
+    assert (synced.attribute(copy, "description"), synced.attribute(copy, "userDescription")) == ("Denodo's", "Ann's")
+    synced.assert_settled()
+
+
+def test_a_twin_is_not_restored(twinned):
+    done = twinned.command("sync", "-d", "*", "--on-obsolete", "keep", "--rename", f"{ORDERS}={PURCHASES}")
+    assert (done.returncode, "restore" in done.stdout) == (0, False)
+    (run,) = json.loads(twinned.command("restore", "--json").stdout)
+    assert twinned.command("restore", run["runId"]).returncode == 2
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_stewards_edges_follow_a_rename_into_another_database_and_to_a_consumer(world, is_late):
+    scan(world)
+    declare_consumers(world, f"sales,orders,powerbi_dataset,{REPORT}")
+    world.sync()
+    other = view_name("sales_eu", "orders")
+    world.draw_edge(f"{other}/lineage", ORDERS, "email", other, "id")
+    world.draw_edge(f"{ORDERS}/consumers", ORDERS, "email", REPORT, "Mail")
+    rename_in_denodo(world)
+    if is_late:
+        world.sync(**NIGHTLY)
+    world.sync("sales", renames=RENAMES)
+    world.sync("sales_eu")
+    edges = [edge for edge in world.column_edges() if edge[1] == "email"]
+    assert edges == [(PURCHASES, "email", other, "id"), (PURCHASES, "email", REPORT, "Mail")]

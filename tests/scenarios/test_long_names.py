@@ -94,7 +94,7 @@ def test_an_outside_asset_with_a_long_name_is_reported_and_the_others_are_linked
     long_report = f"{REPORT}/{LONG * 2}"
     declare_consumers(synced, f"sales,orders,powerbi_dataset,{long_report}", f"sales,orders,powerbi_dataset,{REPORT}")
     (warning,) = (warning for warning in synced.sync()["warnings"] if warning["code"] == "consumer_unchecked")
-    assert long_report in warning["message"]
+    assert warning["message"].endswith(f"too long to look up in the catalog. Tried: {long_report}")
     assert synced.linked(view_name("sales", "orders/consumers"), "outputs") == [REPORT]
 
 

@@ -289,10 +289,13 @@ def sync_plan(given, entities, *, capabilities=PURVIEW, filters=None, settings=N
     return plan_sync(desire(given, filters), held, asked, asked.policy(settings or DeletionPolicy()), now)
 
 
+_CLAIMS = ("writtenName", "writtenValues", "formerNames")
+
+
 def written(change):
     """What a change writes, less its claims: attributes by name, links by end, and marks as `listed` spells them."""
     links = {end: list(targets) for end, targets in change.links.items()}
-    attributes = {name: value for name, value in change.attributes.items() if not name.startswith("written")}
+    attributes = {name: value for name, value in change.attributes.items() if name not in _CLAIMS}
     return {**attributes, **links, **listed({step.mark: step.after for step in change.steps})}
 
 

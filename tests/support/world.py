@@ -34,6 +34,7 @@ BOOKKEEPING = (
     "writtenValues",
     "sourceDigest",
     "formerCollections",
+    "formerNames",
 )
 COMMAND = [sys.executable, "-m", "bridge"]
 AWKWARD = json.loads((ROOT / "tests/data/awkward.json").read_bytes())

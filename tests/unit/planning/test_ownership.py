@@ -251,4 +251,7 @@ def test_an_edge_is_a_stewards_unless_the_bridge_wrote_it(source, sink, details,
     ],
 )
 def test_an_old_value_is_the_bridges_only_by_evidence(attributes, denodos, past, expected):
-    assert ownership.unproven_fields(stored(ORDERS_ID, **FORMAT_1, **attributes), denodos, past) == expected
+    assert (
+        ownership.unproven_fields(stored(ORDERS_ID, **FORMAT_1, **attributes), denodos, ownership.Past(past))
+        == expected
+    )
