@@ -47,7 +47,8 @@ def merge_fields(kind: Kind, wanted: Mapping[str, Value], stored: Mapping[str, A
     own = {name: value for name, value in stored.items() if name not in stewards}
     # A catalog may ignore a null, so a value stays claimed until a read shows that it is gone.
     clearing = any(wanted.get(name, "") is None for name in denodos_fields(kind) if isinstance(own.get(name), str))
-    own = _unset_values(kind) | own | {name: value for name, value in wanted.items() if value is not None}
+    unset = {name: zero for name, zero in _unset_values(kind).items() if name not in stewards}
+    own = unset | own | {name: value for name, value in wanted.items() if value is not None}
     claims = [claim_for(name, own[name]) for name in denodos_fields(kind) if name in own and name not in unclaimed]
     return Fields(values, [_CLEARING, *claims] if clearing else claims)
 

@@ -25,7 +25,7 @@ from bridge.planning.existing import Vocabulary
 from bridge.planning.ownership import CLAIMS, Past, curation_by_evidence, is_bridges_lineage
 from bridge.planning.plan import Plan, plan_changes
 from bridge.planning.survivors import Survivors, parent_guid
-from metamodel import LINEAGE_ENDS
+from metamodel import LINEAGE_ENDS, Kind
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,9 @@ class _Planner:
         draft = Draft(self._survivors.current_id(old.guid) or old.id, None, dict(old.attributes))
         parent = self._draft_named(self._survivors.parent_id(old))
         if old.id.is_ours:
-            if parent is None and (link := old.id.kind.parent_link) and link.category == "COMPOSITION":
+            # A sync finds a process only through its view or column, so it would never tidy one that has neither.
+            link = old.id.kind.parent_link
+            if parent is None and (old.id.kind is Kind.PROCESS or (link and link.category == "COMPOSITION")):
                 return False
             for note in (OBSOLETE_SINCE, *CLAIMS.values()):  # The claims follow from the links, with their new guids.
                 draft.attributes.pop(note, None)

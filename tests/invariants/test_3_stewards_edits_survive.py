@@ -257,3 +257,13 @@ def test_a_data_source_that_a_steward_has_replaced_stays_and_is_listed(synced):
     synced.relate("denodo_datasource_view", other, ORDERS)
     assert "datasource" in warnings_about(synced.assert_settled(), "edit_kept")[ORDERS]
     assert synced.linked(ORDERS, "datasource") == [other]
+
+
+def test_a_flag_that_a_steward_turned_off_outlasts_a_missing_column(synced):
+    synced.edit(f"{SNAPSHOT}#x", "nullable", False)
+    view = synced.view("sales", "snapshot")
+    synced.drop_view("sales", "snapshot")
+    synced.sync(onObsolete="keep")
+    synced.database("sales")["views"].append(view)
+    synced.sync()
+    assert synced.entity(f"{SNAPSHOT}#x")["attributes"]["nullable"] is False

@@ -14,7 +14,7 @@ from bridge.state.history import History
 from bridge.state.locks import hold_databases
 from tests.support.data_map import TYPEDEFS, add_term, attribute
 from tests.support.service import serving, wait_for
-from tests.support.world import PREFIX, REPORT, Pause, codes, is_upsert, once, scan, view_name
+from tests.support.world import PREFIX, REPORT, Pause, codes, derived, is_upsert, once, scan, view_name
 
 ORDERS, SNAPSHOT, THREE_WAY = (view_name("sales", name) for name in ("orders", "snapshot", "three_way"))
 PROCESS, EMAIL = f"{THREE_WAY}/lineage", f"{ORDERS}#email"
@@ -399,3 +399,12 @@ def test_a_column_whose_view_is_gone_is_reported_and_holds_up_no_other_asset(syn
         True,
         [("link_not_restored", f"{weblogs}#{column}")],
     )
+
+
+def test_a_process_whose_view_is_gone_is_not_restored_where_no_sync_would_find_it(synced):
+    synced.view("sales", "three_way").update(derived("three_way", columns=("id", "a")))
+    run = synced.sync()["runId"]
+    synced.drop_view("sales", "three_way")
+    synced.sync(forceDeletion=True)
+    assert synced.restore(run, expect="rejected").error.code == "parent_missing"
+    assert PROCESS not in synced.guids()
