@@ -1,6 +1,6 @@
 """What must hold between the catalog before a run and the catalog after it."""
 
-from tests.support.histories.names import mentions, stem, view_of
+from tests.support.histories.names import database_of, mentions, stem, view_of
 from tests.support.histories.snapshot import LINK_ENDS, STEWARDS, facts_of, targets
 from tests.support.histories.stewards import CLASSIFICATION, FIRST_NUMBER
 from tests.support.world import PREFIX
@@ -58,10 +58,14 @@ def assert_nothing_moved(before, after, renamed):
             assert after.entities[guid].get("collectionId") == before.entities[guid].get("collectionId"), name
 
 
-def assert_databases_return_home(before, after, homes):
+def assert_new_databases_are_placed(before, after, homes, named):
     """`homes` has the collection in which each database was last."""
     for name in set(after.ours("db")) - before.guids.keys():
-        assert after.collection(name) == homes.get(name, after.collection(name)), f"{name} is in another collection."
+        collection, in_use = after.collection(name), set(map(before.collection, before.ours("db")))
+        if name in homes:
+            assert collection == homes[name], f"{name} came back in another collection."
+        elif in_use and database_of(name) not in named:
+            assert collection in in_use, f"{name} is published in the root collection."
 
 
 def assert_what_settings_made_stays(before, after, elements):

@@ -21,7 +21,8 @@ class Developers:
         self.world, self.random, self._links_tables = world, random, links_tables
         self._numbers = itertools.count()
         world.estate = {"databases": []}
-        for database in (*DATABASES, *random.choices(DATABASES, k=3)):
+        databases = DATABASES if random.random() < 0.8 else DATABASES[:1]
+        for database in (*databases, *random.choices(databases, k=3)):
             self.add_view(database)
         self.add_association()
 

@@ -16,7 +16,7 @@ from tests.support.histories.snapshot import LINK_ENDS, Snapshot
 from tests.support.histories.stewards import Stewards
 from tests.support.world import PREFIX, REPORT, World
 
-ROUNDS = 7
+ROUNDS = 6
 QUIRKS = (
     "names_ignore_case",
     "soft_delete",
@@ -37,8 +37,8 @@ FIRST, SECOND = "var", "second bridge"
 DEVELOPERS_EVENTS = {
     Developers.add_view: 2,
     Developers.drop_view: 3,
-    Developers.empty_or_drop_database: 1,
-    Developers.refill_database: 3,
+    Developers.empty_or_drop_database: 2,
+    Developers.refill_database: 2,
     Developers.describe: 3,
     Developers.drop_inputs: 2,
     Developers.add_column: 2,
@@ -53,6 +53,7 @@ DEVELOPERS_EVENTS = {
 STEWARDS_EVENTS = {
     Stewards.describe: 5,
     Stewards.edit_field: 6,
+    Stewards.edit_twins: 1,
     Stewards.edit_qualified_name: 1,
     Stewards.label: 1,
     Stewards.classify: 1,
@@ -61,6 +62,13 @@ STEWARDS_EVENTS = {
     Stewards.move: 3,
     Stewards.remove_collection: 1,
 }
+THEMES = (
+    (),
+    (Developers.rename_view, Developers.rename_column, Developers.rename_association, Stewards.edit_twins),
+    (Developers.empty_or_drop_database, Developers.refill_database, Stewards.move, Stewards.remove_collection),
+    (Developers.drop_view, Developers.drop_inputs, Developers.drop_association, Stewards.draw_link, Stewards.draw_edge),
+)
+"""A history has the events of one theme four times as often. Otherwise those that need each other would rarely meet."""
 
 
 class History:
@@ -75,7 +83,7 @@ class History:
         self.stewards = Stewards(self)
         self.denodos_ever = set()
         """All the lineage that Denodo has had, by stems."""
-        self._days = 0
+        self._theme, self._days = self.random.choice(THEMES), 0
         self._homes = {}
         self._renamed = set()
         """The stems of the renames that were asked for, and may not be finished."""
@@ -97,6 +105,7 @@ class History:
 
     def play(self):
         self._sync({})
+        self._edit(self.stewards, {Stewards.give_databases_collections: 1}, self.random.randint(0, 1))
         for _ in range(ROUNDS):
             self._edit(self.developers, DEVELOPERS_EVENTS, self.random.randint(1, 3))
             self._edit(self.stewards, STEWARDS_EVENTS, self.random.randint(2, 6))
@@ -120,7 +129,7 @@ class History:
             suggested = self._sync(KEEP)["renameSuggestions"]
             renames = [pair for pair in suggested if stem(pair["from"]) == stem(pair["to"])] or self._renames()
             self._edit(self.stewards, STEWARDS_EVENTS, 5)
-        heirs = {pair["to"]: self.catalog.guids[pair["from"]] for pair in renames}
+        heirs = self._heirs(renames)
         self._renamed, request = set(map(stem, heirs)), KEEP | {"renames": renames}
         if self.random.random() < 0.5:
             self._declare_consumers()
@@ -186,7 +195,10 @@ class History:
 
         conflicts = (warning for warning in reply["warnings"] if warning["code"] == "curation_conflict")
         self._conflicts |= {stem(warning["asset"]) for warning in conflicts}
-        deleted_work = self._check(may_delete=request.get("forceDeletion") and "graceDays" not in request)
+        dropped = request.get("dropDatabases", ())
+        deleted_work = self._check(
+            may_delete=request.get("forceDeletion") and "graceDays" not in request, dropped=dropped
+        )
         if reply["deletedAssets"] and "renames" not in request:
             self._deleted_work[bridge, run.id] = deleted_work
         checks.assert_new_parts_join_their_views(
@@ -195,19 +207,19 @@ class History:
         if not request.get("moveStrays"):
             checks.assert_nothing_moved(before, self.catalog, self._renamed)
         if "collectionId" not in request:
-            checks.assert_databases_return_home(before, self.catalog, self._homes)
+            checks.assert_new_databases_are_placed(before, self.catalog, self._homes, named=(*databases, *dropped))
         if bridge == SECOND:
             checks.assert_what_settings_made_stays(before, self.catalog, self.developers.elements())
         return reply
 
-    def _check(self, *, may_delete):
+    def _check(self, *, may_delete, dropped=()):
         """Compares the catalog with what it was. Returns the stewards' work that has rightly gone to the archive."""
         before, work = self.catalog, self.stewards.work
         self._homes |= {name: before.collection(name) for name in before.ours("db")}
         self.catalog = after = Snapshot(self.world.purview, before.names)
-        checks.assert_denodos_elements_stay(
-            before, after, self.developers.elements(), self.developers.lineage(), self._renamed
-        )
+        # The request's word that a database is dropped counts, if the account cannot see it.
+        elements = {name for name in self.developers.elements() if database_of(name) not in dropped}
+        checks.assert_denodos_elements_stay(before, after, elements, self.developers.lineage(), self._renamed)
         gone, archived = work - after.facts_by_stems, set()
         if before.entities.keys() - after.entities.keys():
             archive = Archive(self.world.settings().state_dir, PREFIX)
@@ -222,7 +234,8 @@ class History:
     # Chance
 
     def _edit(self, people, events, count):
-        for event in self.random.choices(list(events), list(events.values()), k=count):
+        weights = [weight * (4 if event in self._theme else 1) for event, weight in events.items()]
+        for event in self.random.choices(list(events), weights, k=count):
             work, elements = set(self.stewards.work), self.developers.elements()
             self.denodos_ever |= {fact.by_stems() for fact in self.developers.lineage()}
             event(people)
@@ -288,6 +301,15 @@ class History:
             if is_renamed and f"{PREFIX}/{database_of(old)}" in self.catalog.guids:
                 renames.setdefault(new, {"from": old, "to": new})
         return list(renames.values())
+
+    def _heirs(self, renames):
+        """The guid that each new name must have. A column may be named by its twin, in the view's twin."""
+        old_names, guids = {pair["to"]: pair["from"] for pair in renames}, self.catalog.guids
+        heirs = {}
+        for new, old in old_names.items():
+            view, _, column = old.partition("#")
+            heirs[new] = guids.get(f"{old_names.get(view, view)}#{column}", guids[old])
+        return heirs
 
     def _is_renaming(self, heirs):
         is_aside = any("~replaced~" in name for name in self.catalog.guids)

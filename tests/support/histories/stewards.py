@@ -58,8 +58,17 @@ class Stewards:
         declared = sorted(Kind(self.catalog.kind(name)).declared.attributes.keys() - _NOTES)
         self._type(name, self.random.choice(["owner", "displayName", "name", *declared]))
 
+    def edit_twins(self):
+        """Types in the same field of an old asset and of its twin."""
+        names = self.catalog.ours()
+        if twins := [(old, new) for old, new in itertools.combinations(names, 2) if stem(old) == stem(new)]:
+            field = self.random.choice([*DESCRIPTIONS, "owner", "name"])
+            for name in self.random.choice(twins):
+                self._type(name, field)
+
     def edit_qualified_name(self):
         name, word = self._choose(), self._word()
+        print("editing the qualified name of", name)
         self._put(self.catalog.guids[name], "qualifiedName", self.random.choice([word, f"{name}_{word}"]))
 
     def label(self):
@@ -80,9 +89,10 @@ class Stewards:
 
     def draw_edge(self):
         """From an input that the process has, or from one that the steward draws first."""
-        process, catalog = self._choose("process"), self.catalog
-        if not (process and process == f"{view_of(process)}/lineage"):
+        catalog = self.catalog
+        if not (processes := [name for name in catalog.ours("process") if name == f"{view_of(name)}/lineage"]):
             return
+        process = self.random.choice(processes)
         inputs = [catalog.names[guid] for guid in targets(catalog.named(process), "inputs")]
         inputs = sorted(name for name in inputs if name.startswith(PREFIX))
         source, sink = self.random.choice([*inputs, self._choose("view")]), view_of(process)
@@ -104,14 +114,23 @@ class Stewards:
             return
         if len(self.collections) < 3:
             self.collections.append(self.world.purview.add_collection(self._word()))
-        name = self._choose(*self.random.choice([["db"], ["view"], ["view"], []]))
+        name = self._choose(*self.random.choice([["db"], ["db"], ["view"], ["view"], ["view"], []]))
         parts = [part for part in self.catalog.ours() if name in (view_of(part), f"{PREFIX}/{database_of(part)}")]
         if name:
             self._move([name, *(parts if self.random.random() < 0.8 else ())], self.random.choice(self.collections[1:]))
 
+    def give_databases_collections(self):
+        for database in self.catalog.ours("db") if self.collections else ():
+            self.collections.append(self.world.purview.add_collection(self._word()))
+            parts = [name for name in self.catalog.ours() if database_of(name) == database_of(database)]
+            self._move(parts, self.collections[-1])
+
     def remove_collection(self):
-        if len(self.collections) > 1:
-            lost = self.collections.pop(self.random.randrange(1, len(self.collections)))
+        """An empty one goes first, such as that of a deleted database."""
+        if below_root := self.collections[1:]:
+            used = set(map(self.catalog.collection, self.catalog.guids))
+            lost = self.random.choice([each for each in below_root if each not in used] or below_root)
+            self.collections.remove(lost)
             if inside := [name for name in self.catalog.guids if self.catalog.collection(name) == lost]:
                 self._move(inside, self.random.choice(self.collections))
             self.world.purview.remove_collection(lost)
@@ -176,6 +195,7 @@ class Stewards:
     def _move(self, names, collection):
         guids = [self.catalog.guids[name] for name in dict.fromkeys(names)]
         self.world.api("POST", f"/entity/moveTo?collectionId={collection}", {"entityGuids": guids})
+        print("moved to", collection, *names)
         self.placed |= {(stem(name), collection) for name in names}
 
     def _put(self, guid, field, value):
