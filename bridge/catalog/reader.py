@@ -30,6 +30,10 @@ def _outward_ends(kind: Kind) -> list[str]:
     return list(PROCESS_ENDS) if kind is Kind.PROCESS else [link.end for link in kind.declared.links]
 
 
+def _inward_ends(kind: Kind) -> list[str]:
+    return [link.other_end for holder in Kind for link in holder.declared.links if link.target == kind]
+
+
 class Walk:
     """`descend` can be called again with more, and reads only what is new."""
 
@@ -59,6 +63,7 @@ class Walk:
         in_scope_guids = (database.guid for database in self._databases if in_scope(database.id.database))
         self._fetch(guid for guid in in_scope_guids if guid not in self._alive)
         self._look_up([Kind.DATABASE])
+        self._fetch(self._unread({Kind.DATABASE: ["server"]}))  # Its qualified name may have been edited.
         parents = [Kind.DATABASE]
         while children := [child for parent in parents for child in parent.children]:
             self._fetch(self._unread({parent: _child_ends(parent) for parent in parents}))
@@ -72,6 +77,9 @@ class Walk:
 
     def finish(self) -> Found:
         outward = {kind: _outward_ends(kind) for kind in Kind}
+        # Only the asset that holds a link knows whether a steward drew it, and that may be in another database.
+        holders = self._unread({kind: _inward_ends(kind) for kind in Kind})
+        self._keep(self._entities.by_guid(holders, Detail.LEAN, forbidden=self._alive), is_whole=False)
         # A link to an asset that the app may not read is still a link.
         self._keep(self._entities.by_guid(self._unread(outward), Detail.BARE, forbidden=self._alive), is_whole=False)
         linkable = {Kind.COLUMN, *(Kind(link.target) for kind in Kind for link in kind.declared.links)}

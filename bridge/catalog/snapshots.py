@@ -1,7 +1,7 @@
 """Makes snapshots for the archive, and turns archived snapshots back into entities.
 
-A snapshot is the entity as the catalog gave it, with secrets from Denodo hidden. A view's may have one more key,
-`drawnLineage`. That lists "END GUID" for each of the bridge's processes to which a steward has linked the view.
+A snapshot is the entity as the catalog gave it, with secrets from Denodo hidden. It may have one more key,
+`drawnLineage`. That lists "END GUID" for each link that a steward drew, and that would pass for the bridge's.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -10,7 +10,7 @@ from dataclasses import replace
 from bridge.catalog.entities import Entities
 from bridge.model.curation import Mark, MarkValue, Relation
 from bridge.model.entity import Document, Entity
-from bridge.planning.at_risk import drawn_lineage
+from bridge.planning.at_risk import drawn_links
 from bridge.planning.fields import without_secrets
 from metamodel import LINEAGE_ENDS, Kind
 
@@ -18,10 +18,16 @@ _DRAWN = "drawnLineage"
 
 
 def read_drawn_lineage(entities: Entities, going: Iterable[Entity]) -> dict[str, list[Relation]]:
-    """By a view's guid. Only the processes know who linked them, and they forget it when the view goes."""
-    views = (entity for entity in going if entity.id.is_ours and entity.id.kind is Kind.VIEW)
-    processes = entities.readable({guid for view in views for end in LINEAGE_ENDS for guid in view.links.get(end, ())})
-    return drawn_lineage(process for process in processes.values() if process.id.is_ours)
+    """By guid. Only the entity that holds a link knows who drew it, and it forgets that when the target goes."""
+    ours = {entity.guid: entity for entity in going if entity.id.is_ours and entity.id.kind is not Kind.COLUMN}
+    linked = {guid for entity in ours.values() for end in _drawable_ends(entity) for guid in entity.links.get(end, ())}
+    others = entities.readable(linked - ours.keys()).values()
+    return drawn_links([*ours.values(), *(other for other in others if other.id.is_ours)])
+
+
+def _drawable_ends(entity: Entity) -> list[str]:
+    declared = {link for kind in Kind for link in kind.declared.links}
+    return [*LINEAGE_ENDS, *(name for name, end in entity.id.kind.ends.items() if end.relationship in declared)]
 
 
 def for_archive(entity: Entity, document: Document, drawn: Collection[Relation]) -> Document:

@@ -125,7 +125,7 @@ def test_a_stewards_value_in_any_field_stays_and_is_listed_until_it_is_handed_ba
 
 
 @pytest.mark.parametrize("edited", ["orders", f"{ORDERS}_2", "https://example.com/orders"])
-@pytest.mark.parametrize("name", [f"{PREFIX}/sales", ORDERS, ID, PROCESS])
+@pytest.mark.parametrize("name", [PREFIX, f"{PREFIX}/sales", ORDERS, ID, PROCESS])
 def test_an_edited_qualified_name_is_repaired(synced, name, edited):
     before = synced.guids()
     synced.edit(name, "qualifiedName", edited)
