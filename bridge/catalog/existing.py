@@ -18,16 +18,20 @@ from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
 from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import LINEAGE_CACHE
+from bridge.model.curation import MarkKind
+from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import ViewRef, fold
 from bridge.model.names import SERVER, AssetId
 from bridge.model.request import SyncRequest
 from bridge.planning.existing import Existing, Vocabulary
+from bridge.planning.ownership import has_claimed, read_record, setting_behind
 from metamodel import Kind
 
 log = logging.getLogger(__name__)
 
 _TERM_TYPE = "AtlasGlossaryTerm"
+_TAG_MARKS = (MarkKind.LABEL, MarkKind.CLASSIFICATION, MarkKind.TERM)
 
 
 class Survey(NamedTuple):
@@ -39,12 +43,35 @@ class Survey(NamedTuple):
     walk: Walk
 
     def lineage_caches(self) -> dict[ViewRef, str]:
-        views = self.walk.views()
+        """Lists every view. One without a cache has an empty text."""
+        return {_view_of(view.id): view.attributes.get(LINEAGE_CACHE, "") for view in self.walk.of_kind(Kind.VIEW)}
+
+    def tagged_views(self) -> set[ViewRef]:
+        """The views that have a mark from a tag, on themselves or on a column."""
+        # An older record does not say which label is the environment's. A database has that label, but no tags.
+        not_from_tags = {mark for database in self.walk.of_kind(Kind.DATABASE) for mark in read_record(database)}
+        # A mark that the rules gave stays while no rules file is named, whether or not its tag does.
+        settings = ("", "rules") if self.types.rules.has_file else ("",)
+
+        def is_tagged(entity: Entity) -> bool:
+            record = read_record(entity)
+            marks = (mark for mark in record if mark in entity.marks and mark not in not_from_tags)
+            return any(mark.kind in _TAG_MARKS and setting_behind(mark, record) in settings for mark in marks)
+
+        return {_view_of(entity.id) for entity in self.walk.of_kind(Kind.VIEW, Kind.COLUMN) if is_tagged(entity)}
+
+    def views_with_inputs(self) -> set[ViewRef]:
+        """The views whose process has an input that a sync linked."""
         return {
-            ViewRef(view.id.database, view.id.name): view.attributes[LINEAGE_CACHE]
-            for view in views
-            if LINEAGE_CACHE in view.attributes
+            _view_of(process.id)
+            for process in self.walk.of_kind(Kind.PROCESS)
+            if not process.id.detail
+            and any(has_claimed(process, "inputs", guid) for guid in process.links.get("inputs", ()))
         }
+
+
+def _view_of(asset_id: AssetId) -> ViewRef:
+    return ViewRef(asset_id.database, asset_id.name)
 
 
 def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Survey:

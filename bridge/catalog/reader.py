@@ -72,8 +72,8 @@ class Walk:
             self._look_up([kind for kind in children if kind is not Kind.COLUMN])
             parents = children
 
-    def views(self) -> list[Entity]:
-        return [entity for entity in self._inside.values() if entity.id.kind is Kind.VIEW]
+    def of_kind(self, *kinds: Kind) -> list[Entity]:
+        return [entity for entity in self._inside.values() if entity.id.kind in kinds]
 
     def finish(self) -> Found:
         outward = {kind: _outward_ends(kind) for kind in Kind}

@@ -30,6 +30,7 @@ from bridge.planning.guards import NEEDS_APPROVAL, check
 from bridge.planning.sync import SyncPlan, plan_sync
 from bridge.runtime.parallel import thread_pool
 from bridge.sources.reading import read_estate
+from bridge.sources.source import StoredView
 from bridge.state.archive import Archive
 from bridge.state.prefixes import remember_prefix, remembered_prefixes
 
@@ -122,11 +123,16 @@ def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
     with thread_pool(1) as beside:
         survey = beside.submit(survey_catalog, entities, request, settings.rules)
 
-        def caches() -> Mapping[ViewRef, str]:
-            return survey.result().lineage_caches()
+        def stored_views() -> Mapping[ViewRef, StoredView]:
+            found = survey.result()
+            tagged, linked = found.tagged_views(), found.views_with_inputs()
+            return {
+                view: StoredView(cache, view in tagged, view in linked)
+                for view, cache in found.lineage_caches().items()
+            }
 
         try:
-            estate = run.estate or read_estate(settings.denodo, request, settings.rules.filters, run.stop, caches)
+            estate = run.estate or read_estate(settings.denodo, request, settings.rules.filters, run.stop, stored_views)
         except BaseException as error:
             # While it waits for the lineage caches, the reader also meets the catalog's failures.
             is_catalogs = survey.done() and survey.exception() is error

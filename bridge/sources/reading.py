@@ -10,7 +10,7 @@ from bridge.model.estate import Association, Column, Database, Estate, View, Vie
 from bridge.model.redaction import clean_attribute
 from bridge.model.request import SyncRequest
 from bridge.sources.registry import source_for
-from bridge.sources.source import ReadScope
+from bridge.sources.source import ReadScope, StoredView
 
 
 def read_estate(
@@ -18,11 +18,11 @@ def read_estate(
     request: SyncRequest,
     filters: Filters,
     stop: threading.Event,
-    caches: Callable[[], Mapping[ViewRef, str]] | None = None,
+    stored_views: Callable[[], Mapping[ViewRef, StoredView]] | None = None,
 ) -> Estate:
     """Reads the requested databases, and hides the literals in their expressions, whatever the source."""
     source = source_for(settings)
-    estate = source.read(ReadScope(request, filters, stop, caches))
+    estate = source.read(ReadScope(request, filters, stop, stored_views))
     # A database that only "dropDatabases" names was read just to see whether it is empty.
     databases = tuple(
         _without_literals(database, settings.show_literals)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import SourceCapabilities
@@ -11,6 +11,15 @@ from bridge.model.estate import Estate, ViewRef
 from bridge.model.findings import Finding
 from bridge.model.request import SyncRequest
 from bridge.sources.checked_requests import Requests
+
+
+class StoredView(NamedTuple):
+    """What the catalog shows of the earlier syncs of a view."""
+
+    cache: str
+    """The lineage cache. It is empty if the view has none."""
+    had_tags: bool
+    had_inputs: bool
 
 
 @dataclass(frozen=True)
@@ -21,8 +30,8 @@ class ReadScope:
     filters: Filters
     stop: threading.Event
     """Once this is set, the source raises `Stopped`."""
-    caches: Callable[[], Mapping[ViewRef, str]] | None = None
-    """Returns each view's lineage cache. A source calls it as late as it can, because it waits for the catalog.
+    stored_views: Callable[[], Mapping[ViewRef, StoredView]] | None = None
+    """Returns the catalog's views. A source calls it as late as it can, because it waits for the catalog.
 
     It is None for a read that is not part of a sync.
     """

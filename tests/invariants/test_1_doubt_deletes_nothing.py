@@ -11,6 +11,7 @@ from tests.support.world import PREFIX, codes, derived, scan, view_name
 
 THREE_WAY = view_name("sales", "three_way")
 ASSOCIATION = f"{PREFIX}/sales/associations/placed"
+OLD_CACHE = "0123456789abcdef0123 {}"
 
 
 def association(name, left, right):
@@ -179,6 +180,59 @@ def test_an_empty_answer_that_the_release_cached_is_not_believed(synced):
     synced.edit(view_name("sales_eu", "orders/lineage"), "columnMapping", "[]")
     synced.sync()
     assert synced.column_edges() == before
+
+
+def spoil_caches(world, text):
+    for name, entity in world.entities().items():
+        if entity["attributes"].get("lineageCache"):
+            world.edit(name, "lineageCache", text)
+
+
+@pytest.mark.parametrize("cache", [OLD_CACHE, ""], ids=["of an older format", "missing"])
+@pytest.mark.parametrize(
+    ("procedure", "code"),
+    [
+        ("GET_VIEW_TAGS", "tags_unread"),
+        ("DEPENDENCIES", "inputs_unread"),
+        ("COLUMN_DEPENDENCIES", "column_lineage_unread"),
+        ("GET_SOURCE_COLUMNS", "source_unread"),
+    ],
+)
+def test_an_empty_answer_keeps_the_catalog_without_a_usable_cache_too(linked, procedure, code, cache):
+    before = linked.catalog()
+    spoil_caches(linked, cache)
+    answer_nothing(linked, procedure)
+    assert code in codes(linked.sync(forceDeletion=True))
+    assert linked.catalog() == before
+    assert code in assert_nothing_is_lost(linked)
+
+
+def test_an_edit_ends_the_doubt_that_the_catalogs_evidence_raised(synced):
+    spoil_caches(synced, OLD_CACHE)
+    weblogs, orders, three_way = (synced.view("sales", name) for name in ("weblogs", "orders", "three_way"))
+    weblogs["tags"] = orders["columns"][1]["tags"] = []
+    three_way.update(derived("three_way", columns=("id", "a")))
+    assert codes(synced.sync()) == {"tags_unread", "inputs_unread"}
+    weblogs["description"] = orders["description"] = three_way["description"] = "edited"
+    assert codes(synced.sync()) == set()
+    assert f"{THREE_WAY}/lineage" not in synced.guids()
+    assert [name for name, content in synced.catalog().items() if content["labels"]] == []
+
+
+def test_the_environments_label_in_an_older_record_is_no_sign_of_a_tag(world):
+    world.overrides["bridge.environment"] = "prod"
+    world.view("sales", "weblogs")["tags"] = world.view("sales", "orders")["columns"][1]["tags"] = []
+    world.sync()
+    for name, entity in world.entities().items():
+        if entity["attributes"].get("appliedMarks"):
+            world.edit(name, "appliedMarks", '{"label":{"prod":""}}')
+    assert codes(world.sync()) == set()
+
+
+def test_a_curated_process_that_outlives_its_inputs_raises_no_doubt(linked):
+    linked.overrides["lineage.columns"] = "false"
+    linked.view("sales", "three_way").update(derived("three_way", columns=("id", "a")))
+    assert "inputs_unread" not in codes(linked.sync(expect=None)) | codes(linked.sync(expect=None))
 
 
 def test_a_view_that_became_one_of_constants_loses_its_lineage(synced):

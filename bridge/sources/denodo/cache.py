@@ -19,17 +19,25 @@ class Seen(NamedTuple):
 
     inputs: tuple[ViewRef, ...] = ()
     inputs_date: str | None = None
-    """The view's modification date when it had those inputs."""
+    """The view's modification date when it had those inputs. It is None if the view is not known to have had any."""
     feeding_inputs: int = 0
     """The number of inputs from which a column was made."""
     tags_date: str | None = None
     """The view's modification date, or an empty string for no date, if it or a column had tags."""
+    has_unnamed_inputs: bool = False
+    """Whether only the catalog showed that the view had inputs at `inputs_date`."""
 
     def updated(self, view: View, feeding_inputs: int | None) -> "Seen":
         """Takes over what was read in full. `feeding_inputs` is None if the column lineage was not."""
         seen = self
         if view.inputs_complete:
-            seen = seen._replace(inputs=view.inputs, inputs_date=view.modified if view.inputs else None)
+            # A view that lost its last input keeps a date, because its curated process may still show the old inputs.
+            has_had_inputs = view.inputs or self.inputs or self.inputs_date is not None
+            seen = seen._replace(
+                inputs=view.inputs,
+                inputs_date=(view.modified or "") if has_had_inputs else None,
+                has_unnamed_inputs=False,
+            )
             if feeding_inputs is not None:
                 seen = seen._replace(feeding_inputs=feeding_inputs)
         if view.tags_complete:

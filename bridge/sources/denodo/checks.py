@@ -168,7 +168,7 @@ def _check_procedures(
         view for view in database.views if isinstance(view.datasource, DataSourceRef) and view.datasource.kind == "jdbc"
     ]
     sample = (*over_jdbc[:1], *[view for view in database.views if view.inputs][:1])
-    reader = LineageReader(pool, settings, caches={}, wrappers={}, renewals=Renewals(None, ""))
+    reader = LineageReader(pool, settings, caches={}, seen={}, wrappers={}, renewals=Renewals(None, ""))
     details = reader.read([replace(database, views=sample)])
     gaps = [
         gap

@@ -43,19 +43,19 @@ def _failure(rows: DatabaseRows) -> str | None:
     return None
 
 
-def _kind(row: Row) -> str:
+def kind_of(row: Row) -> str:
     code = as_number(row["view_type"])
     return VIEW_KINDS[code] if code is not None and 0 <= code < len(VIEW_KINDS) else "unknown"
 
 
 def reports_inputs(row: Row) -> bool:
     """Whether Denodo gives the inputs of the view that has this row in GET_VIEWS."""
-    return _kind(row) not in (*_WITHOUT_LINEAGE, "unknown") and (row["view_status"] or "").upper() != "INVALID"
+    return kind_of(row) not in (*_WITHOUT_LINEAGE, "unknown") and (row["view_status"] or "").upper() != "INVALID"
 
 
 def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], rights: Rights) -> View:
     row = rows.views[view.name]
-    kind = _kind(row)
+    kind = kind_of(row)
     columns = _columns(rows.columns.get(view.name, ()))
     inputs = rows.dependencies.of(view)
     is_fully_visible = rights.sees_all_of(view.database) and bool(columns)

@@ -23,7 +23,7 @@ from bridge.model.redaction import hide_literals
 from bridge.model.text import some_of
 from bridge.sources.denodo import column_dependencies, dependencies, endpoints, procedures
 from bridge.sources.denodo.answers import Answers, Wrapper, fingerprint, from_text, to_text
-from bridge.sources.denodo.cache import Cache, CachedAnswers
+from bridge.sources.denodo.cache import Cache, CachedAnswers, Seen
 from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.renewal import Renewals
@@ -38,6 +38,8 @@ class LineageResults:
 
     stored: Mapping[ViewRef, Cache]
     """The caches that the catalog has."""
+    seen: Mapping[ViewRef, Seen]
+    """What those caches say, with what else the catalog shows."""
     endpoints: dict[DataSourceRef, Endpoint | Refused] = field(default_factory=dict)
     answers: dict[ViewRef, Answers] = field(default_factory=dict)
     to_cache: dict[ViewRef, CachedAnswers | None] = field(default_factory=dict)
@@ -84,7 +86,8 @@ class LineageResults:
         if not self.may_cache:
             return UNKNOWN
         stored, answers = self.stored.get(ref, Cache()), self.answers.get(ref)
-        seen = stored.seen.updated(view, len(answers.feeding_inputs) if answers and answers.problem is None else None)
+        feeding_inputs = len(answers.feeding_inputs) if answers and answers.problem is None else None
+        seen = self.seen.get(ref, Seen()).updated(view, feeding_inputs)
         if seen == stored.seen and self.to_cache.get(ref, stored.answers) == stored.answers:
             return UNKNOWN
         # Answers that this read did not check are not written again, because they may show literals now hidden.
@@ -123,6 +126,7 @@ class LineageReader:
         pool: Pool,
         settings: DenodoSettings,
         caches: Mapping[ViewRef, Cache],
+        seen: Mapping[ViewRef, Seen],
         wrappers: Mapping[str, Mapping[str, str | None]],
         renewals: Renewals,
     ) -> None:
@@ -131,7 +135,7 @@ class LineageReader:
         self._settings = settings
         self._wrappers = wrappers
         self._renewals = renewals
-        self._results = LineageResults(caches)
+        self._results = LineageResults(caches, seen)
         self._column_names: dict[ViewRef, Collection[str]] = {}
         self._to_confirm: dict[ViewRef, Answers] = {}
         """The cached answers of views that look unchanged, but are asked about all the same."""

@@ -9,13 +9,32 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from bridge.model.estate import ViewRef
 from bridge.sources.denodo import procedures
 from bridge.sources.denodo.cache import Seen
-from bridge.sources.denodo.database import reports_inputs
-from bridge.sources.denodo.dependencies import Dependencies
+from bridge.sources.denodo.database import kind_of, reports_inputs
+from bridge.sources.denodo.dependencies import Dependencies, Inputs
 from bridge.sources.denodo.procedures import DatabaseRows
 from bridge.sources.denodo.session import Refused, Session
 from bridge.sources.denodo.tags import Tags, is_untagged, read_tags
+from bridge.sources.source import StoredView
 
 SeenOf = Callable[[ViewRef], Seen]
+_NO_INPUTS = Inputs((), (), complete=True)
+
+
+def with_catalogs_evidence(seen: Seen, stored: StoredView, view: ViewRef, rows: DatabaseRows, tags: Tags) -> Seen:
+    """Adds what the catalog shows and the cache does not, as when the cache is missing or of an older format.
+
+    The view is taken to have had those tags or inputs at its present date. Its cache keeps that date, so an edit ends
+    the doubt.
+    """
+    row = rows.views[view.name]
+    date = row["last_modification_date"] or ""
+    if stored.had_tags and seen.tags_date is None and view.name in tags.complete_views:
+        seen = seen._replace(tags_date=date)
+    is_unrecorded = stored.had_inputs and not seen.inputs and seen.inputs_date is None
+    # Only an empty answer is doubted. A view that has other inputs now may well have been edited.
+    if is_unrecorded and reports_inputs(row) and kind_of(row) != "base" and rows.dependencies.of(view) == _NO_INPUTS:
+        seen = seen._replace(inputs_date=date, has_unnamed_inputs=True)
+    return seen
 
 
 def doubted_inputs(
@@ -36,11 +55,11 @@ def doubted_inputs(
     for name, row in rows.views.items():
         view = ViewRef(database, name)
         seen = seen_of(view)
-        if not seen.inputs or not reports_inputs(row) or name in rows.unread_dependencies:
+        if not (seen.inputs or seen.has_unnamed_inputs) or not reports_inputs(row) or name in rows.unread_dependencies:
             continue
         inputs = rows.dependencies.of(view)
         lost = list(filter(may_exist, set(seen.inputs).difference(inputs.views)))
-        if not lost or not inputs.complete:
+        if not (lost or (seen.has_unnamed_inputs and inputs == _NO_INPUTS)) or not inputs.complete:
             continue
         is_unchanged = seen.inputs_date is not None and seen.inputs_date == row["last_modification_date"]
         if is_unchanged and set(inputs.views) <= set(seen.inputs):

@@ -14,14 +14,14 @@ from bridge.sources.denodo.associations import confirm_associations, read_associ
 from bridge.sources.denodo.cache import Cache, Seen
 from bridge.sources.denodo.database import build_database, find_gaps
 from bridge.sources.denodo.lineage import LineageReader
-from bridge.sources.denodo.losses import SeenOf, doubted_inputs, doubted_tags
+from bridge.sources.denodo.losses import SeenOf, doubted_inputs, doubted_tags, with_catalogs_evidence
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.procedures import DatabaseRows, read_listing, read_rows
 from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.rights import read_rights
 from bridge.sources.denodo.session import Refused, Session, identifier
 from bridge.sources.denodo.tags import Tags, read_tags
-from bridge.sources.source import ReadScope
+from bridge.sources.source import ReadScope, StoredView
 
 log = logging.getLogger(__name__)
 
@@ -45,16 +45,18 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
         names = [name for name in visible if request.reads(name) and filters.keeps_database(name)]
         descriptions = _descriptions(pool.first, names)
         readings = list(pool.map(lambda session, name: DatabaseReading(session, name, filters, settings.tags), names))
-        caches = {ref: Cache.from_text(text) for ref, text in scope.caches().items()} if scope.caches else {}
-        _confirm(pool, readings, set(visible), caches)
+        stored = scope.stored_views() if scope.stored_views else {}
+        caches = {ref: Cache.from_text(view.cache) for ref, view in stored.items()}
+        seen = {ref: facts for reading in readings for ref, facts in reading.seen_before(stored, caches)}
+        _confirm(pool, readings, set(visible), seen)
 
         def build(rights: Rights) -> list[Database]:
             return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
 
         databases = build(rights_before)
         wrappers = {reading.name: reading.rows.elements.wrappers for reading in readings}
-        renewals = Renewals(settings.state_dir if scope.caches else None, str(settings.address))
-        lineage = LineageReader(pool, settings, caches, wrappers, renewals).read(databases, full=request.full)
+        renewals = Renewals(settings.state_dir if scope.stored_views else None, str(settings.address))
+        lineage = LineageReader(pool, settings, caches, seen, wrappers, renewals).read(databases, full=request.full)
         rights_after = current_rights()
 
     rights = rights_before & rights_after
@@ -91,6 +93,14 @@ class DatabaseReading:
         self._doubted_tags: Collection[str] = ()
         self.rows = read_rows(session, name, listing)
 
+    def seen_before(
+        self, stored: Mapping[ViewRef, StoredView], caches: Mapping[ViewRef, Cache]
+    ) -> Iterator[tuple[ViewRef, Seen]]:
+        """Yields what earlier syncs saw of each view that the catalog has."""
+        for view in (ViewRef(self.name, name) for name in self.rows.views):
+            if view in stored:
+                yield view, with_catalogs_evidence(caches[view].seen, stored[view], view, self.rows, self._tags)
+
     def confirm(
         self, session: Session, all_rows: Mapping[str, DatabaseRows], visible: Collection[str], seen_of: SeenOf
     ) -> None:
@@ -121,12 +131,12 @@ class DatabaseReading:
 
 
 def _confirm(
-    pool: Pool, readings: Sequence[DatabaseReading], visible: Collection[str], caches: Mapping[ViewRef, Cache]
+    pool: Pool, readings: Sequence[DatabaseReading], visible: Collection[str], seen: Mapping[ViewRef, Seen]
 ) -> None:
     all_rows = {reading.name: reading.rows for reading in readings}
 
     def seen_of(view: ViewRef) -> Seen:
-        return caches.get(view, Cache()).seen
+        return seen.get(view, Seen())
 
     list(pool.map(lambda session, reading: reading.confirm(session, all_rows, visible, seen_of), readings))
 

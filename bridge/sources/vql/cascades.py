@@ -1,7 +1,8 @@
 """Removes what is built on the elements that were dropped with CASCADE."""
 
-from bridge.model.estate import ViewRef
-from bridge.sources.vql.definitions import Definitions, source_key
+from collections import defaultdict
+
+from bridge.sources.vql.definitions import Definitions, ElementKey, source_key
 
 
 def follow_cascades(definitions: Definitions) -> None:
@@ -9,35 +10,32 @@ def follow_cascades(definitions: Definitions) -> None:
 
     An element that was dropped and then created again removes nothing, because overlapping exports do just that.
     """
-    views, cascaded = definitions.views, definitions.cascaded
-    dropped_datasources = cascaded.datasources - definitions.datasources.keys()
-    dropped_wrappers = cascaded.wrappers - definitions.wrappers.keys()
-    for key, wrapper in definitions.wrappers.items():
-        if wrapper.datasource and source_key(wrapper.datasource) in dropped_datasources:
-            dropped_wrappers.add(key)
-    dropped_views = cascaded.views - views.keys()
-    dropped_views |= {
-        ref for ref, view in views.items() if view.wrapper and source_key(view.wrapper) in dropped_wrappers
-    }
-    if not dropped_views:
-        return
-    dropped_views = _with_dependents(dropped_views, definitions)
-    for ref, association in list(definitions.associations.items()):
-        if any(definitions.current(end.view) in dropped_views for end in (association.left, association.right)):
-            del definitions.associations[ref]
-    for ref in dropped_views:
-        views.pop(ref, None)
-
-
-def _with_dependents(views: set[ViewRef], definitions: Definitions) -> set[ViewRef]:
-    """Returns the views, and all views that read them directly or indirectly."""
-    readers: dict[ViewRef, set[ViewRef]] = {}
-    for ref, view in definitions.views.items():
-        for input_view in view.inputs:
-            readers.setdefault(definitions.current(input_view), set()).add(ref)
-    reached, pending = set(views), list(views)
+    pending = [
+        ((noun, key), place)
+        for (noun, key), place in definitions.cascaded.items()
+        if key not in definitions.elements(noun)
+    ]
+    dependents = _dependents(definitions) if pending else {}
     while pending:
-        new_readers = readers.get(pending.pop(), set()) - reached
-        reached |= new_readers
-        pending += new_readers
-    return reached
+        element, place = pending.pop()
+        for noun, key in dependents.pop(element, ()):
+            if definitions.elements(noun).pop(key, None):
+                definitions.note_drop(noun, key, place)
+                pending.append(((noun, key), place))
+
+
+def _dependents(definitions: Definitions) -> dict[ElementKey, list[ElementKey]]:
+    """Returns, for each element, those that are built directly on it."""
+    dependents: dict[ElementKey, list[ElementKey]] = defaultdict(list)
+    for key, wrapper in definitions.wrappers.items():
+        if wrapper.datasource:
+            dependents["data source", source_key(wrapper.datasource)].append(("wrapper", key))
+    for ref, view in definitions.views.items():
+        if view.wrapper:
+            dependents["wrapper", source_key(view.wrapper)].append(("view", ref))
+        for input_view in view.inputs:
+            dependents["view", definitions.current(input_view)].append(("view", ref))
+    for ref, association in definitions.associations.items():
+        for end in (association.left, association.right):
+            dependents["view", definitions.current(end.view)].append(("association", ref))
+    return dependents

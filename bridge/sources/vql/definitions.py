@@ -20,7 +20,7 @@ class Place(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """A statement that affects the catalog and could not be understood."""
+    """A statement that affects the catalog, and could not be understood or cannot be trusted."""
 
     place: Place
     database: str | None
@@ -28,8 +28,11 @@ class Problem(NamedTuple):
     cause: str
     digest: str
     """A digest of the statement, which identifies the same problem in another export."""
+    is_understood: bool = False
 
     def __str__(self) -> str:
+        if self.is_understood:
+            return f"{self.place}: {self.element} is not read, because {self.cause}."
         return f"{self.place}: {self.element} could not be understood, as {self.cause}."
 
 
@@ -89,15 +92,6 @@ def source_key(ref: DataSourceRef) -> DataSourceRef:
     return DataSourceRef(fold(ref.database), ref.kind, fold(ref.name))
 
 
-@dataclass
-class Cascaded:
-    """The elements that were dropped with CASCADE, which also drops all that is built on them."""
-
-    views: set[ViewRef] = field(default_factory=set)
-    wrappers: set[DataSourceRef] = field(default_factory=set)
-    datasources: set[DataSourceRef] = field(default_factory=set)
-
-
 class Creation(NamedTuple):
     """One file's CREATE of an element."""
 
@@ -119,6 +113,8 @@ class Definitions:
     """The names under which elements were created, keyed by their type and their folded name."""
     creations: dict[ElementKey, dict[str, Creation]] = field(default_factory=dict)
     """For each element, its last CREATE in each file."""
+    drops: dict[ElementKey, dict[str, Place]] = field(default_factory=dict)
+    """For each element, its DROP in each file that does not create it again."""
     wiped: dict[ElementKey, Place] = field(default_factory=dict)
     """The elements that a DROP DATABASE in another file removed."""
     databases: dict[str, tuple[str, str | Unknown | None]] = field(default_factory=dict)
@@ -132,10 +128,13 @@ class Definitions:
     """The (column, tag) pairs that ADD_TO gives each view. In a folder export, they can come before the view."""
     renamed: dict[ViewRef, ViewRef] = field(default_factory=dict)
     tagged: dict[str, set[ViewRef]] = field(default_factory=dict)
-    """For each tag, the views that have had it, on themselves or on a column."""
+    """For each tag, the views that the current file has given it, on themselves or on a column."""
     folders: dict[str, set[str]] = field(default_factory=dict)
     """The folders that the current file has created, keyed by database."""
-    cascaded: Cascaded = field(default_factory=Cascaded)
+    cascaded: dict[ElementKey, Place] = field(default_factory=dict)
+    """The elements that were dropped with CASCADE, which also drops all that is built on them."""
+    unterminated: list[Place] = field(default_factory=list)
+    """The statements that end their file without a semicolon."""
     problems: list[Problem] = field(default_factory=list)
     uncertain_databases: set[str | None] = field(default_factory=set)
     """The databases in which a statement was not understood, so they may hold more elements. None means all."""
@@ -157,7 +156,18 @@ class Definitions:
 
     def note_creation(self, noun: str, key: ViewRef | DataSourceRef, creation: Creation) -> None:
         self.creations.setdefault((noun, key), {})[creation.place.file] = creation
+        self.drops.get((noun, key), {}).pop(creation.place.file, None)
         self.note_spelling(noun, creation.ref)
+
+    def note_drop(self, noun: str, key: ViewRef | DataSourceRef, place: Place, *, cascades: bool = False) -> None:
+        self.drops.setdefault((noun, key), {})[place.file] = place
+        if cascades:
+            self.cascaded[noun, key] = place
+
+    def note_rename(self, noun: str, old: ViewRef | DataSourceRef, new: ViewRef | DataSourceRef) -> None:
+        """The files that created the element now define it under its new name."""
+        if creations := self.creations.get((noun, old)):
+            self.creations.setdefault((noun, new), dict(creations))
 
     def note_spelling(self, noun: str, ref: ViewRef) -> None:
         self.spellings.setdefault((noun, ref.folded), set()).add(ref.name)

@@ -24,7 +24,7 @@ from bridge.model.estate import (
 )
 from bridge.sources.vql.cascades import follow_cascades
 from bridge.sources.vql.columns import Columns, resolve_columns
-from bridge.sources.vql.conflicts import withdraw_conflicts
+from bridge.sources.vql.conflicts import cancel_disputed_cascades, withdraw_conflicts
 from bridge.sources.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
 from bridge.sources.vql.files import DEFAULT_ENCODING, ExportError, ExportFile, read_files
 from bridge.sources.vql.queries import digest
@@ -50,6 +50,8 @@ class Export:
     problems: tuple[Problem, ...]
     assumed: Mapping[str, Place]
     uncertain_databases: Set[str | None]
+    unterminated: tuple[Place, ...]
+    """The statements that end their file without a semicolon. Such a file may be cut off, though it reads well."""
 
     def understood(self, database: str) -> bool:
         """Whether no unreadable statement can hide an element of the database, even if the export lacks it."""
@@ -83,12 +85,11 @@ def read_export(
         for file in read_files(path, properties, encoding):
             if file.problem:
                 _doubt_file(file, file.problem, definitions)
-                continue
             # In a folder, a file's place outranks the setting. For a single file, the setting comes first.
             known = (file.database or database) if path.is_dir() else (database or file.database)
             script = Script(definitions, file.name, file.properties, known or guess, assumed=not known)
             script.run(file.text, check_stop)
-            if not known:
+            if not (known or file.problem):
                 guess = script.database.name
         return definitions
 
@@ -102,6 +103,7 @@ def read_export(
             raise ExportError(
                 path, f"It defines no database, data source or view.{first} Check that it is a VQL export"
             )
+        cancel_disputed_cascades(definitions)
         follow_cascades(definitions)
         withdraw_conflicts(definitions)
         details = {}
@@ -109,13 +111,22 @@ def read_export(
             check_stop()
             details[view.ref.folded] = ResolvedView(view, columns)
         databases = tuple(_databases(definitions, details))
-    return Export(databases, details, tuple(definitions.problems), definitions.assumed, definitions.uncertain_databases)
+    return Export(
+        databases,
+        details,
+        tuple(definitions.problems),
+        definitions.assumed,
+        definitions.uncertain_databases,
+        tuple(definitions.unterminated),
+    )
 
 
 def _doubt_file(file: ExportFile, cause: str, definitions: Definitions) -> None:
     """The file may have lost its statements, so the database that it belongs to may hold more than the export shows."""
     definitions.uncertain_databases.add(file.database and fold(file.database))
-    definitions.problems.append(Problem(Place(file.name, 1), file.database, "the file", cause, digest([file.name])))
+    definitions.problems.append(
+        Problem(Place(file.name, 1), file.database, "the file", cause, digest([file.name]), is_understood=True)
+    )
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import webencodings
 
 from bridge.model.errors import BridgeError
 from bridge.sources.vql.statements import split
-from bridge.sources.vql.tokens import LITERAL, QUOTED_NAME, value_of
+from bridge.sources.vql.tokens import LITERAL, QUOTED_NAME, first_words, value_of
 
 MAX_FILE_BYTES = 500 * 1024 * 1024
 DEFAULT_ENCODING = "utf-8"
@@ -20,6 +20,7 @@ DEFAULT_ENCODING = "utf-8"
 _CREATE_DATABASE = re.compile(
     rf"^CREATE\s+(?:OR\s+REPLACE\s+)?DATABASE\s+({QUOTED_NAME}|\w[\w$]*)", re.IGNORECASE | re.MULTILINE
 )
+_PREAMBLE = frozenset(("BEGIN", "CLOSE", "COMMIT", "CONNECT", "DROP", "ENTER", "EXIT", "SET"))
 _QUOTED_VALUE = re.compile(f"{LITERAL}|{QUOTED_NAME}")
 _DATABASE_IN_PLACEHOLDER = re.compile(r"\$\{databases\.([^.{}\n]+)\.")
 
@@ -58,19 +59,27 @@ def read_files(export: Path, properties: Path | None, encoding: str) -> Iterator
         database = _database_of(path.absolute().parent, root, encoding, databases_by_folder)
         name = path.relative_to(export).as_posix() if is_folder else path.name
         if is_folder and not os.path.isfile(path):
-            problem = "it is not a regular file" if os.path.exists(path) else "it is a link that leads nowhere"
-            yield ExportFile(name, "", {}, database, problem)
+            cause = "it is not a regular file" if os.path.exists(path) else "it is a link that leads nowhere"
+            yield ExportFile(name, "", {}, database, cause)
             continue
         text = _read_text(path, encoding)
-        if is_folder and next(split(text), None) is None:
-            yield ExportFile(name, "", {}, database, "it holds no statement")
-            continue
+        problem = _why_empty(text) if is_folder else None
         if database is None and len(named := set(_DATABASE_IN_PLACEHOLDER.findall(text))) == 1:
             database = named.pop()
         own_values: dict[str, str] = {}
         for file in _properties_beside(path) if "${" in text else ():
             own_values |= _read_properties(file, encoding)
-        yield ExportFile(name, text, own_values | given_values if own_values else given_values, database)
+        yield ExportFile(name, text, own_values | given_values if own_values else given_values, database, problem)
+
+
+def _why_empty(text: str) -> str | None:
+    """A file that has only what an export puts around its definitions may have lost them."""
+    cause = "it holds no statement"
+    for statement in split(text):
+        if statement.damage or _PREAMBLE.isdisjoint(first_words(statement.text)[:1]):
+            return None
+        cause = "it defines nothing"
+    return cause
 
 
 def _scripts(folder: Path) -> list[Path]:

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bridge.model.estate import DataSourceRef, fold
-from bridge.sources.vql.definitions import Definitions, source_key
+from bridge.sources.vql.definitions import Definitions, Place, source_key
 from bridge.sources.vql.tokens import Cursor, Unreadable
 from bridge.sources.vql.views import read_folder, read_ref
 
 
-def read_folder_statement(text: str, verb: str, database: str, definitions: Definitions) -> None:
+def read_folder_statement(text: str, verb: str, database: str, place: Place, definitions: Definitions) -> None:
     folders = definitions.folders.setdefault(fold(database), set())
     if verb == "CREATE":
         with suppress(Unreadable):  # A folder is not an asset, so an unreadable one loses nothing.
@@ -21,7 +21,7 @@ def read_folder_statement(text: str, verb: str, database: str, definitions: Defi
         _alter(folder, cursor, database, definitions)
     # An export drops each folder before creating it. That DROP must not remove the views of earlier files.
     elif cursor.take("CASCADE") and folder in folders:
-        _drop(folder, fold(database), definitions)
+        _drop(folder, fold(database), place, definitions)
 
 
 def _cursor_at_folder_name(text: str) -> Cursor:
@@ -63,14 +63,14 @@ def _rename(old: str, new: str, database: str, definitions: Definitions) -> None
             definitions.datasources[key] = replace(source, folder=source.folder and moved(source.folder))
 
 
-def _drop(folder: str, database: str, definitions: Definitions) -> None:
+def _drop(folder: str, database: str, place: Place, definitions: Definitions) -> None:
     definitions.folders[database] = {path for path in definitions.folders[database] if not _is_inside(path, folder)}
     for ref, view in list(definitions.views.items()):
         if ref.database == database and _is_inside(view.folder, folder):
             del definitions.views[ref]
             definitions.assignments.pop(ref, None)
-            definitions.cascaded.views.add(ref)
+            definitions.note_drop("view", ref, place, cascades=True)
     for key, source in list(definitions.datasources.items()):
         if key.database == database and _is_inside(source.folder, folder):
             del definitions.datasources[key]
-            definitions.cascaded.datasources.add(key)
+            definitions.note_drop("data source", key, place, cascades=True)

@@ -97,6 +97,13 @@ def digest(tokens: Iterable[str]) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
+def lacks_from(query: Query) -> bool:
+    """Whether the query's last SELECT uses a column, but has no FROM to take it from."""
+    while isinstance(query, Union):
+        _, query = query.others[-1]
+    return not query.inputs and any(item.name == "*" or item.uses.paths for item in query.projections)
+
+
 class QueryReader:
     def __init__(self, database: str) -> None:
         self._database = database

@@ -9,6 +9,7 @@ from bridge.model.errors import Rejected
 from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, View, ViewRef, fold
 from bridge.model.text import some_of
 from bridge.sources.source import ReadScope
+from bridge.sources.vql.definitions import Place
 from bridge.sources.vql.export import DEFAULT_DATABASE, Export, read_export
 
 log = logging.getLogger(__name__)
@@ -31,14 +32,18 @@ def read_export_estate(settings: DenodoSettings, export_settings: ExportSettings
         message = f"{place}: the export does not say which database this is in. Name it in denodo.export.database."
         raise Rejected("database_unnamed", message)
     visible = tuple(database.name for database in export.databases)
+    # A cut can leave a statement that looks whole, so an export is complete only if each of its files ends properly.
+    unterminated = export.unterminated if request.export_complete else ()
+    is_partial = not request.export_complete or bool(unterminated)
     databases = []
     for database in export.databases:
         if request.reads(database.name) and filters.keeps_database(database.name):
-            is_complete = request.export_complete and fold(database.name) not in export.assumed
-            databases.append(filters.applied_to(_trusted(database, settings, is_complete)))
-    gaps = (*find_gaps(export, databases), *filters.gaps(databases, visible))
+            is_complete = not is_partial and fold(database.name) not in export.assumed
+            trusted = _trusted(database, settings, is_complete)
+            databases.append(filters.applied_to(_doubting_inputs(trusted, export) if unterminated else trusted))
+    gaps = (*find_gaps(export, databases), *_unterminated_gaps(export, unterminated), *filters.gaps(databases, visible))
     # A file hides nothing for lack of a grant, so it is read with full rights.
-    rights, is_partial = Rights(server_admin=True), not request.export_complete
+    rights = Rights(server_admin=True)
     return Estate(settings.address, rights, visible, tuple(databases), gaps, is_partial)
 
 
@@ -74,6 +79,17 @@ def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Da
     )
 
 
+def _doubting_inputs(database: Database, export: Export) -> Database:
+    """A query without its semicolon may have gone on with a join or a union."""
+    places = set(export.unterminated)
+
+    def checked(view: View) -> View:
+        definition, _ = export.details[ViewRef(database.name, view.name).folded]
+        return replace(view, inputs_complete=False) if definition.place in places else view
+
+    return replace(database, views=tuple(map(checked, database.views)))
+
+
 def find_gaps(export: Export, databases: Sequence[Database]) -> Iterator[Gap]:
     names = {fold(database.name): database.name for database in databases}
     exported = {fold(database.name) for database in export.databases}
@@ -87,6 +103,14 @@ def find_gaps(export: Export, databases: Sequence[Database]) -> Iterator[Gap]:
     for database in export.databases:
         if fold(database.name) in names:
             yield from _unresolved_gaps(export, database)
+
+
+def _unterminated_gaps(export: Export, places: Sequence[Place]) -> Iterator[Gap]:
+    reported = {problem.place for problem in export.problems}
+    for place in places:
+        if place not in reported:
+            message = f"{place}: the file may be cut off, so this sync deletes nothing."
+            yield Gap(None, "list_incomplete", f"{message} If it is whole, end its last statement with a semicolon.")
 
 
 def _unresolved_gaps(export: Export, database: Database) -> Iterator[Gap]:

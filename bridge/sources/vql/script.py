@@ -6,14 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from bridge.model.estate import DataSourceRef, ViewRef, fold
+from bridge.model.estate import UNKNOWN, DataSourceRef, ViewRef, fold
 from bridge.sources.vql import views
 from bridge.sources.vql.associations import read_association
 from bridge.sources.vql.bodies import read_body
 from bridge.sources.vql.conflicts import content_of
 from bridge.sources.vql.connections import StatementOptions, read_datasource, read_wrapper
 from bridge.sources.vql.definitions import (
-    Cascaded,
     Creation,
     Definitions,
     Place,
@@ -23,8 +22,8 @@ from bridge.sources.vql.definitions import (
     source_key,
 )
 from bridge.sources.vql.folders import read_folder_statement
-from bridge.sources.vql.queries import digest
-from bridge.sources.vql.statements import Statement, split
+from bridge.sources.vql.queries import digest, lacks_from
+from bridge.sources.vql.statements import CUT_OFF, Statement, split
 from bridge.sources.vql.tags import note_tags, read_tag
 from bridge.sources.vql.tokens import COMMENT, LITERAL, Cursor, Unreadable, cause_of, first_words, is_literal
 from bridge.sources.vql.types import Compound
@@ -70,15 +69,18 @@ class Script:
         """False after an unreadable CONNECT. Statements are then skipped, as their database is not known."""
         self._place = Place(file, 0)
         self._unions_by_name = False
+        self._is_unterminated = False
         self._element = ""
         """What the current statement defines, in words for a message."""
         self._on_parse_error: Callable[[], None] = _do_nothing
         """Marks what becomes uncertain if the current statement is unreadable. It narrows as more is understood."""
 
     def run(self, text: str, check_stop: Callable[[], None]) -> None:
+        # An export drops each folder and tag before creating it. That DROP must not reach into other files.
         self._definitions.folders.clear()
+        self._definitions.tagged.clear()
         version, is_generated = _VERSION.search(text, 0, 2000), bool(_ENTERED.search(text, 0, 2000))
-        for statement, words in _outside_procedures(split(text)):
+        for statement, words in _outside_procedures(self._statements(text)):
             check_stop()
             if version:
                 self._unions_by_name = int(version[1]) < 8
@@ -87,7 +89,7 @@ class Script:
                 # So a plain UNION in generated text comes from an earlier version.
                 self._unions_by_name = is_generated and not _FORMATTED.search(statement.text)
             self._place = self._place._replace(line=statement.line)
-            self._element = _UNNAMED
+            self._element, self._is_unterminated = _UNNAMED, statement.is_unterminated
             self._on_parse_error = self._doubt_current_database
             try:
                 self._apply(statement, words)
@@ -100,10 +102,23 @@ class Script:
             problem = Problem(self._place, None, "the end of the export", cause, digest([cause]))
             self._definitions.problems.append(problem)
 
+    def _statements(self, text: str) -> Iterator[Statement]:
+        for statement in split(text):
+            if statement.is_unterminated:
+                self._definitions.unterminated.append(self._place._replace(line=statement.line))
+            yield statement
+
+    def _refuse_if_cut_off(self, *, lacks_its_end: bool) -> None:
+        """People may leave the last semicolon out, so that alone does not show that a statement is cut off."""
+        if self._is_unterminated and lacks_its_end:
+            raise Unreadable(CUT_OFF)
+
     def _record_problem(self, statement: Statement, cause: str) -> None:
         self._on_parse_error()
+        if statement.is_unterminated:
+            self._doubt_all_databases()  # The rest of the file may be missing.
         # The statement may have created a dropped element again, so no earlier CASCADE can be trusted.
-        self._definitions.cascaded = Cascaded()
+        self._definitions.cascaded.clear()
         is_in_one_database = self._knows_database and None not in self._definitions.uncertain_databases
         database = self.database.name if is_in_one_database else None
         problem = Problem(self._place, database, self._element, cause, digest(statement.text.split()))
@@ -142,9 +157,13 @@ class Script:
                 self._apply_definition(text, verb, view_words or (noun[0],))
         elif noun[0] == "FOLDER" and self._knows_database:
             self._element = f"{verb} FOLDER"
-            read_folder_statement(text, verb, self.database.name, self._definitions)
+            read_folder_statement(text, verb, self.database.name, self._place, self._definitions)
         elif verb == "CREATE" and _is_like_a_view(noun, text):
             raise Unreadable("it creates a kind of view that the bridge does not know")
+        else:
+            self._refuse_if_cut_off(
+                lacks_its_end=len(noun) < 2 or noun[0] in ("OR", *(kind[0] for kind in _VIEW_KINDS))
+            )
 
     def _forget_view(self, text: str, view_words: tuple[str, ...]) -> None:
         """Removes the view that a CREATE replaces, so that a damaged definition cannot leave an outdated one."""
@@ -196,8 +215,7 @@ class Script:
         view = known_views.pop(ref.folded, None)  # The view is put back once the statement has been understood.
         if verb == "DROP":
             self._definitions.assignments.pop(ref.folded, None)
-            if view and cursor.take("CASCADE"):
-                self._definitions.cascaded.views.add(ref.folded)
+            self._definitions.note_drop("view", ref.folded, self._place, cascades=bool(view) and cursor.take("CASCADE"))
             return
         if verb == "CREATE":
             self._note_definition_in(ref.database)
@@ -209,6 +227,7 @@ class Script:
             view.ref, implementation = self._definitions.named(view.ref._replace(name=cursor.name())), None
             if view.ref.folded in known_views:
                 self._definitions.note_spelling("view", view.ref)
+            self._definitions.note_rename("view", ref.folded, view.ref.folded)
             self._definitions.renamed[ref.folded] = view.ref.folded
             self._definitions.assignments[view.ref.folded] = self._definitions.assignments.pop(ref.folded, set())
         else:
@@ -220,6 +239,15 @@ class Script:
         note_tags(view, self._definitions)
         if verb == "CREATE" or implementation or cursor.sees("AS"):
             read_body(cursor, implementation, view)
+            if (
+                self._is_unterminated
+                and view.query
+                and view.query is not UNKNOWN
+                and not view.parameters
+                and lacks_from(view.query)
+            ):
+                view.query, view.inputs, view.digest = UNKNOWN, (), ""
+                raise Unreadable(CUT_OFF)
         if verb == "CREATE":
             self._create("view", ref, ref.folded, view)
 
@@ -268,20 +296,27 @@ class Script:
             self._on_parse_error = _do_nothing  # A wrapper is not an asset.
             before = self._definitions.wrappers.pop(key, None)
             if verb == "CREATE":
-                self._create("wrapper", ViewRef(database, name), key, self._read_wrapper(ref, options, None))
+                wrapper = self._read_wrapper(ref, options, None)
+                reads_nothing = wrapper.table is not UNKNOWN and not (
+                    wrapper.table[2] or wrapper.sql or wrapper.is_procedure
+                )
+                self._refuse_if_cut_off(lacks_its_end=kind == "jdbc" and reads_nothing)
+                self._create("wrapper", ViewRef(database, name), key, wrapper)
             elif before and verb == "ALTER":
                 self._definitions.wrappers[key] = self._read_wrapper(ref, options, before)
-            elif before and cascades:
-                self._definitions.cascaded.wrappers.add(key)
+            elif verb == "DROP":
+                self._definitions.note_drop("wrapper", key, self._place, cascades=bool(before) and cascades)
             return
         source = self._definitions.datasources.pop(key, None)
         if verb == "CREATE":
+            self._refuse_if_cut_off(lacks_its_end=kind == "jdbc" and "DATABASEURI" not in options)
             self._note_definition_in(database)
             self._create("data source", ViewRef(database, name), key, read_datasource(ref, options))
-        elif source and cascades:
-            self._definitions.cascaded.datasources.add(key)
+        elif verb == "DROP":
+            self._definitions.note_drop("data source", key, self._place, cascades=bool(source) and cascades)
         elif source and verb == "ALTER" and cursor.take("RENAME"):
             ref = ref._replace(name=cursor.name())
+            self._definitions.note_rename("data source", key, source_key(ref))
             self._definitions.datasources[source_key(ref)] = replace(source, name=ref.name)
             for other, wrapper in self._definitions.wrappers.items():
                 if wrapper.datasource and source_key(wrapper.datasource) == key:
@@ -299,9 +334,12 @@ class Script:
         if verb == "CREATE":
             self._note_definition_in(ref.database)
             self._create("association", ref, ref.folded, read_association(cursor, ref))
-        elif association and verb == "ALTER":
+        elif verb == "DROP":
+            self._definitions.note_drop("association", ref.folded, self._place)
+        elif association:
             if cursor.take("RENAME"):
                 association = replace(association, name=cursor.name())
+                self._definitions.note_rename("association", ref.folded, ref._replace(name=association.name).folded)
             if cursor.take("DESCRIPTION"):
                 association = replace(association, description=views.read_description(cursor))
             self._definitions.associations[ref._replace(name=association.name).folded] = association
@@ -311,7 +349,9 @@ class Script:
         ref = ref._replace(name=str(ref.name))  # A column names its type without a twin's number.
         self._on_parse_error = _do_nothing  # A type is not an asset.
         self._definitions.compounds.pop(ref.folded, None)
-        if verb == "CREATE" and cursor.copy().seek("ARRAY", "OF"):
+        if verb == "DROP":
+            self._definitions.note_drop("type", ref.folded, self._place)
+        elif verb == "CREATE" and cursor.copy().seek("ARRAY", "OF"):
             cursor.seek("ARRAY", "OF")
             self._create("type", ref, ref.folded, Compound({}, cursor.path()[-1]))
         elif verb == "CREATE" and cursor.seek("REGISTER", "OF"):

@@ -12,6 +12,7 @@ _MARK = re.compile(rf"{LITERAL}|{QUOTED_NAME}|{PLACEHOLDER}|{COMMENT}|/\*|[';]|\
 _NEXT_STATEMENT = re.compile(r";[ \t]*+\n+(?=(?:CREATE|ALTER|CONNECT|DROP|CHOWN) )", re.IGNORECASE)
 _AFTER_LITERAL = re.compile(r"[\s;,)]|\Z")
 _GENERATED = re.compile(r"^(?:# Generated with Denodo|ENTER SINGLE USER MODE)", re.MULTILINE)
+CUT_OFF = "the file stops in the middle of it"
 
 
 class Statement(NamedTuple):
@@ -19,6 +20,8 @@ class Statement(NamedTuple):
     line: int
     damage: str | None = None
     """Why this statement, and perhaps the text after it, cannot be trusted."""
+    is_unterminated: bool = False
+    """Whether the file ends before the statement's semicolon. It was then left out, or the file is cut off."""
 
 
 def split(text: str) -> Iterator[Statement]:
@@ -27,7 +30,7 @@ def split(text: str) -> Iterator[Statement]:
     while (gap := _GAP.match(text, position)) and (start := gap.end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start
         end, position, damage = _end(text, start)
-        yield Statement(text[start:end], line, damage)
+        yield Statement(text[start:end], line, damage, is_unterminated=end == len(text))
 
 
 def _end(text: str, start: int) -> tuple[int, int, str | None]:
@@ -48,4 +51,4 @@ def _end(text: str, start: int) -> tuple[int, int, str | None]:
                 if resume or is_unclosed:
                     return mark.start(), resume.end() if resume else len(text), "a quote is never closed"
     # People may leave the last semicolon out, but Denodo never does. So a generated file without it was cut short.
-    return len(text), len(text), "the file stops in the middle of it" if _GENERATED.search(text, 0, 2000) else None
+    return len(text), len(text), CUT_OFF if _GENERATED.search(text, 0, 2000) else None
