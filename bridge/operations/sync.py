@@ -117,22 +117,24 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
     return report_outcome(plan, outcome, refusal)
 
 
+def stored_views(survey: Survey) -> dict[ViewRef, StoredView]:
+    tagged, linked = survey.tagged_views(), survey.views_with_inputs()
+    return {view: StoredView(cache, view in tagged, view in linked) for view, cache in survey.lineage_caches().items()}
+
+
 def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
     """Reads both at once. Denodo's reader waits for the catalog's caches, which say which views need no query."""
     settings, request = run.settings, run.request
     with thread_pool(1) as beside:
         survey = beside.submit(survey_catalog, entities, request, settings.rules)
 
-        def stored_views() -> Mapping[ViewRef, StoredView]:
-            found = survey.result()
-            tagged, linked = found.tagged_views(), found.views_with_inputs()
-            return {
-                view: StoredView(cache, view in tagged, view in linked)
-                for view, cache in found.lineage_caches().items()
-            }
+        def once_surveyed() -> Mapping[ViewRef, StoredView]:
+            return stored_views(survey.result())
 
         try:
-            estate = run.estate or read_estate(settings.denodo, request, settings.rules.filters, run.stop, stored_views)
+            estate = run.estate or read_estate(
+                settings.denodo, request, settings.rules.filters, run.stop, once_surveyed
+            )
         except BaseException as error:
             # While it waits for the lineage caches, the reader also meets the catalog's failures.
             is_catalogs = survey.done() and survey.exception() is error

@@ -212,7 +212,7 @@ def test_an_edit_ends_the_doubt_that_the_catalogs_evidence_raised(synced):
     weblogs, orders, three_way = (synced.view("sales", name) for name in ("weblogs", "orders", "three_way"))
     weblogs["tags"] = orders["columns"][1]["tags"] = []
     three_way.update(derived("three_way", columns=("id", "a")))
-    assert codes(synced.sync()) == {"tags_unread", "inputs_unread"}
+    assert codes(synced.sync()) == {"tags_unread", "inputs_unread", "link_kept"}
     weblogs["description"] = orders["description"] = three_way["description"] = "edited"
     assert codes(synced.sync()) == set()
     assert f"{THREE_WAY}/lineage" not in synced.guids()

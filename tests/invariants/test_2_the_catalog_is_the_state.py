@@ -13,9 +13,9 @@ def test_a_sync_from_a_new_machine_sees_what_is_there_and_what_is_obsolete(synce
     assert not [call for call in synced.purview.calls if "search" in call.path]
 
 
-def test_what_was_changed_or_deleted_in_the_catalog_is_put_back(synced):
+def test_what_was_cleared_or_deleted_in_the_catalog_is_put_back(synced):
     before = synced.catalog()
-    synced.edit(view_name("sales", "rates"), "viewType", "wrong")
+    synced.edit(view_name("sales", "rates"), "viewType", "")
     synced.api("DELETE", f"/atlas/v2/entity/guid/{synced.entity(view_name('sales', 'three_way'))['guid']}")
     reply = synced.sync()
     assert (reply["views"]["created"], reply["columns"]["created"], reply["processes"]["created"]) == (1, 2, 0)

@@ -6,6 +6,7 @@ from functools import cache
 
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Detail
+from bridge.catalog.existing import survey_catalog
 from bridge.catalog.old_assets import find_old_assets
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.mapping.desired import desired_assets
@@ -21,7 +22,7 @@ from bridge.operations.adoption.carry import Carrier
 from bridge.operations.adoption.context import Adoption
 from bridge.operations.adoption.report import row
 from bridge.operations.run import Run
-from bridge.operations.sync import sync
+from bridge.operations.sync import stored_views, sync
 from bridge.outputs.reply import DATABASES_UNREAD
 from bridge.planning.adoption.matching import Matching, Pair, match_twins
 from bridge.planning.adoption.retirement import plan_retirement
@@ -58,7 +59,7 @@ def adopt(adoption: Adoption) -> None:
     chosen = _choose(adoption, all_old)
     adoption.report.warnings += (unreadable := list(_unreadable(chosen, forbidden)))
     matching = Matching(unmatched=chosen)
-    if estate := _read_denodo(adoption, chosen):
+    if estate := _read_denodo(adoption, chosen, will_sync=options.apply and not isinstance(types, Halted)):
         desired = desired_assets(estate, settings.prefix, None, settings.linking, settings.rules)
         # Every sync would fail on an unreadable asset under one that was taken over.
         can_take_over = {
@@ -100,13 +101,14 @@ def _unreadable(old_assets: Sequence[OldAsset], forbidden: set[str]) -> Iterator
             yield SyncWarning("asset_forbidden", old.name, f"{problem}. {advice}.")
 
 
-def _read_denodo(adoption: Adoption, old_assets: Sequence[OldAsset]) -> Estate | None:
+def _read_denodo(adoption: Adoption, old_assets: Sequence[OldAsset], *, will_sync: bool) -> Estate | None:
     if not (databases := sorted({fold(old.element.database) for old in old_assets} - {""})):
         return None
-    denodo = adoption.settings.denodo
-    if not adoption.options.apply:  # Matching needs none of the slow queries.
-        denodo = replace(denodo, column_lineage=False, sources=False)
-    return read_estate(denodo, parse_request({"databases": databases}), adoption.settings.rules.filters, adoption.stop)
+    denodo, rules, request = adoption.settings.denodo, adoption.settings.rules, parse_request({"databases": databases})
+    if not will_sync:  # Matching needs none of the slow queries.
+        return read_estate(replace(denodo, column_lineage=False, sources=False), request, rules.filters, adoption.stop)
+    survey = survey_catalog(adoption.entities, request, rules)
+    return read_estate(denodo, request, rules.filters, adoption.stop, lambda: stored_views(survey))
 
 
 def _make_twins(

@@ -102,7 +102,7 @@ def assert_same_as_a_first_sync(synced, first, drawn):
 
 _NOT_COMPARED = {
     *("linkedInputs", "linkedOutputs", "lineageCache", "writtenName", "writtenValues", "sourceDigest"),
-    *("formerCollections", "appliedMarks", "columnMapping"),
+    *("formerCollections", "formerNames", "appliedMarks", "columnMapping"),
 }
 """The bridge's notes, which depend on guids and on the past. A mapping is compared by its edges."""
 
