@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from bridge.model.asset import (
     FORMER_COLLECTIONS,
@@ -23,10 +22,10 @@ from bridge.model.asset import (
 from bridge.model.curation import DESCRIPTION, Curation, Edits, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Entity
 from bridge.model.estate import Rights, fold
-from bridge.model.names import AssetId, Target, encode
+from bridge.model.names import AssetId, Target
 from bridge.model.redaction import clean_stored_attributes
 from bridge.planning.claims import has_claim, write_claims
-from bridge.planning.column_mapping import Edge
+from bridge.planning.column_mapping import Edge, renamed_edge
 from bridge.planning.existing import Vocabulary
 from bridge.planning.exported import reconciled, renewed_digests
 from bridge.planning.fields import is_clearing, merge_fields, merge_mapping
@@ -46,12 +45,16 @@ from bridge.planning.ownership import (
     stewards_fields,
     unproven_fields,
 )
+from bridge.planning.renames import is_aside
 from metamodel import Kind
 
 UNSEEN = frozenset(
     (LINEAGE_CACHE, RECORD, WRITTEN_NAME, WRITTEN_VALUES, SOURCE_DIGEST, FORMER_COLLECTIONS, FORMER_NAMES)
 )
 """The notes that mean nothing to a reader. An asset in which only these change counts as unchanged."""
+
+_NO_CLAIMS = "none"
+"""An empty list would be stored as no list, and the entity would then pass for one of format 1."""
 
 _WANTED_AGAIN: dict[str, Value] = dict.fromkeys((OBSOLETE_SINCE, RESTORED_AT, KEPT_BY, SUGGESTED_NAME))
 
@@ -209,13 +212,16 @@ class Differ:
                 stored = {**stored, **self.cleaned(entity)}
         values, claims = merge_fields(asset.id.kind, wanted, stored, stewards)
         if asset.id.kind is Kind.PROCESS:
-            mapping = merge_mapping(wanted, stored, self.stewards_edges(entity))
+            drawn = self.stewards_edges(entity)
+            if is_aside(asset.id):  # If a twin's edges changed, it would seem that a steward had just curated it.
+                drawn = {edge: edge for edge in drawn}
+            mapping = merge_mapping(wanted, stored, drawn)
             values, claims = values | mapping.values, claims + mapping.claims
         for end in (link.end for link in asset.id.kind.declared.links):
             kept = (target for target in links.get(end, linked_to(entity, end)) if isinstance(target, str))
             targets = {self.ids[guid] for guid in kept if entity and self.is_bridges_link(entity, end, guid)}
             claims += sorted({link_claim(end, target) for target in (*targets, *_wanted_targets(asset, end))})
-        return values | {WRITTEN_VALUES: write_claims(claims)}
+        return values | {WRITTEN_VALUES: write_claims(claims) or _NO_CLAIMS}
 
     def unproven_fields(self, entity: Entity, denodo_values: Mapping[str, Value]) -> set[str]:
         return unproven_fields(entity, denodo_values, self._past(entity))
@@ -233,15 +239,7 @@ class Differ:
         inputs = () if has_claims(process) else linked_to(process, "inputs")
         claimed = {fold(self.name_of(guid)) for guid in inputs if has_claimed(process, "inputs", guid)}
         edges = stewards_edges(process, lambda source: fold(self.renamed(source)) in claimed)
-        return {edge: self._renamed_edge(edge) for edge in edges}
-
-    def _renamed_edge(self, edge: Edge) -> Edge:
-        def column(dataset: str, name: str) -> str:
-            before = f"{dataset}#{encode(name)}"
-            return name if (after := self.renamed(before)) == before else unquote(after.rpartition("#")[2])
-
-        columns = column(edge.source, edge.source_column), column(edge.sink, edge.sink_column)
-        return Edge(self.renamed(edge.source), self.renamed(edge.sink), *columns)
+        return {edge: renamed_edge(edge, self.renamed) for edge in edges}
 
     def cleaned(self, entity: Entity, overwritten: Container[str] = ()) -> dict[str, Value]:
         """Values in place of stored ones that hold a secret. They are cleaned even if Denodo does not show them now."""

@@ -1,12 +1,14 @@
 """Purview's `columnMapping`: column lineage as JSON in one attribute of a process."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from bridge.model.asset import MAX_VALUE_BYTES
 from bridge.model.curation import Mark, MarkKind
+from bridge.model.names import encode
 
 MAPPING = "columnMapping"
 MAPPING_MARK = Mark(MarkKind.FIELD, MAPPING)
@@ -77,3 +79,14 @@ def _size_alone(edge: Edge) -> int:
 
 def _compact(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def renamed_edge(edge: Edge, renamed: Callable[[str], str]) -> Edge:
+    """`renamed` gives the new qualified name of a view or a column."""
+
+    def column(dataset: str, name: str) -> str:
+        before = f"{dataset}#{encode(name)}"
+        return name if (after := renamed(before)) == before else unquote(after.rpartition("#")[2])
+
+    columns = column(edge.source, edge.source_column), column(edge.sink, edge.sink_column)
+    return Edge(renamed(edge.source), renamed(edge.sink), *columns)

@@ -17,6 +17,7 @@ from bridge.model.errors import SyncWarning
 from bridge.model.names import AssetId
 from bridge.planning.at_risk import drawn_links
 from bridge.planning.change import Change, Differ
+from bridge.planning.column_mapping import MAPPING_MARK, read_mapping, renamed_edge, write_mapping
 from bridge.planning.existing import Existing
 from bridge.planning.merging import Merge, merge
 from bridge.planning.ownership import Past, curation_by_evidence, curation_of, denodos_fields
@@ -147,9 +148,13 @@ class LateRenames:
         return Merge(edits, conflicts)
 
     def _between_heirs(self, curation: Curation, twin: Entity) -> Curation:
-        """A link to another twin leads to that one's heir instead. A link to the twin's own heir is dropped."""
+        """A link or an edge to a renamed asset leads to its heir instead. A link to the twin's own heir is dropped."""
         own_heir, marks = self._heirs.get(self._renames.current_id(twin).folded), dict[Mark, MarkValue]()
         for mark, value in curation.items():
+            if mark == MAPPING_MARK:
+                edges = [renamed_edge(edge, self._renames.apply_to_name) for edge in read_mapping(value)]
+                marks[mark] = write_mapping(edges) or value
+                continue
             if not isinstance(value, Relation):
                 marks[mark] = value
                 continue

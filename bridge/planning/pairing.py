@@ -58,7 +58,8 @@ def make_differ(desired: Desired, existing: Existing, pairs: Pairs) -> Differ:
     pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not skipped_kind]
     targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}
     targets |= {asset.id: entity.guid if entity else asset.id for asset, entity in pairs}
-    names = {entity.guid: entity.qualified_name for entity in known}
+    # A steward may have edited a qualified name, but the column mappings still have the one that the bridge wrote.
+    names = {entity.guid: entity.id.qualified(desired.prefix) for entity in known}
     names |= {entity.guid: asset.id.qualified(desired.prefix) for asset, entity in pairs if entity}
     return Differ(
         prefix=desired.prefix,

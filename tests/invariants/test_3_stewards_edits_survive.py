@@ -267,3 +267,16 @@ def test_a_flag_that_a_steward_turned_off_outlasts_a_missing_column(synced):
     synced.database("sales")["views"].append(view)
     synced.sync()
     assert synced.entity(f"{SNAPSHOT}#x")["attributes"]["nullable"] is False
+
+
+def test_an_asset_whose_every_field_a_steward_has_edited_keeps_them_through_a_rename(synced):
+    database = f"{PREFIX}/sales"
+    synced.database("sales")["description"] = None
+    synced.sync()
+    for field in ("name", "vdbname"):
+        synced.edit(database, field, "a steward's")
+    synced.view("sales", "snapshot")["name"] = "copy"
+    synced.sync(renames=[{"from": "sales/views/snapshot", "to": "sales/views/copy"}])
+    assert synced.attribute(database, "writtenValues")
+    synced.sync()
+    assert [synced.attribute(database, field) for field in ("name", "vdbname")] == ["a steward's"] * 2

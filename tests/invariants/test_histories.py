@@ -8,8 +8,10 @@ from bridge.sandbox.purview import AtlasSimulator
 from tests.support.histories.history import History
 from tests.support.world import World
 
+FOUND_A_FAULT = (27, 113, 118, 164, 267)
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "20"))))
+
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("HISTORIES", "15"))), *FOUND_A_FAULT}))
 def test_no_history_loses_a_live_asset_or_a_stewards_work(world, waits, seed):
     if seed % 4:
         History(world, seed).play()

@@ -15,7 +15,7 @@ _FORMAT = 3
 
 
 class Seen(NamedTuple):
-    """What the view had when it was last read in full. Denodo is asked again before the view loses any of it."""
+    """What the view had when it was last read. Denodo is asked again before the view loses any of it."""
 
     inputs: tuple[ViewRef, ...] = ()
     inputs_date: str | None = None
@@ -40,6 +40,9 @@ class Seen(NamedTuple):
             )
             if feeding_inputs is not None:
                 seen = seen._replace(feeding_inputs=feeding_inputs)
+        elif view.inputs and not self.inputs:
+            # These are linked too, so a later sync must be able to tell whether the view has changed since.
+            seen = seen._replace(inputs=view.inputs, inputs_date=view.modified or "", has_unnamed_inputs=False)
         if view.tags_complete:
             has_tags = view.tags or any(column.tags for column in view.columns)
             seen = seen._replace(tags_date=(view.modified or "") if has_tags else None)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from bridge.model.estate import ViewRef
 from bridge.sources.denodo import procedures
-from bridge.sources.denodo.cache import Seen
+from bridge.sources.denodo.cache import Cache, Seen
 from bridge.sources.denodo.database import kind_of, reports_inputs
 from bridge.sources.denodo.dependencies import Dependencies, Inputs
 from bridge.sources.denodo.procedures import DatabaseRows
@@ -20,17 +20,17 @@ SeenOf = Callable[[ViewRef], Seen]
 _NO_INPUTS = Inputs((), (), complete=True)
 
 
-def with_catalogs_evidence(seen: Seen, stored: StoredView, view: ViewRef, rows: DatabaseRows, tags: Tags) -> Seen:
+def with_catalogs_evidence(cache: Cache, stored: StoredView, view: ViewRef, rows: DatabaseRows, tags: Tags) -> Seen:
     """Adds what the catalog shows and the cache does not, as when the cache is missing or of an older format.
 
     The view is taken to have had those tags or inputs at its present date. Its cache keeps that date, so an edit ends
     the doubt.
     """
-    row = rows.views[view.name]
+    row, seen = rows.views[view.name], cache.seen
     date = row["last_modification_date"] or ""
     if stored.had_tags and seen.tags_date is None and view.name in tags.complete_views:
         seen = seen._replace(tags_date=date)
-    is_unrecorded = stored.had_inputs and not seen.inputs and seen.inputs_date is None
+    is_unrecorded = stored.had_inputs and not (cache.answers or seen.inputs) and seen.inputs_date is None
     # Only an empty answer is doubted. A view that has other inputs now may well have been edited.
     if is_unrecorded and reports_inputs(row) and kind_of(row) != "base" and rows.dependencies.of(view) == _NO_INPUTS:
         seen = seen._replace(inputs_date=date, has_unnamed_inputs=True)

@@ -99,7 +99,7 @@ class DatabaseReading:
         """Yields what earlier syncs saw of each view that the catalog has."""
         for view in (ViewRef(self.name, name) for name in self.rows.views):
             if view in stored:
-                yield view, with_catalogs_evidence(caches[view].seen, stored[view], view, self.rows, self._tags)
+                yield view, with_catalogs_evidence(caches[view], stored[view], view, self.rows, self._tags)
 
     def confirm(
         self, session: Session, all_rows: Mapping[str, DatabaseRows], visible: Collection[str], seen_of: SeenOf
