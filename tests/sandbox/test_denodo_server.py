@@ -197,7 +197,7 @@ def test_a_short_estate_saved_by_a_windows_editor_is_served(tmp_path, encoding):
 
 
 def test_grants_in_the_file_win_over_the_attribute(tmp_path):
-    with serving(write_estate(tmp_path, base("a"), base("b"), grants={"db": ["b"]})) as client:
+    with serving(write_estate(tmp_path, base("a"), base("b"), grants={"admin": "connect", "db": ["b"]})) as client:
         assert client.values("SELECT name FROM GET_VIEWS()") == ["b"]
 
 

@@ -32,7 +32,7 @@ def test_microsofts_client_can_define_write_read_search_move_and_delete(sim):
         client.type_definition.batch_create(library(relationship_def("COMPOSITION")))
         assert "shelf" in {found.name for found in client.type_definition.get().entity_defs}
 
-        book = entity("book", "a b%20#c", related={"shelf": {"guid": "-1"}}, guid="-2")
+        book = entity("book", "a b%20#c", related={"shelf": {"guid": "-1", "typeName": "shelf"}}, guid="-2")
         reply = client.entity.batch_create_or_update(
             {"entities": [entity("shelf", "s", guid="-1"), book]}, collection_id=sim.collection_id
         )

@@ -1,11 +1,11 @@
-"""The LIST, DESC and CONNECT statements."""
+"""The statements other than SELECT."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bridge.sandbox.denodo.context import Context
 from bridge.sandbox.denodo.errors import VqlError
-from bridge.sandbox.denodo.estate import DataSource
+from bridge.sandbox.denodo.estate import Database, DataSource
 from bridge.sandbox.denodo.privileges import Level
 from bridge.sandbox.denodo.procedures import available_procedures
 from bridge.sandbox.denodo.results import ResultField, Row, integers, texts
@@ -32,7 +32,23 @@ def _list_tags(context: Context, _: Command) -> list[Row]:
 
 def _connect(context: Context, command: Command) -> list[Row]:
     context.check_connect(command.name)
-    context.session.database = command.name
+    session, limit = context.session, context.quirks.max_sessions
+    if limit is not None and 1 + len(session.outer_databases) >= limit:
+        raise VqlError("Too many sessions are open")
+    session.outer_databases.append(session.database)
+    session.database = command.name
+    return []
+
+
+def _close(context: Context, _: Command) -> list[Row]:
+    if not context.session.outer_databases:
+        raise VqlError("There is no session to close")
+    context.session.database = context.session.outer_databases.pop()
+    return []
+
+
+def _set_query_timeout(context: Context, command: Command) -> list[Row]:
+    context.session.query_timeout_seconds = int(command.name) / 1000
     return []
 
 
@@ -62,22 +78,36 @@ def _desc_jdbc_source(context: Context, command: Command) -> list[Row]:
 def _desc_file_source(context: Context, command: Command) -> list[Row]:
     source = _datasource(context, command)
     route = _route_clause(source.uri) if source.uri and context.quirks.routes_as_clauses else source.uri
-    return [(source.name, route)]
+    return [(source.name, "com.denodo.parser.connection.Route@5f1c" if context.quirks.routes_are_opaque else route)]
+
+
+def _desc_wrapper(context: Context, command: Command) -> list[Row]:
+    database = _described_database(context, command, needs_admin=context.quirks.desc_wrapper_needs_admin)
+    for view in database.views.values():
+        if view.datasource and (view.wrapper, context.estate.wrapper_kind(view)) == (command.name, command.kind):
+            is_qualified = context.quirks.wrapper_qualifies_datasource and view.datasource.database != database.name
+            datasource = f"{view.datasource.database}.{view.datasource.name}" if is_qualified else view.datasource.name
+            return [(view.wrapper, command.kind, datasource, ",".join(view.columns))]
+    raise VqlError(f"The wrapper '{command.name}' does not exist in '{database.name}'")
 
 
 def _datasource(context: Context, command: Command) -> DataSource:
+    database = _described_database(context, command, needs_admin=context.quirks.desc_datasource_needs_admin)
+    kind = command.verb.split()[-1]
+    if (kind, command.name) not in database.datasources:
+        raise VqlError(f"The {kind.upper()} data source '{command.name}' does not exist in '{database.name}'")
+    return database.datasources[kind, command.name]
+
+
+def _described_database(context: Context, command: Command, *, needs_admin: bool) -> Database:
     if command.database and not context.quirks.desc_accepts_database:
         raise VqlError("Syntax error near .: expected the end of the statement")
     name = command.database or context.session.database
     context.check_connect(name)
-    needed = Level.ADMIN if context.quirks.desc_datasource_needs_admin else Level.METADATA
+    needed = Level.ADMIN if needs_admin else Level.METADATA
     if not context.privileges.has(needed, name):
         raise VqlError(f"The user does not have {needed.name} privileges on the database '{name}'")
-    database = context.estate.databases.get(name)
-    kind = command.verb.split()[-1]
-    if database is None or (kind, command.name) not in database.datasources:
-        raise VqlError(f"The {kind.upper()} data source '{command.name}' does not exist in '{name}'")
-    return database.datasources[kind, command.name]
+    return context.estate.databases.get(name) or Database(name, None, {}, {}, {})
 
 
 def _route_clause(uri: str) -> str:
@@ -101,6 +131,10 @@ COMMANDS = {
     "list procedures": Handler(_list_procedures, texts("name")),
     "list tags": Handler(_list_tags, texts("name")),
     "connect database": Handler(_connect, []),
+    "close": Handler(_close, []),
+    "set querytimeout": Handler(_set_query_timeout, []),
+    # The manual gives further columns for each kind, between the third and the last.
+    "desc wrapper": Handler(_desc_wrapper, texts("name", "type", "data source name", "output schema")),
     "desc session": Handler(_desc_session, texts("database", "user")),
     "desc database": Handler(_desc_database, texts("name", "description")),
     "desc tag": Handler(_desc_tag, texts("result")),

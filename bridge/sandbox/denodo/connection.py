@@ -37,6 +37,8 @@ _DRIVER_SETUP = re.compile(
 
 
 class Backend(Protocol):
+    cancellations: int
+
     def log_in(self, user: str, password: str, database: str) -> ClientSession: ...
 
     def describe(self, query: Query) -> Sequence[ResultField]: ...
@@ -88,6 +90,7 @@ class ClientConnection:
 
     def cancel(self) -> None:
         """Fails the running statement, if there is one. Another thread may call this."""
+        self._backend.cancellations += 1
         self._outcome.put(VqlError("The query was canceled"))
 
     def abort(self) -> None:
@@ -265,7 +268,10 @@ class ClientConnection:
                 outcome.put(VqlError(f"The simulator failed: {error!r}"))
 
         threading.Thread(target=work, name="denodo-simulator-query", daemon=True).start()
-        first = outcome.get()
+        try:
+            first = outcome.get(timeout=self._session.query_timeout_seconds or None)
+        except queue.Empty:
+            first = VqlError("The query timed out")
         if isinstance(first, Exception):
             raise first
         return first

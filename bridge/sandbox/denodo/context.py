@@ -1,6 +1,6 @@
 """Everything that one statement's answer depends on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.estate import Database, Estate
@@ -14,6 +14,9 @@ class ClientSession:
 
     user: str
     database: str
+    outer_databases: list[str] = field(default_factory=list)
+    """The databases of the sessions that CONNECT DATABASE has left open. CLOSE returns to the last one."""
+    query_timeout_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,11 @@ class Context:
         raise VqlError(f"The database '{name}' does not exist")
 
     def check_connect(self, name: str) -> None:
-        # Every real server has `admin`, so a connection URL can name it whatever the estate holds.
+        # Every real server has `admin`, whatever the estate holds. Like any database, it needs CONNECT.
         if name != "admin":
             self.required_databases(name)
+        elif not self.privileges.has(Level.CONNECT, name):
+            raise VqlError(f"The user does not have CONNECT privileges on the database '{name}'")
 
     def check_tags(self) -> None:
         if self.quirks.version < 9:

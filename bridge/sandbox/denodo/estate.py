@@ -73,6 +73,9 @@ class View(EstateElement):
     primary_key: tuple[str, ...]
     columns: Mapping[str, Column]
     datasource: DataSourceRef | None
+    wrapper: str
+    # The data sources of its alternative wrappers.
+    alternatives: tuple[DataSourceRef, ...]
     # The table belongs to the wrapper, so pointing the view at another one moves only the wrapper's date.
     source: SourceTable = field(compare=False)
     wrapper_modified: datetime = field(default=datetime.min, compare=False)
@@ -93,6 +96,7 @@ class AssociationEnd(NamedTuple):
 @dataclass(kw_only=True)
 class Association(EstateElement):
     referential: bool
+    is_valid: bool
     left: AssociationEnd
     right: AssociationEnd
     mappings: tuple[tuple[str, ...], ...]
@@ -117,8 +121,7 @@ class Estate:
         database = self.databases.get(ref.database)
         return database.views.get(ref.name) if database else None
 
-    def datasource_of(self, view: View) -> DataSource | None:
-        ref = view.datasource
+    def datasource(self, ref: DataSourceRef | None) -> DataSource | None:
         if ref is None or ref.database not in self.databases:
             return None
         sources = self.databases[ref.database].datasources
@@ -127,7 +130,7 @@ class Estate:
         return next((source for source in sources.values() if source.name == ref.name), None)
 
     def wrapper_kind(self, view: View) -> str | None:
-        if source := self.datasource_of(view):
+        if source := self.datasource(view.datasource):
             return source.kind
         return view.datasource.kind if view.datasource else None
 

@@ -98,6 +98,8 @@ def _view(database: str, entry: JsonObject) -> View:
         primary_key=entry.texts("primaryKey"),
         columns=columns,
         datasource=_datasource_ref(database, entry.child("datasource")) if kind == "base" else None,
+        wrapper=entry.text("wrapper") or entry.required_text("name"),
+        alternatives=tuple(filter(None, (_datasource_ref(database, each) for each in entry.children("alternatives")))),
         source=SourceTable(*(source.text(key) for key in SourceTable._fields)),
         depends_on=_depends_on(entry, columns),
     )
@@ -142,6 +144,7 @@ def _association(database: str, entry: JsonObject) -> Association:
         folder=_folder(entry),
         description=entry.text("description"),
         referential=entry.flag("referential", False),
+        is_valid=entry.flag("valid", True),
         left=_association_end(entry.child("left")),
         right=_association_end(entry.child("right")),
         mappings=tuple(map(tuple, entry.records("mappings", "left column", "right column"))),

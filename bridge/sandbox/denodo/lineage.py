@@ -54,7 +54,9 @@ _Origins = tuple[ColumnRef, ...] | None
 
 
 class DependencyGraph:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, *, shows_datasources: bool = False) -> None:
+        """Without `shows_datasources`, only an administrator sees them."""
+        self._shows_datasources = shows_datasources
         self._estate, self._privileges, self._quirks = context.estate, context.privileges, context.quirks
         self._steps: dict[tuple[str, str, tuple[str, ...] | None], DependencyStep] = {}
 
@@ -75,11 +77,12 @@ class DependencyGraph:
         if view.status != "OK" or view.kind == "materialized":
             return []
         if view.kind == "base":
-            source = self._estate.datasource_of(view)
-            if source is None or not self._privileges.has(Level.ADMIN, view.database):
+            if not (self._shows_datasources or self._privileges.has(Level.ADMIN, view.database)):
                 return []
+            refs = (view.datasource, *(view.alternatives if self._quirks.alternative_wrappers_listed else ()))
             return [
                 DependencyStep(DependencyNode(source.database, source.name, f"{source.kind.capitalize()} Datasource"))
+                for source in filter(None, map(self._estate.datasource, refs))
             ]
 
         joined = tuple(ref for ref in view.depends_on if self._estate.view(ref))
@@ -135,7 +138,9 @@ class DependencyGraph:
 
     def _exists(self, origin: ColumnRef) -> bool:
         view = self._estate.view(origin.view)
-        return view is not None and (origin.name == "*" or origin.name in view.columns)
+        return view is not None and (
+            origin.name == "*" or origin.name in view.columns or self._quirks.missing_origins_listed
+        )
 
 
 def _node(view: View) -> DependencyNode:

@@ -23,6 +23,7 @@ class ResultField(NamedTuple):
     since: int = 7  # the first version known to have it
     label_in_7: str | None = None
     keeps_null: bool = False  # even under Quirks.values_as_text
+    is_detail: bool = False  # see Quirks.associations_have_details
 
 
 class Result(NamedTuple):

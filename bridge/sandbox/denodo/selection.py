@@ -9,6 +9,7 @@ from bridge.sandbox.denodo.context import Context
 from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.procedure import ProcedureCall
 from bridge.sandbox.denodo.procedures import available_procedures
+from bridge.sandbox.denodo.quirks import Quirks
 from bridge.sandbox.denodo.results import ResultField, ResultType, Row, Value, blank_nulls
 from bridge.sandbox.denodo.vql import Condition, Select
 
@@ -23,7 +24,8 @@ _PYTHON_TYPES = {
 class Selection:
     """A SELECT whose names have been checked against the procedure as this version has it."""
 
-    def __init__(self, select: Select, version: int) -> None:
+    def __init__(self, select: Select, quirks: Quirks) -> None:
+        version = quirks.version
         procedure = available_procedures(version).get(select.procedure)
         if procedure is None:
             raise VqlError(f"The stored procedure '{select.procedure}' does not exist")
@@ -33,7 +35,8 @@ class Selection:
         # A full row is the inputs followed by the outputs.
         self._columns: dict[str, tuple[int, ResultField]] = {}
         for position, field in enumerate([*self._inputs, *procedure.outputs]):
-            if field.since <= version:
+            is_missing = not quirks.missing_columns.isdisjoint((field.name, f"{procedure.name}.{field.name}"))
+            if field.since <= version and not is_missing and (quirks.associations_have_details or not field.is_detail):
                 label = field.label_in_7 if field.label_in_7 and version == 7 else field.name
                 self._columns[label] = position, field._replace(name=label)
         self._selected = [self._column(name) for name in select.columns or self._columns]

@@ -51,6 +51,7 @@ class DenodoSimulator:
         self.quirks = quirks
         self.port = 0
         self.queries: list[Query] = []
+        self.cancellations = 0
         self.before_query: Callable[[Query], None] | None = None
         self.around_query: AroundQuery | None = None
         self._file = EstateFile(Path(estate_file))
@@ -64,6 +65,11 @@ class DenodoSimulator:
     def grants(self, grants: Grants) -> None:
         Privileges.from_grants(grants)  # so that a typing mistake fails here, not in some later query
         self._grants = grants
+
+    def sign_in_database(self) -> str:
+        """A database that a connection's URL can name: `admin`, unless the account lacks CONNECT there."""
+        privileges = self._file.last_good.privileges or Privileges.from_grants(self.grants)
+        return "admin" if privileges.level("admin") else min(privileges.levels, default="admin")
 
     def start(self) -> Self:
         """Raises EstateFileError. After a stop it takes the same port again, as a restarted server would."""
@@ -97,7 +103,7 @@ class DenodoSimulator:
             estate = self._file.current()
         except EstateFileError:
             estate = self._file.last_good  # The first query will report the bad file.
-        session = ClientSession(user, database)
+        session = ClientSession(user, database, query_timeout_seconds=self.quirks.query_timeout_seconds)
         self._context(session, estate).check_connect(database)
         return session
 

@@ -36,6 +36,7 @@ class Command(NamedTuple):
     verb: str  # such as "desc datasource jdbc"
     name: str = ""
     database: str | None = None  # the qualifier of `database.name`
+    kind: str | None = None  # of a wrapper
 
 
 Statement = Select | Command
@@ -75,7 +76,7 @@ class _Parser:
         self._position = 0
 
     def statement(self) -> Statement:
-        verb = self._expect("select", "list", "desc", "connect")
+        verb = self._expect("select", "list", "desc", "connect", "close", "set")
         statement = self._select() if verb == "select" else self._command(verb)
         if self._next:
             raise self._error("the end of the statement")
@@ -86,14 +87,29 @@ class _Parser:
             return Command(f"list {self._expect('databases', 'tags', 'procedures')}")
         if verb == "connect":
             return Command(f"connect {self._expect('database')}", self._identifier())
-        subject = self._expect("session", "database", "tag", "datasource")
+        if verb == "close":
+            return Command(verb)
+        if verb == "set":
+            option = self._expect("querytimeout")
+            self._expect("to")
+            if not isinstance(milliseconds := self._value(), int):
+                raise self._error("a number")
+            return Command(f"set {option}", str(milliseconds))
+        subject = self._expect("session", "database", "tag", "datasource", "wrapper")
         if subject == "session":
             return Command("desc session")
-        if subject != "datasource":
+        if subject == "wrapper":
+            command = Command("desc wrapper", kind=self._identifier())
+        elif subject == "datasource":
+            command = Command(f"desc datasource {self._expect('jdbc', 'df', 'json', 'xml')}")
+        else:
             return Command(f"desc {subject}", self._identifier())
-        verb = f"desc datasource {self._expect('jdbc', 'df', 'json', 'xml')}"
         name = self._identifier()
-        return Command(verb, self._identifier(), database=name) if self._accept(".") else Command(verb, name)
+        return (
+            command._replace(name=self._identifier(), database=name)
+            if self._accept(".")
+            else command._replace(name=name)
+        )
 
     def _select(self) -> Select:
         columns = None if self._accept("*") else self._separated(",", self._identifier)

@@ -21,6 +21,9 @@ _DATABASES = {
     "azure_postgresql": "Azure Database for PostgreSQL",
     "mysql": "MySQL",
     "azure_mysql": "Azure Database for MySQL",
+    "azure_mariadb": "Azure Database for MariaDB",
+    "aws_rds_postgresql": "Amazon RDS for PostgreSQL",
+    "aws_rds_sql": "Amazon RDS for SQL Server",
     "snowflake": "Snowflake",
     "databricks": "Azure Databricks Unity Catalog",
     "db2": "Db2",
@@ -35,7 +38,7 @@ _OTHER_DATA_SETS = {
     "Azure Blob Storage": "azure_blob_path azure_blob_resource_set",
     "Azure Data Lake Storage Gen1": "azure_datalake_gen1_path azure_datalake_gen1_resource_set",
     "Azure Data Lake Storage Gen2": "azure_datalake_gen2_path azure_datalake_gen2_resource_set",
-    "Azure Files": "azure_file_path azure_file_resource_set",
+    "Azure Files": "azure_file azure_file_directory azure_file_resource_set",
     "Amazon S3": "aws_s3_v2_bucket aws_s3_v2_directory aws_s3_v2_object aws_s3_v2_resource_set",
     "Power BI": "powerbi_dataset",
     "atlas_core": "tabular_schema schema avro_schema spark_ml_model spark_ml_pipeline",
@@ -71,7 +74,7 @@ def builtin_types(quirks: Quirks) -> Json:
     for service, names in _OTHER_DATA_SETS.items():
         entities += [_entity(name, "DataSet", service=service) for name in names.split()]
     for prefix, service in _DATABASES.items():
-        for kind in ("table", "view"):
+        for kind in ("table",) if prefix == "aws_rds_sql" else ("table", "view"):
             parent, column, relationship = _table_types(prefix, kind, service)
             if parent["name"] == "azure_sql_table" and quirks.has_purview_table:
                 parent["superTypes"].append("Purview_Table")
@@ -86,7 +89,11 @@ def builtin_types(quirks: Quirks) -> Json:
 
 def _core_entities(quirks: Quirks) -> Iterator[Json]:
     yield _entity("Referenceable", "", "qualifiedName!")
-    yield _entity("Asset", "Referenceable", "name! description owner displayName userDescription")
+    yield _entity(
+        "Asset",
+        "Referenceable",
+        "name! description owner displayName" + " userDescription" * quirks.has_user_description,
+    )
     yield _entity("DataSet", "Asset")
     yield _entity("Process", "Asset", "inputs:array<DataSet> outputs:array<DataSet>")
     yield _entity("AtlasGlossaryTerm", "", "qualifiedName! name! shortDescription longDescription")
@@ -108,7 +115,7 @@ def _core_relationships(quirks: Quirks) -> Iterator[Json]:
     yield _relationship("AtlasGlossarySemanticAssignment", "ASSOCIATION", *assignment, details)
     yield _relationship("AtlasGlossaryTermAnchor", "COMPOSITION", "AtlasGlossary.terms*+", "AtlasGlossaryTerm.anchor")
     data_set, process = "DataSet.inputToProcesses*", "Process.inputs*+"
-    first, second = (process, data_set) if quirks.is_atlas else (data_set, process)
+    first, second = (process, data_set) if quirks.is_atlas or quirks.process_is_first_input_end else (data_set, process)
     yield _relationship("dataset_process_inputs", "AGGREGATION", first, second)
     yield _relationship("process_dataset_outputs", "AGGREGATION", "Process.outputs*+", "DataSet.outputFromProcesses*")
     if quirks.is_atlas:

@@ -7,6 +7,7 @@ import uuid
 from typing import Any
 
 from .calls import Json, a_list, an_object, atlas_error, crash, invalid
+from .schema import BUILT_IN
 
 CATEGORIES = {
     "enumDefs": "ENUM",
@@ -21,10 +22,12 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_ ]*")
 _CLASSIFICATION_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_ .]*")
 
 
-def read_definitions(body: Any) -> list[Json]:
+def read_definitions(body: Any, *, are_built_in: bool = False) -> list[Json]:
     """The definitions of a request as they would be stored, with the server's defaults filled in."""
     groups = an_object(body, "the body")
-    return [_read(sent, kind) for key, kind in CATEGORIES.items() for sent in a_list(groups.get(key), key)]
+    return [
+        _read(sent, kind, are_built_in) for key, kind in CATEGORIES.items() for sent in a_list(groups.get(key), key)
+    ]
 
 
 def string_list(text: Any) -> list[str] | None:
@@ -36,10 +39,11 @@ def string_list(text: Any) -> list[str] | None:
     return value if isinstance(value, list) and all(isinstance(item, str) for item in value) else None
 
 
-def _read(sent: Json, category: str) -> Json:
+def _read(sent: Json, category: str, is_built_in: bool) -> Json:
     name = sent.get("name")
     pattern = _CLASSIFICATION_NAME if category == "CLASSIFICATION" else _NAME
-    if not (isinstance(name, str) and pattern.fullmatch(name)):
+    # Only Atlas's internal types may start with an underscore.
+    if not (isinstance(name, str) and pattern.fullmatch(name.lstrip("_") if is_built_in else name)):
         raise atlas_error("400-019", f"{name!r} is not a valid type name")
     now = int(time.time() * 1000)
     definition: Json = {
@@ -48,7 +52,7 @@ def _read(sent: Json, category: str) -> Json:
         "name": name,
         "description": sent.get("description") or name,
         "typeVersion": sent.get("typeVersion") or "1.0",
-        "createdBy": "admin",
+        "createdBy": BUILT_IN if is_built_in else "admin",
         "updatedBy": "admin",
         "createTime": now,
         "updateTime": now,

@@ -3,7 +3,7 @@
 import re
 
 from . import render
-from .calls import Call, Json, a_list, an_object, atlas_error, invalid
+from .calls import Call, Json, a_list, an_object, atlas_error, gateway_error, invalid
 from .records import StoredEntity
 from .store import EntityStore
 
@@ -34,6 +34,7 @@ def get_header(store: EntityStore, call: Call, guid: str | None, type_name: str 
 
 def get_by_guids(store: EntityStore, call: Call) -> Json:
     guids = _guids(call)
+    _check_read_size(store, len(guids))
     if not store.quirks.unknown_guid_fails_bulk_get:
         guids = [guid for guid in guids if guid in store.entities]
     return _with_referred(store, call, [store.entities.get(guid) or store.require(guid) for guid in guids])
@@ -42,6 +43,7 @@ def get_by_guids(store: EntityStore, call: Call) -> Json:
 def get_by_names(store: EntityStore, call: Call, type_name: str) -> Json:
     store.schema.entity_type(type_name)
     names = [values[0] for key, values in call.query.items() if _NUMBERED_NAME.fullmatch(key)]
+    _check_read_size(store, len(names))
     matches = dict.fromkeys(store.look_up(type_name, name) for name in names)
     return _with_referred(store, call, [entity for entity in matches if entity])
 
@@ -63,6 +65,11 @@ def move(store: EntityStore, call: Call, collection: str | None = None) -> Json:
     for guid in guids:
         store.move(store.require(guid), collection)
     return render.mutations(store)
+
+
+def _check_read_size(store: EntityStore, size: int) -> None:
+    if store.quirks.max_read is not None and size > store.quirks.max_read:
+        raise gateway_error(408, "RequestTimeout", "The request timed out")
 
 
 def _guids(call: Call) -> list[str]:

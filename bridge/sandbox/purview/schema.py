@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from .calls import Json, atlas_error
 
+BUILT_IN = "ServiceAdmin"
+"""The author of the types that an account comes with."""
+
 WHOLE_NUMBER_BITS = {"byte": 8, "short": 16, "int": 32, "long": 64, "biginteger": 4096}
 FRACTIONS = ("float", "double", "bigdecimal")
 _PRIMITIVES = {"string", "boolean", "date", *WHOLE_NUMBER_BITS, *FRACTIONS}
@@ -88,7 +91,8 @@ class Schema:
         attributes = {}
         for ancestor in self._ancestry(name):
             for attribute in self.definitions[ancestor].get("attributeDefs", ()):
-                if attribute["name"] in attributes:
+                # Some of a real account's own types repeat an attribute, which a client's may not.
+                if attribute["name"] in attributes and self.definitions[ancestor]["createdBy"] != BUILT_IN:
                     raise atlas_error("400-09E", f"{name} gets the attribute {attribute['name']} twice")
                 attributes[attribute["name"]] = attribute
         return attributes

@@ -19,6 +19,7 @@ from .schema import Schema
 from .server import HOST, HttpsServer, Request
 from .signin import Tenant
 from .store import EntityStore
+from .strictness import check_write
 from .tls import server_context
 
 Hook = Callable[[Call], Reply | None]
@@ -35,7 +36,8 @@ class PurviewSimulator:
     and one that raises `DropConnection` has the socket closed.
     """
 
-    def __init__(self, directory: Path, *, quirks: Quirks = _USUAL) -> None:
+    def __init__(self, directory: Path, *, quirks: Quirks = _USUAL, types: Json | None = None) -> None:
+        """`types` is a real account's listing of its types, to use in place of the built-in ones."""
         directory.mkdir(parents=True, exist_ok=True)
         self.ca_file = directory / "purview-ca.pem"
         self._server = HttpsServer(server_context(self.ca_file), self._respond)
@@ -49,7 +51,7 @@ class PurviewSimulator:
         self._lock = threading.Lock()
         self.root_collection = "sandbox-purview"
         collections = Collections(self.root_collection, self.endpoint)
-        self._store = EntityStore(Schema(_builtin_definitions(quirks)), collections, quirks)
+        self._store = EntityStore(Schema(_by_name(types or builtin_types(quirks))), collections, quirks)
         self.add_collection("Finance")
         self.collection_id = self.add_collection("Denodo")
 
@@ -82,7 +84,7 @@ class PurviewSimulator:
         with self._lock:
             store = self._store
             if builtin_types(quirks) != builtin_types(store.quirks):
-                old, new = _builtin_definitions(store.quirks), _builtin_definitions(quirks)
+                old, new = _by_name(builtin_types(store.quirks)), _by_name(builtin_types(quirks))
                 custom = {name: definition for name, definition in store.schema.definitions.items() if name not in old}
                 if used := (old.keys() - new.keys()) & store.types_in_use():
                     raise ValueError(f"{min(used)} cannot be taken away: it has instances")
@@ -201,8 +203,11 @@ class PurviewSimulator:
         writes_types = call.is_write and call.path.startswith("/atlas/v2/types/")
         if (quirks.types_forbidden and writes_types) or (quirks.collections_forbidden and not base):
             raise gateway_error(403, "Unauthorized", "The application lacks the role for this call")
+        if quirks.private_endpoint_only:
+            raise gateway_error(403, "AccountProtectedByPrivateEndpoint", "Not authorized to access account")
         if not is_json:
             raise invalid("the body is not JSON")
+        check_write(self._store, call)
         return self._apply(call, route, parts)
 
     def _apply(self, call: Call, route: Route, parts: list[str | None]) -> Reply:
@@ -211,8 +216,8 @@ class PurviewSimulator:
         return Reply(204 if body is None else 200, body)
 
 
-def _builtin_definitions(quirks: Quirks) -> dict[str, Json]:
-    return {definition["name"]: definition for definition in read_definitions(builtin_types(quirks))}
+def _by_name(types: Json) -> dict[str, Json]:
+    return {definition["name"]: definition for definition in read_definitions(types, are_built_in=True)}
 
 
 def _detached(value: Any) -> Any:

@@ -8,13 +8,17 @@ from .schema import EntityType, RelationshipEnd, Schema, mentioned_types
 from .store import EntityStore
 
 
-def get_one(store: EntityStore, call: Call, kind: str, key: str, value: str) -> Json:
+def get_one(store: EntityStore, call: Call, kind: str, key: str, value: str) -> Json | bytes:
     """`kind` is the category in the URL, or `type` for any category."""
     for definition in store.schema.definitions.values():
         if definition[key] == value:
             category = definition["category"].replace("_", "").lower()
+            if (kind, category) == ("type", "businessmetadata") and not store.quirks.is_atlas:
+                return b"null"
             if kind in (category, "type"):
                 return _described(store.schema, definition)
+    if store.quirks.missing_type_is_null:
+        return b"null"
     raise atlas_error("404-001", f"there is no type with the {key} {value}")
 
 

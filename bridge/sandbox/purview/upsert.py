@@ -219,6 +219,10 @@ class _Upsert:
             if link := store.link_between(entity, end, other):
                 store.update_link(link, link_attributes(store.schema, end.relationship, link.attributes, sent))
                 continue
+            limit = store.quirks.max_children
+            is_child = store.schema.definitions[end.relationship]["endDef1"]["isContainer"] and not end.is_first
+            if is_child and limit is not None and len(other.live_links(end.other_name)) >= limit:
+                raise invalid(f"{other.qualified_name} already has {limit} child objects")
             if not end.other_is_set:
                 for displaced, _ in other.live_links(end.other_name):
                     store.unlink(displaced)

@@ -87,7 +87,7 @@ def _jdbc_base_view(call: ProcedureCall) -> View:
 
 def _source(view: View) -> Row:
     """The wrapper's name, then the catalog, schema, table and SQL."""
-    return (view.name, None, None, None, view.source.sql) if view.source.sql else (view.name, *view.source)
+    return (view.wrapper, None, None, None, view.source.sql) if view.source.sql else (view.wrapper, *view.source)
 
 
 def _get_source_table(call: ProcedureCall) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""VIEW_DEPENDENCIES and COLUMN_DEPENDENCIES: the graph spelled out path by path."""
+"""The lineage procedures. All but GET_PUBLIC_VIEW_DEPENDENCIES spell the graph out path by path."""
 
 import itertools
 import random
@@ -22,6 +22,33 @@ _calls = itertools.count()
 def _view_dependencies(call: ProcedureCall) -> list[Row]:
     lineage = DependencyGraph(call.context)
     return _RowWriter(call).rows(lineage.step(view) for view in _asked_views(call))
+
+
+def _public_view_dependencies(call: ProcedureCall) -> list[Row]:
+    shows_datasources = call.context.quirks.public_dependencies_show_datasources
+    lineage, writer = DependencyGraph(call.context, shows_datasources=shows_datasources), _RowWriter(call)
+    max_depth = call.inputs.get("input_max_depth", 1)
+    rows = []
+    for top in map(lineage.step, _asked_views(call)):
+        level, seen = [top], {top}
+        for depth in itertools.count(1):
+            level = [lower for lower in _public_inputs(level) if lower not in seen or lower is top]
+            rows += [writer.row(top, lower, depth) for lower in level]
+            seen.update(level)
+            level = [lower for lower in level if lower is not top]
+            if depth == max_depth or not level:
+                break
+    random.Random(0).shuffle(rows)
+    # This procedure has no `private_view`.
+    return [(*row[:4], *row[5:]) for row in rows]
+
+
+def _public_inputs(steps: Iterable[DependencyStep]) -> list[DependencyStep]:
+    pending = [lower for step in steps for lower in step.inputs]
+    for step in pending:
+        if step.node.private:
+            pending += step.inputs
+    return list(dict.fromkeys(step for step in pending if not step.node.private))
 
 
 def _column_dependencies(call: ProcedureCall) -> list[Row]:
@@ -63,11 +90,14 @@ class _RowWriter:
     def rows(self, roots: Iterable[DependencyStep]) -> list[Row]:
         """Returns each root's rows, and the rows of each view beneath it, repeated for every path to that view."""
         rows: list[Row] = []
+        roots = list(roots)
+        # A condition on `depth` filters only after the server has built every row.
+        _check_size(_rows_to_build(roots))
         for root in roots:
             for step, _ in [(root, 0), *self._beneath(root, only_direct=False)]:
                 if step not in self._own_rows:
                     path_ends = self._beneath(step, only_direct=self._only_direct)
-                    self._own_rows[step] = [self._row(step, lower, depth) for lower, depth in path_ends]
+                    self._own_rows[step] = [self.row(step, lower, depth) for lower, depth in path_ends]
                 rows += self._own_rows[step]
                 _check_size(len(rows))
         # No order is promised. The seed is fixed so that a failure can be repeated.
@@ -94,7 +124,7 @@ class _RowWriter:
                 stack.append((lower, iter(lower.inputs), depth + is_hop))
         return path_ends
 
-    def _row(self, step: DependencyStep, lower: DependencyStep, depth: int) -> Row:
+    def row(self, step: DependencyStep, lower: DependencyStep, depth: int) -> Row:
         view, dependency = step.node, lower.node
         database = dependency.database if self._quirks.dependency_database_is_own else view.database
         identifier = self._identifiers[dependency] if dependency.name else None
@@ -109,6 +139,23 @@ class _RowWriter:
             *(database, dependency.name, lower.columns, identifier, dependency.type),
             *(step.expression if depth == 1 else None, depth),
         )
+
+
+def _rows_to_build(roots: list[DependencyStep]) -> int:
+    """Counts the rows of every depth, without building them. A cycle counts as far as it closes."""
+    paths: dict[DependencyStep, int] = {}
+    rows: dict[DependencyStep, int] = {}
+    entered: set[DependencyStep] = set()
+    stack = list(roots)
+    while stack:
+        step = stack[-1]
+        if step not in entered:
+            entered.add(step)
+            stack += (lower for lower in step.inputs if lower not in entered)
+        elif stack.pop() not in paths:
+            paths[step] = sum(1 + paths.get(lower, 0) for lower in step.inputs)
+            rows[step] = paths[step] + sum(rows.get(lower, 0) for lower in step.inputs)
+    return sum(rows[root] for root in roots)
 
 
 def _check_size(rows: int) -> None:
@@ -132,6 +179,19 @@ PROCEDURES = [
             *_ABOUT_DEPENDENCY,
             *integers("depth"),
         ],
+    ),
+    Procedure(
+        "GET_PUBLIC_VIEW_DEPENDENCIES",
+        _public_view_dependencies,
+        inputs=[*texts(*_VIEW_INPUTS), *integers("input_max_depth")],
+        outputs=[
+            *texts("view_database_name", "view_name"),
+            *_ABOUT_VIEW[:-1],
+            *texts("dependency_database_name", "dependency_name"),
+            *_ABOUT_DEPENDENCY,
+            *integers("depth"),
+        ],
+        since=9,
     ),
     Procedure(
         "COLUMN_DEPENDENCIES",

@@ -71,8 +71,8 @@ def _elements(call: ProcedureCall, database: Database) -> Iterator[tuple[EstateE
     for view in call.visible_views([database]):
         wrapper_kind = estate.wrapper_kind(view)
         if sees_all and wrapper_kind:
-            # A wrapper has its base view's name, which misleads a client that ignores `type`.
-            yield replace(view, modified=view.wrapper_modified), "wrapper", wrapper_kind, None
+            # A wrapper usually has its base view's name, which misleads a client that ignores `type`.
+            yield replace(view, name=view.wrapper, modified=view.wrapper_modified), "wrapper", wrapper_kind, None
         yield view, "view", view.kind, wrapper_kind
     for association in estate.associations:
         ends = association.left, association.right

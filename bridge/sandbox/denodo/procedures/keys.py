@@ -6,7 +6,7 @@ from bridge.sandbox.denodo.errors import VqlError
 from bridge.sandbox.denodo.estate import AssociationEnd
 from bridge.sandbox.denodo.privileges import Level
 from bridge.sandbox.denodo.procedure import Procedure, ProcedureCall
-from bridge.sandbox.denodo.results import Row, booleans, texts
+from bridge.sandbox.denodo.results import ResultField, ResultType, Row, booleans, texts
 
 
 def _get_primary_keys(call: ProcedureCall) -> Iterator[Row]:
@@ -50,7 +50,8 @@ def _get_associations(call: ProcedureCall) -> Iterator[Row]:
                 yield (
                     *(view.database, view.name, association.name, association.description),
                     *(*_end(association.left), *_end(association.right)),
-                    *(mappings, True, association.referential),
+                    *(mappings, association.is_valid, association.referential),
+                    *(association.database, association.referential and not association.right.principal),
                 )
 
 
@@ -85,7 +86,9 @@ PROCEDURES = [
             *texts("right_view_name", "right_view_database", "right_role", "right_multiplicity"),
             *texts("mappings"),
             *booleans("valid"),
-            *booleans("is_referential_constraint", since=9),
+            ResultField("is_referential_constraint", ResultType.BOOLEAN, since=9, is_detail=True),
+            ResultField("association_database", since=9, is_detail=True),
+            ResultField("is_left_principal", ResultType.BOOLEAN, since=9, is_detail=True),
         ],
     ),
 ]

@@ -31,6 +31,8 @@ def _get_permissions(call: ProcedureCall) -> Iterator[Row]:
             raise VqlError(f"The user '{user}' does not exist")
         raise VqlError("Only an administrator can ask about the privileges of another user")
 
+    if not context.quirks.permissions_have_rows:
+        return
     for database in context.visible_databases(call.text("input_database_name")):
         level = privileges.level(database.name)
         account = user, privileges.server_admin, database.name
