@@ -1,6 +1,6 @@
 """The catalog types, declared once."""
 
-from metamodel.definitions import FORMAT_VERSION, OPTIONAL_SUPERTYPES, SERVICE_TYPE, Metamodel
+from metamodel.definitions import FORMAT_VERSION, OPTIONAL_SUPERTYPES, SERVICE_TYPE, USER_DESCRIPTION, Metamodel
 from metamodel.kinds import BOOKKEEPING, LINEAGE_ENDS, PROCESS_ENDS, Kind
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "OPTIONAL_SUPERTYPES",
     "PROCESS_ENDS",
     "SERVICE_TYPE",
+    "USER_DESCRIPTION",
     "Kind",
     "Metamodel",
 ]

@@ -17,6 +17,9 @@ SERVICE_TYPE = "Denodo Platform Database"
 OPTIONAL_SUPERTYPES = ("azure_resource", "Purview_Table")
 """Some catalogs lack these."""
 
+USER_DESCRIPTION = "userDescription"
+"""Where `Asset` lacks this attribute, as in accounts of 2021, the bridge's own types declare it."""
+
 _COMMON = {"serviceType": SERVICE_TYPE, "typeVersion": "1.0"}
 
 
@@ -38,7 +41,7 @@ class Metamodel:
         return {self.type_name(kind): kind for kind in Kind}
 
     def definitions(self, lacking: Collection[str] = ()) -> dict[str, list[dict[str, Any]]]:
-        """A body for POST /types/typedefs, for a catalog that lacks the given supertypes."""
+        """A body for POST /types/typedefs, for a catalog that lacks these supertypes or attributes."""
         return {
             "entityDefs": [self._entity_type(kind, lacking) for kind in Kind],
             "relationshipDefs": [self._relationship_type(kind, link) for kind in Kind for link in kind.relationships],
@@ -50,6 +53,8 @@ class Metamodel:
 
         declared = kind.declared
         attributes = {**declared.attributes, **BOOKKEEPING}
+        if USER_DESCRIPTION in lacking:
+            attributes[USER_DESCRIPTION] = "string"
         definition = EntityTypeDef(
             self.type_name(kind),
             description=declared.description,

@@ -174,6 +174,7 @@ class Kind(StrEnum):
                 **{side + part: "string" for side in ("left", "right") for part in ("View", "Role", "Multiplicity")},
                 "columnPairs": "string",
                 "isForeignKey": "boolean",
+                "isInvalid": "boolean",
                 "referencedView": "string",
             },
             links=(

@@ -1,16 +1,17 @@
 """The one reader: fetches entities in bulk, as typed values."""
 
+import math
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
-from functools import cache
+from functools import cache, partial
 from itertools import chain, groupby
 from typing import TypeVar
 from urllib.parse import quote
 
 from bridge.catalog.decoding import BulkJson, Decoder
-from bridge.catalog.http import API_VERSION, CatalogError, Http, Query
+from bridge.catalog.http import API_VERSION, TOO_SLOW, CatalogError, Http, Json, Query
 from bridge.catalog.search import search_type
 from bridge.config.catalog import CatalogSettings
 from bridge.model.entity import Document, Entity, RelationshipType
@@ -23,6 +24,8 @@ T = TypeVar("T")
 BULK = "/atlas/v2/entity/bulk"
 _MAX_QUERY = 4200
 """Characters, or 100 guids. Purview has been seen to take that, and to fail on a URL of about 5 KB."""
+
+_SMALLEST_USUAL_READ = 12
 
 NAME_OVERHEAD = len("&attr_99:qualifiedName=")
 _LONGEST_ESCAPE = len(quote("\U0010ffff"))
@@ -77,12 +80,15 @@ class Entities:
         self.metamodel = metamodel
         self.prefix = prefix
         self.decoder = Decoder(metamodel, prefix)
+        self.type_names: dict[str, str] = {}
+        """By guid, the types of the entities that have been read, apart from the columns that a sync reads in bulk."""
+        self._most_in_a_read = math.inf
         self.relationship_type = cache(self._read_relationship_type)
         self._long_named_of_type = cache(self._search_long_named)
 
     def by_guid(self, guids: Iterable[str], detail: Detail, *, forbidden: set[str] | None = None) -> Iterator[Entity]:
         """With `forbidden`, the guids that the app may not read are put there, and do not fail the call."""
-        return self._in_bulk(guids, lambda query: self._get(BULK, query, detail), forbidden)
+        return self._in_bulk(guids, partial(self._get, BULK, detail), forbidden)
 
     def current(self, guids: Iterable[str]) -> dict[str, Entity]:
         return {entity.guid: entity for entity in self.by_guid(guids, Detail.FULL)}
@@ -93,7 +99,7 @@ class Entities:
 
     def documents(self, guids: Iterable[str]) -> Iterator[tuple[Entity, Document]]:
         """Each with all that the catalog says about it, for storing."""
-        documents = self._in_bulk(guids, lambda query: self.http.get(BULK, query).get("entities") or [], None)
+        documents = self._in_bulk(guids, self._get_documents, None)
         return (
             (self.decoder.document(document), document) for document in documents if document.get("status") != "DELETED"
         )
@@ -113,9 +119,14 @@ class Entities:
         return chain(chain.from_iterable(replies), self.by_guid(self._find_without_url(too_long), detail))
 
     def named(self, type_name: str, names: Sequence[str], detail: Detail) -> list[Entity]:
-        """This makes one call, so `names` must fit in a URL."""
-        query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(names)]
-        return self._get(f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}", query, detail)
+        """`names` must fit in a URL."""
+        path = f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}"
+
+        def get(part: Sequence[str]) -> list[Entity]:
+            query = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(part)]
+            return self._get(path, detail, query, len(part) > 1)
+
+        return self._halving_if_slow(names, get)
 
     def relationship_types(self, entities: Iterable[Entity]) -> dict[str, RelationshipType]:
         """The definitions behind these entities' links, by name. An archived link's may be gone."""
@@ -171,11 +182,14 @@ class Entities:
         )
 
     def _in_bulk(
-        self, guids: Iterable[str], get: Callable[[Query], list[T]], forbidden: set[str] | None
+        self, guids: Iterable[str], get: Callable[[Query, bool], list[T]], forbidden: set[str] | None
     ) -> Iterator[T]:
+        def get_part(part: Sequence[str]) -> list[T]:
+            return get([API_VERSION, *(("guid", guid) for guid in part)], len(part) > 1)
+
         def fetch(group: list[str]) -> list[T]:
             try:
-                return get([API_VERSION, *(("guid", guid) for guid in group)])
+                return self._halving_if_slow(group, get_part)
             except CatalogError as error:
                 if error.http_status != 404 and (error.http_status != 403 or forbidden is None):
                     raise
@@ -188,13 +202,32 @@ class Entities:
 
         return chain.from_iterable(in_parallel(fetch, url_sized(guids), self.http.concurrency))
 
-    def _get(self, path: str, query: Query, detail: Detail) -> list[Entity]:
+    def _halving_if_slow(self, keys: Sequence[str], get: Callable[[Sequence[str]], list[T]]) -> list[T]:
+        """Entities with many links can take the catalog too long. Later reads then start at the smaller size."""
+        half = (len(keys) + 1) // 2
+        if len(keys) <= self._most_in_a_read:
+            try:
+                return get(keys)
+            except CatalogError as error:
+                if len(keys) == 1 or error.http_status not in TOO_SLOW:
+                    raise
+            # Below this size one heavy entity is the likelier cause, and that should not slow every later read.
+            self._most_in_a_read = min(self._most_in_a_read, max(half, _SMALLEST_USUAL_READ))
+        return self._halving_if_slow(keys[:half], get) + self._halving_if_slow(keys[half:], get)
+
+    def _get_documents(self, query: Query, can_split: bool) -> list[Document]:
+        return self.http.get_as(Json, BULK, query, can_split=can_split).get("entities") or []
+
+    def _get(self, path: str, detail: Detail, query: Query, can_split: bool) -> list[Entity]:
         if detail is Detail.BARE:
             query = [*query, ("ignoreRelationships", "true")]
-        reply, is_lean = self.http.get_as(BulkJson, path, query), detail is Detail.LEAN
+        reply, is_lean = self.http.get_as(BulkJson, path, query, can_split=can_split), detail is Detail.LEAN
         referred = (reply.referred_entities or {}).values() if is_lean else ()
         live = (json for json in (*(reply.entities or ()), *referred) if json.status != "DELETED")
-        return [self.decoder.entity(json, is_lean=is_lean) for json in live]
+        entities = [self.decoder.entity(json, is_lean=is_lean) for json in live]
+        linkable = (entity for entity in entities if not is_lean or entity.id.kind is not Kind.COLUMN)
+        self.type_names.update({entity.guid: entity.type_name for entity in linkable})
+        return entities
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from bridge.mapping.flows import ExternalLookup
 from bridge.mapping.linking import Candidate
 from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import LINEAGE_CACHE
-from bridge.model.curation import MarkKind
+from bridge.model.curation import TERM_TYPE, MarkKind
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import ViewRef, fold
@@ -30,7 +30,6 @@ from metamodel import Kind
 
 log = logging.getLogger(__name__)
 
-_TERM_TYPE = "AtlasGlossaryTerm"
 _TAG_MARKS = (MarkKind.LABEL, MarkKind.CLASSIFICATION, MarkKind.TERM)
 
 
@@ -107,7 +106,7 @@ def read_catalog(
     walk.descend(in_scope, mentioned)
     stored = walk.finish()
 
-    term_candidates = {name: Candidate(_TERM_TYPE, name) for name in sorted(rules.terms)}
+    term_candidates = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
     lookups = [lookup for flow in desired.flows for lookup in (*flow.sources, *flow.consumers)]
     term_lookups = [ExternalLookup((term,)) for term in term_candidates.values()]
     outside = find_outside(entities, [*lookups, *term_lookups], stored.outside)

@@ -1,6 +1,7 @@
 """Calls to the catalog. Each is signed in, paced and retried, and fails with a message that is safe to show."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +14,6 @@ from urllib.parse import quote, urlencode
 from azure.core.exceptions import AzureError, ClientAuthenticationError
 from azure.core.pipeline import Pipeline, policies
 from azure.core.rest import HttpRequest
-from requests import RequestException
 
 from bridge.catalog.adapters import adapter_for
 from bridge.catalog.network import make_transport
@@ -23,6 +23,7 @@ from bridge.catalog.writer.calls import WriteCall
 from bridge.config.catalog import CatalogSettings
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.redaction import quote_cause
+from bridge.runtime.calls import Call, CallLog
 from bridge.runtime.retry import Transient, is_transient, with_retries
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ Query = Sequence[tuple[str, str]]
 API_VERSION = ("api-version", "")
 """Stands in a query for the adapter's API version. It is left out for a catalog that has none."""
 
+TOO_SLOW = (408, 504)
 UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
 
 
@@ -45,7 +47,12 @@ class CatalogError(BridgeError):
         code, advice = "catalog_failed", ""
         if http_status in (401, 403):
             code = "catalog_forbidden"
-            advice = f" {adapter.advice.unauthorized if http_status == 401 else adapter.advice.forbidden}."
+            remedy = (
+                adapter.advice.unauthorized
+                if http_status == 401
+                else adapter.advice.forbidden(settings.endpoint, cause)
+            )
+            advice = f" {remedy}."
         elif is_transient(http_status) or http_status in range(300, 400):
             advice = f" Check {settings.endpoint_key} and the network, then run the sync again."
         answered = f"answered {http_status} to" if http_status else "did not answer"
@@ -66,6 +73,8 @@ class _Call:
     is_write: bool = False
     operations: int = 1
     """How much of the catalog's quota it uses."""
+    can_split: bool = False
+    """Whether the caller would rather ask for less than have a slow call repeated."""
     renewals: int = 0
     """How many times it has signed in afresh."""
     in_doubt: bool = False
@@ -74,6 +83,8 @@ class _Call:
         return f"{self.method} {self.path}"
 
     def may_retry(self, status: int | None) -> bool:
+        if self.can_split and status in TOO_SLOW:
+            return False
         # A deletion or a move depends on no version, so for these a conflict only means that the entity is busy.
         ignores_versions = self.method == "DELETE" or self.path.endswith("/moveTo")
         return is_transient(status) or (ignores_versions and status in (409, 412))
@@ -89,7 +100,7 @@ class _FailedAttempt(Transient):
 class Http:
     """Any number of threads may share one. `Pace` decides how many of their requests are in flight."""
 
-    def __init__(self, settings: CatalogSettings, stop: threading.Event) -> None:
+    def __init__(self, settings: CatalogSettings, stop: threading.Event, call_log: CallLog | None = None) -> None:
         self.adapter = adapter_for(settings.kind)
         self.capabilities = self.adapter.capabilities
         self.concurrency = settings.concurrency
@@ -101,8 +112,9 @@ class Http:
         """The type definitions that have been read, by their path. None stands for a missing type."""
         self._settings = settings
         self._stop = stop
+        self._call_log = call_log
         self._abandoned: BridgeError | None = None
-        self._transport = make_transport(settings)
+        self._transport = make_transport(settings, settings.endpoint, settings.proxy)
         self._connections = ExitStack()
         self._connections.callback(self._transport.close)
         self._pipeline: Pipeline[Any, Any] | None = None
@@ -119,9 +131,9 @@ class Http:
         """`base` replaces the adapter's base path."""
         return self._run(_Call("GET", path, query, base=base), Json)
 
-    def get_as(self, reply_type: type[T], path: str, query: Query = ()) -> T:
+    def get_as(self, reply_type: type[T], path: str, query: Query = (), *, can_split: bool = False) -> T:
         """Decodes the reply straight into a type that msgspec knows. A reply of another shape is a CatalogError."""
-        return self._run(_Call("GET", path, query), reply_type)
+        return self._run(_Call("GET", path, query, can_split=can_split), reply_type)
 
     def search(self, path: str, body: object) -> Json:
         """A search is a POST, but it writes nothing."""
@@ -165,6 +177,8 @@ class Http:
             )
         except _FailedAttempt as failure:
             raise self._give_up(call, failure.response) from None
+        except Transient as failure:
+            raise self._sign_in_failure(failure) from None
         finally:
             if call.in_doubt:
                 self.in_doubt = True
@@ -192,7 +206,10 @@ class Http:
             response = response._replace(cause=f"{response.cause} (correlation id {response.correlation_id})")
         raise _FailedAttempt(call, response) if call.may_retry(response.status) else self._give_up(call, response)
 
-    def _before_retry(self, failure: _FailedAttempt, seconds: float) -> None:
+    def _before_retry(self, failure: Transient, seconds: float) -> None:
+        if not isinstance(failure, _FailedAttempt):
+            log.warning("The sign-in failed: %s. Trying again in %.1f s", self._quote(failure), seconds)
+            return
         response = failure.response
         if response.status == 429:
             with self._turns:
@@ -222,7 +239,7 @@ class Http:
         request = HttpRequest(call.method, self._url(call), json=call.body)
         with self._turns:
             turn = self._wait_for(partial(self._pace.start, call.operations, call.is_write))
-        status = None
+        status, started = None, time.monotonic()
         try:
             response = self._send(request)
             status = response.status
@@ -232,6 +249,9 @@ class Http:
                 self.requests += 1
                 self.throttled += status == 429
                 self._turns.notify_all()
+        if self._call_log:
+            name, outcome = f"{call.method} {_without_names(call.path)}", str(status or "no answer")
+            self._call_log.calls.append(Call(self.capabilities.name, name, outcome, time.monotonic() - started))
         self._log(logging.DEBUG, call, response, f"gave {status}")
         return response
 
@@ -247,7 +267,7 @@ class Http:
             received = self._signed_in().run(request).http_response
         except ClientAuthenticationError as error:
             raise self._sign_in_failure(error) from None
-        except (AzureError, RequestException) as error:
+        except (AzureError, OSError) as error:
             cause = self._quote(error)
             if UNTRUSTED in cause:
                 message = f"{self.capabilities.name} is not trusted: {cause}. {self.adapter.advice.untrusted}."
@@ -292,3 +312,7 @@ class Http:
     def _log(self, level: int, call: _Call, response: Response, outcome: str) -> None:
         extra = {"correlation_id": response.correlation_id}
         log.log(level, "%s: %s %s", self.capabilities.name, str(call), outcome, extra=extra)
+
+
+def _without_names(path: str) -> str:
+    return re.sub(r"/(name|guid|type|classification|lineage)/[^/]+", r"/\1/*", path)

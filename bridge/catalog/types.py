@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import cast
 from urllib.parse import quote
 
 from bridge.catalog.http import CatalogError, Http, Json
@@ -11,7 +12,7 @@ from bridge.mapping.rules.rules import Rules
 from bridge.model.curation import Mark, MarkKind
 from bridge.model.errors import Halted
 from bridge.runtime.parallel import in_parallel
-from metamodel import OPTIONAL_SUPERTYPES, Metamodel
+from metamodel import OPTIONAL_SUPERTYPES, USER_DESCRIPTION, Metamodel
 
 _CATEGORIES = {"entityDefs": "ENTITY", "relationshipDefs": "RELATIONSHIP"}
 
@@ -23,7 +24,7 @@ class TypePlan:
     missing: tuple[str, ...]
     """The metamodel's types that the catalog lacks."""
     lacking: tuple[str, ...]
-    """The optional supertypes that these must do without."""
+    """The optional supertypes, and the attribute of `Asset`, that the catalog lacks."""
     needs: tuple[Need, ...]
     """The rules' definitions, and stored ones with what they lack added. Whatever else those hold is kept."""
     lengths: Mapping[str, int]
@@ -57,10 +58,15 @@ def plan_types(
         )
     needs, lengths = rule_types(partial(stored_definition, http), metamodel, rules)
     opened = opening_needs(partial(stored_definition, http), metamodel, openings)
-    lacking = tuple(
-        name for name in OPTIONAL_SUPERTYPES if missing and stored_definition(http, f"typedef/name/{name}") is None
-    )
+    lacking = tuple(_lacking(http)) if missing else ()
     return TypePlan(rules, openings, tuple(missing), lacking, (*extended, *needs, *opened), lengths)
+
+
+def _lacking(http: Http) -> Iterator[str]:
+    yield from (name for name in OPTIONAL_SUPERTYPES if stored_definition(http, f"typedef/name/{name}") is None)
+    asset = stored_definition(http, "typedef/name/Asset") or {}
+    if USER_DESCRIPTION not in (attribute["name"] for attribute in asset.get("attributeDefs") or ()):
+        yield USER_DESCRIPTION
 
 
 def _stored_types(
@@ -109,11 +115,16 @@ def stored_definition(http: Http, path: str) -> Json | None:
     """Each is read once for a connection, and again after that has tried to write a type."""
     if path not in http.known_types:
         try:
-            http.known_types[path] = http.get(f"/atlas/v2/types/{path}")
+            definition = http.get_as(cast(type[Json | None], Json | None), f"/atlas/v2/types/{path}")
         except CatalogError as error:
             if error.http_status != 404:
                 raise
-            http.known_types[path] = None
+            definition = None
+        else:
+            # Purview answers null for a group of managed attributes, which has a path of its own.
+            if definition is None and path.startswith("typedef/"):
+                definition = stored_definition(http, path.replace("typedef/", "businessmetadatadef/", 1))
+        http.known_types[path] = definition
     return http.known_types[path]
 
 

@@ -116,8 +116,12 @@ def doctor(
     databases: Databases = None,
     collection_id: CollectionId = None,
     probe: Annotated[
-        bool, Option("--probe", help="Also test how the catalog behaves, by writing scratch assets and deleting them.")
+        bool, Option("--probe", help="Also install the types, then sync scratch assets and delete them.")
     ] = False,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write a report that is safe to share: it holds no name, host or secret."),
+    ] = None,
     as_json: AsJson = False,
     defines: Defines = None,
 ) -> None:
@@ -125,7 +129,7 @@ def doctor(
     from bridge.cli.doctor import run_doctor
 
     flags = {key: value for key, value in (("databases", databases), ("collectionId", collection_id)) if value}
-    raise typer.Exit(run_doctor(config, defines, request, flags, probe, as_json))
+    raise typer.Exit(run_doctor(config, defines, request, flags, probe, report, as_json))
 
 
 def _add_sync_command(name: str, summary: str) -> None:

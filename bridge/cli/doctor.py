@@ -14,6 +14,7 @@ from bridge.cli.inputs import read_defines, read_request_file
 from bridge.cli.run import stopping
 from bridge.cli.show import say
 from bridge.config.catalog import read_catalog_settings
+from bridge.config.rules import read_rules
 from bridge.config.values import Values
 from bridge.model.errors import Rejected, Stopped
 from bridge.model.findings import STOPPED, Finding, skipped_after_failure
@@ -21,17 +22,27 @@ from bridge.model.request import ALL, parse_request, read_json
 from bridge.model.text import counted
 from bridge.operations.doctor.checkup import SETTINGS, checkup
 from bridge.operations.doctor.probe import probe
+from bridge.operations.doctor.report import build_report
+from bridge.runtime.calls import CallLog
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 
 
 def run_doctor(
-    config: Path, defines: list[str] | None, file: Path | None, flags: dict[str, Any], probing: bool, as_json: bool
+    config: Path,
+    defines: list[str] | None,
+    file: Path | None,
+    flags: dict[str, Any],
+    probing: bool,
+    report_file: Path | None,
+    as_json: bool,
 ) -> int:
     logging.disable()  # Log lines would only repeat the findings.
     overrides, stop = read_defines(defines), threading.Event()
     findings: list[Finding] = []
     report: dict[str, str] = {}
+    answers: dict[str, str] = {}
+    call_log = CallLog() if report_file else None
 
     def show(finding: Finding) -> None:
         findings.append(finding)
@@ -50,7 +61,7 @@ def run_doctor(
         show(Finding(SETTINGS, "failed", error.message, "Correct the request. Meanwhile, all databases are checked."))
     with stopping(stop):
         try:
-            for finding in checkup(lambda: Values(config, overrides), request, stop):
+            for finding in checkup(lambda: Values(config, overrides), request, stop, call_log):
                 show(finding)
         except Stopped:
             show(STOPPED)
@@ -58,18 +69,21 @@ def run_doctor(
         # Without a valid request, the probe might write into the wrong collection.
         is_request_in_doubt = file and findings[0].status == "failed"
         if probing and can_read_catalog and not is_request_in_doubt and not stop.is_set():
-            catalog = read_catalog_settings(Values(config, overrides))
-            result = probe(catalog, request.collection_id, stop, announce_probe)
+            values = Values(config, overrides)
+            catalog = read_catalog_settings(values)
+            result = probe(catalog, request.collection_id, stop, announce_probe, read_rules(values), call_log)
             for finding in result.findings:
                 show(finding)
-            if result.answers:
+            if answers := result.answers:
                 report = {
                     "Bridge": version("denodo-purview-bridge"),
                     "Catalog": adapter_for(catalog.kind).capabilities.name,
-                } | result.answers
+                } | answers
         elif probing:
             show(skipped_after_failure("Probe"))
 
+    if report_file and call_log:
+        show(_write_report(report_file, build_report(call_log, findings, answers)))
     counts = Counter(finding.status for finding in findings)
     if as_json:
         status = "failed" if counts["failed"] else "warning" if counts["warning"] else "ok"
@@ -81,9 +95,17 @@ def run_doctor(
     return 2 if SETTINGS in failed_steps else 1 if failed_steps else 0
 
 
+def _write_report(file: Path, report: dict[str, Any]) -> Finding:
+    try:
+        file.write_text(json.dumps(report, indent=2) + "\n", "utf-8")
+    except OSError as error:
+        return Finding("Report", "failed", f"{file} cannot be written: {error.strerror}.", "Name another file.")
+    return Finding("Report", "ok", f"{file} is safe to share: it holds no name, host or secret.")
+
+
 def _summarise(failures: int, warnings: int, report: dict[str, str], probing: bool) -> None:
     say()
-    written = "" if probing else " Nothing was written."
+    written = "" if probing else " Nothing was written to the catalog."
     say(f"{counted(failures, 'failure')} and {counted(warnings, 'warning')}.{written}", "bold")
     if report:
         say()

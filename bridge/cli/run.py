@@ -122,7 +122,10 @@ def stopping(stop: threading.Event) -> Iterator[None]:
         stop.set()
         signal.signal(number, signal.SIG_DFL)
 
-    old_handlers = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
+        numbers.append(signal.SIGHUP)
+    old_handlers = {number: signal.signal(number, ask_to_stop) for number in numbers}
     try:
         yield
     finally:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import quote
 
 from bridge.config.properties import escape_value
 from bridge.model.errors import Rejected
@@ -82,8 +83,9 @@ def running_sandbox(
 
 def sandbox_properties(denodo: DenodoSimulator, catalog: Mapping[str, str], jar: Path | None) -> str:
     driver = {"denodo.driver-class-name": "org.postgresql.Driver", "denodo.driver-path": str(jar)} if jar else {}
+    database = quote(denodo.sign_in_database(), safe="")
     settings = {
-        "denodo.url": f"{'jdbc:' if jar else ''}postgresql://127.0.0.1:{denodo.port}/admin",
+        "denodo.url": f"{'jdbc:' if jar else ''}postgresql://127.0.0.1:{denodo.port}/{database}",
         **driver,
         "denodo.host": "sandbox",
         "denodo.username": denodo.user,

@@ -25,6 +25,7 @@ from bridge.config.fields import (
     Section,
     Trait,
     Url,
+    UrlWithQuery,
     check_url,
     matching,
     setting,
@@ -277,7 +278,7 @@ class OpenLineageKeys(Section, title="OpenLineage"):
     """If a file or a server is set, each successful sync also writes [OpenLineage events](lineage.md#openlineage)."""
 
     file: LocalPath | None = setting("openlineage.file", "The file to write the events to")
-    url: Url | None = setting("openlineage.url", "The server to post the events to")
+    url: UrlWithQuery | None = setting("openlineage.url", "The server to post the events to")
     api_key: Secret | None = setting("openlineage.api-key", "That server's API key")
     ca_file: CaFile | None = setting("openlineage.ca-file", "A PEM file with that server's private CA")
     allow_insecure: Flag = setting(

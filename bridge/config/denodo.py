@@ -50,6 +50,15 @@ class DenodoSettings:
     state_dir: Path
 
     @property
+    def database(self) -> str:
+        """The database in the URL, to which the account signs in."""
+        return unquote(urlsplit("//" + self.url.partition("//")[2]).path.strip("/")) or "admin"
+
+    @property
+    def uses_denodos_driver(self) -> bool:
+        return self.url.lower().startswith(("jdbc:denodo:", "jdbc:vdb:"))
+
+    @property
     def secrets(self) -> list[str | None]:
         url = urlsplit("//" + self.url.partition("//")[2])
         options = [option.partition("=")[::2] for option in self.jvm_options]

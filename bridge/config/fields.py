@@ -93,13 +93,14 @@ def check_url(text: str, schemes: Collection[str] = ("https", "http")) -> str:
     return text
 
 
-def _base_url(*schemes: str, keeps_credentials: bool = False) -> AfterValidator:
+def _base_url(*schemes: str, keeps_credentials: bool = False, keeps_query: bool = False) -> AfterValidator:
     """Checks an address, and drops its query, its fragment and its last slash."""
 
     def trim(text: str) -> str:
         parts = urlsplit(check_url(text, schemes))
         host = parts.netloc if keeps_credentials else parts.netloc.rpartition("@")[2]
-        return f"{parts.scheme}://{host}{parts.path}".rstrip("/")
+        query = f"?{parts.query}" if keeps_query and parts.query else ""
+        return f"{parts.scheme}://{host}{parts.path}".rstrip("/") + query
 
     return AfterValidator(trim)
 
@@ -142,6 +143,7 @@ Flag = Annotated[bool, BeforeValidator(_true_or_false)]
 Number = Annotated[int, Strict(), BeforeValidator(_digits_only)]
 Secret = Annotated[str, Trait.SECRET]
 Url = Annotated[str, _base_url("https", "http")]
+UrlWithQuery = Annotated[str, _base_url("https", "http", keeps_query=True)]
 HttpsUrl = Annotated[str, _base_url("https")]
 ProxyUrl = Annotated[str, _base_url("http", "https", keeps_credentials=True)]
 LocalPath = Annotated[Path, BeforeValidator(_from_settings_folder), Trait.HOLDS_PATH]

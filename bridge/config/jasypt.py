@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -90,6 +90,16 @@ def decrypt(encoded: str, key: str, algorithm: Algorithm | None = None, iteratio
         f"cannot be decrypted. {KEY_NAME} is not the key it was made with, "
         "or the jasypt.encryptor.* settings do not match it"
     )
+
+
+def key_in_java_options(environ: Mapping[str, str]) -> dict[str, str]:
+    """The manual also takes the key as a Java property, which a start script finds in these variables."""
+    options = " ".join(environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "JAVA_OPTS"))
+    option = f"-D{KEY_NAME}="
+    # Quotes may stand around the whole option, or around its value.
+    pattern = rf"""(["']){option}(?P<whole>.*?)\1|{option}(?:(["'])(?P<quoted>.*?)\3|(?P<plain>\S+))"""
+    keys = (match["whole"] or match["quoted"] or match["plain"] for match in re.finditer(pattern, options))
+    return next(({KEY_NAME: key} for key in reversed(list(keys)) if key), {})
 
 
 def _key_bytes(key: str) -> bytes:

@@ -28,8 +28,10 @@ def read_openlineage(values: Values) -> OpenLineageSettings:
     keys = values.section(OpenLineageKeys)
     receiver = None
     if keys.url:
-        endpoint = keys.url if keys.url.endswith("/lineage") else f"{keys.url}/api/v1/lineage"
-        receiver = read_receiver(values, keys, "openlineage.url", endpoint, gets_secret=bool(keys.api_key))
+        base, mark, query = keys.url.partition("?")
+        endpoint = (base if base.endswith("/lineage") else f"{base}/api/v1/lineage") + mark + query
+        # A query often holds a key.
+        receiver = read_receiver(values, keys, "openlineage.url", endpoint, gets_secret=bool(keys.api_key or query))
     return OpenLineageSettings(keys.file, receiver, keys.api_key)
 
 

@@ -9,11 +9,13 @@ import javaproperties
 
 from bridge.config.decoding import decode
 from bridge.config.fields import Trait
-from bridge.config.keys import SETTINGS, known_key
+from bridge.config.keys import SETTINGS, family_member, known_key
 from bridge.model.errors import SettingsError
 
 _KEY_AND_VALUE = re.compile(r"\s*([\w.-]+)\s*[=:\s]\s*(.*)")
 _LONE_BACKSLASH = re.compile(r"(?<!\\)\\(?![\\:= ]|u[0-9a-fA-F]{4}|$)")
+_FROM_FILE = re.compile(r"""["']?FILE\(""")
+_WINDOWS_PATH = re.compile(r"""["']?([A-Za-z]:|\.\.?|\\\\[\w.-]+)\\""")
 _MAX_BYTES = 1024 * 1024
 
 
@@ -78,9 +80,19 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
 def _keep_backslashes(line: str) -> str:
     r"""Escapes the backslashes in a path such as C:\denodo\lib, which Java would read as C:denodolib."""
     match = _KEY_AND_VALUE.fullmatch(line)
-    key = known_key(match[1]) if match else None
-    if not (match and key and SETTINGS[key].has(Trait.HOLDS_PATH) and _LONE_BACKSLASH.search(match[2])):
+    if not (match and _LONE_BACKSLASH.search(match[2]) and _holds_path(*match.groups())):
         return line
     continued = match[2].endswith(" \\")
     value = match[2].removesuffix("\\") if continued else match[2]
     return f"{match[1]}=" + value.replace("\\", "\\\\") + ("\\" if continued else "")
+
+
+def _holds_path(name: str, value: str) -> bool:
+    member = family_member(name)
+    setting = SETTINGS.get(member.family if member else known_key(name) or "")
+    if _FROM_FILE.match(value) or (setting and setting.has(Trait.HOLDS_PATH)):
+        return True
+    # JSON has backslashes of its own.
+    if setting and setting.key == "schedule.request":
+        return not value.startswith("{")
+    return bool(_WINDOWS_PATH.match(value)) and not (setting and setting.has(Trait.SECRET) and not member)

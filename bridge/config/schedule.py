@@ -1,11 +1,10 @@
 """The settings for scheduled syncs."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from typing import NamedTuple
 
-from cronsim import CronSim, CronSimError
-
+from bridge.config.cron import Cron
 from bridge.config.declarations import ScheduleKeys
 from bridge.config.fields import check_readable, resolve_path
 from bridge.config.values import Values
@@ -32,9 +31,8 @@ def read_schedule(values: Values) -> ScheduleSettings:
     for name, cron in keys.crons.items():
         cron_key, request_key = f"schedule.cron.{name}", f"schedule.request.{name}"
         try:
-            next(CronSim(cron, datetime.now(UTC)))
-        except (CronSimError, StopIteration) as error:
-            cause = str(error) or "it never fires"
+            Cron(cron.strip())
+        except ValueError as cause:
             values.problem(cron_key, f"is no cron expression ({cause}). 0 2 * * * is 02:00 each day")
         if not values.is_set(request_key):
             values.problem(cron_key, f"has no request. Give {request_key}: a file such as input.json, or JSON")

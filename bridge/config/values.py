@@ -69,6 +69,7 @@ class Values:
         self._faulty_keys: set[str] = set()
         self._validated: dict[str, object] = {}
         environ = dict(os.environ if environ is None else environ)
+        environ = jasypt.key_in_java_options(environ) | environ
         properties, self._problems = read_properties(file)
         self._properties = {name: value for name, value, _ in properties}
         self._placeholders = Placeholders(self._defines, environ, self._properties)

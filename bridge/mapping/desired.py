@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from bridge.mapping.case_twins import has_number, with_twins_numbered
 from bridge.mapping.elements import Draft, drafts
 from bridge.mapping.flows import Flow, find_flows
 from bridge.mapping.linking import Linking
 from bridge.mapping.marks import Marker
+from bridge.mapping.namesakes import has_brackets, with_namesakes_apart
 from bridge.mapping.rules.filters import Filters, view_subject
 from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import MAX_VALUE_BYTES, Asset, Marks, Value
@@ -37,8 +39,9 @@ class Desired:
     remake: Callable[[Collection[Entity]], "Desired"]
 
     def numbered_as(self, entities: Collection[Entity]) -> "Desired":
-        """Gives case twins the numbers that their assets have, so that no asset passes from one twin to the other."""
-        has_twins = any(has_number(asset.id) for asset in self.assets) or any(has_number(old.id) for old in entities)
+        """Gives case twins and namesakes the names that their assets have, so that no asset passes to another."""
+        ids = chain((asset.id for asset in self.assets), (entity.id for entity in entities))
+        has_twins = any(has_number(id_) or (id_.kind is Kind.ASSOCIATION and has_brackets(id_.name)) for id_ in ids)
         return self.remake(entities) if has_twins else self
 
     def mentioned(self) -> set[AssetId]:
@@ -66,7 +69,7 @@ def desired_assets(
     entities: Collection[Entity] = (),
 ) -> Desired:
     remake = partial(desired_assets, estate, prefix, catalog_url, linking, rules)
-    estate = with_twins_numbered(estate, entities)
+    estate = with_twins_numbered(with_namesakes_apart(estate, entities), entities)
     warnings = [
         SyncWarning(code, AssetId(Kind.DATABASE, database).qualified(prefix) if database else None, message)
         for database, code, message in estate.gaps

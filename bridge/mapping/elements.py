@@ -140,6 +140,7 @@ def _association(database: str, association: Association, inferred: frozenset[st
         "description": association.description,
         "columnPairs": association.mappings,
         "isForeignKey": association.foreign_key,
+        "isInvalid": association.is_invalid,
         "referencedView": ".".join(principal) if isinstance(principal, ViewRef) else principal,
     }
     for side, end in (("left", association.left), ("right", association.right)):

@@ -31,8 +31,13 @@ _MSSQL = "mssql://{host}/{database}/{schema}/{table}"
 _MANAGED_INSTANCE = r"^[^.]+\.[^.]+\..*database\.windows\.net$"
 _AZURE_SQL = r"^[^.]+\.database\.windows\.net$"
 _NOT_AZURE = r"(?<!\.windows\.net)(?<!\.azuresynapse\.net)$"
+_RDS = r"\.rds\.amazonaws\.com(\.cn)?$"
+_ON_SQL_SERVER = "mssql://{host}/{instance}/{database}/{schema}/{table}"
+_MANAGED_POSTGRESQL = "postgresql://{host}/{database}/{schema}/{table}"
 _THREE_PARTS = "{database}.{schema}.{table}"
 _HIVE = ("", "hive", "{schema}.{table}@{host}")
+
+WITHOUT_VIEW_TYPE = ("aws_rds_sql",)
 
 ENGINES = (
     Engine(
@@ -45,7 +50,10 @@ ENGINES = (
             (_MANAGED_INSTANCE, "azure_sql_mi", _MSSQL),
             (r"(?<!-ondemand)\.sql\.azuresynapse\.net$", "azure_synapse_dedicated_sql", _MSSQL),
             (r"-ondemand\.sql\.azuresynapse\.net$", "azure_synapse_serverless_sql", _MSSQL),
-            (_NOT_AZURE, "mssql", "mssql://{host}/{instance}/{database}/{schema}/{table}"),
+            # No sample of these names is known, so the forms of the two related scanners are tried.
+            (_RDS, "aws_rds_sql", _MSSQL),
+            (_RDS, "aws_rds_sql", _ON_SQL_SERVER),
+            (_NOT_AZURE, "mssql", _ON_SQL_SERVER),
             (_NOT_AZURE, "mssql", "mssql://{host}:{port}/{instance}/{database}/{schema}/{table}"),
         ),
         "mssql://{host}:{port}",
@@ -66,7 +74,8 @@ ENGINES = (
         ("postgresql",),
         5432,
         (
-            (r"\.azure\.com$", "azure_postgresql", "postgresql://{host}/{database}/{schema}/{table}"),
+            (r"\.azure\.com$", "azure_postgresql", _MANAGED_POSTGRESQL),
+            (_RDS, "aws_rds_postgresql", _MANAGED_POSTGRESQL),
             ("", "postgresql", "postgresql://servers/{host}:{port}/dbs/{database}/schemas/{schema}/tables/{table}"),
         ),
         "postgres://{host}:{port}",
@@ -79,6 +88,9 @@ ENGINES = (
         ("mysql", "mariadb"),
         3306,
         (
+            # No sample of MariaDB's names is known either.
+            (r"\.mariadb\.database\.azure\.com$", "azure_mariadb", "mariadb://{host}/{schema}/{table}"),
+            (r"\.mariadb\.database\.azure\.com$", "azure_mariadb", "mysql://{host}/{schema}/{table}"),
             (r"\.azure\.com$", "azure_mysql", "mysql://{host}/{schema}/{table}"),
             ("", "mysql", "mysql://servers/{host}:{port}/dbs/{schema}/tables/{table}"),
         ),

@@ -27,7 +27,7 @@ _STORES = (
         "azure_datalake_gen2_resource_set",
         "azure_datalake_gen2_path",
     ),
-    _FileStore(r"\.file\.core\.", "https", "azure_file_path", "azure_file_resource_set", "azure_file_path"),
+    _FileStore(r"\.file\.core\.", "https", "azure_file", "azure_file_resource_set", "azure_file_directory"),
     _FileStore(
         r"\.azuredatalakestore\.",
         "adl",

@@ -51,6 +51,8 @@ class Marker:
         if (environment := self._rules.environment) and environment != _NO_ENVIRONMENT:
             given[Mark(MarkKind.LABEL, fold(environment))] = Given(environment, "bridge.environment", "environment")
         undecided = _FROM_TAGS if tagged and not subject.tags_complete else frozenset[MarkKind]()
+        if subject.folder is UNKNOWN and self._rules.rules:  # Any rule's value may be made from the folder.
+            undecided |= _FROM_RULES
         for tag in subject.tags if tagged else ():
             given |= self._from_tag(tag)
         for rule in self._rules.rules:

@@ -37,6 +37,8 @@ def resource_set_paths(segments: Sequence[str], *, is_file: bool) -> Iterator[st
     if is_file:
         stem, dot, extension = path.rpartition(".")
         yield from (form + dot + extension for form in islice(_forms(stem), _MAX_FORMS) if form != stem)
+    elif re.search(r"\d", segments[-1]):  # A file need not have an extension, as in userdata1_orc.
+        yield from (form for form in islice(_forms(path), _MAX_FORMS) if form != path)
 
 
 def _forms(text: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from bridge.mapping.engines import TableName, engine_of, fill
+from bridge.mapping.engines import WITHOUT_VIEW_TYPE, TableName, engine_of, fill
 from bridge.mapping.linking import Candidate, Linking
 from bridge.model.estate import UNKNOWN, BaseViewSource, QueriedTable, Unknown, View
 from bridge.model.location import Location
@@ -94,7 +94,9 @@ def table_candidates(table: Table, datasource: str, adapter: str | None, linking
     keys = (datasource, adapter or "", table.location.scheme)
     user_templates = [template for key in keys for template in linking.templates.get(key.lower(), ())]
     candidates: list[Candidate] = []
-    for host in linking.hosts(table.location.host):
+    hosts = linking.hosts(table.location.host)
+    # Purview keeps the case in which some sources were registered.
+    for host in dict.fromkeys((*hosts, table.location.written_host or table.location.host)):
         for type_name, template in (*user_templates, *_built_in_templates(table.location, host.partition(":")[0])):
             if name := fill(template, table.parts(host)):
                 candidates += (Candidate(type_name, spelling) for spelling in _spellings(name))
@@ -106,9 +108,11 @@ def _built_in_templates(location: Location, host: str) -> Iterator[Candidate]:
     for pattern, stem, template in engine_of(location.scheme).scanned:
         # If SQL Server listens on another port and no instance is named, the name without a port belongs to a different
         # instance.
-        other_instance = location.port not in (None, 1433) and not location.instance and host == location.host
-        if re.search(pattern, host) and not (stem == "mssql" and other_instance and "{port}" not in template):
+        other_instance = location.port not in (None, 1433) and not location.instance and host.lower() == location.host
+        if re.search(pattern, host.lower()) and not (stem == "mssql" and other_instance and "{port}" not in template):
             yield Candidate(f"{stem}_table", template)
+            if stem in WITHOUT_VIEW_TYPE:
+                continue
             yield Candidate(f"{stem}_view", template.replace("/tables/", "/views/"))
             yield Candidate(f"{stem}_view", template)
 

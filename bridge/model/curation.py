@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from bridge.model.names import Target
 
+TERM_TYPE = "AtlasGlossaryTerm"
 TERM_RELATIONSHIP, TERM_END = "AtlasGlossarySemanticAssignment", "meanings"
 
 

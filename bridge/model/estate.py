@@ -22,6 +22,10 @@ UNKNOWN: Unknown = _Unknown.UNKNOWN
 """Stands for a value that could not be read. In contrast, None means that Denodo has no value."""
 
 
+def or_none(text: str | Unknown | None) -> str | None:
+    return None if text is UNKNOWN else text
+
+
 VIEW_KINDS = ("base", "derived", "interface", "materialized", "summary", "metric")
 """The index of each kind is its `view_type` code in GET_VIEWS."""
 
@@ -132,8 +136,8 @@ class BaseViewSource(NamedTuple):
 class DataSource:
     name: str
     kind: str
-    folder: str | None
-    description: str | None
+    folder: str | Unknown | None
+    description: str | Unknown | None
     endpoint: Endpoint | Unknown = UNKNOWN
 
 
@@ -141,8 +145,8 @@ class DataSource:
 class View:
     name: str
     kind: str
-    folder: str | None
-    description: str | None
+    folder: str | Unknown | None
+    description: str | Unknown | None
     columns: tuple[Column, ...]
     columns_complete: bool
     inputs: tuple[ViewRef, ...]
@@ -159,20 +163,23 @@ class View:
 
 class AssociationEnd(NamedTuple):
     view: ViewRef
-    role: str | None
-    multiplicity: str | None
+    role: str | Unknown | None
+    multiplicity: str | Unknown | None
 
 
 @dataclass(frozen=True, slots=True)
 class Association:
     name: str
-    description: str | None
+    description: str | Unknown | None
     left: AssociationEnd
     right: AssociationEnd
-    mappings: str | None
+    mappings: str | Unknown | None
     """The column pairs, as Denodo spells them."""
     foreign_key: bool | Unknown
     principal: ViewRef | Unknown | None
+    home: str | None = None
+    """The database that defines it, if that is known. It is listed under the database of its left view."""
+    is_invalid: bool | Unknown = UNKNOWN
 
 
 class Exclusion(NamedTuple):
@@ -212,6 +219,8 @@ class Rights:
     metadata: frozenset[str] = frozenset()
     admin: frozenset[str] = frozenset()
     execute: frozenset[str] = frozenset()
+    is_known: bool = True
+    """If not, the account counts as having no rights, but is not told that it lacks any."""
 
     def sees_all_of(self, database: str) -> bool:
         return self.server_admin or fold(database) in self.metadata
@@ -226,7 +235,8 @@ class Rights:
         """Returns the rights that both sides have."""
         if self.server_admin or other.server_admin:
             return other if self.server_admin else self
-        return Rights(False, self.metadata & other.metadata, self.admin & other.admin, self.execute & other.execute)
+        databases = self.metadata & other.metadata, self.admin & other.admin, self.execute & other.execute
+        return Rights(False, *databases, is_known=self.is_known and other.is_known)
 
 
 class Address(NamedTuple):

@@ -1,7 +1,7 @@
 """Where a data source points. The location is parsed from the redacted URI, so it never holds a credential."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from bridge.model.redaction import HIDDEN, redact_uri
@@ -32,6 +32,8 @@ class Location:
     schema: str | None = None
     path: str | None = None
     """The path of a file. It is None for any other location."""
+    written_host: str = field(default="", compare=False)
+    """The host in the URI's own case. `host` is in lower case."""
 
     def __str__(self) -> str:
         server = self.host + (f"\\{self.instance}" if self.instance else "") + (f":{self.port}" if self.port else "")
@@ -85,6 +87,7 @@ def _parse_jdbc(uri: str) -> Location | None:
         database=database or (unquote(in_path[1]) if in_path else None),
         instance=server["instance"] or parameter("instanceName", "instance"),
         schema=parameter("currentSchema", "schema"),
+        written_host=server["host"],
     )
 
 

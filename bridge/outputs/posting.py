@@ -3,15 +3,19 @@
 import re
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Self
 
 import requests
 from urllib3.exceptions import HTTPError
 
 from bridge.config.transport import Receiver, is_plain_loopback
-from bridge.model.errors import Stopped
+from bridge.model.errors import BridgeError, Stopped
+from bridge.runtime.network import open_session, time_outs
 from bridge.runtime.retry import Transient, is_transient, with_retries
 
+_MAX_WAIT = 30
+"""A receiver that asks for a longer wait is given up on, so that it cannot hold up the end of a run."""
 _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
 
 
@@ -25,8 +29,16 @@ class Poster:
         self._max_attempts = retries + 1
         self._timeout = timeout
         self._stop = stop or threading.Event()
-        self._session = requests.Session()
-        self._session.trust_env = not is_plain_loopback(receiver.url)
+        try:
+            self._session = open_session(
+                receiver.url,
+                ca_file=receiver.ca_file,
+                verifies_tls=receiver.verifies_tls,
+                proxy=None,
+                is_direct=is_plain_loopback(receiver.url),
+            )
+        except BridgeError as error:
+            raise NotDelivered(f"could not be called: {error.message.removesuffix('.')}") from None
 
     def __enter__(self) -> Self:
         return self
@@ -36,7 +48,8 @@ class Poster:
 
     def post(self, body: str, headers: Mapping[str, str] = {}) -> None:
         try:
-            with_retries(lambda: self._attempt(body, headers), max_attempts=self._max_attempts, sleep=self._sleep)
+            attempt = partial(self._attempt, body, headers)
+            with_retries(attempt, max_attempts=self._max_attempts, sleep=self._sleep, max_wait=_MAX_WAIT)
         except Transient as failure:
             raise NotDelivered(failure.cause) from None
 
@@ -47,8 +60,7 @@ class Poster:
                 receiver.url,
                 data=body.encode(),
                 headers={"Content-Type": "application/json", **headers},
-                timeout=self._timeout,
-                verify=str(receiver.ca_file) if receiver.ca_file else receiver.verifies_tls,
+                timeout=time_outs(self._timeout),
                 # A redirect usually leads to a login page, which answers 200 to anything.
                 allow_redirects=False,
             )
@@ -58,8 +70,9 @@ class Poster:
             raise NotDelivered(f"failed with {type(error).__name__}") from None
         status = response.status_code
         if status >= 400:
-            # Retry-After is ignored, so that a receiver cannot hold up the end of a run for minutes.
-            raise (Transient if is_transient(status) else NotDelivered)(f"answered {status}")
+            if is_transient(status):
+                raise Transient(f"answered {status}", response.headers.get("Retry-After"))
+            raise NotDelivered(f"answered {status}")
         if status >= 300:
             raise NotDelivered(f"answered {status}, a redirect, which is not followed")
         if _WEB_PAGE.match(response.content):

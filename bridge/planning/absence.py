@@ -57,6 +57,10 @@ class Absence:
             return (database_name, name) in self._left_out
         return Kind.VIEW in (kind, kind.parent) and name in database.excluded
 
+    def may_hide(self, absent: AssetId) -> bool:
+        """Whether the element may exist, although Denodo did not show it."""
+        return not (self.is_proven(absent) or self.is_excluded(absent))
+
     def is_withdrawn(self, entity: Entity) -> bool:
         """Whether a filter excludes this synced view because of a tag or a move in Denodo."""
         database = self._databases.get(fold(entity.id.database))

@@ -58,6 +58,8 @@ class OrphanDecisions:
             asset_id = self.renames.current_id(entity)
             self._guids[asset_id] = entity.guid
             owners = {self._guids.get(asset_id.parent), *owners_of(entity)}
+            if asset_id.kind is Kind.ASSOCIATION and self.absence.may_hide(asset_id):
+                owners = {self._guids.get(asset_id.parent)}  # It may join the successor of a view that has gone.
             is_restored = RESTORED_AT in entity.attributes and not self.request.prune
             is_gone = (self.absence.is_proven(asset_id) or self.absence.is_withdrawn(entity)) and not is_restored
             if KEPT_BY in entity.attributes:

@@ -17,7 +17,7 @@ from bridge.model.asset import OBSOLETE_SINCE, RESTORED_AT, WRITTEN_NAME, Link
 from bridge.model.curation import Curation, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Deleted, Entity, Receipt, RelationshipType
 from bridge.model.errors import Rejected, SyncWarning
-from bridge.model.names import AssetId
+from bridge.model.names import CONSUMERS, AssetId
 from bridge.model.outcome import Outcome
 from bridge.planning.change import Differ
 from bridge.planning.drafts import Draft
@@ -164,6 +164,8 @@ class _Planner:
                 draft.attributes.pop(note, None)
             name = draft.id.qualified(self._prefix)
             draft.attributes |= {RESTORED_AT: self._now, "qualifiedName": name, WRITTEN_NAME: name}
+            if parent and old.id.kind is Kind.PROCESS:  # The parent may have a guid that this archive does not know.
+                draft.add_bridges_link("inputs" if old.id.detail == CONSUMERS else "outputs", parent)
         for relation in filter(self._leads_to_container, () if old.id.is_ours else old.relations):
             if (parent := self._draft_of(str(relation.target))) is None:
                 return False

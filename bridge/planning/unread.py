@@ -53,12 +53,12 @@ def _is_hidden(entity: Entity, estate: Estate) -> bool:
 
 
 def _reason(database: Database, hidden_assets: int, is_closed: bool) -> str | None:
-    if hidden_assets:
-        return f"the account can no longer see {counted(hidden_assets, 'asset')} that the catalog has"
     if database.failure:
         return database.failure
+    if hidden_assets:
+        return f"the account can no longer see {counted(hidden_assets, 'asset')} that the catalog has"
     if not all(exclusion.is_decided for exclusion in database.excluded.values()):
-        return "a filter needs tags that could not be read"
+        return "a filter needs tags or folders that could not be read"
     if is_closed:
         return "the account can see no view in it"
     return None

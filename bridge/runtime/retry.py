@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar, cast
 
@@ -37,6 +38,7 @@ def with_retries(
     max_attempts: int,
     sleep: Callable[[float], None],
     before_sleep: Callable[[Any, float], None] = lambda failure, seconds: None,
+    max_wait: float = MAX_WAIT,
 ) -> T:
     """Calls `attempt` again while it raises Transient. The last Transient comes through when a limit is reached.
 
@@ -45,7 +47,7 @@ def with_retries(
     return Retrying(
         retry=retry_if_exception_type(Transient),
         wait=lambda state: delay(state.attempt_number, _failure(state).retry_after),
-        stop=lambda state: state.attempt_number >= max_attempts or state.idle_for + state.upcoming_sleep > MAX_WAIT,
+        stop=lambda state: state.attempt_number >= max_attempts or state.idle_for + state.upcoming_sleep > max_wait,
         before_sleep=lambda state: before_sleep(_failure(state), state.upcoming_sleep),
         sleep=sleep,
         reraise=True,
@@ -61,7 +63,9 @@ def delay(attempt: int, retry_after: str | None) -> float:
         try:
             if retry_after.strip().replace(".", "", 1).isdecimal():
                 return float(retry_after)
-            return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+            moment = parsedate_to_datetime(retry_after)
+            # HTTP's dates are in GMT, although the asctime form does not say so.
+            return max(0.0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time())
         except (ValueError, OverflowError):
             pass
     return min(30.0, 0.25 * 2.0**attempt) * random.uniform(0.5, 1.0)

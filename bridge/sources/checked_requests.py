@@ -1,6 +1,6 @@
 """The requests that `doctor` checks: the one that it is given, and each scheduled one."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from bridge.config.schedule import Job
@@ -19,10 +19,12 @@ class Requests(NamedTuple):
         yield "", self.given
         yield from ((f' in schedule "{job.name}"', job.request) for job in self.scheduled)
 
-    def missing_databases(self, visible: Collection[str], message: str, more_advice: str = "") -> Iterator[Finding]:
+    def missing_databases(
+        self, visible: Collection[str], message: str, more_advice: Callable[[str], str] = lambda name: ""
+    ) -> Iterator[Finding]:
         known = set(map(fold, visible))
         for label, request in self.labelled():
             for name in request.named:
                 if fold(name) not in known and not request.drops(name):
-                    remedy = f"Check the spelling{more_advice}.{suggestion(name, visible)}"
+                    remedy = f"Check the spelling.{suggestion(name, visible)}{more_advice(name)}"
                     yield Finding(f'Database "{name}"{label}', "failed", message, remedy)

@@ -10,6 +10,7 @@ from bridge.model.capabilities import SourceCapabilities
 from bridge.model.estate import Estate, ViewRef
 from bridge.model.findings import Finding
 from bridge.model.request import SyncRequest
+from bridge.runtime.calls import CallLog
 from bridge.sources.checked_requests import Requests
 
 
@@ -35,6 +36,9 @@ class ReadScope:
 
     It is None for a read that is not part of a sync.
     """
+    sample: int | None = None
+    """If set, the queries for a single view are made for only so many base views and other views of each database."""
+    call_log: CallLog | None = None
 
 
 class Source(Protocol):
@@ -43,5 +47,5 @@ class Source(Protocol):
     def read(self, scope: ReadScope) -> Estate:
         """Reads the databases in the scope. A list that could not be read in full must be marked incomplete."""
 
-    def check(self, requests: Requests, filters: Filters, stop: threading.Event) -> Iterator[Finding]:
+    def check(self, requests: Requests, scope: ReadScope) -> Iterator[Finding]:
         """Yields `doctor`'s findings on whether the requests can be read. A failure is a finding, not an error."""

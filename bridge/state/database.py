@@ -8,12 +8,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
-
 from bridge.model.errors import BridgeError
+from bridge.runtime.file_lock import FileLock
 
 Migration = Callable[[sqlite3.Connection], None]
 """Takes a file from one version to the next. It must be safe to run twice."""
+
+_MIGRATION_SECONDS = 3600
+"""How long a run waits for another that is migrating the file."""
 
 
 class Format(NamedTuple):
@@ -122,7 +124,7 @@ class SqliteFile:
         return version
 
     def _lock(self) -> FileLock:
-        return FileLock(self._file.parent / "locks" / f"{self._file.stem}-format")
+        return FileLock(self._file.parent / "locks" / f"{self._file.stem}-format", timeout=_MIGRATION_SECONDS)
 
     def _expected_columns(self) -> set[tuple[str, str]]:
         with closing(sqlite3.connect(":memory:")) as model:

@@ -6,11 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
 from bridge.model.names import AssetId
+from bridge.runtime.file_lock import FileLock, LockHeld
 from bridge.state.database import Format, SqliteFile
 from bridge.state.migrations import history_to_version_2
 from bridge.state.records import Action, ChangeRecord, DatabaseState, FieldChange, RunRecord, ViewRecord
@@ -62,7 +61,7 @@ class History:
 
     def heartbeat(self, run: str) -> FileLock:
         """A lock that the run holds while it is running. The operating system releases it if the process dies."""
-        return FileLock(self.file.with_name("running") / run, thread_local=False, blocking=False)
+        return FileLock(self.file.with_name("running") / run, timeout=0)
 
     def save(self, record: RunRecord, reply: str | None = None, totals: Mapping[str, int] = {}) -> None:
         with self.database.writing() as database:
@@ -260,7 +259,7 @@ class History:
         try:
             with self.heartbeat(run):
                 return False
-        except (Timeout, OSError):
+        except (LockHeld, OSError):
             return True
 
     def check(self) -> None:

@@ -10,10 +10,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from bridge.model.errors import BridgeError, Busy
 from bridge.model.estate import fold
+from bridge.runtime.file_lock import FileLock, LockHeld
 
 _EVERY_DATABASE = "all"
 """The claim of a run that does not know the databases' names yet."""
@@ -32,10 +31,10 @@ def hold_databases(state_dir: Path, prefix: str, databases: Collection[str] | No
             with FileLock(folder / "turn", timeout=30):
                 _require_free(claims, set(_live_claims(folder)))
                 held.callback(_remove_run, own_lock)
-                held.enter_context(FileLock(own_lock))
+                held.enter_context(FileLock(own_lock, timeout=0))
                 for claim in claims:
                     own_lock.with_suffix(f".{claim}").touch()
-        except Timeout:
+        except LockHeld:
             raise _busy("one of these databases") from None
         except OSError as error:
             advice = "Change bridge.state-dir, or let the bridge write there"
@@ -47,9 +46,9 @@ def _live_claims(folder: Path) -> Iterator[str]:
     """Also clears away the files of the runs that have died."""
     for lock in list(folder.glob("*.lock")):
         try:
-            with FileLock(lock, blocking=False):
+            with FileLock(lock, timeout=0):
                 pass
-        except Timeout:
+        except LockHeld:
             yield from (path.suffix[1:] for path in _claim_files(lock))
         else:
             _remove_run(lock)

@@ -7,8 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from cronsim import CronSim
-
+from bridge.config.cron import Cron
 from bridge.config.schedule import Job, ScheduleSettings
 from bridge.model.errors import BridgeError, Rejected
 from bridge.state.records import JobState, ScheduleState
@@ -19,16 +18,12 @@ _TICK_SECONDS = 0.5
 _SMALL_CORRECTION = timedelta(minutes=1)
 
 
-def _next_due(expression: str, now: datetime) -> datetime | None:
-    """Skips past times, which CronSim can return in the hour that repeats when daylight saving time ends."""
-    return next((due for due in CronSim(expression, now) if due.timestamp() > now.timestamp()), None)
-
-
 class Timetable:
     """Says which jobs have come due. It stores no future time, so setting the clock back cannot stall it."""
 
     def __init__(self, settings: ScheduleSettings, now: datetime) -> None:
         self._settings = settings
+        self._crons = {job.name: Cron(job.cron) for job in settings.jobs}
         self._checked = now
 
     def due_jobs(self, now: datetime) -> Iterator[Job]:
@@ -38,7 +33,7 @@ class Timetable:
         if not since - _SMALL_CORRECTION < now < since:
             self._checked = now
         for job in self._settings.jobs:
-            due = _next_due(job.cron, since.astimezone(self._settings.time_zone))
+            due = self._crons[job.name].next_after(since.astimezone(self._settings.time_zone))
             if due and due.timestamp() <= now.timestamp():
                 yield job
 
@@ -75,7 +70,7 @@ class Schedule:
         jobs = [
             JobState(name=job.name, cron=job.cron, request=job.request.as_sent(), next_run=due.isoformat())
             for job in self._settings.jobs
-            if (due := _next_due(job.cron, datetime.now(zone)))
+            if (due := Cron(job.cron).next_after(datetime.now(zone)))
         ]
         return ScheduleState(paused=self._is_paused(), time_zone=str(zone), jobs=jobs)
 

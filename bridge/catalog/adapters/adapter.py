@@ -42,8 +42,8 @@ class Advice:
 
     unauthorized: str
     """For a 401."""
-    forbidden: str
-    """For a 403."""
+    forbidden: Callable[[str, str], str]
+    """For a 403. It is given the endpoint, and the reason that the catalog gave."""
     types_forbidden: str
     """What the account needs in order to write types, as in `signed in with ...`."""
     untrusted: str

@@ -57,7 +57,9 @@ ATLAS = Adapter(
     ),
     advice=Advice(
         unauthorized=_CHECK_CREDENTIALS,
-        forbidden="Let the user read, create, update and delete the bridge's types and entities",
+        forbidden=lambda endpoint, cause: (
+            "Let the user read, create, update and delete the bridge's types and entities"
+        ),
         types_forbidden="a user who may create types",
         untrusted=tls_advice("atlas"),
         sign_in_failed=_CHECK_CREDENTIALS,

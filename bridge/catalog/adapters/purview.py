@@ -42,6 +42,20 @@ def _guess_root(endpoint: str, servers_collection: str | None) -> str | None:
     return None if re.fullmatch(r"[a-z0-9]{6}", servers_collection or "") else servers_collection
 
 
+def _forbidden_advice(endpoint: str, cause: str) -> str:
+    if "AccountProtectedByPrivateEndpoint" in cause:
+        return (
+            "The account takes calls only through its private endpoint, so run the bridge inside that network, "
+            "and check that DNS gives the private address for purview.endpoint"
+        )
+    if (urlsplit(endpoint).hostname or "").endswith("purview-service.microsoft.com"):
+        return (
+            "The new portal's host can refuse an app whatever its roles on collections, so set purview.endpoint to "
+            "https://ACCOUNT.purview.azure.com, or put the app in a group that has the tenant's Data Curator role group"
+        )
+    return "Give the app the Data Curator role on the collection"
+
+
 PURVIEW = Adapter(
     capabilities=Capabilities(
         name="Purview",
@@ -62,7 +76,7 @@ PURVIEW = Adapter(
     ),
     advice=Advice(
         unauthorized="Check purview.scope, and that the app belongs to the account's tenant",
-        forbidden="Give the app the Data Curator role on the collection",
+        forbidden=_forbidden_advice,
         types_forbidden="the Data Curator role on the root collection",
         untrusted="Name the CA that issued its certificate in purview.ca-file",
         sign_in_failed="Check purview.tenant.id, the purview.client.* settings and the network",

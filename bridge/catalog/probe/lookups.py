@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
-from bridge.catalog.http import CatalogError, Http, Json
+from bridge.catalog.http import Http, Json
+from bridge.catalog.types import stored_definition
 from metamodel import Kind, Metamodel
 
 BULK = "/atlas/v2/entity/bulk"
@@ -18,11 +19,7 @@ def check_read_access(http: Http) -> None:
 def read_server_attributes(http: Http, metamodel: Metamodel, prefix: str) -> Mapping[str, object] | None:
     """Returns the attributes of the prefix's server asset, or None if nothing was synced under that prefix."""
     type_name = metamodel.type_name(Kind.SERVER)
-    try:
-        http.get(f"{_TYPE_BY_NAME}/{type_name}")
-    except CatalogError as error:
-        if error.http_status != 404:
-            raise
+    if stored_definition(http, f"typedef/name/{type_name}") is None:
         return None
     servers = live_entities(read_by_name(http, type_name, [prefix]))
     return next((server["attributes"] for server in servers if server.get("typeName") == type_name), None)

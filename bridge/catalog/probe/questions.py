@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from bridge.catalog.http import API_VERSION, CatalogError
 from bridge.catalog.probe.lookups import BULK
-from bridge.catalog.probe.scratch import Scratch
+from bridge.catalog.probe.scratch import Scratch, reference_to
 from metamodel import Kind
 
 _BATCH_SIZES = (50, 100, 200)
@@ -74,6 +74,17 @@ def _stale_version(scratch: Scratch) -> str:
     return "accepted"
 
 
+def _create_only_version(scratch: Scratch) -> str:
+    view = scratch.write(scratch.body("new") | {"lastModifiedTS": "0"})
+    return "accepted" if "lastModifiedTS" in view else "there are no versions"
+
+
+def _reference_without_type(scratch: Scratch) -> str:
+    view = scratch.write(scratch.body("untyped"))
+    scratch.write(scratch.body("untyped", Kind.PROCESS, inputs=[{"guid": view["guid"]}]))
+    return "accepted"
+
+
 def _version_after_new_column(scratch: Scratch) -> str:
     view, _ = scratch.write_view_and_column("neighbour")
     if "lastModifiedTS" not in view:
@@ -88,7 +99,7 @@ def _referred_columns(scratch: Scratch) -> str:
 
 def _process_inputs(scratch: Scratch) -> str:
     view = scratch.write(scratch.body("input"))
-    process = scratch.write(scratch.body("input", Kind.PROCESS, inputs=[{"guid": view["guid"]}]))
+    process = scratch.write(scratch.body("input", Kind.PROCESS, inputs=[reference_to(view)]))
     places = [key for key in ("attributes", "relationshipAttributes") if process.get(key, {}).get("inputs")]
     return " and ".join(places) or "neither"
 
@@ -141,6 +152,8 @@ _QUESTIONS: dict[str, Callable[[Scratch], str]] = {
     "Contacts that an upsert omits": _omitted_contacts,
     "Labels that an upsert omits": _omitted_labels,
     "A write with a stale version": _stale_version,
+    "A creation with the version 0": _create_only_version,
+    "A reference without a type": _reference_without_type,
     "A view's version after a new column": _version_after_new_column,
     "Columns come with their view": _referred_columns,
     "A process shows its inputs in": _process_inputs,

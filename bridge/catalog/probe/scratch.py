@@ -2,20 +2,24 @@
 
 import itertools
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from bridge.catalog.entities import NAME_OVERHEAD, url_sized
+from bridge.catalog.entities import NAME_OVERHEAD, Detail, Entities, url_sized
 from bridge.catalog.http import Http, Json
 from bridge.catalog.probe.lookups import live_entities, read_by_name
 from bridge.catalog.writer.scratch import delete_scratch, upsert_scratch
 from bridge.model.names import AssetId
 from metamodel import Kind, Metamodel
 
-_CHILDREN_FIRST = (Kind.PROCESS, Kind.COLUMN, Kind.VIEW)
+_CHILDREN_FIRST = tuple(reversed(Kind))
+
+
+def reference_to(entity: Json) -> Json:
+    return {"guid": entity["guid"], "typeName": entity["typeName"]}
 
 
 class Scratch:
-    """Code outside this package needs only `prefix`, `check_write_access` and `remove_all`."""
+    """Code outside this package needs only `prefix`, `check_write_access`, `note` and `remove_all`."""
 
     def __init__(self, http: Http, metamodel: Metamodel, collection: str | None) -> None:
         self.http = http
@@ -29,6 +33,11 @@ class Scratch:
         """Writes one asset and deletes it, and raises the error if either fails."""
         self.send([body := self.body("first")])
         self.delete([entity["guid"] for entity in self.read(body)])
+
+    def note(self, asset_ids: Iterable[AssetId]) -> None:
+        """For the assets that are about to be written under the prefix by other means."""
+        for asset_id in asset_ids:
+            self._names[asset_id.kind].add(asset_id.qualified(self.prefix))
 
     def remove_all(self, http: Http) -> int:
         """Returns how many assets are left. It takes a new `Http`, because the first may have been told to stop."""
@@ -54,7 +63,7 @@ class Scratch:
 
     def write_view_and_column(self, name: str) -> tuple[Json, Json]:
         view = self.write(self.body(name))
-        parent = {"relationshipAttributes": {"view": {"guid": view["guid"]}}}
+        parent = {"relationshipAttributes": {"view": reference_to(view)}}
         return view, self.write(self.body(name, Kind.COLUMN, "c") | parent)
 
     def send(self, bodies: Sequence[Json]) -> None:
@@ -70,10 +79,11 @@ class Scratch:
 
     def _guids(self, kind: Kind) -> list[str]:
         """The scratch assets of this kind that exist. Each name is checked, so that no other asset is deleted."""
+        entities = Entities(self.http, self._metamodel, self.prefix)
         guids = {
-            entity["guid"]
+            entity.guid
             for names in url_sized(sorted(self._names[kind]), NAME_OVERHEAD)
-            for entity in live_entities(read_by_name(self.http, self._metamodel.type_name(kind), names))
-            if (entity.get("attributes") or {}).get("qualifiedName") in self._names[kind]
+            for entity in entities.named(self._metamodel.type_name(kind), names, Detail.BARE)
+            if entity.qualified_name in self._names[kind]
         }
         return sorted(guids)

@@ -64,9 +64,10 @@ def remove_managed_attributes(guid: str, groups: Json) -> WriteCall:
     return WriteCall("DELETE", f"{_ENTITY}/guid/{guid}/businessmetadata", groups)
 
 
-def add_link(type_name: str, first: str, second: str, attributes: Json) -> WriteCall:
-    body = {"typeName": type_name, "end1": {"guid": first}, "end2": {"guid": second}, "attributes": attributes}
-    return WriteCall("POST", _RELATIONSHIP, body)
+def add_link(type_name: str, first: Json, second: Json, attributes: Json) -> WriteCall:
+    return WriteCall(
+        "POST", _RELATIONSHIP, {"typeName": type_name, "end1": first, "end2": second, "attributes": attributes}
+    )
 
 
 def remove_link(guid: str) -> WriteCall:

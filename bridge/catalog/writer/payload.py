@@ -1,17 +1,18 @@
 """Turns a change into the JSON that an upsert takes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 
 from bridge.catalog.http import Json
+from bridge.catalog.writer.optional_parts import Part
 from bridge.model.capabilities import Capabilities
-from bridge.model.curation import TERM_END, Classification, Contact, MarkKind, Relation
+from bridge.model.curation import TERM_END, TERM_TYPE, Classification, Contact, MarkKind, Relation
 from bridge.model.entity import Entity
 from bridge.model.names import AssetId, Target, type_name_of
 from bridge.planning.change import Change
 from bridge.planning.claims import write_claims
 from bridge.planning.marks import Step
 from bridge.planning.ownership import CLAIMS, drawn_by_hand
-from metamodel import Metamodel
+from metamodel import Kind, Metamodel
 
 _MANDATORY = ("name", "qualifiedName")
 
@@ -23,12 +24,22 @@ def entity_json(
     metamodel: Metamodel,
     capabilities: Capabilities,
     blank: str | None,
+    type_of: Callable[[str], str | None] = lambda guid: None,
+    omitted: Set[Part] = frozenset(),
 ) -> Json:
-    """`guids` resolves the assets that the change awaits; a link to any other is left out. `blank` clears a value."""
+    """`guids` resolves the assets that the change awaits; a link to any other is left out. `blank` clears a value.
 
-    def resolved(targets: Iterable[Target]) -> list[str]:
-        found = (target if isinstance(target, str) else guids.get(target) for target in targets)
-        return [guid for guid in found if guid]
+    `type_of` gives the type of the entity that has a guid, if that is known.
+    """
+
+    def references(targets: Iterable[Target], usual_type: str) -> list[Json]:
+        return [
+            {"guid": target, "typeName": type_of(target) or usual_type}
+            if isinstance(target, str)
+            else {"guid": guids[target], "typeName": type_name_of(target, metamodel)}
+            for target in targets
+            if isinstance(target, str) or target in guids
+        ]
 
     entity, type_name = change.entity, type_name_of(change.asset.id, metamodel)
     kind = metamodel.kind_of(type_name)
@@ -41,34 +52,42 @@ def entity_json(
     relationships: Json = {}
     for end, targets in links.items():
         if end in CLAIMS:
-            changed[end] = [{"guid": target} for target in resolved(targets)]
+            changed[end] = references(targets, "DataSet")
             drawn = drawn_by_hand(entity, end)
             claimed = (target for target in targets if target not in drawn)
-            changed[CLAIMS[end]] = write_claims(resolved(claimed))
+            changed[CLAIMS[end]] = write_claims(reference["guid"] for reference in references(claimed, ""))
             continue
         declared = kind.ends.get(end) if kind else None
         relationship = (
             metamodel.relationship_name(declared.relationship) if declared else change.asset.links[end].composition
         )
-        references = [{"guid": target, "relationshipType": relationship} for target in resolved(targets)]
-        relationships[end] = references if declared and not declared.is_single else next(iter(references), None)
+        usual_type = metamodel.type_name(Kind(declared.relationship.target)) if declared else "Asset"
+        linked = [each | {"relationshipType": relationship} for each in references(targets, usual_type)]
+        relationships[end] = linked if declared and not declared.is_single else next(iter(linked), None)
     if terms := [_term_json(step.after) for step in change.inline if isinstance(step.after, Relation)]:
         relationships[TERM_END] = terms
 
     attributes = _resent_attributes(entity, capabilities) if entity else {}
     attributes |= {name: blank if value is None else value for name, value in changed.items()}
-    body = {"typeName": type_name, "guid": guid, "attributes": attributes, **_marks_json(change.inline, entity)}
+    body = {
+        "typeName": type_name,
+        "guid": guid,
+        "attributes": attributes,
+        **_marks_json(change.inline, entity, omitted),
+    }
     if relationships:
         body["relationshipAttributes"] = relationships
-    # Version "0" only creates, so an entity that the plan has not seen is not overwritten.
-    if capabilities.has_versions and (version := entity.version if entity else "0"):
+    version = entity.version if entity else None if Part.CREATE_ONLY in omitted else "0"
+    if capabilities.has_versions and version:
         body["lastModifiedTS"] = version
     return body
 
 
-def classifications_json(steps: Iterable[Step]) -> list[Json]:
+def classifications_json(steps: Iterable[Step], omitted: Set[Part]) -> list[Json]:
     values = (step.after for step in steps)
-    return [{"typeName": value.name, **value.settings} for value in values if isinstance(value, Classification)]
+    bodies = ({"typeName": value.name, **value.settings} for value in values if isinstance(value, Classification))
+    left_out = "propagate" if Part.PROPAGATE in omitted else None
+    return [{key: value for key, value in body.items() if key != left_out} for body in bodies]
 
 
 def managed_attributes_json(steps: Iterable[Step]) -> Json:
@@ -91,10 +110,10 @@ def _resent_attributes(entity: Entity, capabilities: Capabilities) -> Json:
 def _term_json(assignment: Relation) -> Json:
     has_details = any(value is not None for value in assignment.attributes.values())
     details = {"relationshipAttributes": {"attributes": assignment.attributes}} if has_details else {}
-    return {"guid": assignment.target, **details}
+    return {"guid": assignment.target, "typeName": TERM_TYPE, **details}
 
 
-def _marks_json(steps: Sequence[Step], entity: Entity | None) -> Json:
+def _marks_json(steps: Sequence[Step], entity: Entity | None, omitted: Set[Part]) -> Json:
     """The catalog replaces contacts and custom attributes as a whole. It may also forget contacts that are left out."""
     if not (steps or (entity and entity.marks)):
         return {}
@@ -106,7 +125,7 @@ def _marks_json(steps: Sequence[Step], entity: Entity | None) -> Json:
     parts = {
         "contacts": contacts,
         "labels": [step.after for step in steps if step.mark.kind is MarkKind.LABEL],
-        "classifications": classifications_json(steps),
+        "classifications": classifications_json(steps, omitted),
         "businessAttributes": managed_attributes_json(steps),
     }
     body: Json = {key: part for key, part in parts.items() if part}

@@ -1,5 +1,6 @@
 """Remembers which marks the catalog has refused, so that a steward's mark that does not fit costs only itself."""
 
+import threading
 from collections.abc import Iterable
 
 from bridge.model.curation import Mark
@@ -15,6 +16,20 @@ class Refusals:
         self._prefix = prefix
         self._outcome = outcome
         self._reasons: dict[tuple[AssetId, Mark], str] = {}
+        self._refused_terms: set[Mark] = set()
+        self._noting = threading.Lock()
+
+    def note_term(self, term: Mark, reason: str) -> None:
+        """A term that the catalog refuses on one asset is not tried on the others. All terms share one warning."""
+        with self._noting:
+            if not self._refused_terms:
+                problem = f"The catalog refused to change a glossary term's assignments ({reason}), so those stay"
+                advice = "If your classic terms have become read-only, remove `term` from the rules file"
+                self._outcome.warnings.append(SyncWarning("terms_refused", None, f"{problem} as they are. {advice}."))
+            self._refused_terms.add(term)
+
+    def is_refused_term(self, step: Step) -> bool:
+        return step.mark in self._refused_terms and not step.for_stewards
 
     def note(self, change: Change, steps: Iterable[Step], reason: str) -> None:
         """ "Already there", after a lost reply, is a refusal too. So it counts only if the next read lacks the mark."""
@@ -30,10 +45,10 @@ class Refusals:
     def without_refused(self, change: Change) -> Change | None:
         """Reports the refused steps that a freshly read change still has, and returns the rest of it."""
         refused = [step for step in change.steps if (change.asset.id, step.mark) in self._reasons]
-        if not refused:
-            return change
         for step in refused:
             self.report(change.asset.id, step.mark, self._reasons[change.asset.id, step.mark])
+        if not (refused := [*refused, *filter(self.is_refused_term, change.calls)]):
+            return change
         rest = change._replace(
             inline=tuple(step for step in change.inline if step not in refused),
             calls=tuple(step for step in change.calls if step not in refused),

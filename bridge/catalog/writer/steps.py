@@ -6,6 +6,7 @@ from itertools import count
 from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError
 from bridge.catalog.writer import calls
+from bridge.catalog.writer.optional_parts import OptionalParts, Part
 from bridge.catalog.writer.payload import classifications_json, managed_attributes_json
 from bridge.model.curation import MarkKind, Relation
 from bridge.planning.marks import Step
@@ -27,7 +28,8 @@ def group_steps(steps: Iterable[Step]) -> list[list[Step]]:
 
 
 class StepWriter:
-    def __init__(self, entities: Entities) -> None:
+    def __init__(self, entities: Entities, parts: OptionalParts | None = None) -> None:
+        self._parts = parts or OptionalParts()
         self._entities = entities
         self._write = entities.http.write
         self._drawing: dict[tuple[str, str, str], object] = {}
@@ -47,18 +49,33 @@ class StepWriter:
         elif step.after is None:
             self._write(calls.remove_classification(guid, step.mark.key))
         else:
-            self._write(calls.add_classifications(guid, classifications_json(group)))
+            self._classify(guid, group)
+
+    def _classify(self, guid: str, steps: Sequence[Step]) -> None:
+        used, omitted = {Part.PROPAGATE}, self._parts.refused
+        try:
+            self._write(calls.add_classifications(guid, classifications_json(steps, omitted)))
+        except CatalogError as error:
+            if not (fewer := next(self._parts.to_omit_after(error.http_status, used, omitted), None)):
+                raise
+            self._write(calls.add_classifications(guid, classifications_json(steps, omitted := fewer)))
+        self._parts.note_success(used, omitted)
 
     def _link(self, guid: str, relation: Relation) -> None:
         if not isinstance(relation.target, str):
             return  # Its target is yet to be created. The writer comes back to it.
-        is_first = self._entities.relationship_type(relation.type_name).ends[0] == relation.end
+        definition = self._entities.relationship_type(relation.type_name)
+        is_first = definition.ends[0] == relation.end
         link = (relation.type_name, guid, relation.target) if is_first else (relation.type_name, relation.target, guid)
         # The entities at both ends may ask for the same link, in two threads at once.
         if self._drawing.setdefault(link, relation) is not relation:
             return
+        first, second = (
+            {"guid": end, "typeName": self._entities.type_names.get(end, end_type)}
+            for end, end_type in zip(link[1:], definition.end_types, strict=True)
+        )
         try:
-            self._write(calls.add_link(*link, dict(relation.attributes)))
+            self._write(calls.add_link(relation.type_name, first, second, dict(relation.attributes)))
         except CatalogError as error:
             if _ALREADY_LINKED not in error.cause:
                 del self._drawing[link]

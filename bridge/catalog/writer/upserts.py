@@ -3,19 +3,23 @@
 Several threads share one `Upserts`. No two hold the same asset, and the shared counters need not be exact.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
+from contextlib import suppress
+from itertools import filterfalse
 
-from bridge.catalog.entities import Detail, Entities
+from bridge.catalog.entities import Detail, Entities, fits_in_url
 from bridge.catalog.http import CatalogError
 from bridge.catalog.writer import calls
 from bridge.catalog.writer.batches import Batch, creations, pack, updates
 from bridge.catalog.writer.dispatch import dispatch
+from bridge.catalog.writer.optional_parts import OptionalParts, Part, parts_in, with_terms_apart
 from bridge.catalog.writer.payload import entity_json
 from bridge.catalog.writer.refusals import Refusals, is_only_curation, with_marks_apart
 from bridge.catalog.writer.steps import StepWriter, group_steps
+from bridge.model.curation import MarkKind
 from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError, Rejected, SyncWarning
-from bridge.model.names import AssetId
+from bridge.model.names import AssetId, type_name_of
 from bridge.model.outcome import Outcome
 from bridge.planning.change import Change, Differ
 
@@ -23,6 +27,7 @@ _CONFLICTS = (404, 409, 412)
 _REJECTIONS = (400, 413, *_CONFLICTS)
 _OVERLOADS = (None, 408, 500, 502, 504)
 """The answers to a batch that is too large, or that holds an entity which crashes the server."""
+_READ_ONLY = (400, 403, 405)
 _REREADS = 6
 _REGROWTH = 50
 """After so many good requests in a row, a batch size that was halved doubles again."""
@@ -38,12 +43,22 @@ class UnknownCollection(Rejected):
         self.collection = collection
 
 
+class _UpsertFailed(Exception):
+    """Tells a failed upsert from a failure of the calls that follow it."""
+
+    def __init__(self, error: CatalogError) -> None:
+        self.error = error
+
+
 class Upserts:
-    def __init__(self, entities: Entities, differ: Differ, outcome: Outcome, batch_size: int) -> None:
+    def __init__(
+        self, entities: Entities, differ: Differ, outcome: Outcome, batch_size: int, parts: OptionalParts
+    ) -> None:
         self._entities = entities
         self._differ = differ.knowing(outcome.created)
         self._outcome = outcome
-        self._steps = StepWriter(entities)
+        self._steps = StepWriter(entities, parts)
+        self._parts = parts
         self._refusals = Refusals(outcome, entities.prefix)
         self._batch_size = self._full_size = batch_size
         self._streak = 0
@@ -101,22 +116,47 @@ class Upserts:
 
     def _send(self, changes: Sequence[Change], rereads: int = _REREADS) -> None:
         for packed in pack(changes, self._batch_size):
-            batch = self._with_parents(packed)
+            batch, omitted = self._with_parents(packed), self._parts.refused
             try:
-                guids = self._upsert([change for change in batch if change.needs_upsert])
-            except CatalogError as error:
-                self._recover(batch, error, rereads)
-                continue
-            for change in batch:
-                if change.entity:
-                    self._call(change, change.entity.guid)
-                clears = None in change.attributes.values() or any(step.after is None for step in change.inline)
-                if change.calls or clears or not change.awaits <= guids.keys():
-                    self._unsure[change.asset.id] = change
+                self._write(batch, omitted)
+            except _UpsertFailed as failure:
+                self._recover(batch, failure.error, rereads, omitted)
 
-    def _recover(self, batch: list[Change], error: CatalogError, rereads: int) -> None:
+    def _write(self, batch: list[Change], omitted: Set[Part]) -> None:
+        used = self._parts_in(batch)
+        if Part.INLINE_TERMS in omitted & used:
+            batch = list(map(with_terms_apart, batch))
+        try:
+            guids = self._upsert([change for change in batch if change.needs_upsert], omitted)
+        except CatalogError as error:
+            raise _UpsertFailed(error) from None
+        self._parts.note_success(used, omitted)
+        for change in batch:
+            if change.entity:
+                self._call(change, change.entity.guid)
+            clears = None in change.attributes.values() or any(step.after is None for step in change.inline)
+            if change.calls or clears or not change.awaits <= guids.keys():
+                self._unsure[change.asset.id] = change
+
+    def _parts_in(self, batch: list[Change]) -> set[Part]:
+        return parts_in(batch, has_versions=self._entities.http.capabilities.has_versions)
+
+    def _passes_with_fewer_parts(self, batch: list[Change], status: int | None, omitted: Set[Part]) -> bool:
+        used = self._parts_in(batch)
+        # If a name is too long to look up, a conflict may be real although a fresh read has found nothing.
+        if not all(fits_in_url(change.asset.id.qualified(self._entities.prefix)) for change in batch):
+            used.discard(Part.CREATE_ONLY)
+        for fewer in self._parts.to_omit_after(status, used, omitted):
+            with suppress(_UpsertFailed):
+                self._write(batch, fewer)
+                return True
+        return False
+
+    def _recover(self, batch: list[Change], error: CatalogError, rereads: int, omitted: Set[Part]) -> None:
         status, collection = error.http_status, batch[0].collection
         if status not in (*_REJECTIONS, *_OVERLOADS):
+            if self._passes_with_fewer_parts(batch, status, omitted):
+                return
             raise error
         if status in _REJECTIONS and collection and collection in error.cause and "collection" in error.cause.lower():
             raise UnknownCollection(collection, error.cause) from None
@@ -127,6 +167,8 @@ class Upserts:
             if rereads and (_versions(fresh) != _versions(batch) or status in (409, 412)):
                 self._send(fresh, rereads - 1)
                 return
+        if self._passes_with_fewer_parts(batch, status, omitted):
+            return
         if len(batch) > 1:
             self._halve(batch, status)
         elif batch[0].entity is None and (bare := with_marks_apart(batch[0])):
@@ -148,7 +190,7 @@ class Upserts:
             for fresh in self._refreshed([change], [change]):
                 steps = tuple(step for step in fresh.inline if step.mark == mark)
                 try:
-                    self._upsert([fresh._replace(inline=steps)] if steps else [])
+                    self._upsert([fresh._replace(inline=steps)] if steps else [], self._parts.refused)
                 except CatalogError as error:
                     if error.http_status not in _REJECTIONS:
                         raise
@@ -193,7 +235,7 @@ class Upserts:
                 kept[change.asset.id] = change
         return list(kept.values())
 
-    def _upsert(self, batch: Sequence[Change]) -> dict[AssetId, str]:
+    def _upsert(self, batch: Sequence[Change], omitted: Set[Part]) -> dict[AssetId, str]:
         """Returns the guids of the assets that the batch could link to. A new asset has a placeholder."""
         created, http = self._outcome.created, self._entities.http
         guids = {asset_id: created[asset_id] for change in batch for asset_id in change.awaits if asset_id in created}
@@ -201,8 +243,9 @@ class Upserts:
             return guids
         sent_as = [change.entity.guid if change.entity else f"-{number}" for number, change in enumerate(batch, 1)]
         guids = dict(zip((change.asset.id for change in batch), sent_as, strict=True)) | guids
+        metamodel, blank = self._entities.metamodel, self._clearing_value
         bodies = [
-            entity_json(change, guid, guids, self._entities.metamodel, http.capabilities, self._clearing_value)
+            entity_json(change, guid, guids, metamodel, http.capabilities, blank, self._type_of, omitted)
             for change, guid in zip(batch, sent_as, strict=True)
         ]
         merges = http.capabilities.updates_managed_attributes
@@ -228,12 +271,24 @@ class Upserts:
             raise BridgeError("catalog_failed", f"The catalog accepted {name} but does not hold it. Run this again.")
         return guids
 
+    def _type_of(self, guid: str) -> str | None:
+        if asset_id := self._differ.ids.get(guid):
+            return type_name_of(asset_id, self._entities.metamodel)
+        return self._entities.type_names.get(guid)
+
     def _call(self, change: Change, guid: str) -> None:
-        for group in group_steps(change.calls):
+        for group in group_steps(filterfalse(self._refusals.is_refused_term, change.calls)):
             try:
                 self._steps.write(guid, group)
                 self._done(change, guid)
             except CatalogError as error:
+                if (
+                    group[0].mark.kind is MarkKind.TERM
+                    and not group[0].for_stewards
+                    and error.http_status in _READ_ONLY
+                ):
+                    self._refusals.note_term(group[0].mark, error.cause)
+                    continue
                 if error.http_status not in _REJECTIONS and not (error.http_status == 403 and group[0].for_stewards):
                     raise
                 self._last_errors[change.asset.id] = error.message

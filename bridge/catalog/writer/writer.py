@@ -10,6 +10,7 @@ from bridge.catalog.types import TypePlan
 from bridge.catalog.writer import calls
 from bridge.catalog.writer.deletions import Deletions, Store
 from bridge.catalog.writer.held_back import HeldBack
+from bridge.catalog.writer.optional_parts import OptionalParts
 from bridge.catalog.writer.types import install_types
 from bridge.catalog.writer.upserts import Upserts
 from bridge.model.entity import Entity
@@ -36,6 +37,7 @@ class Writer:
         self._batch_size = batch_size
         self._archive = archive
         self._progress = progress
+        self._parts = OptionalParts()
 
     def apply(self, plan: Plan, outcome: Outcome, types: TypePlan | None = None) -> None:
         """Fills `outcome` in as it goes, so that the caller knows what was written even if this raises.
@@ -49,7 +51,7 @@ class Writer:
             if types:
                 install_types(http, self._entities.metamodel, types)
             self._note(plan, plan.opening, outcome)
-            upserts = Upserts(self._entities, plan.differ, outcome, self._batch_size)
+            upserts = Upserts(self._entities, plan.differ, outcome, self._batch_size, self._parts)
             upserts.run(_going_ahead(plan.changes, HeldBack(plan, outcome)), advance)
             self._note(plan, _going_ahead(plan.closing, HeldBack(plan, outcome)), outcome)
             for move in plan.moves:
@@ -83,7 +85,8 @@ class Writer:
             uncounted = Outcome(
                 created=dict(outcome.created), failed=outcome.failed, refused=outcome.refused, warnings=outcome.warnings
             )
-            Upserts(self._entities, plan.differ, uncounted, self._batch_size).run(notes, lambda: None, reread=True)
+            upserts = Upserts(self._entities, plan.differ, uncounted, self._batch_size, self._parts)
+            upserts.run(notes, lambda: None, reread=True)
 
     def _move(self, collection: str, outcome: Outcome, batch: Sequence[Entity]) -> None:
         self._entities.http.write(calls.move([entity.guid for entity in batch], collection))

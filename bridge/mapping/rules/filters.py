@@ -28,7 +28,7 @@ class Filters:
 
     def undecided(self, database: Database) -> Iterator[Gap]:
         if names := [name for name, exclusion in database.excluded.items() if not exclusion.is_decided]:
-            message = f"A filter needs the tags of {some_of(names)}, which could not be read."
+            message = f"A filter needs the tags or the folder of {some_of(names)}, which could not be read."
             yield Gap(database.name, "filter_undecided", f"{message} They are left as they are.")
 
     def gaps(self, databases: Iterable[Database], visible: Collection[str]) -> Iterator[Gap]:
@@ -40,7 +40,7 @@ class Filters:
             yield Gap(None, "filter_unmatched", "An include in the rules file matches no database that Denodo shows.")
 
     def keeps_view(self, database: str, view: View) -> bool | Unknown:
-        """Returns UNKNOWN if the answer depends on tags that could not be read."""
+        """Returns UNKNOWN if the answer depends on tags or a folder that could not be read."""
         subject = view_subject(database, view)
         excluded = _any_matches(self.exclude, subject)
         included = _any_matches(self.include, subject)

@@ -18,7 +18,7 @@ class Subject(NamedTuple):
     kinds: tuple[str, ...]
     database: str
     name: str
-    folder: str = ""
+    folder: str | Unknown = ""
     view: str = ""
     tags: tuple[str, ...] = ()
     tags_complete: bool = True
@@ -60,13 +60,18 @@ class Match:
     def captures(self, subject: Subject) -> dict[str, str] | Unknown | None:
         """Returns the captured texts by name if the subject matches, and None if it does not.
 
-        Returns UNKNOWN if the answer depends on tags that could not be read.
+        Returns UNKNOWN if the answer depends on tags or a folder that could not be read.
         """
         if self.kinds.isdisjoint(subject.kinds):
             return None
         captured = {field: getattr(subject, field) for field in FIELDS if field != "tag"}
+        if subject.folder is UNKNOWN:
+            del captured["folder"]
         undecided = False
         for field, patterns in self.patterns.items():
+            if field == "folder" and subject.folder is UNKNOWN:
+                undecided = True
+                continue
             texts = subject.tags if field == "tag" else (getattr(subject, field),)
             attempts = (pattern.fullmatch(text) for pattern in patterns for text in texts)
             if first_match := next(filter(None, attempts), None):

@@ -20,6 +20,7 @@ from bridge.model.estate import Address
 from bridge.model.findings import Finding, failure, skipped_after_failure
 from bridge.model.text import counted
 from bridge.planning.binding import other_address, refuse_new_prefix, refuse_other_source
+from bridge.runtime.calls import CallLog
 from bridge.sources.checked_requests import Requests
 from metamodel import Kind, Metamodel
 
@@ -39,9 +40,15 @@ def check_catalog(
     requests: Requests,
     feed: Feed | None,
     stop: threading.Event,
+    call_log: CallLog | None,
 ) -> Iterator[Finding]:
     """`feed` is None if the settings that it comes from are invalid."""
-    with Http(replace(settings, max_attempts=min(2, settings.max_attempts)), stop) as http:
+    try:
+        connection = Http(replace(settings, max_attempts=min(2, settings.max_attempts)), stop, call_log)
+    except BridgeError as error:
+        yield failure("Catalog TLS", error.message)
+        return
+    with connection as http:
         try:
             check_read_access(http)
         except Stopped:

@@ -22,9 +22,11 @@ from bridge.model.findings import FIX_AND_RERUN, Finding, failure
 from bridge.model.request import ALL, SyncRequest, parse_request
 from bridge.operations.doctor.catalog import Feed, check_catalog
 from bridge.operations.doctor.state import check_state
+from bridge.runtime.calls import CallLog
 from bridge.sources.checked_requests import Requests
 from bridge.sources.reading import read_estate
 from bridge.sources.registry import source_for
+from bridge.sources.source import ReadScope
 from bridge.state.prefixes import remembered_prefixes
 
 T = TypeVar("T")
@@ -32,7 +34,9 @@ T = TypeVar("T")
 SETTINGS = "Settings"
 
 
-def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Event) -> Iterator[Finding]:
+def checkup(
+    load: Callable[[], Values], request: SyncRequest, stop: threading.Event, call_log: CallLog | None = None
+) -> Iterator[Finding]:
     """Writes nothing. `load` reads the settings afresh, so that a mistake in one section does not hide the others."""
 
     def if_valid(read: Callable[[Values], T]) -> T | None:
@@ -57,7 +61,7 @@ def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Ev
     requests = Requests(request, (if_valid(read_schedule) or ScheduleSettings()).jobs)
     if denodo := if_valid(read_denodo):
         findings = []
-        for finding in source_for(denodo).check(requests, rules.filters, stop):
+        for finding in source_for(denodo).check(requests, ReadScope(request, rules.filters, stop, call_log=call_log)):
             findings.append(finding)
             yield finding
         if rules.rules and all(finding.status != "failed" for finding in findings):
@@ -65,7 +69,7 @@ def checkup(load: Callable[[], Values], request: SyncRequest, stop: threading.Ev
     else:
         yield Finding("Denodo", "skipped", "Fix its settings first.")
     if catalog := if_valid(read_catalog_settings):
-        yield from check_catalog(catalog, rules, requests, if_valid(_read_feed), stop)
+        yield from check_catalog(catalog, rules, requests, if_valid(_read_feed), stop, call_log)
     else:
         yield Finding("Catalog", "skipped", "Fix its settings first.")
 

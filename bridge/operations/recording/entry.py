@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from bridge.model.errors import BridgeError, SyncWarning
@@ -66,7 +65,7 @@ class Entry:
         self.attempt(lambda: self.history.save(self.record, reply, totals), always=True)
         self._heartbeat.release()
         with contextlib.suppress(OSError):
-            Path(self._heartbeat.lock_file).unlink()
+            self._heartbeat.file.unlink()
 
     def _end_step(self) -> None:
         now = time.monotonic()

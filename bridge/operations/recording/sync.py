@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from datetime import timedelta
 
-from bridge.model.estate import Database, fold
+from bridge.model.estate import Database, fold, or_none
 from bridge.model.names import SERVER
 from bridge.model.redaction import redact_uris
 from bridge.model.request import ALL
@@ -159,8 +159,8 @@ def _view_records(database: Database) -> list[ViewRecord]:
             database=database.name,
             name=view.name,
             kind=view.kind,
-            folder=view.folder,
-            description=view.description and redact_uris(view.description)[:500],
+            folder=or_none(view.folder),
+            description=(text := or_none(view.description)) and redact_uris(text)[:500],
         )
         for view in database.views
     ]

@@ -33,15 +33,17 @@ def deliver(
 
 def _post(events: Sequence[Event], receiver: Receiver, api_key: str | None, stop: threading.Event) -> None:
     headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-    with Poster(receiver, retries=5, timeout=30, stop=stop) as poster:
-        for sent, event in enumerate(events):
-            if stop.is_set():
-                raise Stopped
-            try:
+    sent = 0
+    try:
+        with Poster(receiver, retries=5, timeout=30, stop=stop) as poster:
+            for event in events:
+                if stop.is_set():
+                    raise Stopped
                 poster.post(Serde.to_json(event), headers)
-            except NotDelivered as error:
-                raise BridgeError(
-                    "openlineage_failed",
-                    f"{redact_uri(receiver.url)} took {sent} of {len(events)} OpenLineage events, and then {error}. "
-                    "Check the openlineage.* settings and the network. The next run sends them all again.",
-                ) from None
+                sent += 1
+    except NotDelivered as error:
+        raise BridgeError(
+            "openlineage_failed",
+            f"{redact_uri(receiver.url)} took {sent} of {len(events)} OpenLineage events, and then {error}. "
+            "Check the openlineage.* settings and the network. The next run sends them all again.",
+        ) from None

@@ -71,7 +71,7 @@ def _facets(view: View, inputs: _Inputs) -> dict[str, Any]:
             for column in view.columns
         ]
         facets["schema"] = schema_dataset.SchemaDatasetFacet(fields, producer=PRODUCER)
-    if view.description:
+    if view.description and view.description is not UNKNOWN:
         text = redact_uris(view.description)
         facets["documentation"] = documentation_dataset.DocumentationDatasetFacet(text, producer=PRODUCER)
 

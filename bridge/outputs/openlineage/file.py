@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from bridge.model.errors import BridgeError
 from bridge.outputs.openlineage.merging import Json, Reading, subject_of
+from bridge.runtime.file_lock import FileLock, LockHeld
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ def write_events(file: Path, events: Iterable[Json], reading: Reading | None) ->
         with FileLock(file.with_name(f".{file.name}.lock"), timeout=_LOCK_SECONDS):
             _replace(file, reading.merge(_read(file), events) if reading else events)
     except OSError as error:
-        cause = "another run is still writing it" if isinstance(error, Timeout) else error.strerror
+        cause = "another run is still writing it" if isinstance(error, LockHeld) else error.strerror
         message = f"The OpenLineage events were not written to {file}: {cause}."
         raise BridgeError("openlineage_failed", message) from None
 

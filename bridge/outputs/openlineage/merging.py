@@ -56,6 +56,8 @@ class Reading:
             with suppress(LookupError, TypeError, AttributeError):
                 facets, earlier_facets = events[dataset]["dataset"]["facets"], earlier[dataset]["dataset"]["facets"]
                 _keep_unread_columns(view, facets, earlier_facets)
+                if view.description is UNKNOWN and "documentation" in earlier_facets:
+                    facets["documentation"] = earlier_facets["documentation"]
                 if job:
                     _keep_unread_lineage(view, facets, earlier_facets, set(map(_name, job["inputs"])))
                     job["outputs"][0]["facets"] = facets

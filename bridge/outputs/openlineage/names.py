@@ -10,6 +10,12 @@ from bridge.mapping.tables import Table
 from bridge.model.estate import ViewRef
 from bridge.model.location import Location
 
+_BY_HOST = {
+    ".sql.azuresynapse.net": ("sqlserver://{host}:{port}", "{schema}.{table}"),
+    ".datawarehouse.fabric.microsoft.com": ("fabric-warehouse://{host}", "{database}.{schema}.{table}"),
+}
+"""The namespace and the name for the services that share SQL Server's driver."""
+
 
 class Name(NamedTuple):
     namespace: str
@@ -39,8 +45,10 @@ def table_name(table: Table) -> Name:
         "account": host.removesuffix(".snowflakecomputing.com"),
         "cluster": f"{labels[0]}.{labels[2]}" if host.endswith(".amazonaws.com") and len(labels) > 4 else host,
     }
-    name = ".".join(filter(None, (parts[part] for part in re.findall(r"\{(\w+)\}", engine.name))))
-    return Name(fill(engine.namespace, parts) or f"{table.location.scheme}://{host}", name)
+    special = (templates for ending, templates in _BY_HOST.items() if host.endswith(ending))
+    namespace, name = next(special, (engine.namespace, engine.name))
+    name = ".".join(filter(None, (parts[part] for part in re.findall(r"\{(\w+)\}", name))))
+    return Name(fill(namespace, parts) or f"{table.location.scheme}://{host}", name)
 
 
 def file_name(location: Location) -> Name | None:

@@ -30,8 +30,9 @@ class Answers:
     wrapper: Wrapper | None = None
     problem: str | None = None
     """Why the answers are incomplete. It is an empty string if that deserves no warning."""
+    lacks_expressions: bool = False
     names_other_input: bool = False
-    """Whether a column comes from a view that VIEW_DEPENDENCIES did not give as an input."""
+    """Whether a column comes from a view that Denodo did not give as an input."""
 
     @property
     def feeding_inputs(self) -> set[ViewRef]:
@@ -50,7 +51,7 @@ def fingerprint(
 
     Returns None if Denodo gives no modification date, because a change could then go unnoticed.
     """
-    inputs = [(input_view, list(columns_of(input_view))) for input_view in view.inputs]
+    inputs = [(input_view, sorted(columns_of(input_view))) for input_view in view.inputs]
     facts = (ref, view.kind, [column.name for column in view.columns], inputs, view.datasource)
     return digest(compact_json([view.modified, facts, options])) if view.modified else None
 
@@ -69,6 +70,7 @@ def to_text(answers: Answers, view: View) -> str | None:
         },
         "sourceColumns": dict(sorted(answers.source_columns.items())),
         "wrapper": answers.wrapper,
+        "lacksExpressions": answers.lacks_expressions,
     }
     # The check for stored secrets expects "expressions" in every cache.
     body = {key: value for key, value in body.items() if value} | {"expressions": answers.expressions}
@@ -89,7 +91,8 @@ def from_text(text: str, view: View, endpoint: Endpoint | None) -> Answers:
         tables = None if queried is None else tuple(_queried_table(*stored) for stored in queried)
         source = BaseViewSource(endpoint, catalog, schema, table, tables)
     wrapper = Wrapper(*body["wrapper"]) if "wrapper" in body else None
-    return Answers(origins, body["expressions"], body.get("sourceColumns", {}), source, wrapper)
+    source_columns, lacks_expressions = body.get("sourceColumns", {}), "lacksExpressions" in body
+    return Answers(origins, body["expressions"], source_columns, source, wrapper, lacks_expressions=lacks_expressions)
 
 
 def _queried_table(catalog: str | None, schema: str | None, table: str, pairs: list[list[str]]) -> QueriedTable:

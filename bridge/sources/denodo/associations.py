@@ -2,21 +2,40 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, Association, AssociationEnd, Database, Rights, Unknown, ViewRef
 from bridge.model.text import some_of
-from bridge.sources.denodo import procedures
-from bridge.sources.denodo.connection import Row, is_true
+from bridge.sources.denodo.connection import Row, as_flag, is_true
+from bridge.sources.denodo.parts import ROW_LIMIT
 from bridge.sources.denodo.session import Refused, Session
 
-_END_LABELS = ("view_database", "view_name", "role", "multiplicity")
+_END_LABELS = ("view_database", "view_name")
+_SIDES = ("left", "right")
+
+
+class _Key(NamedTuple):
+    """Two databases can each have an association of one name, so a name alone does not identify one."""
+
+    name: str
+    left: ViewRef
+    right: ViewRef
+    home: str
+    mappings: str
+
+
+def _key(row: Row) -> _Key:
+    left, right = (_view(row, side) for side in _SIDES)
+    return _Key(
+        row["association_name"] or "", left, right, row["association_database"] or "", row.get("mappings") or ""
+    )
 
 
 @dataclass(frozen=True)
 class Associations:
-    rows: dict[str, Row] = field(default_factory=dict)
-    principals: dict[str, ViewRef] = field(default_factory=dict)
-    """The view that each foreign key refers to."""
+    rows: dict[_Key, Row] = field(default_factory=dict)
+    principals: dict[tuple[str, frozenset[ViewRef]], ViewRef] = field(default_factory=dict)
+    """The view that each foreign key refers to, by the key's name and its two views."""
     complete: bool = False
     keys_complete: bool = False
     problem: str | None = None
@@ -26,35 +45,53 @@ class Associations:
 
     def problem_for(self, rights: Rights) -> str | None:
         keyless = [
-            name
-            for name, row in sorted(self.rows.items())
-            if is_true(row["is_referential_constraint"]) and name not in self.principals and self._sees_key(row, rights)
+            key.name
+            for key, row in sorted(self.rows.items())
+            if is_true(row["is_referential_constraint"]) and not self._principal(key) and self._sees_key(key, rights)
         ]
         return self.problem or (f"Denodo gave no foreign key for {some_of(keyless)}" if keyless else None)
 
-    def _sees_key(self, row: Row, rights: Rights) -> bool:
+    def _principal(self, key: _Key) -> ViewRef | None:
+        row = self.rows[key]
+        if row["is_left_principal"] and is_true(row["is_referential_constraint"]):
+            return key.left if is_true(row["is_left_principal"]) else key.right
+        return self.principals.get((key.name, frozenset((key.left, key.right))))
+
+    def _sees_key(self, key: _Key, rights: Rights) -> bool:
         """Denodo hides a foreign key from an account without EXECUTE, and lists it only under its own database."""
-        database = row["left_view_database"] or ""
-        return self.keys_complete and database == row["right_view_database"] and rights.executes(database)
+        return self.keys_complete and key.left.database == key.right.database and rights.executes(key.left.database)
 
     def added_to(self, database: Database, rights: Rights) -> Database:
-        associations = tuple(self._association(name, row, rights) for name, row in sorted(self.rows.items()))
+        associations = tuple(self._association(key, rights) for key in sorted(self.rows))
         # A view without columns may have been dropped during the read, and its associations with it.
         complete = self.complete and database.complete and all(view.columns for view in database.views)
         return replace(database, associations=associations, associations_complete=complete)
 
-    def _association(self, name: str, row: Row, rights: Rights) -> Association:
-        left, right = _end(row, "left"), _end(row, "right")
+    def _association(self, key: _Key, rights: Rights) -> Association:
+        row, principal = self.rows[key], self._principal(key)
         foreign_key: bool | Unknown = UNKNOWN
-        if name in self.principals or row["is_referential_constraint"] or self._sees_key(row, rights):
-            foreign_key = name in self.principals or is_true(row["is_referential_constraint"])
-        principal = self.principals.get(name, None if foreign_key is False else UNKNOWN)
-        return Association(name, row["association_description"], left, right, row["mappings"], foreign_key, principal)
+        if principal or row["is_referential_constraint"] or self._sees_key(key, rights):
+            foreign_key = bool(principal) or is_true(row["is_referential_constraint"])
+        is_valid = as_flag(row.get("valid"))
+        return Association(
+            name=key.name,
+            description=row.get("association_description", UNKNOWN),
+            left=_end(row, "left"),
+            right=_end(row, "right"),
+            mappings=row.get("mappings", UNKNOWN),
+            foreign_key=foreign_key,
+            principal=principal or (None if foreign_key is False else UNKNOWN),
+            home=key.home or None,
+            is_invalid=UNKNOWN if is_valid is UNKNOWN else not is_valid,
+        )
+
+
+def _view(row: Row, side: str) -> ViewRef:
+    return ViewRef(row[f"{side}_view_database"] or "", row[f"{side}_view_name"] or "")
 
 
 def _end(row: Row, side: str) -> AssociationEnd:
-    view = ViewRef(row[f"{side}_view_database"] or "", row[f"{side}_view_name"] or "")
-    return AssociationEnd(view, row[f"{side}_role"], row[f"{side}_multiplicity"])
+    return AssociationEnd(_view(row, side), row.get(f"{side}_role", UNKNOWN), row.get(f"{side}_multiplicity", UNKNOWN))
 
 
 def _fetch(session: Session, *database: str) -> list[Row]:
@@ -62,12 +99,12 @@ def _fetch(session: Session, *database: str) -> list[Row]:
         "SELECT * FROM GET_ASSOCIATIONS() WHERE input_type = ?" + " AND input_database_name = ?" * len(database),
         "views",
         *database,
-        labels=(
-            "association_name",
-            "mappings",
-            *(f"{side}_{label}" for side in ("left", "right") for label in _END_LABELS),
+        labels=("association_name", *(f"{side}_{label}" for side in _SIDES for label in _END_LABELS)),
+        optional=("is_referential_constraint", "association_database", "is_left_principal"),
+        expected=(
+            *("association_description", "mappings", "valid"),
+            *(f"{side}_{label}" for side in _SIDES for label in ("role", "multiplicity")),
         ),
-        optional=("association_description", "is_referential_constraint"),
     )
 
 
@@ -111,22 +148,26 @@ def read_associations(session: Session, database: str) -> Associations:
         rows = _fetch(session, database)
     except Refused as error:
         return Associations(problem=error.cause)
-    rows_by_name = {row["association_name"] or "": row for row in rows if row["left_view_database"] == database}
-    is_cut = len(rows) == procedures.ROW_LIMIT
+    own_rows = {_key(row): row for row in rows if row["left_view_database"] == database}
+    is_cut = len(rows) == ROW_LIMIT
     associations = Associations(
-        rows_by_name,
+        own_rows,
         complete=not is_cut,
-        problem=f"the result stops at {procedures.ROW_LIMIT:,} rows" if is_cut else None,
+        problem=f"the result stops at {ROW_LIMIT:,} rows" if is_cut else None,
         names=frozenset(row["association_name"] or "" for row in rows),
     )
-    if not rows_by_name:
+    if not own_rows:
         return associations
     try:
         statement = "SELECT * FROM GET_FOREIGN_KEYS() WHERE input_database_name = ?"
-        keys = session.fetch(statement, database, labels=("fk_name", "pk_database_name", "pk_view_name"))
+        labels = ("fk_name", "pk_database_name", "pk_view_name", "fk_database_name", "fk_view_name")
+        keys = session.fetch(statement, database, labels=labels)
     except Refused as error:
         return replace(associations, problem=error.cause)
-    principals = {
-        key["fk_name"] or "": ViewRef(key["pk_database_name"] or "", key["pk_view_name"] or "") for key in keys
-    }
-    return replace(associations, principals=principals, keys_complete=len(keys) != procedures.ROW_LIMIT)
+    principals = {}
+    for row in keys:
+        primary, foreign = (
+            ViewRef(row[f"{end}_database_name"] or "", row[f"{end}_view_name"] or "") for end in ("pk", "fk")
+        )
+        principals[row["fk_name"] or "", frozenset((primary, foreign))] = primary
+    return replace(associations, principals=principals, keys_complete=len(keys) != ROW_LIMIT)

@@ -8,10 +8,26 @@ import json
 from typing import Any, NamedTuple
 
 from bridge.model.asset import MAX_VALUE_BYTES
-from bridge.model.estate import View, ViewRef
+from bridge.model.estate import DataSourceRef, View, ViewRef
 
 _FORMAT = 3
 """Raise this when the answers or the text change. Older caches then miss, and their views are read again."""
+
+
+class WrapperSource(NamedTuple):
+    """The data source that a base view's wrapper names."""
+
+    database: str
+    kind: str
+    name: str
+    wrappers: list[str]
+    """The view's wrapper. It is empty if Denodo does not name it."""
+    stamp: str
+    """A digest of the view's and the wrappers' modification dates. The answer holds while they do."""
+
+    @property
+    def datasource(self) -> DataSourceRef:
+        return DataSourceRef(self.database, self.kind, self.name)
 
 
 class Seen(NamedTuple):
@@ -26,10 +42,11 @@ class Seen(NamedTuple):
     """The view's modification date, or an empty string for no date, if it or a column had tags."""
     has_unnamed_inputs: bool = False
     """Whether only the catalog showed that the view had inputs at `inputs_date`."""
+    wrapper_source: WrapperSource | None = None
 
-    def updated(self, view: View, feeding_inputs: int | None) -> "Seen":
-        """Takes over what was read in full. `feeding_inputs` is None if the column lineage was not."""
-        seen = self
+    def updated(self, view: View, feeding_inputs: int, *, has_all_origins: bool) -> "Seen":
+        """Takes over what was read in full. What was read in part can only add to it."""
+        seen = self._replace(feeding_inputs=max(self.feeding_inputs, feeding_inputs))
         if view.inputs_complete:
             # A view that lost its last input keeps a date, because its curated process may still show the old inputs.
             has_had_inputs = view.inputs or self.inputs or self.inputs_date is not None
@@ -38,7 +55,7 @@ class Seen(NamedTuple):
                 inputs_date=(view.modified or "") if has_had_inputs else None,
                 has_unnamed_inputs=False,
             )
-            if feeding_inputs is not None:
+            if has_all_origins:
                 seen = seen._replace(feeding_inputs=feeding_inputs)
         elif view.inputs and not self.inputs:
             # These are linked too, so a later sync must be able to tell whether the view has changed since.
@@ -71,6 +88,8 @@ class Cache(NamedTuple):
         body = json.loads(rest)
         inputs, *other_facts = body.pop("seen")
         seen = Seen(tuple(ViewRef(*input_view) for input_view in inputs), *other_facts)
+        if seen.wrapper_source:
+            seen = seen._replace(wrapper_source=WrapperSource(*seen.wrapper_source))
         if "fingerprint" not in body:
             return cls(seen)
         fingerprint, read_at = body.pop("fingerprint"), body.pop("readAt")

@@ -1,48 +1,55 @@
 """Checks the connection to Denodo, and what the account can read there."""
 
+import re
 import socket
-import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings
 from bridge.config.transport import is_loopback, tls_advice
-from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError, Stopped
-from bridge.model.estate import UNKNOWN, DataSourceRef, Rights
-from bridge.model.findings import FIX_AND_RERUN, Finding, skipped_after_failure
+from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, fold
+from bridge.model.findings import FIX_AND_RERUN, Finding, skipped_after_failure, split_remedy
 from bridge.model.redaction import quote_cause
 from bridge.model.text import counted
+from bridge.runtime.calls import CallLog
 from bridge.sources.checked_requests import Requests
 from bridge.sources.denodo.connection import DriverError
+from bridge.sources.denodo.grants import grant_statement
 from bridge.sources.denodo.java import java_version, require_class, start_java
-from bridge.sources.denodo.lineage import LineageReader
 from bridge.sources.denodo.pool import Pool
-from bridge.sources.denodo.reader import DatabaseReading, list_databases
-from bridge.sources.denodo.renewal import Renewals
-from bridge.sources.denodo.rights import read_rights
-from bridge.sources.denodo.session import Refused, Session, SignInFailed, is_about_password
+from bridge.sources.denodo.reader import is_only_for_signing_in, list_databases, read_server_estate
+from bridge.sources.denodo.session import (
+    Refused,
+    Session,
+    SignInFailed,
+    connect_advice,
+    is_about_connect,
+    is_about_password,
+)
+from bridge.sources.source import ReadScope
 
-_REPORTED_WITH_GRANTS = ("limited_rights", "datasources_hidden")
-"""The codes of the gaps that a database's own step already explains."""
+_SAMPLE = 25
+_MAX_CHILDREN = 20_000
 
 
-def check_server(
-    settings: DenodoSettings, requests: Requests, filters: Filters, stop: threading.Event
-) -> Iterator[Finding]:
-    prerequisites = [_check_java(settings)] if settings.address.route == "jdbc" else []
+def check_server(settings: DenodoSettings, requests: Requests, scope: ReadScope) -> Iterator[Finding]:
+    prerequisites = [_check_java(settings, scope.call_log)] if settings.address.route == "jdbc" else []
     prerequisites.append(_check_network(settings))
     yield from prerequisites
     if any(finding.status == "failed" for finding in prerequisites):
         yield skipped_after_failure("Denodo sign-in")
         return
     try:
-        with Pool(settings, stop) as pool:
+        with Pool(settings, scope.stop, scope.call_log) as pool:
             yield Finding(
                 "Denodo sign-in", "ok", f"Signed in{f' as {settings.username}' if settings.username else ''}."
             )
             yield _check_tls(settings)
-            yield from _check_databases(pool, settings, requests, filters)
+            yield _check_version(pool.first, list_databases(pool.first)[0], scope.call_log)
+        estate = read_server_estate(settings, replace(scope, sample=_SAMPLE))
+        yield from _check_estate(estate, settings, requests)
     except SignInFailed as error:
         yield Finding(
             "Denodo sign-in", "failed", f"Denodo said: {error.cause}.", _sign_in_remedy(settings, error.cause)
@@ -53,11 +60,12 @@ def check_server(
         yield Finding("Denodo", "failed", error.message, FIX_AND_RERUN)
 
 
-def _check_java(settings: DenodoSettings) -> Finding:
+def _check_java(settings: DenodoSettings, call_log: CallLog | None) -> Finding:
     try:
         start_java(settings.jars, settings.jvm_options, settings.ca_file)
         require_class(settings.driver_class, settings.jars)
-        return Finding("Java and driver", "ok", f"Java {java_version()} has loaded {settings.driver_class}.")
+        _note_version(call_log, "Java", version := java_version())
+        return Finding("Java and driver", "ok", f"Java {version} has loaded {settings.driver_class}.")
     except DriverError as error:
         cause, _, remedy = quote_cause(error, settings.secrets).partition(". ")
         remedy = remedy or "Use a Java that the driver supports"
@@ -91,6 +99,8 @@ def _check_tls(settings: DenodoSettings) -> Finding:
 def _sign_in_remedy(settings: DenodoSettings, cause: str) -> str:
     if is_about_password(cause):
         return "Correct denodo.username and denodo.password."
+    if is_about_connect(cause):
+        return connect_advice(settings)
     if settings.verifies_tls or any(word in cause.lower() for word in ("pkix", "certificate", "ssl")):
         return f"Denodo must offer TLS, with a certificate for {settings.address.host}. {tls_advice('denodo')}."
     return (
@@ -99,30 +109,15 @@ def _sign_in_remedy(settings: DenodoSettings, cause: str) -> str:
     )
 
 
-def _check_databases(pool: Pool, settings: DenodoSettings, requests: Requests, filters: Filters) -> Iterator[Finding]:
-    session = pool.first
-    visible = list_databases(session)
-    yield _check_version(session, visible[0])
-    try:
-        rights = read_rights(session, settings.username)
-    except Refused as error:
-        rights, message = Rights(), f"The account's rights cannot be read ({error.cause}), so nothing is ever deleted."
-        yield Finding("Denodo rights", "warning", message, "Let it call GET_CATALOG_EFFECTIVE_PERMISSIONS.")
-    else:
-        role = "a server administrator" if rights.server_admin else "not a server administrator"
-        note = "" if rights.server_admin else ', so a dropped database must be named in "dropDatabases"'
-        yield Finding(
-            "Denodo rights", "ok", f"The account is {role}{note}. It sees {counted(len(visible), 'database')}."
-        )
-    yield from requests.missing_databases(visible, "Denodo does not list it.", ", and grant the account CONNECT on it")
-    for name in visible:
-        if requests.given.asks_for(name) and filters.keeps_database(name):
-            yield _check_grants(name, rights)
-            yield from _check_procedures(pool, settings, name, rights, filters)
+def _note_version(call_log: CallLog | None, product: str, stated: str) -> None:
+    """Only the numbers are kept, because the report must hold no text from a server."""
+    if call_log and (numbers := re.search(r"\b\d{1,2}(\.\d{1,8}){0,2}\b", stated)):
+        call_log.versions[product] = numbers[0]
 
 
-def _check_version(session: Session, database: str) -> Finding:
+def _check_version(session: Session, database: str, call_log: CallLog | None) -> Finding:
     if stated := session.version():
+        _note_version(call_log, "Denodo", stated)
         return Finding("Denodo version", "ok", f"The driver says {stated}.")
     # Port 9996 reports PostgreSQL's version, so Denodo's is inferred from result columns that each version added.
     for version, procedure, label in (
@@ -133,52 +128,70 @@ def _check_version(session: Session, database: str) -> Finding:
             session.fetch(f"SELECT {label} FROM {procedure}() WHERE input_database_name = ?", database, labels=())
         except Refused:
             continue
+        _note_version(call_log, "Denodo, inferred", version)
         return Finding("Denodo version", "ok", f"The result columns are those of Denodo {version}.")
+    _note_version(call_log, "Denodo, inferred", "7")
     message = "The result columns are those of Denodo 7, which has no tags and does not say which views are invalid."
     return Finding("Denodo version", "warning", message, "Set denodo.tags=false.")
 
 
-def _check_grants(name: str, rights: Rights) -> Finding:
-    step = f'Database "{name}"'
-    if rights.administers(name):
-        return Finding(step, "ok", "The account administers it.")
+def _check_estate(estate: Estate, settings: DenodoSettings, requests: Requests) -> Iterator[Finding]:
+    """Reports what a sync's own reader has found."""
+    rights, user = estate.rights, settings.username
+    if rights.is_known:
+        role = "a server administrator" if rights.server_admin else "not a server administrator"
+        note = "" if rights.server_admin else ', so a dropped database must be named in "dropDatabases"'
+        seen = counted(len(estate.visible), "database")
+        yield Finding("Denodo rights", "ok", f"The account is {role}{note}. It sees {seen}.")
+
+    def grant_advice(name: str) -> str:
+        return f" If it is right, have an administrator run: {grant_statement(user, 'CONNECT, METADATA', name)}"
+
+    yield from requests.missing_databases(estate.visible, "Denodo does not list it.", grant_advice)
+    gaps = defaultdict(list)
+    for gap in estate.gaps:
+        gaps[gap.database].append(gap)
+    yield from (Finding("Denodo procedures", "warning", *split_remedy(gap.message)) for gap in gaps[None])
+    # As in a sync, a database in which the account sees nothing is unread if it is named, or if all are so.
+    named = estate.visible if all(map(estate.is_closed, estate.databases)) else requests.given.named
+    for database in estate.databases:
+        if is_only_for_signing_in(database, settings, requests.given, rights) and database.name not in named:
+            yield Finding(f'Database "{database.name}"', "ok", "The account only signs in to it.")
+        else:
+            is_unread = estate.is_closed(database) and fold(database.name) in map(fold, named)
+            yield from _check_grants(database, rights, user, gaps[database.name], is_unread=is_unread)
+            yield from _check_procedures(database, gaps[database.name])
+
+
+def _check_grants(
+    database: Database, rights: Rights, user: str | None, gaps: list[Gap], *, is_unread: bool
+) -> Iterator[Finding]:
+    name = database.name
+    step, run = f'Database "{name}"', "Have an administrator run: "
+    if not rights.is_known:
+        return
     if not rights.sees_all_of(name):
         message = "The account lacks METADATA on the whole database. Views may be hidden, so no view is deleted."
-        return Finding(step, "warning", message, "Grant it METADATA on the database.")
-    grant = "EXECUTE"
-    hidden = "which data source a base view reads, so base views are not linked to data sources or scanned assets"
-    if not rights.executes(name):
-        grant, hidden = "only METADATA", f"{hidden}. It also hides which view a foreign key refers to"
-    remedy = "Everything else is synced. To get these links too, make the account an administrator of the database."
-    return Finding(step, "warning", f"The account has {grant}. Denodo hides {hidden}.", remedy)
+        remedy = run + grant_statement(user, "CONNECT, METADATA", name)
+        yield Finding(step, "failed" if is_unread else "warning", message, remedy)
+    elif hidden := next((gap for gap in gaps if gap.code == "datasources_hidden"), None):
+        yield Finding(step, "warning", split_remedy(hidden.message)[0], run + grant_statement(user, "ADMIN", name))
+    else:
+        yield Finding(step, "ok", "The account has the grants that a sync needs.")
+    if not rights.executes(name) and any(association.principal is UNKNOWN for association in database.associations):
+        message = (
+            "This Denodo says which view a foreign key refers to only with EXECUTE, which also allows reading data."
+        )
+        yield Finding(step, "warning", message, "If you want that, run: " + grant_statement(user, "EXECUTE", name))
 
 
-def _check_procedures(
-    pool: Pool, settings: DenodoSettings, name: str, rights: Rights, filters: Filters
-) -> Iterator[Finding]:
-    """Makes the calls of a real sync. The calls that a sync makes for each view are tried on only two views."""
-    step = f'Procedures in "{name}"'
-    try:
-        reading = DatabaseReading(pool.first, name, filters, settings.tags)
-    except Refused as error:
-        yield Finding(step, "failed", f"Denodo refused a call: {error.cause}.", "Check the account's grants there.")
-        return
-    database = reading.database(UNKNOWN, rights)
-    over_jdbc = [
-        view for view in database.views if isinstance(view.datasource, DataSourceRef) and view.datasource.kind == "jdbc"
-    ]
-    sample = (*over_jdbc[:1], *[view for view in database.views if view.inputs][:1])
-    reader = LineageReader(pool, settings, caches={}, seen={}, wrappers={}, renewals=Renewals(None, ""))
-    details = reader.read([replace(database, views=sample)])
-    gaps = [
-        gap
-        for gap in (*reading.gaps(database, rights), *details.gaps(database), *filters.undecided(database))
-        if gap.code not in _REPORTED_WITH_GRANTS
-    ]
+def _check_procedures(database: Database, gaps: list[Gap]) -> Iterator[Finding]:
+    step, views = f'Procedures in "{database.name}"', counted(len(database.views), "view")
+    gaps = [gap for gap in gaps if gap.code not in ("limited_rights", "datasources_hidden")]
     for gap in gaps:
-        yield Finding(step, "warning", gap.message, "Check the account's grants, and that these are valid in Denodo.")
-    if reading.tags_refused:
-        message = f"Tags cannot be read: {reading.tags_refused}."
-        yield Finding(step, "warning", message, "Tags need Enterprise Plus. Without it, set denodo.tags=false.")
-    elif not gaps:
-        yield Finding(step, "ok", f"Every call works. The database has {counted(len(database.views), 'view')} to sync.")
+        yield Finding(step, "failed" if database.failure else "warning", *split_remedy(gap.message))
+    if not gaps:
+        yield Finding(step, "ok", f"Every call works. The database has {views} to sync.")
+    if len(database.views) > _MAX_CHILDREN:
+        message = f"The database has {views}, and Purview may allow an asset only {_MAX_CHILDREN:,} children."
+        yield Finding(step, "warning", message, "If a sync reports asset_rejected, exclude some in the rules file.")

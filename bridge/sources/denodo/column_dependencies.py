@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, ColumnRef, Unknown, ViewRef
 from bridge.sources.denodo import dependencies
-from bridge.sources.denodo.connection import Row, as_number, is_true
+from bridge.sources.denodo.connection import Row, as_number
 
-LABELS = (*dependencies.LABELS, "column_name", "dependency_column_name", "expression")
+LABELS = (*dependencies.LABELS, "column_name", "dependency_column_name")
+EXPECTED_LABELS = ("private_view", "expression")
 
 ColumnsOf = Callable[[ViewRef], Collection[str]]
 
@@ -24,7 +25,7 @@ class _Hop(NamedTuple):
 
     @property
     def is_outside(self) -> bool:
-        return self.kind.endswith("datasource") or "procedure" in self.kind
+        return not dependencies.is_view(self.kind)
 
 
 class ColumnDependencies:
@@ -33,15 +34,18 @@ class ColumnDependencies:
         self._columns_of = columns_of
         self._hops: dict[ViewRef, dict[str, list[_Hop]]] = defaultdict(lambda: defaultdict(list))
         self._private = set()
+        self.lacks_expressions = bool(rows) and "expression" not in rows[0]
+        self.missing_origins: set[ColumnRef] = set()
+        """The origins that `of` has left out, because their views have no such columns."""
         database_of = dependencies.dependency_databases(rows)
         for row in rows:
             owner = ViewRef(row["view_database_name"] or "", row["view_name"] or "")
-            if is_true(row["private_view"]):
+            if dependencies.is_private(row):
                 self._private.add(owner)
             if as_number(row["depth"]) == 1:
                 target = ViewRef(database_of(row), row["dependency_name"] or "")
                 hop = _Hop(
-                    target, (row["dependency_type"] or "").lower(), row["dependency_column_name"], row["expression"]
+                    target, (row["dependency_type"] or "").lower(), row["dependency_column_name"], row.get("expression")
                 )
                 self._hops[owner][row["column_name"] or ""].append(hop)
 
@@ -66,7 +70,7 @@ class ColumnDependencies:
         """
         pending = list(self._hops[self._view].get(column, ()))
         expression = min((hop.expression for hop in pending if hop.expression), default=None)
-        seen, origins = set(pending), set()
+        seen, origins = set(pending), set[ColumnRef]()
         while pending:
             hop = pending.pop()
             if hop.is_outside or not (hop.kind or hop.view.name):
@@ -84,7 +88,9 @@ class ColumnDependencies:
                 names = self._split_columns(hop, expression or hop.expression)
                 if names is None:
                     return UNKNOWN, expression
-                origins |= {ColumnRef(hop.view, name) for name in names if name != "*"}
+                for origin in (ColumnRef(hop.view, name) for name in names if name != "*"):
+                    known = self._columns_of(hop.view)
+                    (origins if origin.name in known or not known else self.missing_origins).add(origin)
         return tuple(sorted(origins)), expression
 
     def _hops_through_private(self, hop: _Hop) -> set[_Hop]:
@@ -102,10 +108,9 @@ class ColumnDependencies:
             return [text]
         known = {"*", *self._columns_of(hop.view)}
         if not any("," in name for name in known):
-            parts = text.split(",")
-            return parts if set(parts) <= known else None
+            return text.split(",") if len(known) > 1 else None
         splits = list(islice(_possible_splits(tuple(text.split(",")), known), 50))
-        if len(splits) > 1 and expression is None:
+        if len(splits) > 1 and expression is None and not self.lacks_expressions:
             splits = [names for names in splits if len(names) == 1]  # A plain reference has one origin.
         elif len(splits) > 1 and expression:
             quoted = {name for name in known if "," in name and f'"{name}"' in expression}

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
+from bridge.model.estate import UNKNOWN, Unknown
+
 Row = dict[str, str | None]
 """A row's cells, keyed by lower-case label. All are text, because drivers disagree on types. An empty cell is None."""
 
@@ -33,6 +35,10 @@ def as_cell(text: str | None) -> str | None:
 
 def is_true(cell: str | None) -> bool:
     return (cell or "").lower() in ("true", "t", "1", "yes")
+
+
+def as_flag(cell: str | None) -> bool | Unknown:
+    return is_true(cell) if cell else UNKNOWN
 
 
 def as_number(cell: str | None) -> int | None:

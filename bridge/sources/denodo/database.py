@@ -15,16 +15,23 @@ from bridge.model.estate import (
     View,
     ViewRef,
 )
-from bridge.model.text import counted, some_of
-from bridge.sources.denodo.connection import Row, as_number, is_true
-from bridge.sources.denodo.procedures import ROW_LIMIT, DatabaseRows
+from bridge.model.text import some_of
+from bridge.sources.denodo.connection import Row, as_flag, as_number
+from bridge.sources.denodo.parts import ROW_LIMIT
+from bridge.sources.denodo.procedures import DatabaseRows
+from bridge.sources.denodo.session import remedy_for
 
 _WITHOUT_LINEAGE = ("materialized", "summary")
 
 
 def build_database(name: str, description: str | Unknown | None, rows: DatabaseRows, rights: Rights) -> Database:
     datasources = tuple(
-        DataSource(row["name"], (row["subtype"] or "unknown").lower(), row["folder"], row["description"])
+        DataSource(
+            row["name"],
+            (row["subtype"] or "unknown").lower(),
+            row.get("folder", UNKNOWN),
+            row.get("description", UNKNOWN),
+        )
         for row in rows.elements.datasources
         if row["name"]
     )
@@ -34,6 +41,8 @@ def build_database(name: str, description: str | Unknown | None, rows: DatabaseR
 
 
 def _failure(rows: DatabaseRows) -> str | None:
+    if rows.refusal:
+        return f"{rows.refusal.call} failed: {rows.refusal.cause}"
     if rows.is_cut:
         return "Denodo cut its list of views or data sources short"
     if rows.views and not rows.columns:
@@ -71,25 +80,26 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         and bool(row["view_status"] or inputs.views or inputs.datasources)
     )
     datasource: DataSourceRef | Unknown | None
-    if inputs.datasources:
+    # A base view with alternative wrappers may have several. Its own wrapper then says which one is its own.
+    if len(inputs.datasources) == 1:
         datasource = _datasource(inputs.datasources[0], view.database, datasources)
     elif kind == "base":
         # A view with a wrapper has a data source, whatever the dependency rows say.
-        has_no_wrapper = view.name in rows.elements.views and not rows.elements.views[view.name]
-        datasource = None if has_no_wrapper and inputs_complete and rights.administers(view.database) else UNKNOWN
+        has_no_wrapper = rows.elements.views.get(view.name, UNKNOWN) is None and not inputs.datasources
+        datasource = None if has_no_wrapper and inputs_complete else UNKNOWN
     else:
         datasource = None if kind in ("derived", "interface", "metric") else UNKNOWN
     return View(
         name=view.name,
         kind=kind,
-        folder=row["folder"],
-        description=row["description"],
+        folder=row.get("folder", UNKNOWN),
+        description=row.get("description", UNKNOWN),
         columns=columns,
         columns_complete=is_fully_visible and view.name not in rows.unread_columns,
         inputs=inputs.views,
         inputs_complete=inputs_complete,
         datasource=datasource,
-        modified=row["last_modification_date"],
+        modified=row.get("last_modification_date"),
     )
 
 
@@ -113,11 +123,11 @@ def _columns(rows: Sequence[Row]) -> tuple[Column, ...]:
     return tuple(
         Column(
             name=name,
-            type=row["column_vdp_type"] or UNKNOWN,
+            type=row.get("column_vdp_type") or UNKNOWN,
             position=position,
-            nullable=is_true(row["column_is_nullable"]) if row["column_is_nullable"] else UNKNOWN,
-            description=row["column_remarks"],
-            primary_key=is_true(row["column_is_primary_key"]) if row["column_is_primary_key"] else UNKNOWN,
+            nullable=as_flag(row.get("column_is_nullable")),
+            description=row.get("column_remarks", UNKNOWN),
+            primary_key=as_flag(row.get("column_is_primary_key")),
         )
         for position, (name, row) in enumerate(by_name.items(), start=1)
     )
@@ -125,7 +135,11 @@ def _columns(rows: Sequence[Row]) -> tuple[Column, ...]:
 
 def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterator[Gap]:
     name = database.name
-    if not rights.sees_all_of(name):
+    if refusal := rows.refusal:
+        message = f'"{name}" could not be read, because {refusal.call} failed ({refusal.cause}). It stays as it is.'
+        yield Gap(name, "database_unread", f"{message} {remedy_for(refusal.cause)}.")
+        return
+    if rights.is_known and not rights.sees_all_of(name):
         message = f'The account lacks METADATA on all of "{name}", so the bridge deletes nothing there.'
         yield Gap(name, "limited_rights", f"{message} Grant METADATA on the database.")
     if not rows.complete:
@@ -133,13 +147,6 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
             f'The lists of "{name}" disagree, as after a change during the read, or were cut at {ROW_LIMIT:,} rows.'
         )
         yield Gap(name, "list_incomplete", f"{message} The bridge deletes nothing that is missing from them.")
-    unlinked = [view.name for view in database.views if view.kind == "base" and view.datasource is UNKNOWN]
-    if unlinked and not rights.administers(name):
-        message = f"Denodo names the data source of {counted(len(unlinked), 'base view')} only to an administrator"
-        yield Gap(name, "datasources_hidden", f'{message} of "{name}". Their links stay as they are.')
-    elif unlinked:
-        message = f"Denodo did not say which data source is behind {some_of(unlinked)}. Their links stay as they are."
-        yield Gap(name, "datasources_unread", message)
     no_columns = {view.name: "Denodo listed none" for view in database.views if not view.columns}
     hidden_inputs = {
         view.name: "the account may not see one of them"
@@ -153,4 +160,8 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
         if causes:
             views = sorted(causes)
             message = f"The {noun} of {some_of(views)} could not all be read ({causes[views[0]]})."
-            yield Gap(name, f"{noun}_unread", f"{message} The catalog keeps those that it has.")
+            yield Gap(
+                name,
+                f"{noun}_unread",
+                f"{message} The catalog keeps those that it has. {remedy_for(causes[views[0]])}.",
+            )

@@ -1,4 +1,4 @@
-"""Turns VIEW_DEPENDENCIES rows into each view's direct inputs."""
+"""Turns the rows of Denodo's procedures for view lineage into each view's direct inputs."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,13 +10,22 @@ from bridge.sources.denodo.connection import Row, as_number, is_true
 LABELS = (
     "view_database_name",
     "view_name",
-    "private_view",
     "dependency_database_name",
     "dependency_name",
     "dependency_type",
     "depth",
 )
 OPTIONAL_LABELS = ("view_identifier", "dependency_identifier")
+
+
+def is_view(dependency_type: str) -> bool:
+    kind = dependency_type.lower()
+    return not (kind.endswith("datasource") or "procedure" in kind)
+
+
+def is_private(row: Row) -> bool:
+    """Whether the row is about one of Denodo's private views. Only their names may start with an underscore."""
+    return is_true(row["private_view"]) if "private_view" in row else (row["view_name"] or "").startswith("_")
 
 
 class Inputs(NamedTuple):
@@ -39,7 +48,7 @@ class Dependencies:
         database_of = dependency_databases(rows)
         for row in rows:
             view = ViewRef(row["view_database_name"] or "", row["view_name"] or "")
-            (self._private if is_true(row["private_view"]) else self._public).add(view)
+            (self._private if is_private(row) else self._public).add(view)
             if as_number(row["depth"]) == 1:
                 target = ViewRef(database_of(row), row["dependency_name"] or "")
                 self._direct[view].add((target, (row["dependency_type"] or "").lower()))

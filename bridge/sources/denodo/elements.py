@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from bridge.model.estate import UNKNOWN, DataSourceRef, Unknown
 from bridge.sources.denodo.connection import Row, as_number
 from bridge.sources.denodo.session import Session
 
@@ -13,10 +14,10 @@ _LISTED_VIEW_TYPES = (0, 1, 2, 3)
 
 class Elements(NamedTuple):
     datasources: list[Row]
-    wrappers: dict[str, str | None]
-    """Each JDBC wrapper's modification date."""
+    wrappers: dict[str, dict[str, str | None]]
+    """By kind and name, each wrapper's modification date."""
     associations: set[str]
-    views: dict[str, str | None]
+    views: dict[str, str | Unknown | None]
     """For each view, the kind of its wrapper if it has one."""
     has_all_views: bool
     has_all_datasources: bool
@@ -29,6 +30,10 @@ class Elements(NamedTuple):
         return all(name in views or name.startswith("_") for name in self.views)
 
 
+def datasource_in(row: Row) -> DataSourceRef:
+    return DataSourceRef(row["database_name"] or "", (row["subtype"] or "unknown").lower(), row["name"] or "")
+
+
 def read_elements(session: Session, database: str, row_limit: int) -> Elements:
     def fetch(*element_type: str) -> list[Row]:
         return session.fetch(
@@ -36,7 +41,7 @@ def read_elements(session: Session, database: str, row_limit: int) -> Elements:
             database,
             *element_type,
             labels=("database_name", "name", "type", "subtype"),
-            optional=("folder", "description", "last_modification_date", "base_view_type"),
+            expected=("folder", "description", "last_modification_date", "base_view_type"),
         )
 
     rows = fetch()
@@ -50,12 +55,14 @@ def read_elements(session: Session, database: str, row_limit: int) -> Elements:
     def named(element_type: str) -> list[tuple[str, Row]]:
         return [(row["name"], row) for row in by_type[element_type] if row["name"] and row["database_name"] == database]
 
-    jdbc_wrappers = ((name, row) for name, row in named("wrapper") if (row["subtype"] or "jdbc").lower() == "jdbc")
+    wrappers: dict[str, dict[str, str | None]] = {}
+    for name, row in named("wrapper"):
+        wrappers.setdefault((row["subtype"] or "jdbc").lower(), {})[name] = row.get("last_modification_date")
     return Elements(
         datasources=[row for _, row in named("datasource")],
-        wrappers={name: row["last_modification_date"] for name, row in jdbc_wrappers},
+        wrappers=wrappers,
         associations={name for name, _ in named("association")},
-        views={name: row["base_view_type"] for name, row in named("view")},
+        views={name: row.get("base_view_type", UNKNOWN) for name, row in named("view")},
         has_all_views=not is_cut,
         has_all_datasources=len(by_type["datasource"]) != row_limit,
     )

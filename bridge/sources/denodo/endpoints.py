@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from bridge.mapping.tables import queried_tables
 from bridge.model.estate import BaseViewSource, DataSourceRef, Endpoint, ViewRef
 from bridge.model.location import locate
-from bridge.sources.denodo.connection import as_number, is_true
-from bridge.sources.denodo.session import Refused, Session, identifier
+from bridge.sources.denodo.connection import Row, as_number, is_true
+from bridge.sources.denodo.grants import identifier
+from bridge.sources.denodo.session import Refused, Session
 
 _FILE_KINDS = ("df", "json", "xml")
+_SOURCE_TABLE = "SELECT * FROM GET_SOURCE_TABLE() WHERE input_database_name = ? AND input_view_name = ?"
+_TABLE_LABELS = ("source_catalog_name", "source_schema_name", "source_table_name")
 
 
 def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
@@ -21,7 +24,10 @@ def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
     for row in session.fetch(statement, labels=None):
         if datasource.kind in _FILE_KINDS:
             if routes := [cell for label, cell in row.items() if "route" in label]:
-                return Endpoint(None, locate(routes[0] or ""))
+                location = locate(routes[0] or "")
+                if routes[0] and location is None:
+                    raise Refused(statement, "its route has a form that the bridge does not know")
+                return Endpoint(None, location)
         elif len(row) > 5:
             # The manual documents the order of these columns, but not their labels.
             _, uri, _, user, _, adapter, *_ = row.values()
@@ -37,16 +43,27 @@ def read_source(
 
     `columns` is the result of `read_source_columns`.
     """
-    statement = "SELECT * FROM GET_SOURCE_TABLE() WHERE input_database_name = ? AND input_view_name = ?"
-    labels = ("source_catalog_name", "source_schema_name", "source_table_name", "sqlsentence")
-    for row in session.fetch(statement, *view, labels=labels, optional=("is_procedure", "view_wrapper_name")):
-        catalog, schema, table, sql = (row[label] for label in labels)
-        if is_true(row["is_procedure"]):
-            return None, row["view_wrapper_name"]
-        outputs = set(filter(None, columns.values()))
-        queried = None if table else queried_tables(sql or "", endpoint.location, outputs)
-        return BaseViewSource(endpoint, catalog, schema, table, queried), row["view_wrapper_name"]
-    raise Refused(statement, "the result is empty")
+    row = _source_row(session, view)
+    if is_true(row["is_procedure"]):
+        return None, row["view_wrapper_name"]
+    catalog, schema, table = (row[label] for label in _TABLE_LABELS)
+    outputs = set(filter(None, columns.values()))
+    queried = None if table else queried_tables(row.get("sqlsentence") or "", endpoint.location, outputs)
+    return BaseViewSource(endpoint, catalog, schema, table, queried), row["view_wrapper_name"]
+
+
+def read_wrapper_name(session: Session, view: ViewRef) -> str:
+    """Denodo tells this only of a JDBC base view."""
+    if name := _source_row(session, view)["view_wrapper_name"]:
+        return name
+    raise Refused(_SOURCE_TABLE, "the result names no wrapper")
+
+
+def _source_row(session: Session, view: ViewRef) -> Row:
+    optional = ("is_procedure", "view_wrapper_name")
+    for row in session.fetch(_SOURCE_TABLE, *view, labels=_TABLE_LABELS, optional=optional, expected=("sqlsentence",)):
+        return row
+    raise Refused(_SOURCE_TABLE, "the result is empty")
 
 
 def read_source_columns(session: Session, view: ViewRef) -> dict[str, str | None]:

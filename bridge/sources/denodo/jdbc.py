@@ -1,6 +1,7 @@
 """Denodo over JDBC, with the user's driver jar."""
 
 import contextlib
+import time
 import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 import jaydebeapi
 
 from bridge.config.denodo import DenodoSettings
-from bridge.sources.denodo.connection import DriverError, Row
+from bridge.sources.denodo.connection import DriverError, Row, TimedOut
 from bridge.sources.denodo.java import in_java, require_class, start_java
 from bridge.sources.denodo.jdbc_rows import read_rows
+
+_CANCELLING_SECONDS = 2
 
 
 class JdbcConnection:
@@ -21,15 +24,21 @@ class JdbcConnection:
         self._connection = in_java(lambda: _connect(settings), settings.connect_timeout)
 
     def fetch(self, statement: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
-        return in_java(lambda: self._fetch(statement, parameters, labels), self._timeout)
+        started = time.monotonic()
+        try:
+            # The driver's own limit comes first, because the driver then cancels the query on the server.
+            return in_java(lambda: self._fetch(statement, parameters, labels), self._timeout + _CANCELLING_SECONDS)
+        except DriverError as error:
+            if time.monotonic() - started >= self._timeout:
+                raise TimedOut(error) from None
+            raise
 
     def _fetch(self, text: str, parameters: Sequence[str], labels: Collection[str] | None) -> list[Row]:
         # jaydebeapi's cursor is avoided: it has no time-out and no labels, and converts every cell slowly. Without
         # parameters, a plain statement is used, because it leaves a ? inside a quoted name alone.
         connection = self._connection.jconn
         with connection.prepareStatement(text) if parameters else connection.createStatement() as statement:
-            # The server's limit is a second after the bridge's, so that the server also stops working on the query.
-            statement.setQueryTimeout(self._timeout + 1)
+            statement.setQueryTimeout(self._timeout)
             for index, value in enumerate(parameters, start=1):
                 statement.setString(index, value)
             if not (statement.execute() if parameters else statement.execute(text)):
@@ -57,7 +66,7 @@ def _connect(settings: DenodoSettings) -> Any:
     # This warning concerns jaydebeapi's use of JPype, and a user can do nothing about it.
     warnings.filterwarnings("ignore", message=".*isThreadAttachedToJVM")
     defaults = {"user": settings.username, "password": settings.password}
-    if settings.url.lower().startswith(("jdbc:denodo:", "jdbc:vdb:")):
+    if settings.uses_denodos_driver:
         # Denodo's driver would otherwise give up after its own 15 minutes.
         defaults |= {"userAgent": "denodo-purview-bridge", "queryTimeout": f"{settings.query_timeout + 1}000"}
     properties = {name: value for name, value in {**defaults, **settings.driver_properties}.items() if value}

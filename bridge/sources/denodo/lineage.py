@@ -1,6 +1,5 @@
 """Reads the lineage that costs one query for each view or data source. A failed query affects only its own element."""
 
-import contextlib
 import logging
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -25,9 +24,10 @@ from bridge.sources.denodo import column_dependencies, dependencies, endpoints, 
 from bridge.sources.denodo.answers import Answers, Wrapper, fingerprint, from_text, to_text
 from bridge.sources.denodo.cache import Cache, CachedAnswers, Seen
 from bridge.sources.denodo.connection import Row
+from bridge.sources.denodo.parts import ROW_LIMIT
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.renewal import Renewals
-from bridge.sources.denodo.session import Refused, Session
+from bridge.sources.denodo.session import Refused, Session, remedy_for
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,8 @@ class LineageResults:
             # Finding no origin proves nothing if Denodo may be hiding an input.
             if not (origins or view.inputs_complete):
                 return column
-            expression = answers.expressions.get(column.name) or (UNKNOWN if origins is UNKNOWN else None)
+            is_unread = origins is UNKNOWN or answers.lacks_expressions
+            expression = answers.expressions.get(column.name) or (UNKNOWN if is_unread else None)
             return column._replace(origins=origins, expression=expression)
 
         has_lineage = ref in self.answers or view.kind == "base"
@@ -86,8 +87,8 @@ class LineageResults:
         if not self.may_cache:
             return UNKNOWN
         stored, answers = self.stored.get(ref, Cache()), self.answers.get(ref)
-        feeding_inputs = len(answers.feeding_inputs) if answers and answers.problem is None else None
-        seen = self.seen.get(ref, Seen()).updated(view, feeding_inputs)
+        feeding_inputs, is_whole = (len(answers.feeding_inputs), answers.problem is None) if answers else (0, False)
+        seen = self.seen.get(ref, Seen()).updated(view, feeding_inputs, has_all_origins=is_whole)
         if seen == stored.seen and self.to_cache.get(ref, stored.answers) == stored.answers:
             return UNKNOWN
         # Answers that this read did not check are not written again, because they may show literals now hidden.
@@ -110,7 +111,9 @@ class LineageResults:
         ):
             if names := sorted(causes):
                 message = f"The {noun} of {some_of(names)} could not be read ({causes[names[0]]})."
-                yield Gap(database.name, code, f"{message} The catalog keeps what it has.")
+                yield Gap(
+                    database.name, code, f"{message} The catalog keeps what it has. {remedy_for(causes[names[0]])}."
+                )
 
 
 def _datasources(database: Database) -> Iterator[DataSourceRef]:
@@ -130,7 +133,7 @@ class LineageReader:
         wrappers: Mapping[str, Mapping[str, str | None]],
         renewals: Renewals,
     ) -> None:
-        """`wrappers` holds the modification date of each database's wrappers."""
+        """`wrappers` holds the modification date of each database's JDBC wrappers."""
         self._pool = pool
         self._settings = settings
         self._wrappers = wrappers
@@ -213,23 +216,20 @@ class LineageReader:
         """Collects the column names of all views and their inputs. Inputs that were not read cost one query per
         database.
         """
-        self._column_names = {ref: [column.name for column in view.columns] for ref, view in views.items()}
+        self._column_names = {ref: {column.name for column in view.columns} for ref, view in views.items()}
         unread_inputs = {input_view for view in views.values() for input_view in view.inputs if input_view not in views}
 
-        def read(session: Session, database: str) -> dict[ViewRef, list[str]]:
-            names: dict[ViewRef, list[str]] = {
-                input_view: [] for input_view in unread_inputs if input_view.database == database
-            }
-            with contextlib.suppress(Refused):
-                for row in procedures.read_columns(session, database, [input_view.name for input_view in names])[0]:
-                    names.get(ViewRef(database, row["view_name"] or ""), []).append(row["column_name"] or "")
+        def read(session: Session, database: str) -> dict[ViewRef, set[str]]:
+            names = {input_view: set[str]() for input_view in unread_inputs if input_view.database == database}
+            for row in procedures.read_columns(session, database, [input_view.name for input_view in names])[0]:
+                names.get(ViewRef(database, row["view_name"] or ""), set()).add(row["column_name"] or "")
             return names
 
         for names in self._pool.map(read, sorted({input_view.database for input_view in unread_inputs})):
             self._column_names |= names
 
     def _columns_of(self, view: ViewRef) -> Collection[str]:
-        return sorted(self._column_names.get(view, ()))
+        return self._column_names.get(view, ())
 
     def _ask(self, session: Session, ref: ViewRef, view: View) -> Answers:
         endpoint = self._known_endpoint(view)
@@ -271,13 +271,16 @@ class LineageReader:
         except Refused as error:
             # A view with no inputs has no origins to miss, and may be an interface that nothing implements.
             return Answers(problem=error.cause if view.inputs else "")
-        if len(rows) == procedures.ROW_LIMIT:
-            return Answers(problem=f"the result stops at {procedures.ROW_LIMIT:,} rows")
+        if len(rows) == ROW_LIMIT:
+            return Answers(problem=f"the result stops at {ROW_LIMIT:,} rows")
         column_lineage = column_dependencies.ColumnDependencies(rows, ref, self._columns_of)
         if view.inputs and column_lineage.is_empty:
             return Answers(problem="Denodo gave no column lineage for a view that has inputs")
         inputs = set(view.inputs)
-        answers = Answers(names_other_input=not column_lineage.views_used() <= inputs)
+        answers = Answers(
+            lacks_expressions=column_lineage.lacks_expressions,
+            names_other_input=not column_lineage.views_used() <= inputs,
+        )
         for column in view.columns:
             origins, expression = column_lineage.of(column.name, inputs)
             if origins is UNKNOWN:
@@ -287,6 +290,8 @@ class LineageReader:
             if expression:
                 # The literals are hidden this early because the answers are cached in the catalog.
                 answers.expressions[column.name] = hide_literals(expression, show_harmless=self._settings.show_literals)
+        for input_view, name in sorted(column_lineage.missing_origins)[:1]:
+            answers.problem = f'Denodo names the origin "{name}", which is no column of "{input_view.name}"'
         return answers
 
 
@@ -296,6 +301,7 @@ def _fetch_origins(session: Session, view: ViewRef) -> list[Row]:
         *view,
         labels=column_dependencies.LABELS,
         optional=dependencies.OPTIONAL_LABELS,
+        expected=column_dependencies.EXPECTED_LABELS,
     )
 
 

@@ -7,7 +7,6 @@ answer again, and if nothing else that it said contradicts that answer.
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from bridge.model.estate import ViewRef
-from bridge.sources.denodo import procedures
 from bridge.sources.denodo.cache import Cache, Seen
 from bridge.sources.denodo.database import kind_of, reports_inputs
 from bridge.sources.denodo.dependencies import Dependencies, Inputs
@@ -27,7 +26,7 @@ def with_catalogs_evidence(cache: Cache, stored: StoredView, view: ViewRef, rows
     the doubt.
     """
     row, seen = rows.views[view.name], cache.seen
-    date = row["last_modification_date"] or ""
+    date = row.get("last_modification_date") or ""
     if stored.had_tags and seen.tags_date is None and view.name in tags.complete_views:
         seen = seen._replace(tags_date=date)
     is_unrecorded = stored.had_inputs and not (cache.answers or seen.inputs) and seen.inputs_date is None
@@ -61,14 +60,14 @@ def doubted_inputs(
         lost = list(filter(may_exist, set(seen.inputs).difference(inputs.views)))
         if not (lost or (seen.has_unnamed_inputs and inputs == _NO_INPUTS)) or not inputs.complete:
             continue
-        is_unchanged = seen.inputs_date is not None and seen.inputs_date == row["last_modification_date"]
+        is_unchanged = seen.inputs_date is not None and seen.inputs_date == row.get("last_modification_date")
         if is_unchanged and set(inputs.views) <= set(seen.inputs):
             yield name, "Denodo left out an input, although the view has not changed"
         elif any(map(is_in_flux, lost)):
             yield name, "an input was dropped or replaced during the read"
         else:
             try:
-                if Dependencies(procedures.fetch_dependencies(session, database, name)).of(view) != inputs:
+                if Dependencies(rows.fetch_dependencies(session, database, name)).of(view) != inputs:
                     yield name, "Denodo gave two different answers"
             except Refused as error:
                 yield name, error.cause
@@ -89,5 +88,5 @@ def doubted_tags(session: Session, database: str, rows: DatabaseRows, tags: Tags
         return rows.views
     if tagged:
         return stripped
-    has_unchanged_view = any(dates[name] == rows.views[name]["last_modification_date"] for name in stripped)
+    has_unchanged_view = any(dates[name] == rows.views[name].get("last_modification_date") for name in stripped)
     return rows.views if has_unchanged_view and not is_untagged(session, database) else ()

@@ -8,7 +8,9 @@ from typing import Self, TypeVar
 
 from bridge.config.denodo import DenodoSettings
 from bridge.model.errors import BridgeError
+from bridge.runtime.calls import CallLog
 from bridge.runtime.parallel import in_parallel
+from bridge.sources.denodo.observations import Observations
 from bridge.sources.denodo.session import Session, SignInFailed
 
 log = logging.getLogger(__name__)
@@ -18,10 +20,11 @@ R = TypeVar("R")
 
 
 class Pool:
-    def __init__(self, settings: DenodoSettings, stop: threading.Event) -> None:
+    def __init__(self, settings: DenodoSettings, stop: threading.Event, call_log: CallLog | None = None) -> None:
         self._settings = settings
         self._stop = stop
-        self.first = Session(settings, stop)
+        self.observations = Observations(call_log)
+        self.first = Session(settings, stop, self.observations)
         """For use while no `map` runs."""
         self._idle: LifoQueue[Session] = LifoQueue()
         self._idle.put(self.first)
@@ -58,7 +61,7 @@ class Pool:
         except Empty:
             if self._unopened.acquire(blocking=False):
                 try:
-                    return Session(self._settings, self._stop)
+                    return Session(self._settings, self._stop, self.observations)
                 except SignInFailed as error:
                     log.info("Denodo refused a further connection (%s), so fewer are used", error.cause)
         return self._idle.get()

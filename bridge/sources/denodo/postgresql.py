@@ -1,14 +1,17 @@
 """Denodo over its PostgreSQL port, with psycopg2 and no Java."""
 
+import contextlib
+import ctypes
 import os
 import selectors
 import ssl
+import threading
 import time
 from collections.abc import Collection, Sequence
 
 import certifi
 import psycopg2
-from psycopg2 import extensions
+from psycopg2 import _psycopg, extensions
 
 from bridge.config.denodo import DenodoSettings
 from bridge.sources.denodo.connection import DriverError, Row, TimedOut, as_cell
@@ -82,8 +85,25 @@ class PostgresqlConnection:
             with selectors.DefaultSelector() as selector:
                 selector.register(self._connection.fileno(), event)
                 if time.monotonic() > deadline or not selector.select(deadline - time.monotonic()):
+                    if self._connection.status == extensions.STATUS_READY:
+                        self._cancel_query()
                     self.close()
                     raise TimedOut(f"no answer within {seconds} s")
+
+    def _cancel_query(self) -> None:
+        """Calls libpq itself, because psycopg2's `cancel` would freeze every thread until the server has answered."""
+        with contextlib.suppress(OSError, AttributeError):  # On Windows, psycopg2 does not expose libpq.
+            libpq = ctypes.CDLL(_psycopg.__file__)
+            libpq.PQgetCancel.restype = ctypes.c_void_p
+            request = ctypes.c_void_p(libpq.PQgetCancel(ctypes.c_void_p(self._connection.pgconn_ptr)))
+
+            def send() -> None:
+                libpq.PQcancel(request, ctypes.create_string_buffer(256), 256)
+                libpq.PQfreeCancel(request)
+
+            sender = threading.Thread(target=send, daemon=True)
+            sender.start()
+            sender.join(2)
 
 
 def _trusted_roots(settings: DenodoSettings) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Makes the metadata calls for one database. A result that Denodo may have cut short is read again in parts."""
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -10,10 +11,9 @@ from bridge.model.estate import VIEW_KINDS
 from bridge.sources.denodo import dependencies
 from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.elements import Elements, read_elements
+from bridge.sources.denodo.parts import ROW_LIMIT, view_by_view
 from bridge.sources.denodo.session import Refused, Session
-
-ROW_LIMIT = 10_000
-"""Denodo Express cuts a result at this many rows, perhaps without saying so."""
+from bridge.sources.denodo.view_lineage import Fetch, read_view_lineage
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,33 @@ class DatabaseRows:
     """Why a view's columns could not be read, keyed by the view's name. `unread_dependencies` is the same for inputs.
     """
     unread_dependencies: dict[str, str]
+    fetch_dependencies: Fetch
     doubted_dependencies: dict[str, str] = field(default_factory=dict)
     """Why the inputs that Denodo gave for a view are not believed to be all."""
+    refusal: Refused | None = None
+    """If Denodo would not list the database's elements, all the rest is empty."""
 
 
 class Listing(NamedTuple):
     elements: Elements
     views: dict[str, Row]
     is_cut: bool
+
+
+def unlisted(refusal: Refused) -> DatabaseRows:
+    """Stands for a database whose elements Denodo would not list."""
+    return DatabaseRows(
+        elements=Elements([], {}, set(), {}, has_all_views=False, has_all_datasources=False),
+        views={},
+        is_cut=False,
+        complete=False,
+        columns={},
+        dependencies=dependencies.Dependencies([]),
+        unread_columns={},
+        unread_dependencies={},
+        fetch_dependencies=lambda *_: [],
+        refusal=refusal,
+    )
 
 
 def read_listing(session: Session, database: str) -> Listing:
@@ -48,7 +67,7 @@ def read_listing(session: Session, database: str) -> Listing:
 def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows:
     elements, by_name, is_cut = listing
     names = list(by_name)
-    dependency_rows, unread_dependencies = _dependencies(session, database, names)
+    lineage = read_view_lineage(session, database, by_name)
     # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
     column_rows, unread_columns = read_columns(session, database, names)
     columns = defaultdict(list)
@@ -56,9 +75,9 @@ def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows
         columns[row["view_name"] or ""].append(row)
     # A view that was being replaced during the listing has columns but is not listed. It must not count as gone.
     complete = not is_cut and columns.keys() <= by_name.keys() and elements.agree_with(by_name)
-    direct_inputs = dependencies.Dependencies(dependency_rows)
+    direct_inputs = dependencies.Dependencies(lineage.rows)
     return DatabaseRows(
-        elements, by_name, is_cut, complete, columns, direct_inputs, unread_columns, unread_dependencies
+        elements, by_name, is_cut, complete, columns, direct_inputs, unread_columns, lineage.unread, lineage.fetch
     )
 
 
@@ -72,7 +91,8 @@ def _views(session: Session, database: str) -> tuple[list[Row], bool]:
             f"SELECT * FROM GET_VIEWS() WHERE input_database_name = ?{condition}",
             database,
             labels=("database_name", "name", "view_type"),
-            optional=("folder", "description", "view_status", "last_modification_date"),
+            optional=("view_status",),
+            expected=("folder", "description", "last_modification_date"),
         )
 
     rows = fetch()
@@ -95,60 +115,15 @@ def _fetch_columns(session: Session, database: str, view: str | None = None) -> 
         # Denodo may or may not take $ as the pattern's escape character. The wildcard _ matches it either way.
         *([view.replace("$", "_")] if view else []),
         labels=("database_name", "view_name", "column_name"),
-        optional=(
-            "column_vdp_type",
-            "column_is_nullable",
-            "column_is_primary_key",
-            "column_remarks",
-            "ordinal_position",
-        ),
+        optional=("ordinal_position",),
+        expected=("column_vdp_type", "column_is_nullable", "column_is_primary_key", "column_remarks"),
     )
 
 
 def read_columns(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
-    rows = _fetch_columns(session, database)
-    if len(rows) != ROW_LIMIT:
-        return rows, {}
-    fetch = partial(_fetch_columns, session, database)
-    return view_by_view(views, fetch, keep=lambda view, row: row["view_name"] == view)
-
-
-def fetch_dependencies(session: Session, database: str, *view: str) -> list[Row]:
-    return session.fetch(
-        "SELECT * FROM VIEW_DEPENDENCIES() WHERE input_view_database_name = ?"
-        + " AND input_view_name = ?" * len(view)
-        + " AND depth = 1",
-        database,
-        *view,
-        labels=dependencies.LABELS,
-        optional=dependencies.OPTIONAL_LABELS,
-    )
-
-
-def _dependencies(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
-    fetch = partial(fetch_dependencies, session, database)
-    try:
-        rows = fetch()
+    """Returns the rows, and the reason for each view whose columns could not be read."""
+    with contextlib.suppress(Refused):  # One broken or slow view may fail the call for the whole database.
+        rows = _fetch_columns(session, database)
         if len(rows) != ROW_LIMIT:
             return rows, {}
-    except Refused:
-        pass  # One broken view may fail the call for the whole database.
-    return view_by_view(views, fetch, keep=lambda view, row: True)
-
-
-def view_by_view(
-    views: Sequence[str], fetch: Callable[[str], list[Row]], keep: Callable[[str, Row], bool]
-) -> tuple[list[Row], dict[str, str]]:
-    """Calls `fetch` for each view. Returns the rows, and the reason for each view that could not be read."""
-    rows: list[Row] = []
-    unread = {}
-    for view in views:
-        try:
-            part = fetch(view)
-        except Refused as error:
-            unread[view] = error.cause
-            continue
-        if len(part) == ROW_LIMIT:
-            unread[view] = f"the result stops at {ROW_LIMIT:,} rows"
-        rows += (row for row in part if keep(view, row))
-    return rows, unread
+    return view_by_view(views, partial(_fetch_columns, session, database), name_is_pattern=True)

@@ -8,19 +8,22 @@ from dataclasses import replace
 from bridge.config.denodo import DenodoSettings
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError
-from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef
+from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef, fold
+from bridge.model.request import SyncRequest
 from bridge.model.text import some_of
-from bridge.sources.denodo.associations import confirm_associations, read_associations
+from bridge.sources.denodo.associations import Associations, confirm_associations, read_associations
 from bridge.sources.denodo.cache import Cache, Seen
 from bridge.sources.denodo.database import build_database, find_gaps
+from bridge.sources.denodo.grants import identifier
 from bridge.sources.denodo.lineage import LineageReader
 from bridge.sources.denodo.losses import SeenOf, doubted_inputs, doubted_tags, with_catalogs_evidence
 from bridge.sources.denodo.pool import Pool
-from bridge.sources.denodo.procedures import DatabaseRows, read_listing, read_rows
+from bridge.sources.denodo.procedures import DatabaseRows, read_listing, read_rows, unlisted
 from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.rights import read_rights
-from bridge.sources.denodo.session import Refused, Session, identifier
+from bridge.sources.denodo.session import Refused, Session, remedy_for
 from bridge.sources.denodo.tags import Tags, read_tags
+from bridge.sources.denodo.wrappers import WrapperReader
 from bridge.sources.source import ReadScope, StoredView
 
 log = logging.getLogger(__name__)
@@ -29,15 +32,16 @@ log = logging.getLogger(__name__)
 def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
     request, filters = scope.request, scope.filters
     gaps: dict[Gap, None] = {}
-    with Pool(settings, scope.stop) as pool:
+    with Pool(settings, scope.stop, scope.call_log) as pool:
 
         def current_rights() -> Rights:
             try:
                 return read_rights(pool.first, settings.username)
             except Refused as error:
                 message = f"The account's rights could not be read ({error.cause}), so the bridge deletes nothing."
-                gaps[Gap(None, "rights_unread", message)] = None
-                return Rights()
+                advice = "Let the account call GET_CATALOG_EFFECTIVE_PERMISSIONS."
+                gaps[Gap(None, "rights_unread", f"{message} {advice}")] = None
+                return Rights(is_known=False)
 
         # A grant can change during the read, so only what holds before and after it counts.
         rights_before = current_rights()
@@ -54,9 +58,16 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
             return [reading.database(descriptions.get(reading.name, UNKNOWN), rights) for reading in readings]
 
         databases = build(rights_before)
-        wrappers = {reading.name: reading.rows.elements.wrappers for reading in readings}
+        asked_about = [_sample(database, scope.sample) for database in databases]
+        elements = {reading.name: reading.rows.elements for reading in readings}
+        wrappers = WrapperReader(pool, elements, rights_before)
+        if settings.sources:
+            wrappers.read(asked_about, {} if request.full else seen)
+            seen |= {ref: seen.get(ref, Seen())._replace(wrapper_source=new) for ref, new in wrappers.found.items()}
+        dates = {name: listed.wrappers.get("jdbc", {}) for name, listed in elements.items()}
         renewals = Renewals(settings.state_dir if scope.stored_views else None, str(settings.address))
-        lineage = LineageReader(pool, settings, caches, seen, wrappers, renewals).read(databases, full=request.full)
+        lineage_reader = LineageReader(pool, settings, caches, seen, dates, renewals)
+        lineage = lineage_reader.read(list(map(wrappers.added_to, asked_about)), full=request.full)
         rights_after = current_rights()
 
     rights = rights_before & rights_after
@@ -65,14 +76,30 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
         lineage.may_cache = False
     else:
         renewals.save(names)
-    databases = list(map(lineage.added_to, databases))
+    databases = [lineage.added_to(wrappers.added_to(database)) for database in databases]
     for reading, database in zip(readings, databases, strict=True):
-        gaps |= dict.fromkeys([*reading.gaps(database, rights), *lineage.gaps(database)])
-    gaps |= dict.fromkeys(filters.gaps(databases, visible))
+        if not is_only_for_signing_in(database, settings, request, rights):
+            gaps |= dict.fromkeys([*reading.gaps(database, rights), *wrappers.gaps(database), *lineage.gaps(database)])
+    gaps |= dict.fromkeys([*filters.gaps(databases, visible), *pool.observations.gaps()])
     if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
         message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
         gaps[Gap(None, "tags_unread", f"{message} If this Denodo has none, set denodo.tags=false.")] = None
     return Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
+
+
+def is_only_for_signing_in(database: Database, settings: DenodoSettings, request: SyncRequest, rights: Rights) -> bool:
+    """Whether it is the URL's database, on which an account needs no more than CONNECT."""
+    is_closed = not (database.views or database.excluded or database.failure or rights.sees_all_of(database.name))
+    name = fold(database.name)
+    return is_closed and name == fold(settings.database) and name not in map(fold, request.named)
+
+
+def _sample(database: Database, size: int | None) -> Database:
+    if size is None:
+        return database
+    base_views = [view for view in database.views if view.kind == "base"]
+    others = [view for view in database.views if view.kind != "base"]
+    return replace(database, views=(*base_views[:size], *others[:size]))
 
 
 class DatabaseReading:
@@ -82,15 +109,20 @@ class DatabaseReading:
         log.info('Reading Denodo database "%s"', name)
         self.name = name
         self._filters = filters
-        listing = read_listing(session, name)
-        self._associations = read_associations(session, name)
+        self._associations = Associations()
         self._tags, self.tags_refused = Tags(), ""
+        self._doubted_tags: Collection[str] = ()
+        try:
+            listing = read_listing(session, name)
+        except Refused as error:
+            self.rows = unlisted(error)
+            return
+        self._associations = read_associations(session, name)
         try:
             if with_tags:
                 self._tags = read_tags(session, name, listing.views)
         except Refused as error:
             self.tags_refused = error.cause
-        self._doubted_tags: Collection[str] = ()
         self.rows = read_rows(session, name, listing)
 
     def seen_before(
@@ -123,7 +155,7 @@ class DatabaseReading:
         yield from find_gaps(database, self.rows, rights)
         if cause := self._associations.problem_for(rights):
             message = f'The associations of "{self.name}" could not all be read ({cause}), so they stay as they are.'
-            yield Gap(self.name, "associations_unread", message)
+            yield Gap(self.name, "associations_unread", f"{message} {remedy_for(cause)}.")
         if views := sorted(self._doubted_tags):
             message = f"Denodo's answers on the tags of {some_of(views)} disagree, so the catalog keeps those it has."
             advice = "If the server's last tag was taken off a view, drop that tag in Denodo, or edit the view."

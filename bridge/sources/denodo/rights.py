@@ -1,17 +1,22 @@
 """Asks Denodo what the account may see."""
 
+import contextlib
+
 from bridge.model.estate import Rights, fold
 from bridge.sources.denodo.connection import is_true
 from bridge.sources.denodo.session import Refused, Session
 
 
 def read_rights(session: Session, username: str | None) -> Rights:
+    statement = "SELECT * FROM GET_CATALOG_EFFECTIVE_PERMISSIONS() WHERE input_user_name = ? AND elementname IS NULL"
     rows = session.fetch(
-        "SELECT * FROM GET_CATALOG_EFFECTIVE_PERMISSIONS() WHERE input_user_name = ? AND elementname IS NULL",
+        statement,
         _user(session, username),
         labels=("globaladmin", "dbname", "elementname", "dbadmin", "dbconnect", "dbmetadata"),
         optional=("dbexecute",),
     )
+    if not rows:  # An account that has signed in has CONNECT somewhere.
+        raise Refused(statement, "the result is empty")
     # Without CONNECT, Denodo ignores every other grant on a database.
     connected = [row for row in rows if not row["elementname"] and is_true(row["dbconnect"])]
 
@@ -29,8 +34,9 @@ def read_rights(session: Session, username: str | None) -> Rights:
 
 def _user(session: Session, username: str | None) -> str:
     """Asks Denodo who is signed in, because with Kerberos or OAuth the settings do not say."""
-    rows = session.fetch("DESC SESSION", labels=(), optional=("user",))
-    user = (rows[0]["user"] if rows else None) or username
-    if not user:
-        raise Refused("DESC SESSION", "the result names no user")
-    return user
+    with contextlib.suppress(Refused):
+        for row in session.fetch("DESC SESSION", labels=("user",)):
+            username = row["user"] or username
+    if not username:
+        raise Refused("DESC SESSION", "it names no user, and denodo.username is not set")
+    return username

@@ -1,10 +1,8 @@
 """A running Denodo server as a `Source`."""
 
-import threading
 from collections.abc import Iterator
 
 from bridge.config.denodo import DenodoSettings
-from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import SERVER_SOURCE
 from bridge.model.estate import Estate
 from bridge.model.findings import Finding
@@ -23,5 +21,5 @@ class ServerSource:
     def read(self, scope: ReadScope) -> Estate:
         return read_server_estate(self._settings, scope)
 
-    def check(self, requests: Requests, filters: Filters, stop: threading.Event) -> Iterator[Finding]:
-        return check_server(self._settings, requests, filters, stop)
+    def check(self, requests: Requests, scope: ReadScope) -> Iterator[Finding]:
+        return check_server(self._settings, requests, scope)

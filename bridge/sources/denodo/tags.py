@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from bridge.model.estate import Database, View
-from bridge.sources.denodo import procedures
 from bridge.sources.denodo.connection import Row
+from bridge.sources.denodo.parts import ROW_LIMIT, view_by_view
 from bridge.sources.denodo.session import Session
 
 
@@ -55,8 +55,8 @@ def read_tags(session: Session, database: str, views: Collection[str]) -> Tags:
         )
 
     rows, complete_views = fetch(), set(views)
-    if len(rows) == procedures.ROW_LIMIT:
-        rows, unread = procedures.view_by_view(list(views), fetch, keep=lambda view, row: row["view_name"] == view)
+    if len(rows) == ROW_LIMIT:
+        rows, unread = view_by_view(views, fetch, name_is_pattern=True)
         # Denodo may take the name as a pattern with $ as its escape, so a name with $ may have matched nothing.
         complete_views = {view for view in views if view not in unread and "$" not in view}
     names = defaultdict(set)

@@ -167,7 +167,8 @@ def _databases(definitions: Definitions, details: Mapping[ViewRef, ResolvedView]
         )
         # As on a server, an association is listed under the database of its left view.
         listed = associations.get(fold(left.view.database), associations[key.database])
-        listed.append(replace(association, left=left, right=right, principal=principal))
+        home = definitions.databases[key.database][0]
+        listed.append(replace(association, left=left, right=right, principal=principal, home=home))
     for database_key, (name, description) in sorted(definitions.databases.items()):
         is_complete = definitions.uncertain_databases.isdisjoint((None, database_key))
         yield Database(

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from bridge.model.estate import DataSourceRef, fold
+from bridge.model.estate import DataSourceRef, fold, or_none
 from bridge.sources.vql.definitions import Definitions, Place, source_key
 from bridge.sources.vql.tokens import Cursor, Unreadable
 from bridge.sources.vql.views import read_folder, read_ref
@@ -60,7 +60,7 @@ def _rename(old: str, new: str, database: str, definitions: Definitions) -> None
             view.folder = moved(view.folder)
     for key, source in definitions.datasources.items():
         if key.database == database:
-            definitions.datasources[key] = replace(source, folder=source.folder and moved(source.folder))
+            definitions.datasources[key] = replace(source, folder=(folder := or_none(source.folder)) and moved(folder))
 
 
 def _drop(folder: str, database: str, place: Place, definitions: Definitions) -> None:
@@ -71,6 +71,6 @@ def _drop(folder: str, database: str, place: Place, definitions: Definitions) ->
             definitions.assignments.pop(ref, None)
             definitions.note_drop("view", ref, place, cascades=True)
     for key, source in list(definitions.datasources.items()):
-        if key.database == database and _is_inside(source.folder, folder):
+        if key.database == database and _is_inside(or_none(source.folder), folder):
             del definitions.datasources[key]
             definitions.note_drop("data source", key, place, cascades=True)

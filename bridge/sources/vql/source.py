@@ -1,10 +1,8 @@
 """A VQL export as a `Source`."""
 
-import threading
 from collections.abc import Iterator
 
 from bridge.config.denodo import DenodoSettings
-from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import EXPORT_SOURCE
 from bridge.model.estate import Estate
 from bridge.model.findings import Finding
@@ -27,5 +25,5 @@ class ExportSource:
 
         return read_export_estate(self._settings, self._export, scope)
 
-    def check(self, requests: Requests, filters: Filters, stop: threading.Event) -> Iterator[Finding]:
-        return check_export(self, requests, filters, stop)
+    def check(self, requests: Requests, scope: ReadScope) -> Iterator[Finding]:
+        return check_export(self, requests, scope.filters, scope.stop)
