@@ -61,8 +61,9 @@ def test_business_metadata_is_merged_overwritten_checked_and_removed(catalog, pa
     assert "businessAttributes" not in read(catalog, "t")
 
 
-def test_business_metadata_is_found_by_either_definition_call(catalog, path):
-    assert ok(catalog, "GET", "/atlas/v2/types/typedef/name/facts")["name"] == "facts"
+def test_business_metadata_is_found_by_its_own_call_and_only_on_atlas_as_a_type(catalog, path):
+    as_type = ok(catalog, "GET", "/atlas/v2/types/typedef/name/facts")
+    assert (as_type and as_type["name"]) == ("facts" if catalog.quirks.is_atlas else None)
     assert ok(catalog, "GET", "/atlas/v2/types/businessmetadatadef/name/facts")["name"] == "facts"
 
 

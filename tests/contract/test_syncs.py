@@ -135,7 +135,7 @@ def test_column_lineage_follows_denodo_across_databases(small):
 def test_a_revoked_grant_keeps_column_lineage_even_when_forced(small):
     small.sync()
     before = small.catalog()
-    small.denodo.grants = {"b": "metadata"}
+    small.grant({"b": "metadata"})
     assert small.sync_with_unread(["a"], forceDeletion=True)["deletedAssets"] == []
     assert small.catalog() == before
 
@@ -260,9 +260,11 @@ def test_a_wrong_password_is_tried_once_and_named(small):
 def test_the_probe_reports_what_atlas_does_and_leaves_nothing(small):
     small.sync()
     before = small.guids()
-    answers = probe(small.settings().catalog, None, threading.Event()).answers
-    assert list(answers.values()) == [
+    result = probe(small.settings().catalog, None, threading.Event())
+    assert {finding.status for finding in result.findings} == {"ok"}, result.findings
+    assert list(result.answers.values()) == [
         *("two assets", "kept", "cleared", "never stored", "kept", "there are no versions", "there are no versions"),
+        *("accepted", "there are no versions"),
         *("yes", "attributes and relationshipAttributes", "refused with 404 ATLAS-404-00-005", "skipped"),
         *("they are deleted too", "still readable", "200 accepted, no more tried"),
     ]

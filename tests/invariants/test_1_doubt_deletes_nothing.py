@@ -82,12 +82,13 @@ WARNINGS = {
     "GET_FOREIGN_KEYS": "associations_unread",
     "GET_VIEW_TAGS": "tags_unread",
     "DESC DATASOURCE": "source_unread",
-    "EFFECTIVE_PERMISSIONS": "limited_rights",
+    "EFFECTIVE_PERMISSIONS": "rights_unread",
 }
 
 
 @pytest.mark.parametrize("procedure", WARNINGS)
 def test_an_empty_answer_keeps_the_catalog_and_gets_a_warning(linked, procedure):
+    linked.quirks(linked.denodo, associations_have_details=procedure != "GET_FOREIGN_KEYS")
     answer_nothing(linked, procedure)
     assert WARNINGS[procedure] in assert_nothing_is_lost(linked, full=True)
 

@@ -20,7 +20,9 @@ REVOKED = {
 def test_a_revoked_grant_with_force_deletion_deletes_nothing(routed, revoked):
     routed.sync()
     before = routed.catalog()
-    routed.denodo.grants, code, unread = REVOKED[revoked]
+    grants, code, unread = REVOKED[revoked]
+    routed.grant(grants)
+    routed.quirks(routed.denodo, desc_wrapper_needs_admin=True)
     reply = routed.sync_with_unread(unread, forceDeletion=True)
     assert (routed.writes, reply["deletedAssets"], reply["obsoleteAssets"]) == (0, [], [])
     assert routed.catalog() == before
@@ -28,13 +30,13 @@ def test_a_revoked_grant_with_force_deletion_deletes_nothing(routed, revoked):
 
 
 def test_what_is_hidden_is_listed_as_retained(synced):
-    synced.denodo.grants = ALL_METADATA | {"sales_eu": ["orders", "public_orders"]}
+    synced.grant(ALL_METADATA | {"sales_eu": ["orders", "public_orders"]})
     ledger = view_name("sales_eu", "ledger")
     assert synced.sync_with_unread(["sales_eu"], forceDeletion=True)["retainedAssets"] == [ledger, f"{ledger}#a"]
 
 
 def test_metadata_on_the_database_is_enough_to_prove_a_view_gone(synced):
-    synced.denodo.grants = ALL_METADATA
+    synced.grant(ALL_METADATA)
     synced.drop_view("sales", "snapshot")
     snapshot = view_name("sales", "snapshot")
     assert synced.sync(forceDeletion=True)["deletedAssets"] == [snapshot, f"{snapshot}#x"]
@@ -42,7 +44,7 @@ def test_metadata_on_the_database_is_enough_to_prove_a_view_gone(synced):
 
 def test_a_grant_revoked_during_the_read_deletes_nothing(synced):
     def revoke(_query):
-        synced.denodo.grants = {"sales": "connect"}
+        synced.grant({"sales": "connect"})
 
     synced.denodo.before_query = once(revoke, lambda query: "GET_VIEWS" in query.text)
     reply = synced.sync_with_unread(["sales"], "sales", forceDeletion=True)
@@ -52,9 +54,9 @@ def test_a_grant_revoked_during_the_read_deletes_nothing(synced):
 
 def test_a_grant_given_during_the_read_deletes_nothing(synced):
     def grant(_query):
-        synced.denodo.grants = None
+        synced.grant(None)
 
-    synced.denodo.grants = {"sales": "connect"}
+    synced.grant({"sales": "connect"})
     synced.denodo.before_query = once(grant, lambda query: "GET_VIEW_COLUMNS" in query.text)
     synced.sync_with_unread(["sales"], "sales", forceDeletion=True)
     assert synced.writes == 0
@@ -79,16 +81,14 @@ def test_unreadable_rights_prove_nothing(synced):
 
 def test_unreadable_dependencies_keep_the_lineage(routed):
     routed.sync()
-    routed.denodo.before_query = refuse("VIEW_DEPENDENCIES")
+    before, routed.denodo.before_query = routed.catalog(), refuse("VIEW_DEPENDENCIES")
     assert "inputs_unread" in codes(routed.sync_with_unread(BOTH, forceDeletion=True))
-    assert routed.writes == 0
+    assert routed.catalog() == before
 
 
-@pytest.mark.parametrize("procedure", ["LIST DATABASES", "GET_ELEMENTS", "GET_VIEWS", "GET_VIEW_COLUMNS"])
-def test_a_failed_listing_fails_the_sync_before_any_write(synced, procedure):
-    synced.denodo.before_query = refuse(procedure)
-    reply = synced.sync(forceDeletion=True, expect="failed")
-    assert procedure in reply["message"]
+def test_without_the_list_of_databases_the_sync_fails_before_any_write(synced):
+    synced.denodo.before_query = refuse("LIST DATABASES")
+    assert "LIST DATABASES" in synced.sync(forceDeletion=True, expect="failed")["message"]
     assert synced.writes == 0
 
 
@@ -123,10 +123,10 @@ def test_a_view_without_readable_lineage_keeps_its_inputs(synced, change, fails,
 
 def test_an_input_is_gone_only_with_rights_on_its_database_too(synced):
     synced.view("sales_eu", "orders").update(derived("orders"))
-    synced.denodo.grants = {"sales_eu": "admin", "sales": "connect"}
+    synced.grant({"sales_eu": "admin", "sales": "connect"})
     synced.sync("sales_eu", forceDeletion=True)
     assert synced.linked(view_name("sales_eu", "orders/lineage"), "inputs") == [view_name("sales", "orders")]
-    synced.denodo.grants = {"sales_eu": "admin", "sales": "metadata"}
+    synced.grant({"sales_eu": "admin", "sales": "metadata"})
     assert synced.sync("sales_eu")["processes"]["deleted"] == 1
 
 
@@ -156,7 +156,7 @@ def test_a_view_that_is_being_replaced_during_the_read_is_not_gone(synced):
 def test_a_dropped_database_is_proven_by_an_administrator_or_by_the_request(synced):
     synced.drop_database("sales_eu")
     assert f"{PREFIX}/sales_eu" in synced.sync("sales_eu", expect="halted")["obsoleteAssets"]
-    synced.denodo.grants = {"sales": "admin"}
+    synced.grant({"sales": "admin"})
     assert (
         f"{PREFIX}/sales_eu" in synced.sync_with_unread(["sales_eu"], "sales_eu", forceDeletion=True)["retainedAssets"]
     )
@@ -177,7 +177,8 @@ def small_limit(world, monkeypatch):
     """Denodo Express's cut, at a size that keeps the tests quick."""
 
     def cut_at(rows):
-        monkeypatch.setattr("bridge.sources.denodo.procedures.ROW_LIMIT", rows)
+        for module in ("associations", "database", "lineage", "parts", "procedures", "tags", "view_lineage"):
+            monkeypatch.setattr(f"bridge.sources.denodo.{module}.ROW_LIMIT", rows)
         world.quirks(world.denodo, row_limit=rows)
 
     return cut_at

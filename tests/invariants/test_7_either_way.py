@@ -1,4 +1,4 @@
-"""Rule 7: each unverified behaviour of Purview, both ways. Denodo's are in test_estates.py."""
+"""Rule 7: each unverified behaviour of Purview, both ways. test_7_every_quirk.py has Denodo's too."""
 
 from dataclasses import fields
 
@@ -12,7 +12,13 @@ ORDERS = view_name("sales", "orders")
 
 
 @pytest.mark.parametrize(
-    "quirk", [{}, {"max_batch": 7}, *(q for q in FLIPPED if not q.keys() & {"types_forbidden", "is_atlas"})], ids=str
+    "quirk",
+    [
+        {},
+        {"max_batch": 7},
+        *(q for q in FLIPPED if not q.keys() & {"types_forbidden", "is_atlas", "private_endpoint_only"}),
+    ],
+    ids=str,
 )
 def test_the_life_of_a_catalog_ends_the_same(world, quirk):
     world.quirks(world.purview, **quirk)

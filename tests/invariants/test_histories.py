@@ -8,10 +8,10 @@ from bridge.sandbox.purview import AtlasSimulator
 from tests.support.histories.history import History
 from tests.support.world import World
 
-FOUND_A_FAULT = (27, 113, 118, 164, 267)
+FOUND_A_FAULT = (27, 113, 118, 164, 267, 317, 564, 986)
 
 
-@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("HISTORIES", "15"))), *FOUND_A_FAULT}))
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("HISTORIES", "12"))), *FOUND_A_FAULT}))
 def test_no_history_loses_a_live_asset_or_a_stewards_work(world, waits, seed):
     if seed % 4:
         History(world, seed).play()

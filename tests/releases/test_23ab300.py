@@ -136,9 +136,10 @@ def test_the_catalog_and_the_rules_give_the_same_assets_as_before(upgraded):
     before, guids = upgraded.catalog(), upgraded.guids()
     reply = upgraded.sync(onObsolete="keep")
     assert (total(reply, "created"), upgraded.guids()) == (0, guids)
-    del before[f"{PREFIX}/shop/datasources/df/drop"]["attributes"]["address"]  # Its host cannot be told.
     before[PREFIX]["attributes"]["formatVersion"] = 2
     after = upgraded.catalog()
+    for catalog in (before, after):
+        del catalog[f"{PREFIX}/shop/datasources/df/drop"]["attributes"]["address"]  # Its host cannot be told.
     for content in (*before.values(), *after.values()):
         content["attributes"].pop("appliedMarks", None)  # It now also says which setting gave a label.
     assert after == with_secrets_hidden(before)

@@ -71,7 +71,7 @@ def test_a_view_whose_lineage_cannot_be_read_keeps_it_and_the_sync_goes_on(synce
 def test_edges_from_a_hidden_database_are_kept(synced, shown):
     before = synced.column_edges()
     synced.quirks(synced.denodo, hidden_foreign_dependency=shown)
-    synced.denodo.grants = {"sales_eu": "admin"}
+    synced.grant({"sales_eu": "admin"})
     catalog = synced.catalog()
     synced.sync("sales_eu", forceDeletion=True)  # It may renew a lineage cache.
     assert (synced.column_edges(), synced.catalog()) == (before, catalog)

@@ -1,6 +1,7 @@
 """The command line, run as a user runs it."""
 
 import json
+import signal
 import subprocess
 import time
 
@@ -128,3 +129,19 @@ def test_the_demo_tells_its_story_and_ignores_settings_meant_for_real_servers(wo
     assert [line[-3:] for line in done.stdout.splitlines() if "-> HTTP" in line] == ["200", "200", "409", "200"]
     assert ("Restored 4 assets" in done.stdout, "Warning" in done.stdout) == (True, False)
     assert (done.returncode, world.purview.stats()["requests"]) == (0, 0)
+
+
+def test_a_sync_whose_terminal_hangs_up_stops_with_a_reply(world):
+    world.purview.before_call = pause = Pause(is_upsert)
+    arguments = ["sync", "--json", "-d", "*", "--config", world.config]
+
+    def as_in_a_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stdout=subprocess.PIPE, env=environment(), preexec_fn=as_in_a_terminal
+    ) as process:
+        assert pause.reached.wait(60)
+        process.send_signal(signal.SIGHUP)
+        pause.release()
+        assert json.load(process.stdout)["code"] == "stopped"

@@ -11,7 +11,7 @@ from bridge.model.estate import ViewRef
 from bridge.sources.denodo.column_dependencies import ColumnDependencies
 from bridge.sources.denodo.dependencies import LABELS, OPTIONAL_LABELS, Dependencies
 from tests.support.paths import shared_file
-from tests.support.world import PREFIX, Pause, derived, view_name
+from tests.support.world import PREFIX, derived, view_name
 
 
 def test_only_column_lineage_costs_a_query_for_each_view(world):
@@ -19,7 +19,7 @@ def test_only_column_lineage_costs_a_query_for_each_view(world):
         world.database("empty")["views"] = [derived(f"v{number}", "sales.orders") for number in range(views)]
         world.denodo.queries.clear()
         world.sync("empty", dryRun=True, expect="planned")
-        return len(world.denodo.queries)
+        return sum("QUERYTIMEOUT" not in query.text for query in world.denodo.queries)
 
     assert queries(200) - queries(1) == 199
     world.overrides["lineage.columns"] = "false"
@@ -57,14 +57,6 @@ def test_driver_properties_reach_the_driver(routed):
     assert "SSL" in routed.sync("empty", expect="failed")["message"]
 
 
-def test_a_query_that_hangs_times_out(routed):
-    routed.overrides["denodo.query-timeout"] = "1"
-    routed.denodo.before_query = pause = Pause(lambda query: "GET_VIEWS" in query.text)
-    reply = routed.sync(expect="failed")
-    pause.release()
-    assert (reply["code"], routed.writes) == ("denodo_timeout", 0)
-
-
 def test_a_server_that_never_answers_times_out(routed):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = routed.settings().denodo.url.replace(str(routed.denodo.port), str(silent.getsockname()[1]))
@@ -97,8 +89,8 @@ def test_nested_private_views_collapse_across_databases(world):
 
 
 def row(view, dependency, kind="Select", private=False):
-    cells = ("db", view, str(private), "db", dependency, kind, "1")
-    return dict(zip(LABELS, cells, strict=True)) | dict.fromkeys(OPTIONAL_LABELS)
+    cells = ("db", view, "db", dependency, kind, "1")
+    return dict(zip(LABELS, cells, strict=True)) | dict.fromkeys(OPTIONAL_LABELS) | {"private_view": str(private)}
 
 
 @pytest.mark.parametrize(

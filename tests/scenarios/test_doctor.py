@@ -11,6 +11,7 @@ from bridge.model.errors import Stopped
 from bridge.model.request import parse_request
 from bridge.operations.doctor.checkup import checkup
 from bridge.operations.doctor.probe import probe
+from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import DropConnection, Reply
 from bridge.sandbox.purview.tls import server_context
 from tests.support.world import is_upsert, once, raises
@@ -91,12 +92,29 @@ def test_a_role_that_only_reads_is_found_by_the_probe(synced):
     assert "Data Curator" in failure
 
 
-def test_a_metadata_only_account_is_told_what_it_misses(synced):
-    synced.denodo.grants = {"sales": "metadata", "sales_eu": ["ledger"]}
-    warnings = with_status(doctor(synced, code=0), "warning")
-    (only,) = (text for text in warnings if text.startswith('Database "sales"'))
-    assert all(words in only for words in ("only METADATA", "data source", "administrator of the database"))
-    assert any("lacks METADATA" in text for text in warnings if text.startswith('Database "sales_eu"'))
+def test_each_missing_grant_is_printed_as_a_statement(synced):
+    synced.grant({"sales": "metadata", "sales_eu": ["ledger"]})
+    synced.quirks(synced.denodo, desc_wrapper_needs_admin=True)
+    reply = doctor(synced, "-d", "sales", "-d", "sales_eu", "-d", "empty", code=1)
+    remedies = {check["step"]: check["remedy"] for check in reply["checks"] if check["step"].startswith("Database")}
+    assert {step: remedy.rpartition(": ")[2] for step, remedy in remedies.items()} == {
+        'Database "empty"': "ALTER USER bridge GRANT CONNECT, METADATA ON empty;",
+        'Database "sales"': "ALTER USER bridge GRANT ADMIN ON sales;",
+        'Database "sales_eu"': "ALTER USER bridge GRANT CONNECT, METADATA ON sales_eu;",
+    }
+
+
+def test_an_account_that_may_not_connect_where_the_url_points_is_told_the_grant(routed):
+    routed.denodo.grants = {"sales": "metadata"}
+    (failure,) = with_status(doctor(routed, code=1), "failed")
+    assert failure.endswith("ALTER USER bridge GRANT CONNECT ON admin;")
+    assert "ALTER USER bridge GRANT CONNECT ON admin" in routed.sync(expect="failed")["message"]
+
+
+def test_a_database_that_a_sync_could_not_read_is_a_failure(world):
+    world.quirks(world.denodo, refused_calls=frozenset({"GET_VIEWS"}))
+    (failure,) = with_status(doctor(world, "-d", "sales", code=1), "failed")
+    assert "GET_VIEWS failed" in failure
 
 
 @pytest.mark.parametrize("version", [7, 8, 9])
@@ -155,9 +173,52 @@ def test_the_probes_report_names_nothing_of_the_users(synced):
     assert not any(text in report for text in ("127.0.0.1", sim.tenant_id, sim.client_id, sim.collection_id, "://"))
 
 
-def test_the_probe_installs_no_types(world):
-    (failure,) = with_status(doctor(world, "--probe", code=1), "failed")
-    assert ("Run `types` first" in failure, world.purview.stats()["writes"]) == (True, 0)
+def test_the_probe_of_a_new_account_installs_the_types_and_leaves_no_asset(world):
+    assert any("installed" in passed for passed in with_status(doctor(world, "--probe", code=0), "ok"))
+    assert world.entities() == {}
+
+
+def test_the_probe_fails_where_only_a_syncs_own_writes_would(synced):
+    def refuse_claims(call):
+        is_syncs = is_upsert(call) and "writtenValues" in call.body["entities"][0]["attributes"]
+        return Reply(400, {"errorCode": "ATLAS-400-00-01A", "errorMessage": "not like that"}) if is_syncs else None
+
+    before, synced.purview.before_call = synced.catalog(), refuse_claims
+    (failure,) = with_status(doctor(synced, "--probe", code=1), "failed")
+    assert ("not like that" in failure, synced.catalog()) == (True, before)
+
+
+def test_the_report_of_an_estate_of_canaries_holds_none_of_them(routed):
+    def canaries(value, key=None):
+        if isinstance(value, dict):
+            return {name: canaries(part, name) for name, part in value.items()}
+        if isinstance(value, list):
+            return [canaries(part, key) for part in value]
+        is_fixed = not isinstance(value, str) or key in ("kind", "type", "status", "multiplicity")
+        return value if is_fixed else value.replace("://", "://canary") if key == "uri" else f"canary{value}"
+
+    routed.estate = canaries(routed.estate)
+    routed.denodo.user = "canary_user"
+    routed.use_route("jdbc" if "jdbc:" in routed.config.read_text() else "postgresql")
+    routed.rules("tags: {canarypii: {classification: canary_class, term: canary@Glossary}}")
+    routed.denodo.before_query = once(raises(VqlError("canary is broken")), lambda query: "COLUMN_DEP" in query.text)
+    routed.purview.add_collection("canary collection")
+    file = routed.folder / "canary.json"
+    settings = ("-Dbridge.rules=rules.yaml", "-Dpurview.type-prefix=canary", "-Dprefix.qualilified.name=x://canary")
+    schedule = ("-Dschedule.cron.canary=@daily", '-Dschedule.request.canary={"databases": ["canary_gone"]}')
+    reply = doctor(
+        routed, "--probe", "--collection", "canary collection", "--report", file, *settings, *schedule, code=1
+    )
+    assert "canary" in json.dumps(reply)
+
+    text, purview = file.read_text(), routed.purview
+    private = ("canary", "127.0.0.1", str(routed.folder), purview.tenant_id, purview.client_id, routed.denodo.password)
+    assert [word for word in private if word in text.lower()] == []
+    calls = {call["call"]: call for call in json.loads(text)["calls"]}
+    assert "column_remarks" in calls["GET_VIEW_COLUMNS"]["columns"]
+    assert calls["GET_VIEW_COLUMNS"]["rows"]["total"] == 26
+    assert calls["COLUMN_DEPENDENCIES"]["outcomes"]["refused"] == 1
+    assert calls["POST /atlas/v2/entity/bulk"]["outcomes"]["200"] > 10
 
 
 def test_a_probe_that_may_not_delete_stops_at_its_first_asset(synced):

@@ -44,10 +44,7 @@ def test_rule_7_each_unverified_denodo_behaviour_gives_the_same_catalog(routed, 
 
 def test_rule_7_a_server_that_misnames_a_dependencys_database_gives_the_same_view_edges(world):
     world.quirks(world.denodo, dependency_database_is_own=False)
-    (warning,) = (warning for warning in world.sync()["warnings"] if warning["code"] != "source_not_found")
-    # A data source has no rows of its own to tell where it is, so that one link is reported instead.
-    assert (warning["code"], "ledger" in warning["message"]) == ("datasources_unread", True)
-    del world.view("sales_eu", "ledger")["datasource"]
+    assert codes(world.sync()) == set()
     assert assert_catalog_holds_the_estate(world) == 6
 
 

@@ -43,12 +43,12 @@ def test_a_database_whose_assets_the_account_can_no_longer_see_is_unread(synced,
     assert (unread.last_status, unread.last_success) == ("unread", before["sales_eu"].last_success)
     assert (read.last_status, read.last_success[:4]) == ("synced", "2099")
 
-    synced.denodo.grants = None
+    synced.grant(None)
     assert (synced.sync(*databases)["unreadDatabases"], states(synced)["sales_eu"].unread) == ([], False)
 
 
 def test_the_exit_code_the_api_the_metrics_and_the_plan_all_say_unread(synced):
-    synced.denodo.grants = {"admin": "connect", "sales": "admin", "sales_eu": "connect"}
+    synced.grant({"sales": "admin", "sales_eu": "connect"})
     assert synced.command("sync", "-d", "sales_eu").returncode == 1
     plan = synced.command("plan", "-d", "sales_eu").stdout
     assert ("could not be read" in plan, "already matches" in plan) == (True, False)
@@ -62,13 +62,13 @@ def test_the_exit_code_the_api_the_metrics_and_the_plan_all_say_unread(synced):
 
 
 def test_a_named_database_of_which_nothing_can_be_seen_is_unread_from_the_start(world):
-    world.denodo.grants = {"admin": "connect", "sales": "connect"}
+    world.grant({"sales": "connect"})
     assert world.sync("sales", expect="partial")["unreadDatabases"] == ["sales"]
     assert states(world)["sales"].last_success is None
 
 
 def test_a_sync_of_all_that_can_see_nothing_is_no_success(world):
-    world.denodo.grants = {"admin": "connect", "sales": "connect"}
+    world.grant({"sales": "connect"})
     assert "sales" in world.sync(expect="partial")["unreadDatabases"]
 
 
@@ -84,7 +84,7 @@ def test_an_export_whose_views_a_filter_cannot_decide_is_unread(world):
 
 
 def test_a_steady_grant_on_some_views_and_a_partial_export_are_not_unread(world):
-    world.denodo.grants = {"admin": "connect", "sales": ["orders", "rates"]}
+    world.grant({"sales": ["orders", "rates"]})
     for _ in range(2):
         assert world.sync()["unreadDatabases"] == []
     sync_export(world, f"{SHOP}CREATE VIEW v AS SELECT x FROM a;", rebind=True)

@@ -35,10 +35,10 @@ def test_force_deletion_alone_empties_no_database(synced, answer, consent):
 
 
 def test_drop_databases_takes_an_empty_database_outside_the_request_but_not_one_that_may_hide_views(synced):
-    synced.denodo.grants = {"sales": "admin", "sales_eu": "connect", "admin": "connect"}
+    synced.grant({"sales": "admin", "sales_eu": "connect"})
     reply = synced.sync("sales", forceDeletion=True, dropDatabases=["sales_eu"])
     assert (reply["deletedAssets"], "database_not_dropped" in codes(reply)) == ([], True)
-    synced.denodo.grants = None
+    synced.grant(None)
     synced.database("sales_eu")["views"] = []
     assert synced.sync("sales", forceDeletion=True, dropDatabases=["sales_eu"])["views"]["deleted"] == 3
 

@@ -151,7 +151,8 @@ def test_the_file_loses_a_view_that_the_rules_now_exclude(exporting):
     ids=str,
 )
 def test_the_file_keeps_what_the_account_can_no_longer_see(exporting, grants):
-    before, exporting.denodo.grants = stored_events(exporting), grants
+    before = stored_events(exporting)
+    exporting.grant(grants)
     exporting.sync(full=True, expect=None)
     assert stored_events(exporting) == before
 

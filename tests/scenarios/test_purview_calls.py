@@ -145,15 +145,19 @@ def test_sign_in_by_workload_identity(world):
     world.sync()
 
 
-def test_a_managed_identity_is_used_only_when_chosen(world, monkeypatch):
+def test_a_managed_identity_is_used_only_when_chosen_and_never_through_a_proxy(world, monkeypatch):
     """The real credential would call the machine's metadata address, so only its choice is tested."""
     made = []
     monkeypatch.setattr(sign_in.identity, "ManagedIdentityCredential", lambda **options: made.append(options))
     world.overrides["purview.client.secret"] = "wrong"
     assert (world.sync(expect="failed")["code"], made) == ("sign_in_failed", [])
     world.overrides["purview.sign-in"] = "managed-identity"
+    monkeypatch.delenv("NO_PROXY")
+    monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:1")
     sign_in.signing_policy(world.settings().catalog)
-    assert made == [{"client_id": world.purview.client_id}]
+    (options,) = made
+    session = options["transport"].session
+    assert (options["client_id"], session.proxies, session.trust_env) == (world.purview.client_id, {}, False)
 
 
 def test_an_untrusted_certificate_or_a_wrong_scope_is_named(world):
@@ -284,7 +288,7 @@ def test_a_new_catalog_needs_only_an_adapter(world, monkeypatch):
         purview,
         capabilities=replace(purview.capabilities, name="Third"),
         api_version="7",
-        advice=replace(purview.advice, forbidden="Ask for a role"),
+        advice=replace(purview.advice, forbidden=lambda endpoint, cause: "Ask for a role"),
         search_pages=search_pages,
     )
     monkeypatch.setitem(ADAPTERS, "third", adapter)

@@ -137,5 +137,5 @@ def test_a_rename_that_cannot_be_right_is_rejected(synced, old, new, cause):
 
 def test_a_view_that_may_only_be_hidden_is_not_renamed(synced):
     rename_in_denodo(synced)
-    synced.denodo.grants = {"sales": ["purchases"]}
+    synced.grant({"sales": ["purchases"]})
     assert "hiding" in synced.sync(renames=RENAMES, expect="rejected")["message"]

@@ -50,7 +50,10 @@ def test_base_views_link_to_scanned_assets_which_stay_as_they_are(routed, quirk)
         (LEDGER, "B", view_name("sales", "bvxa"), "only_in_bvxa"),
     ]
     after = routed.catalog()
-    assert {name: after[name] | {"links": {}} for name in after if not name.startswith(PREFIX)} == before
+    scanned = {name: content for name, content in after.items() if not name.startswith(PREFIX)}
+    for content in scanned.values():
+        content["links"].pop("inputToProcesses", None)
+    assert scanned == before
     sent = {entity["typeName"] for call in routed.purview.calls if is_upsert(call) for entity in call.body["entities"]}
     assert all(name.startswith("denodo_") for name in sent)
     assert "canary" not in json.dumps(routed.purview.entities())
@@ -111,7 +114,11 @@ UNREADABLE = {
     "DESC": lambda world: setattr(world.denodo, "before_query", refuse("DESC DATASOURCE")),
     "table": lambda world: setattr(world.denodo, "before_query", refuse("GET_SOURCE_TABLE")),
     "columns": lambda world: setattr(world.denodo, "before_query", refuse("GET_SOURCE_COLUMNS")),
-    "rights": lambda world: setattr(world.denodo, "grants", dict.fromkeys(("sales", "sales_eu", "empty"), "metadata")),
+    "rights": lambda world: (
+        world.grant(dict.fromkeys(("sales", "sales_eu", "empty"), "metadata")),
+        world.quirks(world.denodo, desc_wrapper_needs_admin=True),
+    ),
+    "route": lambda world: world.quirks(world.denodo, routes_are_opaque=True),
     "query": lambda world: world.view("sales", "bvxa")["source"].update(sql="EXEC magic (("),
     "URI": lambda world: world.database("sales")["datasources"][1].update(uri="jdbc:odd"),
     "switched off": lambda world: world.overrides.update({"lineage.sources": "false"}),

@@ -59,7 +59,7 @@ def test_an_unchanged_estate_costs_few_reads_and_one_column_two_writes(world, vi
     again = load.take_counts()
     assert (again["writes"], again["view_queries"]) == (0, 0)
     assert again["requests"] <= views / 20 + 30
-    assert again["queries"] <= 6 + 4 * 9
+    assert again["queries"] <= 6 + 4 * 9 + 8  # Each connection also sets its time limit.
 
     add_column(world.estate)
     assert world.sync()["columns"]["created"] == 1

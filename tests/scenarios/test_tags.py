@@ -198,8 +198,8 @@ def test_keys_and_associations_that_are_hidden_stay(associated, grants, unread, 
         "sales.orders",
         "sales.three_way",
     )
-    associated.quirks(associated.denodo, version=version)
-    associated.denodo.grants = grants
+    associated.quirks(associated.denodo, version=version, desc_wrapper_needs_admin=True)
+    associated.grant(grants)
     associated.assert_settled("sales", forceDeletion=True, unread=unread)
 
 

@@ -43,7 +43,8 @@ class Client:
 
 @contextmanager
 def serving(path=AWKWARD, grants=None, **quirks):
-    with DenodoSimulator(path, grants=grants, quirks=Quirks(**quirks)) as server, closing(Client(server)) as client:
+    with DenodoSimulator(path, quirks=Quirks(**quirks)) as server, closing(Client(server)) as client:
+        server.grants = grants
         yield client
 
 

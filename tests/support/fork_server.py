@@ -20,7 +20,6 @@ MODULES = (
     "azure.core.pipeline.transport",
     "azure.identity",
     "cryptography.x509",
-    "filelock",
     "javaproperties",
     "msal_extensions",
     "msgspec",

@@ -120,6 +120,10 @@ class World:
 
     # Denodo's side
 
+    def grant(self, grants):
+        """Replaces the account's grants. It keeps CONNECT on `admin`, which the URL names. None is an administrator."""
+        self.denodo.grants = None if grants is None else {"admin": "connect"} | grants
+
     def save(self):
         scratch = self.folder / "estate.new"
         scratch.write_text(json.dumps(self.estate))

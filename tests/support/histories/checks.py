@@ -37,18 +37,26 @@ def lost_to_a_conflict(fact, work, after, conflicts):
     return any(other[:2] == fact[:2] for other in work & after.facts_by_stems)
 
 
-def assert_new_parts_join_their_views(before, after, placed, is_finished):
-    """One that comes back may return to where a steward had put it."""
+def assert_new_parts_join_their_views(before, after, placed, elements, is_finished):
+    """One that comes back may return to where a steward had put it. One that seems renamed joins its old asset."""
+    gone = set(before.ours("column")) - elements
+    set_apart = [name for name in gone if before.collection(name) != _home(before, name)]
     for name in after.ours("column", "process"):
         view = view_of(name)
         if after.guids[name] not in before.entities and view in after.guids:
-            allowed = {after.collection(view)}
+            siblings = (other for other in set_apart if stem(view_of(other)) == stem(view))
+            allowed = {after.collection(view), *map(before.collection, siblings)}
             if not is_finished:  # The view's own move may be what was cut off.
                 allowed |= {before.collection(other) for other in before.ours("view") if stem(other) == stem(view)}
             collection = after.collection(name)
             assert collection in allowed or (stem(name), collection) in placed, (
                 f"{name} is outside its view's collection."
             )
+
+
+def _home(catalog, name):
+    database = f"{PREFIX}/{database_of(name)}"
+    return database in catalog.guids and catalog.collection(database)
 
 
 def assert_nothing_moved(before, after, renamed):
@@ -82,10 +90,13 @@ def assert_what_settings_made_stays(before, after, elements):
 def assert_same_as_a_first_sync(synced, first, drawn):
     """Apart from collections, curation, and the processes that it keeps. `drawn` is all that stewards ever did."""
     facts, wanted = (_denodos_facts(catalog) for catalog in (synced, first))
+    # A view can be restored without its database. No sync reaches it until that database is back.
+    stranded = {name for name in synced.ours() if name != PREFIX and _home(synced, name) is False}
+    facts = {fact for fact in facts if fact.asset not in stranded and fact.value not in stranded}
     typed = {fact[:2] for fact in facts if _is_typed(fact, drawn) and fact.field != "description"}
     drawn |= _column_lineage(drawn)
     # Curation keeps a base view's process, and drawn lineage keeps any.
-    kept = {name for name in synced.ours("process") if name not in first.guids}
+    kept = {name for name in synced.ours("process") if name not in first.guids} - stranded
     assert all(any(fact.asset == stem(name) for fact in drawn) for name in kept), f"Nothing keeps one of {kept}."
 
     def without_curation(found):

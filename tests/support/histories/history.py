@@ -202,7 +202,7 @@ class History:
         if reply["deletedAssets"] and "renames" not in request:
             self._deleted_work[bridge, run.id] = deleted_work
         checks.assert_new_parts_join_their_views(
-            before, self.catalog, self.stewards.placed, reply["status"] == "synced"
+            before, self.catalog, self.stewards.placed, self.developers.elements(), reply["status"] == "synced"
         )
         if not request.get("moveStrays"):
             checks.assert_nothing_moved(before, self.catalog, self._renamed)
@@ -261,7 +261,7 @@ class History:
             (1, troubles.faults, world, "denodo=0.1", self.random.randrange(10**6)),
             (3, troubles.empty_answers, world, procedure, choice([1, 1000])),
             (2, troubles.view_made_again, world, database, view["name"], procedure, absences),
-            (1, troubles.hooked, world.denodo, "grants", choice([grants, {"a": grants["a"]}])),
+            (1, troubles.hooked, world.denodo, "grants", {"admin": "connect"} | choice([grants, {"a": grants["a"]}])),
         )
 
     def _catalog_trouble(self, stop):
@@ -303,17 +303,17 @@ class History:
         return list(renames.values())
 
     def _heirs(self, renames):
-        """The guid that each new name must have. A column may be named by its twin, in the view's twin."""
+        """The guid that each new name must have. A column that only the view's twin has is made again."""
         old_names, guids = {pair["to"]: pair["from"] for pair in renames}, self.catalog.guids
         heirs = {}
         for new, old in old_names.items():
             view, _, column = old.partition("#")
-            heirs[new] = guids.get(f"{old_names.get(view, view)}#{column}", guids[old])
+            heirs[new] = guids.get(f"{old_names[view]}#{column}") if column and view in old_names else guids[old]
         return heirs
 
     def _is_renaming(self, heirs):
         is_aside = any("~replaced~" in name for name in self.catalog.guids)
-        return is_aside or any(self.catalog.guids.get(name) != guid for name, guid in heirs.items())
+        return is_aside or any(guid not in (None, self.catalog.guids.get(name)) for name, guid in heirs.items())
 
     def _declare_consumers(self):
         database, consumed = self._consumed

@@ -16,7 +16,7 @@ _NOTES = {
 }
 """The attributes in which nobody types: the bridge's notes, and the mapping, in which stewards draw."""
 
-FLAGS = {"nullable": False, "isPrimaryKey": True, "isForeignKey": False}
+FLAGS = {"nullable": False, "isPrimaryKey": True, "isForeignKey": False, "isInvalid": True}
 """A history's Denodo always has the other value."""
 FIRST_NUMBER = 1000
 """A number that a steward types is at least this."""

@@ -56,7 +56,9 @@ def test_a_creation_has_the_type_prefix_and_a_version_that_overwrites_nothing(ca
         "typeName": "acme_view",
         "guid": "g0",
         "attributes": {"name": "orders"},
-        "relationshipAttributes": {"db": {"guid": "db-guid", "relationshipType": "acme_db_view"}},
+        "relationshipAttributes": {
+            "db": {"guid": "db-guid", "typeName": "acme_db", "relationshipType": "acme_db_view"}
+        },
         **version,
     }
 
@@ -78,13 +80,17 @@ def test_a_value_is_cleared_with_the_blank_but_zero_and_false_are_values(blank):
 
 
 def dependency(guid):
-    return {"guid": guid, "relationshipType": "denodo_view_dependency"}
+    return {"guid": guid, "typeName": "denodo_view", "relationshipType": "denodo_view_dependency"}
 
 
 @pytest.mark.parametrize(
     ("end", "targets", "expected"),
     [
-        ("datasource", ["g1"], {"guid": "g1", "relationshipType": "denodo_datasource_view"}),
+        (
+            "datasource",
+            ["g1"],
+            {"guid": "g1", "typeName": "denodo_datasource", "relationshipType": "denodo_datasource_view"},
+        ),
         ("datasource", [], None),
         ("dependencies", ["g1"], [dependency("g1")]),
         ("dependencies", [], []),
@@ -98,14 +104,18 @@ def test_a_link_is_one_reference_or_a_list_as_its_end_is_declared(end, targets, 
 
 def test_a_column_names_its_view_even_if_that_link_is_unchanged():
     given = change(ORDERS_ID, stored(ORDERS_ID), attributes={"position": 2}, parent="g1")
-    assert body(given)["relationshipAttributes"] == {"view": {"guid": "g1", "relationshipType": "denodo_view_column"}}
+    assert body(given)["relationshipAttributes"] == {
+        "view": {"guid": "g1", "typeName": "denodo_view", "relationshipType": "denodo_view_column"}
+    }
 
 
 def test_another_tools_asset_keeps_its_type_and_names_its_container():
     asset = Asset(foreign("old", "Denodo_column").id, {}, {"view": Link(("g1",), False, composition="old_columns")})
     sent = body(Change(asset, None, None, {}, "g1", {"view": ("g1",)}))
     assert sent["typeName"] == "Denodo_column"
-    assert sent["relationshipAttributes"] == {"view": {"guid": "g1", "relationshipType": "old_columns"}}
+    assert sent["relationshipAttributes"] == {
+        "view": {"guid": "g1", "typeName": "Asset", "relationshipType": "old_columns"}
+    }
 
 
 LINKED, DRAWN, NEW = (f"0a1b2c3d-0000-4000-8000-00000000000{digit}" for digit in "abc")
@@ -128,7 +138,7 @@ def test_a_process_sends_its_ends_as_attributes_and_claims_none_that_a_steward_d
         "attributes": {
             "qualifiedName": qualified(LINEAGE),
             "name": "report",
-            "inputs": [{"guid": guid} for guid in inputs],
+            "inputs": [{"guid": guid, "typeName": "DataSet"} for guid in inputs],
             "linkedInputs": claimed,
         },
     }
@@ -150,14 +160,20 @@ def test_a_process_sends_its_ends_as_attributes_and_claims_none_that_a_steward_d
         (
             "term t1",
             replace(term("t1"), attributes={"steward": None}),
-            {"relationshipAttributes": {"meanings": [{"guid": "t1"}]}},
+            {"relationshipAttributes": {"meanings": [{"guid": "t1", "typeName": "AtlasGlossaryTerm"}]}},
         ),
         (
             "term t1",
             replace(term("t1"), attributes={"steward": "ann"}),
             {
                 "relationshipAttributes": {
-                    "meanings": [{"guid": "t1", "relationshipAttributes": {"attributes": {"steward": "ann"}}}]
+                    "meanings": [
+                        {
+                            "guid": "t1",
+                            "typeName": "AtlasGlossaryTerm",
+                            "relationshipAttributes": {"attributes": {"steward": "ann"}},
+                        }
+                    ]
                 }
             },
         ),

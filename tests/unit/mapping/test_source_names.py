@@ -113,7 +113,7 @@ def names(uri, **linking):
             "https://a.dfs.core.windows.net/c/my f.csv",
         ),
         ("adl://a.azuredatalakestore.net/f.csv", "azure_datalake_gen1_path", "adl://a.azuredatalakestore.net/f.csv"),
-        ("https://a.file.core.windows.net/s/f.csv", "azure_file_path", "https://a.file.core.windows.net/s/f.csv"),
+        ("https://a.file.core.windows.net/s/f.csv", "azure_file", "https://a.file.core.windows.net/s/f.csv"),
         ("S3 'hdfs.S3Connection' 's3://b/' FILENAMEPATTERN = 'f.csv'", "aws_s3_v2_object", "s3://b/f.csv"),
         ("s3a://b/k/f.csv", "aws_s3_v2_object", "s3://b/k/f.csv"),
         ("https://b.s3.eu-west-1.amazonaws.com/f.csv", "aws_s3_v2_object", "s3://b/f.csv"),

@@ -9,8 +9,8 @@ from bridge.sources.denodo.dependencies import OPTIONAL_LABELS
 
 def origins(rows, columns=("x", "y", "x,y")):
     def row(view, column, dependency, its_columns, expression=None):
-        cells = ("db", view, str(view[0] == "_"), "db", dependency, "Select", "1", column, its_columns, expression)
-        return dict(zip(LABELS, cells, strict=True)) | dict.fromkeys(OPTIONAL_LABELS)
+        cells = ("db", view, "db", dependency, "Select", "1", column, its_columns)
+        return dict(zip(LABELS, cells, strict=True)) | dict.fromkeys(OPTIONAL_LABELS) | {"expression": expression}
 
     found = ColumnDependencies([row(*cells) for cells in rows], ViewRef("db", "v"), lambda _: columns)
     result, _ = found.of("c", [("db", "a"), ("db", "b")])
@@ -24,12 +24,23 @@ def origins(rows, columns=("x", "y", "x,y")):
         ([("v", "c", "a", "x,y", "x + y")], ["a:x", "a:y"]),
         ([("v", "c", "a", "x,y", 'upper("x,y")')], ["a:x,y"]),
         ([("v", "c", "a", "x,z", "x + z")], UNKNOWN),
+        ([("v", "c", "a", "z")], []),
         ([("v", "c", "a", "*", "count(*)")], []),
         ([("v", "c", "_p", "a.x,b.y", "f"), ("_p", "a.x", "a", "x"), ("_p", "b.y", "b", "y")], ["a:x", "b:y"]),
         ([("v", "c", "_p", "a.x"), ("_p", "a.x", "_p", "a.x"), ("_p", "a.x", "a", "x")], ["a:x"]),
         ([("v", "c", "_p", "a.x"), ("_p", "other", "a", "y")], UNKNOWN),
     ],
-    ids=["plain", "computed", "quoted", "unknown part", "count", "both sides of a join", "a cycle", "a dead end"],
+    ids=[
+        "plain",
+        "computed",
+        "quoted",
+        "unknown part",
+        "no such column",
+        "count",
+        "both sides of a join",
+        "a cycle",
+        "a dead end",
+    ],
 )
 def test_odd_column_rows(rows, expected):
     assert origins(rows) == expected

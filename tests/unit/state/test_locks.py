@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import resource
+import subprocess
+import sys
 
 import pytest
 
@@ -42,3 +44,22 @@ def test_runs_leave_no_files_behind_even_if_they_die(tmp_path):
     with hold_databases(tmp_path, PREFIX, ["sales"]):
         pass
     assert {path.name for path in tmp_path.glob("locks/*/*")} <= {"turn"}
+
+
+def test_a_dead_holders_lock_is_freed_on_a_share_without_flock(tmp_path):
+    program = (
+        "import errno, fcntl, os, sys, pathlib\n"
+        "def flock(*_): raise OSError(errno.ENOSYS, 'no flock here')\n"
+        "fcntl.flock = flock\n"
+        "from bridge.state.locks import hold_databases\n"
+        "with hold_databases(pathlib.Path(sys.argv[1]), 'p', ['sales']): print(flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", program, tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
+        holder.stdout.readline()
+        with pytest.raises(Busy), hold_databases(tmp_path, "p", ["sales"]):
+            pass
+        holder.kill()
+    with hold_databases(tmp_path, "p", ["sales"]):
+        assert len(list(tmp_path.rglob("*.lock"))) == 1
