@@ -13,10 +13,11 @@ from bridge.catalog.adapters import adapter_for
 from bridge.cli.inputs import read_defines, read_request_file
 from bridge.cli.run import stopping
 from bridge.cli.show import say
-from bridge.config.catalog import read_catalog_settings
+from bridge.config.catalog import CatalogSettings, read_catalog_settings
 from bridge.config.rules import read_rules
 from bridge.config.values import Values
-from bridge.model.errors import Rejected, Stopped
+from bridge.mapping.rules.rules import Rules
+from bridge.model.errors import Rejected, SettingsError, Stopped
 from bridge.model.findings import STOPPED, Finding, skipped_after_failure
 from bridge.model.request import ALL, parse_request, read_json
 from bridge.model.text import counted
@@ -68,10 +69,10 @@ def run_doctor(
         can_read_catalog = any(finding.step.endswith(" role") and finding.status == "ok" for finding in findings)
         # Without a valid request, the probe might write into the wrong collection.
         is_request_in_doubt = file and findings[0].status == "failed"
-        if probing and can_read_catalog and not is_request_in_doubt and not stop.is_set():
-            values = Values(config, overrides)
-            catalog = read_catalog_settings(values)
-            result = probe(catalog, request.collection_id, stop, announce_probe, read_rules(values), call_log)
+        can_probe = probing and can_read_catalog and not is_request_in_doubt and not stop.is_set()
+        if can_probe and (inputs := _probe_inputs(Values(config, overrides))):
+            catalog, rules = inputs
+            result = probe(catalog, request.collection_id, stop, announce_probe, rules, call_log)
             for finding in result.findings:
                 show(finding)
             if answers := result.answers:
@@ -93,6 +94,16 @@ def run_doctor(
         _summarise(counts["failed"], counts["warning"], report, probing)
     failed_steps = {finding.step for finding in findings if finding.status == "failed"}
     return 2 if SETTINGS in failed_steps else 1 if failed_steps else 0
+
+
+def _probe_inputs(values: Values) -> tuple[CatalogSettings, Rules] | None:
+    """None if the rules are invalid, because the probe would install their types for good."""
+    catalog, rules = read_catalog_settings(values), read_rules(values)
+    try:
+        values.check()
+    except SettingsError:
+        return None
+    return catalog, rules
 
 
 def _write_report(file: Path, report: dict[str, Any]) -> Finding:

@@ -15,7 +15,7 @@ from bridge.runtime.network import open_session, time_outs
 from bridge.runtime.retry import Transient, is_transient, with_retries
 
 _MAX_WAIT = 30
-"""A receiver that asks for a longer wait is given up on, so that it cannot hold up the end of a run."""
+"""The most seconds to wait over all posts, so that a receiver cannot hold up the end of a run."""
 _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
 
 
@@ -28,6 +28,7 @@ class Poster:
         self._receiver = receiver
         self._max_attempts = retries + 1
         self._timeout = timeout
+        self._wait_left: float = _MAX_WAIT
         self._stop = stop or threading.Event()
         try:
             self._session = open_session(
@@ -49,7 +50,7 @@ class Poster:
     def post(self, body: str, headers: Mapping[str, str] = {}) -> None:
         try:
             attempt = partial(self._attempt, body, headers)
-            with_retries(attempt, max_attempts=self._max_attempts, sleep=self._sleep, max_wait=_MAX_WAIT)
+            with_retries(attempt, max_attempts=self._max_attempts, sleep=self._sleep, max_wait=self._wait_left)
         except Transient as failure:
             raise NotDelivered(failure.cause) from None
 
@@ -79,5 +80,6 @@ class Poster:
             raise NotDelivered("answered with a web page, such as a login page")
 
     def _sleep(self, seconds: float) -> None:
+        self._wait_left -= seconds
         if self._stop.wait(seconds):
             raise Stopped

@@ -88,7 +88,8 @@ WARNINGS = {
 
 @pytest.mark.parametrize("procedure", WARNINGS)
 def test_an_empty_answer_keeps_the_catalog_and_gets_a_warning(linked, procedure):
-    linked.quirks(linked.denodo, associations_have_details=procedure != "GET_FOREIGN_KEYS")
+    if procedure == "GET_FOREIGN_KEYS":  # With this column, the bridge does not need the keys.
+        linked.quirks(linked.denodo, missing_columns=frozenset({"is_left_principal"}))
     answer_nothing(linked, procedure)
     assert WARNINGS[procedure] in assert_nothing_is_lost(linked, full=True)
 

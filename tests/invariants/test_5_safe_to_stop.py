@@ -36,6 +36,7 @@ def empty_the_catalog(world):
 
 @pytest.mark.parametrize("moment", ["before_call", "after_call"])
 @pytest.mark.parametrize("story", ["first sync", "changes", "move"])
+@pytest.mark.slow
 def test_a_sync_cut_off_at_each_write_converges(world, first_sync, story, moment):
     world.overrides = {"purview.batch-size": "9", "purview.max-attempts": "1"}
     original = world.estate

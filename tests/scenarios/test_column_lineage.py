@@ -22,6 +22,7 @@ def test_column_dependencies_is_called_once_for_each_view(world):
     assert len(asked) == len(set(asked)) == 5
 
 
+@pytest.mark.slow
 def test_a_wide_view_keeps_every_edge_over_several_processes(world):
     def make(width):
         names = [f"a_rather_long_column_name_ü_{number}" for number in range(width)]

@@ -11,6 +11,8 @@ from benchmarks.estates import make_estate
 from tests.support.service import TOKENS, serving
 from tests.support.world import Pause, derived, is_upsert, scan, view_name
 
+pytestmark = pytest.mark.slow
+
 ODD = 'Odd / "names" {1}#%'
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-proxy-server"]

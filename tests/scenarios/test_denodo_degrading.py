@@ -38,6 +38,19 @@ def test_a_procedure_that_always_times_out_is_given_up_on(world, monkeypatch):
     assert sum(mentions(query, "COLUMN_DEPENDENCIES") for query in world.denodo.queries) == 1
 
 
+def test_views_that_timed_out_before_do_not_keep_a_new_view_from_being_asked_about(world, monkeypatch):
+    monkeypatch.setattr("bridge.sources.denodo.session.MAX_TIME_OUTS", 1)
+    world.overrides |= {"denodo.query-timeout": "1", "denodo.connections": "1"}
+    world.database("empty")["views"] = [derived("a"), derived("slow", "empty.a")]
+    finished = threading.Event()
+    world.denodo.before_query = lambda query: mentions(query, "COLUMN_DEPENDENCIES", "slow") and finished.wait(30)
+    world.sync("empty")
+    world.database("empty")["views"].append(derived("z_new", "empty.a"))
+    world.sync("empty")
+    finished.set()
+    assert any(mentions(query, "COLUMN_DEPENDENCIES", "z_new") for query in world.denodo.queries)
+
+
 def test_the_time_limit_of_port_9996_is_raised_to_the_bridges(routed):
     routed.quirks(routed.denodo, query_timeout_seconds=0.2)
     routed.denodo.before_query = lambda query: mentions(query, "GET_VIEWS", "empty") and time.sleep(0.4)
@@ -116,6 +129,20 @@ def test_two_associations_of_one_name_are_both_synced_and_each_keeps_its_asset(s
     synced.database("sales")["associations"] = []
     synced.sync()
     assert right_views() == {guid: view for guid, view in both.items() if view == "sales.rates"}
+
+
+def test_namesakes_with_the_same_right_view_keep_their_assets_also_when_denodo_is_upgraded(synced):
+    synced.quirks(synced.denodo, associations_have_details=False)
+    for database, left in (("sales", "orders"), ("sales_eu", "three_way"), ("empty", "snapshot")):
+        synced.database(database)["associations"] = [association("owns", left, "rates")]
+    synced.sync()
+    guids = synced.guids()
+    left_views = {name: synced.attribute(name, "leftView") for name in guids if "/associations/owns" in name}
+    assert sorted(left_views.values()) == ["sales.orders", "sales.snapshot", "sales.three_way"]
+    synced.assert_settled()
+    synced.quirks(synced.denodo, associations_have_details=True)
+    synced.sync()
+    assert (synced.guids(), {name: synced.attribute(name, "leftView") for name in left_views}) == (guids, left_views)
 
 
 def test_an_association_keeps_its_asset_when_a_namesake_arrives(synced):

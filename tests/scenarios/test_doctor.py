@@ -178,6 +178,13 @@ def test_the_probe_of_a_new_account_installs_the_types_and_leaves_no_asset(world
     assert world.entities() == {}
 
 
+def test_the_probe_installs_no_types_of_an_invalid_rules_file(world):
+    world.rules("tags: {pii: {classification: Typo}}\nbogus: 1")
+    done = world.command("doctor", "--probe", "-Dbridge.rules=rules.yaml")
+    assert (done.returncode, "skipped Probe" in done.stdout) == (2, True)
+    assert world.purview.call("GET", "/atlas/v2/types/typedef/name/Typo")[0] == 404
+
+
 def test_the_probe_fails_where_only_a_syncs_own_writes_would(synced):
     def refuse_claims(call):
         is_syncs = is_upsert(call) and "writtenValues" in call.body["entities"][0]["attributes"]

@@ -48,6 +48,7 @@ def test_they_settle_whatever_the_server_says_of_constants_and_routes(world, fir
     _assert_they_settle(world, "bank", first)
 
 
+@pytest.mark.slow
 def test_they_settle_on_atlas(world):
     with AtlasSimulator(world.folder) as atlas:
         _assert_they_settle(World(world.folder, world.denodo, atlas), "training", "export")

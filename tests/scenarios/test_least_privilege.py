@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from bridge.sandbox.denodo import VqlError
 from tests.support.estates import FIGURES, assert_catalog_holds_the_estate
 from tests.support.paths import ROOT, shared_file
 from tests.support.world import PREFIX, codes, scan, view_name, warnings_about
@@ -72,12 +73,34 @@ def test_a_denodo_that_describes_no_wrapper_is_reported_once_and_asked_only_a_fe
     assert sum("DESC WRAPPER" in query.text for query in world.denodo.queries) < 20
 
 
+def test_wrappers_that_denodo_refuses_do_not_block_a_new_view(world):
+    def refuse(query):
+        if 'DESC WRAPPER JDBC "b' in query.text:
+            raise VqlError("not this one")
+
+    world.grant(METADATA)
+    world.overrides["denodo.connections"] = "1"
+    world.denodo.before_query, views = refuse, world.database("sales")["views"]
+    orders = world.view("sales", "orders")
+    views[:0] = [orders | {"name": f"b{number}"} for number in range(15)]
+    world.sync("sales")
+    views.append(orders | {"name": "z_new"})
+    world.sync("sales")
+    assert datasource_of(world, "z_new") == datasource_of(world, "orders") != []
+
+
+def test_a_failure_that_no_grant_would_mend_is_not_blamed_on_one(world):
+    world.grant(METADATA)
+    world.quirks(world.denodo, refused_calls=frozenset({"GET_SOURCE_TABLE"}))
+    assert "ADMIN" not in warnings_about(world.sync("sales"), "datasources_unread")[f"{PREFIX}/sales"]
+
+
 @pytest.mark.parametrize(
     ("wrappers", "linked"),
-    [(("one", "two"), ["a", "b"]), (("one", "other"), ["a", "b"]), (("x", "y"), [None, None])],
-    ids=["named as their views", "one is left over", "none can be told"],
+    [(("one", "two"), ["a", "b"]), (("one_0", "one"), [None, None]), (("x", "y"), [None, None])],
+    ids=["named as their views", "one was renamed to two and made again", "named otherwise"],
 )
-def test_a_file_view_is_linked_only_if_its_wrapper_can_be_told(world, wrappers, linked):
+def test_a_file_view_is_linked_only_if_its_wrapper_can_be_identified(world, wrappers, linked):
     database = world.database("empty")
     database["datasources"] = [{"name": name, "kind": "df", "uri": f"/data/{name}.csv"} for name in "ab"]
     database["views"] = [

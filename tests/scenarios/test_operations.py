@@ -242,6 +242,7 @@ def test_a_client_certificate_can_be_required(world):
         assert world.command("trigger", "-", "--client-cert", both, **options).returncode == 0
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_mismatch_with_the_document(synced):
     synced.drop_view("sales", "snapshot")
     run = synced.sync(forceDeletion=True)["runId"]

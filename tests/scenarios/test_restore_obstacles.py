@@ -126,6 +126,7 @@ def test_a_view_whose_collection_is_gone_joins_its_database_and_not_the_root(wor
 
 
 @pytest.mark.default_concurrency
+@pytest.mark.slow
 def test_restoring_4000_assets_takes_at_most_twice_the_requests_of_their_first_sync(world):
     world.estate = make_estate(185)
     world.sync()

@@ -121,6 +121,7 @@ def test_a_running_sync_and_idle_clients_block_nobody_else(installed):
         assert first.result().status_code == 200
 
 
+@pytest.mark.slow
 def test_slow_clients_block_nobody_else(installed):
     with installed.serving(), contextlib.ExitStack() as clients:
         start = (

@@ -43,7 +43,7 @@ def asked_views(world):
     return {text.split("input_view_name = '")[1].split("'")[0] for text in per_view_queries(world)}
 
 
-@pytest.mark.parametrize("views", [100, 400])
+@pytest.mark.parametrize("views", [100, pytest.param(400, marks=pytest.mark.slow)])
 def test_an_unchanged_estate_costs_few_reads_and_one_column_two_writes(world, views):
     world.estate = make_estate(views)
     load = Load(world.denodo, world.purview, delayed=False)
@@ -225,6 +225,7 @@ def test_two_writes_under_one_parent_are_never_in_flight_together(world):
     assert (clashes, max(most) > 1) == ([], True)
 
 
+@pytest.mark.slow
 def test_a_first_sync_that_is_cut_off_has_finished_its_first_database(world):
     world.estate, world.overrides["purview.concurrency"] = make_estate(400), "1"
     world.purview.before_call = lambda call: Reply(403, {}) if world.purview.stats()["writes"] > 110 else None
@@ -243,6 +244,7 @@ def test_a_batch_size_that_the_catalog_refuses_is_learnt(world):
     assert sum(len(call.body["entities"]) > 25 for call in world.purview.calls if is_upsert(call)) <= 2
 
 
+@pytest.mark.slow
 def test_two_processes_on_different_databases_leave_the_same_catalog_as_one(world):
     world.estate = make_estate(100)
     world.save()

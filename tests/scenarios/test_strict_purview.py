@@ -12,7 +12,7 @@ from bridge.operations.sync import sync
 from bridge.runtime.retry import delay
 from bridge.sandbox.purview import Reply
 from tests.support.data_map import add_term
-from tests.support.world import codes, is_upsert, scan, view_name
+from tests.support.world import codes, is_upsert, scan, view_name, warnings_about
 
 EMAIL = view_name("sales", "orders#email")
 
@@ -81,6 +81,25 @@ def test_terms_that_have_become_read_only_give_one_warning_and_cost_nothing_else
         assert (reply["columns"]["created"], reply["failedAssets"]) == (created, [])
     assert world.attribute(EMAIL, "description") == "No longer personal"
     assert world.entity(view_name("sales", "orders#new0"))["labels"] == ["pii"]
+
+
+def test_a_term_that_one_asset_refuses_still_reaches_the_others(synced):
+    add_term(synced.purview, "Personal@Glossary")
+    synced.rules("tags: {pii: {term: Personal@Glossary}}")
+    synced.view("sales", "orders")["columns"][0]["tags"] = ["pii"]
+    odd = view_name("sales", "orders#id")
+    guid, refusal = synced.entity(odd)["guid"], Reply(400, b'{"errorMessage": "odd"}', {})
+    synced.purview.before_call = lambda call: (
+        refusal if "relationship" in call.path and guid in str(call.body) else None
+    )
+    assert list(warnings_about(synced.sync(), "terms_refused")) == [odd]
+    assert len(synced.entity(EMAIL)["relationshipAttributes"]["meanings"]) == 1
+
+
+def test_a_classification_that_may_spread_is_reported(world):
+    world.rules("tags: {pii: {classification: Personal}}")
+    world.quirks(world.purview, takes_propagate=False)
+    assert "spread" in warnings_about(world.sync(), "catalog_lacks")[None]
 
 
 @pytest.mark.parametrize(

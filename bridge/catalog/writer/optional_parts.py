@@ -5,6 +5,7 @@ from enum import Enum, auto
 from itertools import combinations
 
 from bridge.model.curation import MarkKind
+from bridge.model.errors import SyncWarning
 from bridge.planning.change import Change
 
 
@@ -34,6 +35,12 @@ class OptionalParts:
     def note_success(self, used: Set[Part], omitted: Set[Part]) -> None:
         self._taken |= used - omitted
         self.refused |= omitted
+
+    def warnings(self) -> Iterator[SyncWarning]:
+        """The other parts change only how the same result is written."""
+        if Part.PROPAGATE in self.refused:
+            problem = "The catalog refuses `propagate` on a classification, so the rules' classifications lack it"
+            yield SyncWarning("catalog_lacks", None, f"{problem}. Check that they have not spread downstream.")
 
     def to_omit_after(self, status: int | None, used: Set[Part], omitted: Set[Part]) -> Iterator[frozenset[Part]]:
         """Yields the sets of parts to try a refused write without, the smallest first."""

@@ -1,7 +1,9 @@
 """Remembers which marks the catalog has refused, so that a steward's mark that does not fit costs only itself."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 from bridge.model.curation import Mark
 from bridge.model.errors import SyncWarning
@@ -10,26 +12,32 @@ from bridge.model.outcome import Outcome
 from bridge.planning.change import UNSEEN, Change
 from bridge.planning.marks import Step
 
+_MAX_TERM_REFUSALS = 20
+"""A term that is refused on so many assets of a database is not tried on the others."""
+
 
 class Refusals:
     def __init__(self, outcome: Outcome, prefix: str) -> None:
         self._prefix = prefix
         self._outcome = outcome
         self._reasons: dict[tuple[AssetId, Mark], str] = {}
-        self._refused_terms: set[Mark] = set()
+        self._refused_terms: dict[tuple[Mark, str], set[AssetId]] = defaultdict(set)
+        """By term and database, the assets on which the catalog has refused a rule's term."""
         self._noting = threading.Lock()
 
-    def note_term(self, term: Mark, reason: str) -> None:
-        """A term that the catalog refuses on one asset is not tried on the others. All terms share one warning."""
+    def note_term(self, asset_id: AssetId, term: Mark, reason: str) -> None:
+        """All terms share one warning, because the usual cause is a glossary that has become read-only."""
         with self._noting:
             if not self._refused_terms:
-                problem = f"The catalog refused to change a glossary term's assignments ({reason}), so those stay"
+                problem = f"The catalog refused to change its terms ({reason}), and perhaps those of other assets"
                 advice = "If your classic terms have become read-only, remove `term` from the rules file"
-                self._outcome.warnings.append(SyncWarning("terms_refused", None, f"{problem} as they are. {advice}."))
-            self._refused_terms.add(term)
+                message = f"{problem}. They stay as they are. {advice}."
+                self._outcome.warnings.append(SyncWarning("terms_refused", asset_id.qualified(self._prefix), message))
+            self._refused_terms[term, asset_id.database].add(asset_id)
 
-    def is_refused_term(self, step: Step) -> bool:
-        return step.mark in self._refused_terms and not step.for_stewards
+    def is_refused_term(self, asset_id: AssetId, step: Step) -> bool:
+        refusing = self._refused_terms.get((step.mark, asset_id.database), ())
+        return not step.for_stewards and (asset_id in refusing or len(refusing) >= _MAX_TERM_REFUSALS)
 
     def note(self, change: Change, steps: Iterable[Step], reason: str) -> None:
         """ "Already there", after a lost reply, is a refusal too. So it counts only if the next read lacks the mark."""
@@ -47,7 +55,7 @@ class Refusals:
         refused = [step for step in change.steps if (change.asset.id, step.mark) in self._reasons]
         for step in refused:
             self.report(change.asset.id, step.mark, self._reasons[change.asset.id, step.mark])
-        if not (refused := [*refused, *filter(self.is_refused_term, change.calls)]):
+        if not (refused := [*refused, *filter(partial(self.is_refused_term, change.asset.id), change.calls)]):
             return change
         rest = change._replace(
             inline=tuple(step for step in change.inline if step not in refused),

@@ -5,7 +5,6 @@ Several threads share one `Upserts`. No two hold the same asset, and the shared 
 
 from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
-from itertools import filterfalse
 
 from bridge.catalog.entities import Detail, Entities, fits_in_url
 from bridge.catalog.http import CatalogError
@@ -277,17 +276,15 @@ class Upserts:
         return self._entities.type_names.get(guid)
 
     def _call(self, change: Change, guid: str) -> None:
-        for group in group_steps(filterfalse(self._refusals.is_refused_term, change.calls)):
+        asset_id = change.asset.id
+        for group in group_steps(step for step in change.calls if not self._refusals.is_refused_term(asset_id, step)):
             try:
                 self._steps.write(guid, group)
                 self._done(change, guid)
             except CatalogError as error:
-                if (
-                    group[0].mark.kind is MarkKind.TERM
-                    and not group[0].for_stewards
-                    and error.http_status in _READ_ONLY
-                ):
-                    self._refusals.note_term(group[0].mark, error.cause)
+                is_rules_term = group[0].mark.kind is MarkKind.TERM and not group[0].for_stewards
+                if is_rules_term and error.http_status in _READ_ONLY:
+                    self._refusals.note_term(asset_id, group[0].mark, error.cause)
                     continue
                 if error.http_status not in _REJECTIONS and not (error.http_status == 403 and group[0].for_stewards):
                     raise

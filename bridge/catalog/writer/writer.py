@@ -66,6 +66,7 @@ class Writer:
             held_back.raise_if_any()
         finally:
             outcome.types_written, outcome.in_doubt = http.types_written, http.in_doubt
+            outcome.warnings += self._parts.warnings()
 
     def _progress_of(self, plan: Plan, outcome: Outcome) -> Callable[[], None]:
         changed = {change.entity.id if change.entity else change.asset.id for change in plan.visible_changes}

@@ -50,14 +50,14 @@ def probe(
         role_step = f"{http.capabilities.name} role"
         try:
             collection_id, _ = find_collection(http, collection)
-            unused = Scratch(http, metamodel, collection_id)
-            entities = Entities(http, metamodel, unused.prefix)
+            new_scratch = Scratch(http, metamodel, collection_id)
+            entities = Entities(http, metamodel, new_scratch.prefix)
             workspace = Workspace(entities, settings.batch_size, Path(archive_folder), RunControl(stop=stop))
             if (types := plan_types(http, metamodel, rules)).names:
                 workspace.install(types)
                 message = f"The probe has installed {counted(len(types.names), 'type')} that a sync needs. They stay."
                 result.findings.append(Finding("Probe types", "ok", message))
-            scratch = unused
+            scratch = new_scratch
             on_start(scratch.prefix)
             # The probe creates no more assets until it knows that it can delete them.
             scratch.check_write_access()

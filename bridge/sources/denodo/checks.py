@@ -145,14 +145,15 @@ def _check_estate(estate: Estate, settings: DenodoSettings, requests: Requests) 
         yield Finding("Denodo rights", "ok", f"The account is {role}{note}. It sees {seen}.")
 
     def grant_advice(name: str) -> str:
-        return f" If it is right, have an administrator run: {grant_statement(user, 'CONNECT, METADATA', name)}"
+        return f" If the name is right, have an administrator run: {grant_statement(user, 'CONNECT, METADATA', name)}"
 
     yield from requests.missing_databases(estate.visible, "Denodo does not list it.", grant_advice)
     gaps = defaultdict(list)
     for gap in estate.gaps:
         gaps[gap.database].append(gap)
     yield from (Finding("Denodo procedures", "warning", *split_remedy(gap.message)) for gap in gaps[None])
-    # As in a sync, a database in which the account sees nothing is unread if it is named, or if all are so.
+    # As in a sync, a database in which the account sees nothing is unread in two cases: the request names it, or the
+    # account sees nothing in any database.
     named = estate.visible if all(map(estate.is_closed, estate.databases)) else requests.given.named
     for database in estate.databases:
         if is_only_for_signing_in(database, settings, requests.given, rights) and database.name not in named:

@@ -47,8 +47,10 @@ def read_source(
     if is_true(row["is_procedure"]):
         return None, row["view_wrapper_name"]
     catalog, schema, table = (row[label] for label in _TABLE_LABELS)
+    if not (table or row["sqlsentence"]):
+        raise Refused(_SOURCE_TABLE, "the result gives neither a table nor a query")
     outputs = set(filter(None, columns.values()))
-    queried = None if table else queried_tables(row.get("sqlsentence") or "", endpoint.location, outputs)
+    queried = None if table else queried_tables(row["sqlsentence"] or "", endpoint.location, outputs)
     return BaseViewSource(endpoint, catalog, schema, table, queried), row["view_wrapper_name"]
 
 
@@ -60,8 +62,8 @@ def read_wrapper_name(session: Session, view: ViewRef) -> str:
 
 
 def _source_row(session: Session, view: ViewRef) -> Row:
-    optional = ("is_procedure", "view_wrapper_name")
-    for row in session.fetch(_SOURCE_TABLE, *view, labels=_TABLE_LABELS, optional=optional, expected=("sqlsentence",)):
+    optional = ("is_procedure", "view_wrapper_name", "sqlsentence")
+    for row in session.fetch(_SOURCE_TABLE, *view, labels=_TABLE_LABELS, optional=optional):
         return row
     raise Refused(_SOURCE_TABLE, "the result is empty")
 

@@ -24,7 +24,7 @@ from bridge.sources.denodo import column_dependencies, dependencies, endpoints, 
 from bridge.sources.denodo.answers import Answers, Wrapper, fingerprint, from_text, to_text
 from bridge.sources.denodo.cache import Cache, CachedAnswers, Seen
 from bridge.sources.denodo.connection import Row
-from bridge.sources.denodo.parts import ROW_LIMIT
+from bridge.sources.denodo.parts import ROW_LIMIT, failures_last
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.session import Refused, Session, remedy_for
@@ -185,8 +185,10 @@ class LineageReader:
 
     def _query_views(self, views: Mapping[ViewRef, View], fingerprints: Mapping[ViewRef, str | None]) -> None:
         last_logged = time.monotonic()
-        all_answers = self._pool.map(lambda session, ref: self._ask(session, ref, views[ref]), fingerprints)
-        for count, (ref, answers) in enumerate(zip(fingerprints, all_answers, strict=True), start=1):
+        stored = self._results.stored
+        refs = failures_last(fingerprints, lambda ref: ref in stored and not stored[ref].answers)
+        all_answers = self._pool.map(lambda session, ref: self._ask(session, ref, views[ref]), refs)
+        for count, (ref, answers) in enumerate(zip(refs, all_answers, strict=True), start=1):
             view, view_fingerprint = views[ref], fingerprints[ref]
             self._results.answers[ref] = answers
             # The answers are not cached if Denodo may be hiding part of the view.

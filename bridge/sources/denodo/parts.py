@@ -1,7 +1,9 @@
-"""Reads in parts what Denodo will not give at once."""
+"""Reads view by view what Denodo will not give at once."""
 
+import random
 from collections.abc import Callable, Iterable
 
+from bridge.model.estate import ViewRef
 from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.session import Refused
 
@@ -28,3 +30,8 @@ def view_by_view(
             unread[view] = f"the result stops at {ROW_LIMIT:,} rows"
         rows += (row for row in part if not name_is_pattern or row["view_name"] == view)
     return rows, unread
+
+
+def failures_last(views: Iterable[ViewRef], has_failed: Callable[[ViewRef], bool]) -> list[ViewRef]:
+    """A call that keeps failing is given up on. In this order, the same views cannot block the others at every sync."""
+    return sorted(views, key=lambda view: (view.database, random.random() if has_failed(view) else -1))

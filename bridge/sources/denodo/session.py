@@ -159,10 +159,10 @@ class Session:
         if self._stop.is_set():
             raise Stopped
         time_outs, call = self._observations.time_outs, _call_name(statement)
-        key = (call, *parameters[:1], str(len(parameters)))
+        key = (call, parameters[0] if parameters else self._database or "", str(len(parameters)))
         too_slow = f"{_SLOW} {self._settings.query_timeout} s"
         if time_outs[key] >= MAX_TIME_OUTS:
-            raise Refused(shown, too_slow)
+            raise Refused(shown, f"{too_slow} to {MAX_TIME_OUTS} such queries in a row, so this one was not sent")
         started, outcome, rows = time.monotonic(), "refused", list[Row]()
         try:
             if self._is_broken:

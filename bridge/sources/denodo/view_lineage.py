@@ -17,8 +17,8 @@ from bridge.sources.denodo.session import MissingColumn, Refused, Session
 Fetch = Callable[..., list[Row]]
 """Takes a session, a database, and perhaps a view."""
 
-_VIEWS_TO_TRY = 3
-"""If Denodo refuses a procedure for a whole database and for so many of its views, it lacks that procedure."""
+_VIEWS_TO_TRY = 5
+"""If Denodo refuses a procedure for a whole database and for about so many of its views, it lacks that procedure."""
 
 
 class ViewLineage(NamedTuple):
@@ -45,7 +45,7 @@ def _read_first_level(session: Session, database: str, views: Collection[str]) -
     except MissingColumn:
         return None
     except Refused:  # One broken or slow view may fail the call for the whole database.
-        if _answers(_fetch_first_level, session, database, list(views)[:_VIEWS_TO_TRY]):
+        if _answers(_fetch_first_level, session, database, list(views)[:: max(1, len(views) // _VIEWS_TO_TRY)]):
             return _read_view_by_view(_fetch_first_level, session, database, views)
         return None
 

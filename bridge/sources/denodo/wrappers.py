@@ -1,21 +1,15 @@
 """Finds a base view's data source through its wrapper. Denodo's lineage names it only to an administrator.
 
-GET_SOURCE_TABLE names the wrapper of a JDBC base view. For any other kind, no call that METADATA allows does:
-
-| The database has                              | The view's wrapper is                          |
-|-----------------------------------------------|------------------------------------------------|
-| as many wrappers of that kind as base views,  | that one                                       |
-|   and one of them has the view's name         |                                                |
-| as many, but none has the view's name         | one of those that have no view's name          |
-| another number                                | any one of that kind                           |
-
-Where several wrappers are left, they must all name the same data source.
+GET_SOURCE_TABLE names the wrapper of a JDBC base view. For another kind, nothing that METADATA allows names it.
+Denodo names a new wrapper after its view. So if each view of a kind has a wrapper of its name, and there is no other,
+the names are trusted. Otherwise a view may have been renamed, and all wrappers of that kind must name one data source.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, Database, DataSourceRef, Gap, Rights, View, ViewRef
 from bridge.model.text import some_of
@@ -23,6 +17,7 @@ from bridge.sources.denodo.cache import Seen, WrapperSource, compact_json, diges
 from bridge.sources.denodo.elements import Elements, datasource_in
 from bridge.sources.denodo.endpoints import read_wrapper_name
 from bridge.sources.denodo.grants import identifier
+from bridge.sources.denodo.parts import failures_last
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.session import Refused, Session, remedy_for
 
@@ -30,20 +25,34 @@ _MAX_REFUSALS = 10
 """If Denodo refuses so many of a database's wrappers, and describes none, it lets the account describe none."""
 
 
+class _Problem(NamedTuple):
+    cause: str
+    grant: str | None
+    """The privilege that would solve it, if one would."""
+
+
 class WrapperReader:
     def __init__(self, pool: Pool, elements: Mapping[str, Elements], rights: Rights) -> None:
         """`elements` holds those of each database that was read."""
         self._pool, self._elements, self._rights = pool, elements, rights
         self.found: dict[ViewRef, WrapperSource] = {}
-        self._problems: dict[ViewRef, str] = {}
+        self._problems: dict[ViewRef, _Problem] = {}
         self._described: dict[str, dict[tuple[str, str], DataSourceRef]] = defaultdict(dict)
         """By database, the data source that each wrapper names."""
         self._refusals: dict[str, list[Refused]] = defaultdict(list)
+        self._answers: Counter[str] = Counter()
+        """By database, how often DESC WRAPPER is known to have worked."""
         self._all_datasources: list[DataSourceRef] | None = None
-        self._views_by_kind: dict[tuple[str, object], set[str]] = defaultdict(set)
+        views_by_kind: dict[tuple[str, str], set[str]] = defaultdict(set)
         for database, listed in elements.items():
             for view, kind in listed.views.items():
-                self._views_by_kind[database, kind and str(kind).lower()].add(view)
+                views_by_kind[database, str(kind).lower()].add(view)
+        self._named_as_views = {
+            (database, kind)
+            for (database, kind), views in views_by_kind.items()
+            if views == elements[database].wrappers.get(kind, {}).keys()
+        }
+        """The databases and kinds in which the views and the wrappers have the same names."""
 
     def read(self, databases: Sequence[Database], seen: Mapping[ViewRef, Seen]) -> None:
         """Asks about each base view whose data source is unknown, unless what was `seen` before still holds."""
@@ -52,13 +61,15 @@ class WrapperReader:
             for view in (view for view in database.views if view.kind == "base" and view.datasource is UNKNOWN):
                 ref = ViewRef(database.name, view.name)
                 earlier = seen.get(ref, Seen()).wrapper_source
+                self._answers[database.name] += bool(earlier)
                 if earlier and self._still_holds(earlier, ref, view):
                     self.found[ref] = earlier
                 elif self._rights.is_known and not self._rights.sees_all_of(database.name):
-                    self._problems[ref] = "the account lacks METADATA on the database"
+                    self._problems[ref] = _Problem("the account lacks METADATA on the database", "METADATA")
                 else:
                     pending[ref] = view
-        list(self._pool.map(lambda session, ref: self._ask(session, ref, pending[ref]), pending))
+        refs = failures_last(pending, lambda ref: ref in seen and not seen[ref].wrapper_source)
+        list(self._pool.map(lambda session, ref: self._ask(session, ref, pending[ref]), refs))
 
     def added_to(self, database: Database) -> Database:
         def with_datasource(view: View) -> View:
@@ -68,15 +79,17 @@ class WrapperReader:
         return replace(database, views=tuple(map(with_datasource, database.views))) if self.found else database
 
     def gaps(self, database: Database) -> Iterator[Gap]:
-        causes = {ref.name: cause for ref, cause in self._problems.items() if ref.database == database.name}
-        if views := sorted(causes):
+        by_grant: dict[str | None, dict[str, str]] = defaultdict(dict)
+        for ref, (cause, grant) in self._problems.items():
+            if ref.database == database.name:
+                by_grant[None if self._rights.administers(database.name) else grant][ref.name] = cause
+        for grant, causes in by_grant.items():
+            views = sorted(causes)
             cause = causes[views[0]]
-            message = f"Denodo did not say which data source is behind {some_of(views)} ({cause}). Their links stay."
-            if self._rights.administers(database.name):
-                yield Gap(database.name, "datasources_unread", f"{message} {remedy_for(cause)}.")
-            else:
-                advice = f'Denodo tells an administrator of "{database.name}", so to get these links, grant ADMIN.'
-                yield Gap(database.name, "datasources_hidden", f"{message} {advice}")
+            message = f"Denodo did not say which data source is behind {some_of(views)} ({cause})."
+            advice = f'To link them, grant {grant} on "{database.name}"' if grant else remedy_for(cause)
+            code = "datasources_hidden" if grant else "datasources_unread"
+            yield Gap(database.name, code, f"{message} The catalog keeps the links that it has. {advice}.")
 
     def _still_holds(self, earlier: WrapperSource, ref: ViewRef, view: View) -> bool:
         # A data source can be renamed while its wrappers keep their dates.
@@ -93,28 +106,26 @@ class WrapperReader:
         listed_kind = self._elements[ref.database].views.get(ref.name)
         kind = listed_kind.lower() if isinstance(listed_kind, str) else "jdbc"
         refusals = self._refusals[ref.database]
-        if len(refusals) >= _MAX_REFUSALS and not self._described[ref.database]:
-            self._problems[ref] = refusals[0].cause
+        if len(refusals) >= _MAX_REFUSALS and not self._answers[ref.database]:
+            self._problems[ref] = _problem(refusals[0])
             return
         try:
             wrappers = [read_wrapper_name(session, ref)] if kind == "jdbc" else self._possible_wrappers(ref, kind)
             datasources = {self._describe(session, ref.database, kind, wrapper) for wrapper in wrappers}
         except Refused as error:
-            refusals.append(error)
-            self._problems[ref] = error.cause
+            if _is_about_wrapper(error):
+                refusals.append(error)
+            self._problems[ref] = _problem(error)
             return
         if len(datasources) == 1:
             stamp = self._stamp(ref, view, kind, wrappers)
             self.found[ref] = WrapperSource(*datasources.pop(), wrappers if kind == "jdbc" else [], stamp)
         else:
-            self._problems[ref] = "the bridge cannot tell which wrapper it has"
+            self._problems[ref] = _Problem("the bridge cannot identify its wrapper", "ADMIN")
 
     def _possible_wrappers(self, view: ViewRef, kind: str) -> list[str]:
         wrappers = self._elements[view.database].wrappers.get(kind, {})
-        views = self._views_by_kind[view.database, kind]
-        if len(wrappers) != len(views):
-            return sorted(wrappers)
-        return [view.name] if view.name in wrappers else sorted(wrappers.keys() - views)
+        return [view.name] if (view.database, kind) in self._named_as_views else sorted(wrappers)
 
     def _describe(self, session: Session, database: str, kind: str, wrapper: str) -> DataSourceRef:
         described = self._described[database]
@@ -122,6 +133,7 @@ class WrapperReader:
             statement = f"DESC WRAPPER {re.sub('[^A-Z]', '', kind.upper())} {identifier(wrapper)}"
             session.use(database)
             rows = session.fetch(statement, labels=None)
+            self._answers[database] += 1
             # The manual documents that the third column names the data source, but not its exact label.
             cells = list(rows[0].values()) if rows else []
             name = rows and rows[0].get("data source name", cells[2] if len(cells) > 2 else None)
@@ -132,7 +144,7 @@ class WrapperReader:
         return described[kind, wrapper]
 
     def _datasources_named(self, session: Session, database: str, kind: str, name: str) -> list[DataSourceRef]:
-        """Whether Denodo gives the database of another database's data source is unverified."""
+        """Returns the data sources that a wrapper may mean. Denodo may give the name with or without a database."""
         if (own := DataSourceRef(database, kind, name)) in self._listed(database):
             return [own]
         if self._all_datasources is None:
@@ -145,3 +157,12 @@ class WrapperReader:
 
     def _listed(self, database: str) -> Iterator[DataSourceRef]:
         return map(datasource_in, self._elements[database].datasources)
+
+
+def _is_about_wrapper(error: Refused) -> bool:
+    return error.call.startswith("DESC WRAPPER")
+
+
+def _problem(error: Refused) -> _Problem:
+    """An administrator gets the data source from Denodo's lineage, and so needs no wrapper."""
+    return _Problem(error.cause, "ADMIN" if _is_about_wrapper(error) and error.code != "denodo_timeout" else None)
