@@ -26,8 +26,14 @@ def pytest_configure(config):
         os.sched_setaffinity(0, cores[worker % len(cores) :: config.workerinput["workercount"]])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Runs the quick tests last, so that the workers finish together."""
+    """Makes each later case of a `many_cases` test slow. Runs the quick tests last, so the workers end together."""
+    seen = set()
+    for item in (item for item in items if item.get_closest_marker("many_cases")):
+        if (test := (item.path, item.originalname)) in seen:
+            item.add_marker(pytest.mark.slow)
+        seen.add(test)
     items.sort(key=lambda item: item.nodeid.startswith(("tests/unit/", "tests/sandbox/")))
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.sandbox.purview import PurviewSimulator
 from tests.support.data_map import (
     BULK,
     TYPEDEFS,
@@ -63,7 +64,7 @@ def test_business_metadata_is_merged_overwritten_checked_and_removed(catalog, pa
 
 def test_business_metadata_is_found_by_its_own_call_and_only_on_atlas_as_a_type(catalog, path):
     as_type = ok(catalog, "GET", "/atlas/v2/types/typedef/name/facts")
-    assert (as_type and as_type["name"]) == ("facts" if catalog.quirks.is_atlas else None)
+    assert (as_type and as_type["name"]) == (None if type(catalog) is PurviewSimulator else "facts")
     assert ok(catalog, "GET", "/atlas/v2/types/businessmetadatadef/name/facts")["name"] == "facts"
 
 

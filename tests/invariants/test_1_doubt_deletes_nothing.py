@@ -87,6 +87,7 @@ WARNINGS = {
 
 
 @pytest.mark.parametrize("procedure", WARNINGS)
+@pytest.mark.many_cases
 def test_an_empty_answer_keeps_the_catalog_and_gets_a_warning(linked, procedure):
     if procedure == "GET_FOREIGN_KEYS":  # With this column, the bridge does not need the keys.
         linked.quirks(linked.denodo, missing_columns=frozenset({"is_left_principal"}))
@@ -130,6 +131,7 @@ def test_an_empty_answer_on_tags_does_not_publish_a_view_that_its_tag_excludes(w
 
 @pytest.mark.parametrize("view", ["three_way", "it's derived"], ids=["one of several inputs", "the only input"])
 @pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.many_cases
 def test_an_input_that_is_absent_for_column_dependencies_keeps_its_edges(linked, view, is_edited):
     before, edited = linked.column_edges(), linked.view("sales", view)
     edited["description"] = "edited" if is_edited else None
@@ -200,6 +202,7 @@ def spoil_caches(world, text):
         ("GET_SOURCE_COLUMNS", "source_unread"),
     ],
 )
+@pytest.mark.many_cases
 def test_an_empty_answer_keeps_the_catalog_without_a_usable_cache_too(linked, procedure, code, cache):
     before = linked.catalog()
     spoil_caches(linked, cache)

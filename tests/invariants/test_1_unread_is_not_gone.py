@@ -17,6 +17,7 @@ REVOKED = {
 
 
 @pytest.mark.parametrize("revoked", REVOKED)
+@pytest.mark.many_cases
 def test_a_revoked_grant_with_force_deletion_deletes_nothing(routed, revoked):
     routed.sync()
     before = routed.catalog()
@@ -111,6 +112,7 @@ def test_a_lost_connection_is_not_taken_for_a_refusal(routed):
 @pytest.mark.parametrize("version", [8, 9])
 @pytest.mark.parametrize("fails", [False, True])
 @pytest.mark.parametrize("change", [{"status": "INVALID"}, {"kind": "materialized"}, {"kind": "summary"}], ids=str)
+@pytest.mark.many_cases
 def test_a_view_without_readable_lineage_keeps_its_inputs(synced, change, fails, version):
     name = view_name("sales", "three_way")
     before = synced.linked(name, "dependencies")

@@ -47,6 +47,7 @@ def either(request, world):
         yield on_atlas
 
 
+@pytest.mark.many_cases
 def test_a_stewards_description_stays_and_is_still_readable_once_denodo_has_one(either):
     either.sync()
     for name in DESCRIBED:
@@ -78,6 +79,7 @@ def test_texts_that_are_too_long_to_join_both_stay_where_they_are(synced):
 
 @pytest.mark.parametrize("field", ["description", "userDescription"])
 @pytest.mark.parametrize("name", [ORDERS, ID])
+@pytest.mark.many_cases
 def test_a_stewards_text_that_is_copied_into_denodo_outlives_being_cleared_there(synced, name, field):
     synced.edit(name, field, "Ann's")
     for denodos, folder in (("Ann's", "/"), ("Ann's", "/moved"), (None, "/moved")):
@@ -109,6 +111,7 @@ def test_a_stewards_text_is_never_cleaned_of_what_looks_like_a_secret(synced):
 
 @pytest.mark.parametrize(("field", "denodos"), [("name", "id"), ("data_type", "long"), ("nullable", True)])
 @pytest.mark.parametrize("handed_back_by", ["clearing", "typing Denodo's"])
+@pytest.mark.many_cases
 def test_a_stewards_value_in_any_field_stays_and_is_listed_until_it_is_handed_back(
     synced, field, denodos, handed_back_by
 ):
@@ -126,6 +129,7 @@ def test_a_stewards_value_in_any_field_stays_and_is_listed_until_it_is_handed_ba
 
 @pytest.mark.parametrize("edited", ["orders", f"{ORDERS}_2", "https://example.com/orders"])
 @pytest.mark.parametrize("name", [PREFIX, f"{PREFIX}/sales", ORDERS, ID, PROCESS])
+@pytest.mark.many_cases
 def test_an_edited_qualified_name_is_repaired(synced, name, edited):
     before = synced.guids()
     synced.edit(name, "qualifiedName", edited)

@@ -20,6 +20,7 @@ ORDERS = view_name("sales", "orders")
     ],
     ids=str,
 )
+@pytest.mark.many_cases
 def test_the_life_of_a_catalog_ends_the_same(world, quirk):
     world.quirks(world.purview, **quirk)
     first, second = world.purview.collection_id, world.purview.add_collection("Second")

@@ -22,6 +22,7 @@ def everything_said(world, **variables):
     return json.loads(done.stdout)
 
 
+@pytest.mark.many_cases
 def test_a_whole_sync_shows_no_secret(routed):
     routed.view("sales", "orders")["description"] = f"Copied from postgres://etl:{CANARY}@db/shop daily"
     reply = everything_said(routed, DENODO_CATALOG_URL=f"https://me:{CANARY}@catalog.example.com/x?token={CANARY}")
@@ -50,6 +51,7 @@ def test_an_error_that_echoes_a_secret_is_cleaned(world):
     ],
     ids=str,
 )
+@pytest.mark.many_cases
 def test_a_wrong_secret_is_not_shown_either(world, setting):
     variables = {name: value.replace("PORT", str(world.denodo.port)) for name, value in setting.items()}
     assert everything_said(world, **variables)["status"] in ("failed", "rejected")
@@ -106,6 +108,7 @@ def test_an_exports_literals_reach_no_output(world):
 
 
 @pytest.mark.parametrize("form", ["text", "json", "markdown"])
+@pytest.mark.many_cases
 def test_diff_notices_a_changed_literal_and_shows_neither_value(tmp_path, form):
     for side in ("old", "new"):
         interface = f"CREATE INTERFACE VIEW i (h:text) SET IMPLEMENTATION a (h = decrypt('{CANARY}-{side}', x));"

@@ -9,11 +9,10 @@ from tests.support.histories.history import History
 from tests.support.world import World
 
 FOUND_A_FAULT = (27, 113, 118, 164, 267, 317, 564, 986)
-SEEDS = range(int(os.environ.get("HISTORIES", "12")))
-LATER_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in FOUND_A_FAULT if seed not in SEEDS]
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, *LATER_SEEDS])
+@pytest.mark.many_cases
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("HISTORIES", "12"))), *FOUND_A_FAULT}))
 def test_no_history_loses_a_live_asset_or_a_stewards_work(world, waits, seed):
     if seed % 4:
         History(world, seed).play()

@@ -25,6 +25,7 @@ def usual_umask():
     os.umask(before)
 
 
+@pytest.mark.slow
 def test_with_no_token_set_the_service_makes_one_that_the_script_finds(synced):
     installed = Installation(synced)
     synced.drop_view("sales", "snapshot")

@@ -33,6 +33,7 @@ def copied(world):
 
 @pytest.mark.parametrize("name_format", FORMATS)
 @pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.many_cases
 def test_every_piece_of_curation_reaches_its_twin_and_undoing_leaves_all_as_it_was(world, spelling, name_format):
     old = OldCatalog(world, spelling, name_format).fill()
     expected, before = curate_some(old), everything(world)
@@ -65,6 +66,7 @@ QUIRKS = {
 
 
 @pytest.mark.parametrize("quirks", QUIRKS)
+@pytest.mark.many_cases
 def test_adopting_retiring_and_undoing_work_whichever_way_purview_goes(world, old, quirks):
     world.quirks(world.purview, **QUIRKS[quirks])
     expected, before = curate_some(old), everything(world)
@@ -151,6 +153,7 @@ def test_retiring_goes_through_the_archive_and_spares_all_that_has_no_twin(world
 
 
 @pytest.mark.parametrize("name_format", FORMATS)
+@pytest.mark.many_cases
 def test_an_old_column_with_no_twin_outlives_the_view_that_was_taken_over(world, name_format):
     guid = OldCatalog(world, "serving", name_format).fill().add_column("sales_eu", "public_orders", "dropped")
     run_adopt(world, apply=True)
@@ -179,6 +182,7 @@ def test_an_old_column_that_outlived_its_view_holds_up_no_later_run(world, then)
 
 
 @pytest.mark.parametrize("name_format", FORMATS)
+@pytest.mark.many_cases
 def test_an_old_asset_with_no_twin_halts_no_sync_and_is_deleted_by_none(world, name_format):
     old = OldCatalog(world, "serving", name_format).fill()
     old.add_view("sales", "dropped", [{"name": "c"}])
@@ -399,6 +403,7 @@ def test_old_processes_still_match_when_the_journal_of_a_takeover_is_lost(world)
 
 
 @pytest.mark.parametrize("order", [("sales", "sales_eu"), ("sales_eu", "sales")])
+@pytest.mark.many_cases
 def test_databases_can_be_retired_and_undone_one_by_one(world, copied, order):
     ends = [copied.guids["view", "sales", "rates"], copied.guids["view", "sales_eu", "public_orders"]]
     copied.relate("direct_lineage_dataset_dataset", *ends)
@@ -448,6 +453,7 @@ def test_undoing_a_retirement_asks_for_no_deleted_guid(world, copied):
 
 @pytest.mark.parametrize("status", [409, 412])
 @pytest.mark.parametrize("spelling", ["capital", "serving"])
+@pytest.mark.many_cases
 def test_undoing_outlasts_a_conflict_on_a_link(world, spelling, status):
     curate_some(OldCatalog(world, spelling).fill())
     before = everything(world)
@@ -469,6 +475,7 @@ def test_a_retired_asset_that_could_not_be_restored_is_not_listed_as_restored(wo
     assert listed["restored"] == len(done.recreated) == listed["deleted"] - len(world.view("sales", "rates")["columns"])
 
 
+@pytest.mark.slow
 def test_the_commands_lead_from_doctor_to_a_finished_move(world, copied):
     curate_some(copied)
 

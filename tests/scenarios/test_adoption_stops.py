@@ -104,6 +104,7 @@ def test_a_takeover_that_a_sync_overtook_is_finished_by_copy_and_can_be_undone(w
 
 
 @pytest.mark.parametrize(("spelling", "number"), [("capital", 16), ("serving", 8)])
+@pytest.mark.many_cases
 def test_a_process_that_is_killed_half_way_ends_the_same_when_run_again(world, spelling, number):
     expected, writes = curate_some(OldCatalog(world, spelling).fill()), itertools.count(1)
     words = [

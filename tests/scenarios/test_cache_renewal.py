@@ -68,6 +68,7 @@ def test_a_base_view_that_is_pointed_at_another_table_is_relinked_by_the_next_sy
 
 
 @pytest.mark.parametrize("keeps_files", [True, False])
+@pytest.mark.many_cases
 def test_nightly_syncs_renew_every_answer_within_a_week_and_a_few_each_night(fan, clock, keeps_files):
     def sync(check):
         if not keeps_files:
@@ -93,6 +94,7 @@ def test_a_renewal_that_finds_the_same_answer_writes_nothing(fan, clock):
 
 
 @pytest.mark.parametrize("notes", [None, b"", b"[1]", b'{"since": "\xff"}'])
+@pytest.mark.many_cases
 def test_without_usable_notes_a_renewal_is_dated_in_the_catalog(fan, clock, notes):
     def spoil_notes():
         for file in (fan.folder / "var/renewals-1").iterdir():

@@ -70,6 +70,7 @@ def test_twins_beyond_ascii_each_keep_their_own_process(either):
 
 @pytest.mark.parametrize(("first", "second"), [("amount", "Amount"), ("Amount", "amount"), ("AMOUNT", "Amount")])
 @pytest.mark.parametrize("kind", ["view", "column"])
+@pytest.mark.many_cases
 def test_an_asset_stays_with_its_element_while_its_twin_comes_and_goes(either, kind, first, second):
     def sync(*names, **request):
         views = [derived(name) for name in names] if kind == "view" else [derived("v", columns=names)]

@@ -54,6 +54,7 @@ def deleted(synced):
 
 @pytest.mark.parametrize("may_list", [True, False])
 @pytest.mark.parametrize("asked", ["*", "sales_eu"])
+@pytest.mark.many_cases
 def test_a_database_that_comes_back_returns_to_its_collection(deleted, asked, may_list):
     deleted.quirks(deleted.purview, collections_forbidden=not may_list)
     deleted.sync(asked)
@@ -96,6 +97,7 @@ def test_a_new_database_goes_to_the_root_if_a_synced_one_is_there(synced, may_li
 
 @pytest.mark.parametrize("name", [SNAPSHOT, f"{SNAPSHOT}#x"])
 @pytest.mark.parametrize("is_lost", [False, True])
+@pytest.mark.many_cases
 def test_a_restricted_view_or_column_that_comes_back_returns_to_its_collection(synced, name, is_lost):
     restricted, view = synced.purview.add_collection("Restricted"), synced.view("sales", "snapshot")
     synced.move(restricted, *{name, f"{SNAPSHOT}#x"})

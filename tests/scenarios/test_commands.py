@@ -42,6 +42,7 @@ def test_a_removed_flag_is_refused(name, flag):
         (["-d", "sales"], {"BRIDGE_STATE_DIR": "estate.json"}, 1, "state_unwritable"),
     ],
 )
+@pytest.mark.many_cases
 def test_a_failure_has_its_exit_code_and_a_json_reply(world, arguments, variables, exit_code, code):
     done = world.command("sync", "--json", *arguments, **variables)
     assert (done.returncode, json.loads(done.stdout)["code"]) == (exit_code, code)

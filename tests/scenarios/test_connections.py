@@ -22,6 +22,7 @@ def through(world, relay, command, *arguments, host=HOST, **variables):
 
 
 @pytest.mark.parametrize("offer", ["no TLS", "an unknown CA", "another host's certificate"])
+@pytest.mark.many_cases
 def test_a_relay_never_gets_denodos_password(routed, offer):
     tls = self_signed(routed.folder / "relay.pem", "other.test" if "host" in offer else HOST)
     trust = ["-Ddenodo.ca-file=relay.pem"] if "host" in offer else []
@@ -35,12 +36,14 @@ def test_a_relay_never_gets_denodos_password(routed, offer):
         assert "denodo.allow-insecure=true" in text
 
 
+@pytest.mark.many_cases
 def test_a_certificate_from_the_named_ca_is_accepted(routed):
     with Relay(routed.denodo.port, self_signed(routed.folder / "relay.pem", HOST)) as relay:
         assert through(routed, relay, "sync", "-Ddenodo.ca-file=relay.pem").returncode == 0
     assert (routed.denodo.password.encode() in relay.heard, relay.heard_in_plain_text) == (True, b"")
 
 
+@pytest.mark.many_cases
 def test_one_line_opts_out_and_doctor_says_so(routed):
     with Relay(routed.denodo.port) as relay:
         assert through(routed, relay, "sync", "-Ddenodo.allow-insecure=true").returncode == 0

@@ -76,6 +76,7 @@ def test_a_listing_that_is_refused_in_one_database_makes_only_that_one_unread(sy
     "label",
     ["description", "column_remarks", "folder", "column_vdp_type", "expression", "association_description", "mappings"],
 )
+@pytest.mark.many_cases
 def test_a_column_that_a_result_lacks_is_unknown_and_reported_once(synced, label):
     synced.database("sales")["associations"] = [association("owns", "orders", "three_way") | {"description": "Text"}]
     synced.sync()

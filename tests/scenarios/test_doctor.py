@@ -61,6 +61,7 @@ def test_a_good_set_up_passes_and_nothing_is_written(routed):
         (["-Dbridge.state-dir=estate.json/var"], 1, ["State folder", "cannot be written"]),
     ],
 )
+@pytest.mark.many_cases
 def test_each_fault_is_the_one_failure_and_has_a_remedy(world, arguments, code, words):
     server_context(world.folder / "other.pem")
     with socket.socket() as closed:
@@ -153,6 +154,7 @@ def probed(world, stop=None):
         ("max_batch", 60, "50 accepted, 100 refused with 400 ATLAS-400-00-01A"),
     ],
 )
+@pytest.mark.many_cases
 def test_each_unverified_behaviour_changes_just_its_own_answer(synced, quirk, value, answer):
     usual = probed(synced).answers
     synced.quirks(synced.purview, **{quirk: value})
@@ -195,6 +197,7 @@ def test_the_probe_fails_where_only_a_syncs_own_writes_would(synced):
     assert ("not like that" in failure, synced.catalog()) == (True, before)
 
 
+@pytest.mark.many_cases
 def test_the_report_of_an_estate_of_canaries_holds_none_of_them(routed):
     def canaries(value, key=None):
         if isinstance(value, dict):

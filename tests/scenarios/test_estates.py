@@ -11,6 +11,7 @@ from tests.support.world import KINDS, PREFIX, codes, view_name
 
 @pytest.mark.parametrize("name", FIGURES)
 @pytest.mark.default_concurrency
+@pytest.mark.many_cases
 def test_a_shared_estate_syncs_exactly_and_then_writes_nothing(routed, name):
     routed.estate = json.loads(shared_file(f"estates/{name}.json").read_bytes())
     reply = routed.sync(collectionId=routed.purview.collection_id)
@@ -34,6 +35,7 @@ DENODO_QUIRKS = [
 
 
 @pytest.mark.parametrize("quirk", DENODO_QUIRKS, ids=str)
+@pytest.mark.many_cases
 def test_rule_7_each_unverified_denodo_behaviour_gives_the_same_catalog(routed, quirk):
     routed.quirks(routed.denodo, **quirk)
     routed.sync()

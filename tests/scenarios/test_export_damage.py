@@ -23,6 +23,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damaged", DAMAGE)
+@pytest.mark.many_cases
 def test_a_damaged_view_is_reported_and_kept_while_the_rest_syncs(world, damaged):
     sync_export(world, SHOP + V)
     before = world.catalog()

@@ -86,6 +86,7 @@ def test_a_link_to_a_folder_that_is_gone_is_reported_and_deletes_nothing(world, 
     ],
     ids=["a view", "a base view", "a data source"],
 )
+@pytest.mark.many_cases
 def test_an_element_that_two_files_define_differently_is_reported_and_stays(world, folder, name, statement):
     (folder / name).write_text(f"CONNECT DATABASE shop; {statement}")
     message = warnings_of_an_idle_sync(world, folder)
@@ -105,6 +106,7 @@ def test_an_element_that_two_files_define_differently_is_reported_and_stays(worl
         "TYPE detail",
     ],
 )
+@pytest.mark.many_cases
 def test_an_element_that_another_file_drops_is_reported_and_stays(world, folder, name, dropped):
     (folder / name).write_text(f"CONNECT DATABASE shop; CREATE FOLDER '/new'; DROP {dropped};")
     assert f"is not read, because {name}, line 1 drops it" in warnings_of_an_idle_sync(world, folder)
@@ -157,6 +159,7 @@ def test_a_file_can_drop_its_own_view(world, folder):
         "CREATE OR REPLACE WRAPPER JDBC w DATASOURCENAME = ds",
     ],
 )
+@pytest.mark.many_cases
 def test_a_last_statement_that_is_cut_off_is_reported_and_changes_nothing(world, folder, tail):
     (folder / "views/orders.vql").write_text(f"CONNECT DATABASE shop;\n{tail}")
     message = warnings_of_an_idle_sync(world, folder)

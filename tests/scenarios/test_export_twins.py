@@ -38,11 +38,13 @@ def _assert_they_settle(world, name, first):
 
 @pytest.mark.parametrize("first", ["server", "export"])
 @pytest.mark.parametrize("name", SHARED)
+@pytest.mark.many_cases
 def test_a_server_and_its_export_settle_after_one_sync_of_each(world, name, first):
     _assert_they_settle(world, name, first)
 
 
 @pytest.mark.parametrize("first", ["server", "export"])
+@pytest.mark.many_cases
 def test_they_settle_whatever_the_server_says_of_constants_and_routes(world, first):
     world.quirks(world.denodo, constant_columns_have_rows=True, routes_as_clauses=True)
     _assert_they_settle(world, "bank", first)
@@ -55,6 +57,7 @@ def test_they_settle_on_atlas(world):
 
 
 @pytest.mark.parametrize("name", SHARED)
+@pytest.mark.many_cases
 def test_no_credential_of_an_export_reaches_any_output(world, name):
     export, events = shared_file(f"vql/{name}.vql"), world.folder / "events.json"
     assert CANARY in export.read_text("utf-8")

@@ -18,6 +18,7 @@ from tests.support.world import PREFIX, codes, derived, environment, is_upsert, 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.default_concurrency
+@pytest.mark.many_cases
 def test_a_fifth_of_all_requests_failing_still_gives_the_whole_catalog(world, waits, seed):
     world.estate = json.loads(shared_file("estates/training.json").read_bytes())
     faults = Faults(parse_faults("purview=0.2"), seed)

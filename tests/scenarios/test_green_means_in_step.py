@@ -24,6 +24,7 @@ def states(world):
 
 @pytest.mark.parametrize("grant", ["connect", None, ["orders"]])
 @pytest.mark.parametrize("databases", [["*"], ["sales", "sales_eu"]])
+@pytest.mark.many_cases
 def test_a_database_whose_assets_the_account_can_no_longer_see_is_unread(synced, monkeypatch, grant, databases):
     alerts = []
     monkeypatch.setattr("bridge.outputs.posting.Poster.post", lambda _, body: alerts.append(json.loads(body)))
@@ -124,6 +125,7 @@ def test_a_cancelled_deletion_counts_only_what_went(wide):
 
 
 @pytest.mark.parametrize("hook", ["before_call", "after_call"])
+@pytest.mark.many_cases
 def test_after_a_kill_in_a_deletion_the_database_is_flagged_and_the_run_lists_what_went(wide, hook):
     names, deletions = set(wide.entities()), []
     pause = Pause(lambda call: is_deletion(call) and (deletions.append(call) or len(deletions) == 3))
@@ -173,6 +175,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.many_cases
 def test_doctor_fails_on_damaged_state_files_and_a_sync_does_not_crash(synced, damage):
     synced.drop_view("sales", "snapshot")
     run = synced.sync(forceDeletion=True)["runId"]

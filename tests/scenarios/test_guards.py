@@ -18,6 +18,7 @@ def assert_halts(world, code, *databases, **request):
 
 @pytest.mark.parametrize("answer", ["no view in one database", "no view anywhere", "no such database"])
 @pytest.mark.parametrize("consent", ["dropDatabases", "planId"])
+@pytest.mark.many_cases
 def test_force_deletion_alone_empties_no_database(synced, answer, consent):
     emptied = ["sales", "sales_eu"] if answer == "no view anywhere" else ["sales_eu"]
     for name in emptied:

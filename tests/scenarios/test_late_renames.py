@@ -59,6 +59,7 @@ def assert_merged(world):
 
 
 @pytest.mark.parametrize("quirk", [{}, {"soft_delete": True, "links_bump_neighbours": False}], ids=str)
+@pytest.mark.many_cases
 def test_the_suggestion_stays_and_the_old_asset_takes_its_twins_place(twinned, quirk):
     twinned.quirks(twinned.purview, **quirk)
     twinned.database("sales")["views"].append(derived("lookalike", columns=("id", "email")))

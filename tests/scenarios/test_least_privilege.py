@@ -17,6 +17,7 @@ def datasource_of(world, view, database="sales"):
     return [name.removeprefix(f"{PREFIX}/") for name in world.linked(view_name(database, view), "datasource")]
 
 
+@pytest.mark.many_cases
 def test_the_documented_grants_and_sample_url_give_the_training_estate_its_whole_lineage(routed):
     statements = re.findall(
         r"^ALTER USER bridge GRANT (.+) ON (\w+);", (ROOT / "docs/permissions.md").read_text(), re.M

@@ -84,6 +84,7 @@ def test_a_new_kind_changes_at_most_three_files_and_neither_the_planner_nor_the_
     assert [path for path in changed if {"planning", "catalog"} & set(path.parts)] == []
 
 
+@pytest.mark.slow
 def test_a_new_kind_is_synced_deleted_and_restored_with_its_curation(world, bridge):
     sync = ("sync", "--database", "*")
     assert bridge(*sync)["folders"] == counts(created=2)

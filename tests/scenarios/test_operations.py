@@ -172,6 +172,7 @@ def test_json_logs_carry_the_run_and_the_correlation_id(world):
     assert [line["level"] for line in lines if line.get("correlationId") == "c-1"] == ["warning"]
 
 
+@pytest.mark.slow
 def test_scheduled_syncs_never_overlap_and_can_be_paused_across_a_restart(world):
     jobs = {f"schedule.cron.{name}": "* * * * * *" for name in "ab"}
     jobs |= {f"schedule.request.{name}": json.dumps(ALL) for name in "ab"}

@@ -34,6 +34,7 @@ FAULTS = {str(status): lambda _, status=status: Reply(status) for status in (408
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("method", ["GET", "POST", "DELETE"])
+@pytest.mark.many_cases
 def test_a_transient_fault_is_retried(synced, waits, fault, method):
     synced.view("sales", "rates")["columns"] = [{"name": "other"}]
     synced.purview.before_call = once(FAULTS[fault], lambda call: call.method == method and "/entity/" in call.path)

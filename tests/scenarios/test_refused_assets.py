@@ -116,6 +116,7 @@ def test_a_refused_deletion_holds_back_only_its_own_database(twins):
 
 
 @pytest.mark.parametrize("obstacle", ["a refused asset", "no right to write", "no right to delete"])
+@pytest.mark.many_cases
 def test_repeating_a_blocked_deletion_does_not_grow_the_archive_and_loses_no_link(twins, obstacle):
     drop_old(twins, "a")
     if obstacle == "a refused asset":

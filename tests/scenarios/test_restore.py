@@ -46,6 +46,7 @@ def curated(world):
     [{}, {"soft_delete": True}, {"inputs_only_under_attributes": True}, {"columns_are_referred": False}],
     ids=str,
 )
+@pytest.mark.many_cases
 def test_delete_then_restore_brings_everything_back_and_the_next_sync_keeps_it(curated, quirk):
     curated.quirks(curated.purview, **quirk)
     before = curated.catalog()
@@ -83,6 +84,7 @@ def test_links_that_the_same_sync_took_away_come_back_as_the_bridges(curated):
 
 
 @pytest.mark.parametrize("restore_first", [False, True])
+@pytest.mark.many_cases
 def test_a_view_that_reappears_gets_its_curation_from_the_archive(curated, restore_first):
     before, estate = curated.catalog(), copy.deepcopy(curated.estate)
     for view in ("orders", "three_way"):

@@ -186,6 +186,7 @@ def test_restoring_a_whole_run_leaves_alone_what_was_restored_before(synced):
 
 @pytest.mark.parametrize("comes_back", [False, True])
 @pytest.mark.parametrize("deleted_view", ["snapshot", "three_way"])
+@pytest.mark.many_cases
 def test_an_input_that_a_steward_drew_comes_back_with_its_column_mapping(synced, deleted_view, comes_back):
     edge = draw_snapshot_into_three_way(synced)
     run, view = delete_view(synced, deleted_view)
@@ -211,6 +212,7 @@ def test_a_stewards_description_of_a_process_is_archived_and_merged(synced):
 
 
 @pytest.mark.parametrize("comes_back", ["never", "before the restore", "after the restore"])
+@pytest.mark.many_cases
 def test_restored_curation_survives_two_further_syncs_even_where_a_tag_once_gave_the_same(synced, comes_back):
     curation = synced.curate(THREE_WAY) | {"guid": None}
     run, view = delete_view(synced, "three_way")

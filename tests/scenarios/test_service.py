@@ -25,6 +25,7 @@ def installed(world):
     return Installation(world)
 
 
+@pytest.mark.many_cases
 def test_a_user_of_denodos_bridge_keeps_their_scripts_and_encrypted_settings(routed):
     installed = Installation(routed)
     installed.configure(f"denodo.password={jasypt.encrypt(routed.denodo.password, 'k e y')}", "server.api-token=t0ken")
@@ -59,6 +60,7 @@ def test_the_sync_script_refuses_another_certificate(installed):
 
 
 @pytest.mark.parametrize("form", ["pem", "pkcs12"])
+@pytest.mark.many_cases
 def test_the_service_shows_the_users_certificate(installed, form):
     pair = own_key_pair(installed.home / "issued", "localhost")
     installed.certificate = installed.home / "issued/tls/certificate.pem"
@@ -91,6 +93,7 @@ def test_the_service_shows_the_users_certificate(installed, form):
         assert installed.script(SYNC, "conf/input.json").returncode == 0
 
 
+@pytest.mark.many_cases
 def test_sigterm_ends_a_running_sync_with_an_answer(routed):
     installed = Installation(routed)
     installed.configure("purview.batch-size=1")

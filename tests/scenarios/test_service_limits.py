@@ -52,6 +52,7 @@ def test_syncs_and_lineage_queries_leave_no_file_open_and_no_thread_running(sync
 
 
 @pytest.mark.parametrize("status", [401, 403, 503])
+@pytest.mark.many_cases
 def test_failed_syncs_leave_no_file_open(synced, status):
     synced.purview.before_call = lambda call: Reply(status) if "/atlas/" in call.path else None
     with serving(synced, **{"purview.max-attempts": 1}) as served:

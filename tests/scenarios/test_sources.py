@@ -35,6 +35,7 @@ def linked(world):
 @pytest.mark.parametrize(
     "quirk", [{}, {"version": 7}, {"routes_as_clauses": True}, {"uppercase_labels": True}], ids=str
 )
+@pytest.mark.many_cases
 def test_base_views_link_to_scanned_assets_which_stay_as_they_are(routed, quirk):
     routed.quirks(routed.denodo, **quirk)
     scan(routed)
@@ -126,6 +127,7 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("what", UNREADABLE)
+@pytest.mark.many_cases
 def test_a_source_that_cannot_be_read_keeps_its_link(linked, what):
     UNREADABLE[what](linked)
     edges, reply = linked.column_edges(), linked.sync(forceDeletion=True, full=True)

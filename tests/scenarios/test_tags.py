@@ -191,6 +191,7 @@ def associated(world):
     [({"sales": "metadata", "sales_eu": "metadata"}, []), ({"sales": "admin"}, []), ({"sales": ["orders"]}, ["sales"])],
     ids=str,
 )
+@pytest.mark.many_cases
 def test_keys_and_associations_that_are_hidden_stay(associated, grants, unread, version):
     near = associated.entity(f"{PREFIX}/sales/associations/near")["attributes"]
     assert (near["isForeignKey"], near["referencedView"], near["rightView"]) == (

@@ -52,6 +52,7 @@ CLASHES = {
 
 
 @pytest.mark.parametrize("difference", CLASHES)
+@pytest.mark.many_cases
 def test_a_clash_halts_with_the_difference_and_a_prefix_is_the_way_out(world, difference):
     install(world, CLASHES[difference])
     reply = world.sync(expect="halted")
