@@ -55,7 +55,7 @@ NAMED_BY = {
     "column_lineage_unread": LINEAGE,
     "inputs_unread": (*SOURCES, *LINEAGE, "denodo_process", "dependencies", "used_by"),
     "source_unread": (*SOURCES, "denodo_process"),
-    "datasources_hidden": (*SOURCES, "denodo_process", "datasource", "views"),
+    **dict.fromkeys(("datasources_hidden", "datasources_unread"), (*SOURCES, "denodo_process", "datasource", "views")),
     "associations_unread": ("denodo_association", "associations"),
 }
 """The fields, links and types that each warning says may be lacking."""
