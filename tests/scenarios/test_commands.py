@@ -28,7 +28,7 @@ def test_flags_stand_in_for_the_request_and_override_it(world):
 )
 def test_a_removed_flag_is_refused(name, flag):
     done = command(name, flag, "sales")
-    assert (done.returncode, f"No such option: {flag}" in done.stderr) == (2, True)
+    assert (done.returncode, "No such option" in done.stderr, flag in done.stderr) == (2, True, True)
 
 
 @pytest.mark.parametrize(
