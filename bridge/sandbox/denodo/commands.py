@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bridge.sandbox.denodo.context import Context
 from bridge.sandbox.denodo.errors import VqlError
-from bridge.sandbox.denodo.estate import Database, DataSource
+from bridge.sandbox.denodo.estate import Database, DataSource, ViewRef
 from bridge.sandbox.denodo.privileges import Level
 from bridge.sandbox.denodo.procedures import available_procedures
 from bridge.sandbox.denodo.results import ResultField, Row, integers, texts
@@ -28,6 +28,30 @@ def _list_procedures(context: Context, _: Command) -> list[Row]:
 def _list_tags(context: Context, _: Command) -> list[Row]:
     context.check_tags()
     return [(name,) for name in context.estate.tags]
+
+
+def _list_policies(context: Context, _: Command) -> list[Row]:
+    context.check_tags()
+    is_hidden = context.quirks.policies_need_admin and not context.privileges.server_admin
+    return [] if is_hidden else [(name,) for name in context.estate.policies]
+
+
+def _desc_policy(context: Context, command: Command) -> list[Row]:
+    if (command.name,) not in _list_policies(context, command):
+        raise VqlError(f"The policy '{command.name}' does not exist")
+    return [(context.estate.policies[command.name],)]
+
+
+def _desc_view(context: Context, command: Command) -> list[Row]:
+    """A real server needs WRITE, which among the simulator's grants only ADMIN includes."""
+    database = command.database or ""
+    context.check_connect(database)
+    if not context.privileges.has(Level.ADMIN, database):
+        raise VqlError(f"The user does not have WRITE privileges on the view '{command.name}'")
+    view = context.estate.view(ViewRef(database, command.name))
+    if view is None or view.vql is None:
+        raise VqlError(f"The estate file gives no VQL for the view '{command.name}'")
+    return [(view.vql,)]
 
 
 def _connect(context: Context, command: Command) -> list[Row]:
@@ -130,6 +154,9 @@ COMMANDS = {
     "list databases": Handler(_list_databases, texts("name")),
     "list procedures": Handler(_list_procedures, texts("name")),
     "list tags": Handler(_list_tags, texts("name")),
+    "list global_security_policies": Handler(_list_policies, texts("name")),
+    "desc vql global_security_policy": Handler(_desc_policy, texts("result")),
+    "desc vql view": Handler(_desc_view, texts("result")),
     "connect database": Handler(_connect, []),
     "close": Handler(_close, []),
     "set querytimeout": Handler(_set_query_timeout, []),

@@ -80,6 +80,8 @@ class View(EstateElement):
     source: SourceTable = field(compare=False)
     wrapper_modified: datetime = field(default=datetime.min, compare=False)
     depends_on: tuple[ViewRef, ...]
+    calls: tuple[ViewRef, ...]
+    vql: str | None
 
     @property
     def ref(self) -> ViewRef:
@@ -102,6 +104,19 @@ class Association(EstateElement):
     mappings: tuple[tuple[str, ...], ...]
 
 
+@dataclass(kw_only=True)
+class WebService(EstateElement):
+    kind: str
+    # Each is a database, a view and a column.
+    columns: tuple[tuple[str, ...], ...]
+
+
+@dataclass(kw_only=True)
+class StoredProcedure(EstateElement):
+    # Each is a name, IN, OUT or INOUT, and a type.
+    parameters: tuple[tuple[str, ...], ...]
+
+
 @dataclass(frozen=True)
 class Database:
     name: str
@@ -109,6 +124,8 @@ class Database:
     datasources: Mapping[tuple[str, str], DataSource]  # by kind and name
     views: Mapping[str, View]
     associations: Mapping[str, Association]
+    services: Mapping[str, WebService] = field(default_factory=dict)
+    procedures: Mapping[str, StoredProcedure] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +133,7 @@ class Estate:
     databases: Mapping[str, Database]
     tags: Mapping[str, str | None]
     privileges: Privileges | None  # None when the file says nothing about grants
+    policies: Mapping[str, str] = field(default_factory=dict)  # each one's VQL, by name
 
     def view(self, ref: ViewRef) -> View | None:
         database = self.databases.get(ref.database)

@@ -88,6 +88,12 @@ def _wrapper(view: View) -> object:
 
 def _elements(estate: Estate) -> Iterator[tuple[object, EstateElement]]:
     for database in estate.databases.values():
-        for group in (database.datasources, database.views, database.associations):
+        for group in (
+            database.datasources,
+            database.views,
+            database.associations,
+            database.services,
+            database.procedures,
+        ):
             for key, element in group.items():
                 yield (database.name, type(element), key), element

@@ -15,8 +15,10 @@ from bridge.sandbox.denodo.estate import (
     DataSourceRef,
     Estate,
     SourceTable,
+    StoredProcedure,
     View,
     ViewRef,
+    WebService,
 )
 from bridge.sandbox.denodo.json_object import JsonObject
 from bridge.sandbox.denodo.privileges import Privileges
@@ -37,7 +39,7 @@ def parse_estate(content: bytes) -> Estate:
             for tag in (*view.tags, *(tag for column in view.columns.values() for tag in column.tags)):
                 tags.setdefault(tag, None)
     privileges = Privileges.from_grants(top.fields["grants"]) if "grants" in top.fields else None
-    return Estate(databases, tags, privileges)
+    return Estate(databases, tags, privileges, _by_name(top, "policies", lambda policy: policy.required_text("vql")))
 
 
 def _by_name(parent: JsonObject, key: str, parse: Callable[[JsonObject], _T]) -> dict[str, _T]:
@@ -63,6 +65,8 @@ def _database(entry: JsonObject) -> Database:
         datasources=datasources,
         views=_by_name(entry, "views", lambda view: _view(name, view)),
         associations=_by_name(entry, "associations", lambda association: _association(name, association)),
+        services=_by_name(entry, "webservices", lambda service: _service(name, service)),
+        procedures=_by_name(entry, "procedures", lambda procedure: _procedure(name, procedure)),
     )
 
 
@@ -102,6 +106,8 @@ def _view(database: str, entry: JsonObject) -> View:
         alternatives=tuple(filter(None, (_datasource_ref(database, each) for each in entry.children("alternatives")))),
         source=SourceTable(*(source.text(key) for key in SourceTable._fields)),
         depends_on=_depends_on(entry, columns),
+        calls=tuple(ViewRef(*names) for names in entry.records("calls", "database", "procedure")),
+        vql=entry.text("vql"),
     )
 
 
@@ -157,4 +163,25 @@ def _association_end(entry: JsonObject) -> AssociationEnd:
         raise entry.error("view", "must be [database, view]")
     return AssociationEnd(
         ViewRef(*names), entry.text("role"), entry.flag("principal", False), entry.text("multiplicity")
+    )
+
+
+def _service(database: str, entry: JsonObject) -> WebService:
+    return WebService(
+        database=database,
+        name=entry.required_text("name"),
+        folder=_folder(entry),
+        description=entry.text("description"),
+        kind=entry.choice("kind", ("rest", "soap"), "rest"),
+        columns=tuple(map(tuple, entry.records("columns", "database", "view", "column"))),
+    )
+
+
+def _procedure(database: str, entry: JsonObject) -> StoredProcedure:
+    return StoredProcedure(
+        database=database,
+        name=entry.required_text("name"),
+        folder=_folder(entry),
+        description=entry.text("description"),
+        parameters=tuple(map(tuple, entry.records("parameters", "name", "direction", "type"))),
     )

@@ -87,7 +87,8 @@ class DependencyGraph:
 
         joined = tuple(ref for ref in view.depends_on if self._estate.view(ref))
         if columns is None:
-            return self._join_inputs(view, joined, None)
+            calls = (DependencyStep(DependencyNode(*procedure, "Storedprocedure Vql")) for procedure in view.calls)
+            return [*self._join_inputs(view, joined, None), *calls]
         by_column = [_origins(view.columns.get(name), joined) for name in columns]
         if self._quirks.constant_columns_have_rows and all(origins == () for origins in by_column):
             return [_CONSTANT]

@@ -68,3 +68,5 @@ class Quirks:
     desc_wrapper_needs_admin: bool = False
     # Whether DESC WRAPPER gives a data source of another database as `database.name`.
     wrapper_qualifies_datasource: bool = False
+    # True: only a server administrator sees the global security policies.
+    policies_need_admin: bool = False

@@ -84,7 +84,7 @@ class _Parser:
 
     def _command(self, verb: str) -> Command:
         if verb == "list":
-            return Command(f"list {self._expect('databases', 'tags', 'procedures')}")
+            return Command(f"list {self._expect('databases', 'tags', 'procedures', 'global_security_policies')}")
         if verb == "connect":
             return Command(f"connect {self._expect('database')}", self._identifier())
         if verb == "close":
@@ -95,7 +95,9 @@ class _Parser:
             if not isinstance(milliseconds := self._value(), int):
                 raise self._error("a number")
             return Command(f"set {option}", str(milliseconds))
-        subject = self._expect("session", "database", "tag", "datasource", "wrapper")
+        subject = self._expect("session", "database", "tag", "datasource", "wrapper", "vql")
+        if subject == "vql":
+            return self._desc_vql()
         if subject == "session":
             return Command("desc session")
         if subject == "wrapper":
@@ -110,6 +112,26 @@ class _Parser:
             if self._accept(".")
             else command._replace(name=name)
         )
+
+    def _desc_vql(self) -> Command:
+        if self._accept("global_security_policy"):
+            return Command("desc vql global_security_policy", self._identifier())
+        self._accept("interface")
+        self._expect("view")
+        database = self._identifier()
+        self._expect(".")
+        name = self._identifier()
+        self._expect("(")
+        options = dict(self._separated(",", self._option))
+        self._expect(")")
+        if options.get("includeDependencies") != "no":
+            raise VqlError("The simulator does not describe dependencies, which would show passwords")
+        return Command("desc vql view", name, database)
+
+    def _option(self) -> tuple[Value, Value]:
+        name = self._value()
+        self._expect("=")
+        return name, self._value()
 
     def _select(self) -> Select:
         columns = None if self._accept("*") else self._separated(",", self._identifier)

@@ -1,7 +1,7 @@
 """The predefined stored procedures."""
 
 from bridge.sandbox.denodo.procedure import Procedure
-from bridge.sandbox.denodo.procedures import columns, dependencies, elements, keys, permissions
+from bridge.sandbox.denodo.procedures import columns, dependencies, elements, keys, permissions, services
 
 _PROCEDURES = [
     *elements.PROCEDURES,
@@ -9,6 +9,7 @@ _PROCEDURES = [
     *dependencies.PROCEDURES,
     *keys.PROCEDURES,
     *permissions.PROCEDURES,
+    *services.PROCEDURES,
 ]
 
 

@@ -68,6 +68,10 @@ def _elements(call: ProcedureCall, database: Database) -> Iterator[tuple[EstateE
             yield folder, "folder", "", None
         for source in database.datasources.values():
             yield source, "datasource", source.kind, None
+        for service in database.services.values():
+            yield service, "webService", service.kind, None
+        for procedure in database.procedures.values():
+            yield procedure, "storedProcedure", "user defined - vql", None
     for view in call.visible_views([database]):
         wrapper_kind = estate.wrapper_kind(view)
         if sees_all and wrapper_kind:
