@@ -43,3 +43,5 @@ class Declaration:
     options: Mapping[str, str] = field(default_factory=dict)
     is_described: bool = True
     """Whether the bridge writes its `description`. If not, that field is the stewards'."""
+    is_rare: bool = False
+    """Whether many estates have none. A sync of such an estate then spares the request that checks the type."""

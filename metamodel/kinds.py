@@ -153,7 +153,17 @@ class Kind(StrEnum):
             name_format="/{database}/views/{name}/{detail}",
             parent="view",
             attributes=dict.fromkeys(
-                ("vdbName", "viewName", "columnMapping", "linkedInputs", "linkedOutputs", "sourceDigest"), "string"
+                (
+                    "vdbName",
+                    "viewName",
+                    "columnMapping",
+                    "linkedInputs",
+                    "linkedOutputs",
+                    "sourceDigest",
+                    "filledBy",
+                    "columnUses",
+                ),
+                "string",
             ),
             supertypes=("Process",),
             is_described=False,
@@ -180,6 +190,56 @@ class Kind(StrEnum):
             links=(
                 Relationship(name="view_association", end="views", target="view", other_end="associations", many=True),
             ),
+        ),
+    )
+    WEBSERVICE = (
+        "webservice",
+        Declaration(
+            noun="web service",
+            plural="webservices",
+            description="A REST or SOAP service that publishes Denodo views",
+            name_format="/{database}/webservices/{name}",
+            parent=Relationship(
+                name="db_webservice", end="db", target="db", other_end="webservices", category="AGGREGATION"
+            ),
+            attributes=dict.fromkeys(("vdbName", "serviceType", "folder"), "string"),
+            supertypes=("DataSet",),
+            is_rare=True,
+        ),
+    )
+    PROCEDURE = (
+        "procedure",
+        Declaration(
+            noun="procedure",
+            plural="procedures",
+            description="A stored procedure in Denodo",
+            name_format="/{database}/procedures/{name}",
+            parent=Relationship(
+                name="db_procedure", end="db", target="db", other_end="procedures", category="AGGREGATION"
+            ),
+            attributes=dict.fromkeys(("vdbName", "folder", "parameters"), "string"),
+            supertypes=("DataSet",),
+            is_rare=True,
+        ),
+    )
+    POLICY = (
+        "policy",
+        Declaration(
+            noun="policy",
+            plural="policies",
+            description="A global security policy that may restrict views of one Denodo database",
+            name_format="/{database}/policies/{name}",
+            parent=Relationship(name="db_policy", end="db", target="db", other_end="policies", category="AGGREGATION"),
+            attributes=dict.fromkeys(("vdbName", "state", "audience", "restriction"), "string"),
+            links=(
+                Relationship(
+                    name="view_policy", end="mayRestrictViews", target="view", other_end="policies", many=True
+                ),
+                Relationship(
+                    name="column_policy", end="mayRestrictColumns", target="column", other_end="policies", many=True
+                ),
+            ),
+            is_rare=True,
         ),
     )
     # A new kind goes here.

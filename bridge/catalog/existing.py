@@ -2,20 +2,18 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Detail, Entities
 from bridge.catalog.other_bridge import ADVICE, find_traces
-from bridge.catalog.outside import find_columns, find_outside
+from bridge.catalog.outside import find_outside, with_schemas
 from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.reader import Walk
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.mapping.desired import Desired
-from bridge.mapping.flows import ExternalLookup
-from bridge.mapping.linking import Candidate
+from bridge.mapping.linking import Candidate, ExternalLookup
 from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import LINEAGE_CACHE
 from bridge.model.curation import TERM_TYPE, MarkKind
@@ -80,11 +78,19 @@ def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Su
     def has_server() -> bool:
         return any(entities.by_name([SERVER], Detail.BARE))
 
-    types = plan_types(entities.http, entities.metamodel, rules, is_in_use=has_server)
+    types = plan_types(entities.http, entities.metamodel, rules, is_in_use=has_server, needs_rare_kinds=False)
     collection, warnings = find_collection(entities.http, request.collection_id)
     walk = Walk(entities, types)
     walk.descend(cache(request.asks_for), [SERVER, *(AssetId(Kind.DATABASE, name) for name in request.named)])
     return Survey(types, collection, warnings, walk)
+
+
+def types_for(entities: Entities, survey: Survey, desired: Desired) -> TypePlan:
+    """The survey may have skipped the types of rare kinds. They are checked now, if the estate has such elements."""
+    if not any(asset.id.kind.declared.is_rare for asset in desired.assets):
+        return survey.types
+    is_in_use = bool(survey.walk.of_kind(Kind.SERVER))
+    return plan_types(entities.http, entities.metamodel, survey.types.rules, is_in_use=lambda: is_in_use)
 
 
 def read_catalog(
@@ -107,17 +113,16 @@ def read_catalog(
     stored = walk.finish()
 
     term_candidates = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
-    lookups = [lookup for flow in desired.flows for lookup in (*flow.sources, *flow.consumers)]
+    lookups = [lookup for flow in desired.flows for lookup in (*flow.sources, *flow.consumers, *flow.written)]
     term_lookups = [ExternalLookup((term,)) for term in term_candidates.values()]
     outside = find_outside(entities, [*lookups, *term_lookups], stored.outside)
+    tables = [outside.first_of(lookup.candidates) for lookup in lookups if lookup.columns or lookup.possible]
     if not capabilities.shows_column_mapping:
         # Tables that are already linked are read too, because Denodo may not have confirmed them in this sync.
-        linked = (
+        tables += (
             guid for entity in stored.entities if not entity.id.makes_column for guid in entity.links.get("inputs", ())
         )
-        looked_up = (outside.first_of(lookup.candidates) for lookup in lookups if lookup.columns)
-        tables = (guid for guid in (*linked, *looked_up) if guid and guid in outside.names)
-        outside = replace(outside, columns=find_columns(entities, tables))
+    outside = with_schemas(entities, outside, {guid for guid in tables if guid and guid in outside.names})
     terms = {
         name: outside.guids.get(term)
         for name, term in term_candidates.items()

@@ -14,6 +14,7 @@ from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import encode
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, read_mapping
+from bridge.planning.column_uses import USES, StoredUse, read_uses
 from metamodel import Kind
 
 Direction = Literal["upstream", "downstream"]
@@ -54,6 +55,9 @@ class EntitySummary:
     expression: str | None
     own_column: str | None
     """If the entity is one of the bridge's columns, its name as its id spells it."""
+    uses: list[StoredUse]
+    has_unknown_uses: bool
+    """Whether it is the main process of one of the bridge's views, and may lack some of the view's uses."""
     columns: dict[str, "EntitySummary"] = field(default_factory=dict)
     """By name, and by the name in lower case unless another column has that name."""
 
@@ -66,6 +70,14 @@ class EntitySummary:
         return (column and column.own_column) or name
 
 
+class ColumnUse(NamedTuple):
+    """A column by which a view joins, filters, groups or orders its rows."""
+
+    column: Node
+    view: Node
+    role: str
+
+
 class _Neighbours(NamedTuple):
     """One dataset's neighbours. They are indexed, so that a wide view's mappings are not searched for each column."""
 
@@ -73,6 +85,8 @@ class _Neighbours(NamedTuple):
     unmapped: list[Node]
     """Where a link has no column mapping, all that is known is that the whole dataset is involved."""
     by_column: dict[str, list[Node]]
+    uses: dict[str | None, list[ColumnUse]]
+    """Downstream, by the folded name of the column that is used. All of them are also under None."""
 
     def of(self, column: str | None) -> Iterable[Node]:
         return dict.fromkeys(self.datasets if column is None else self.by_column.get(fold(column), []) + self.unmapped)
@@ -87,6 +101,7 @@ class Graph:
         self._asked: set[str] = set()
         self.items: dict[str, EntitySummary] = {}
         self.truncated = False
+        self.are_uses_complete = True
         self._neighbours: dict[str, _Neighbours] = {}
 
     def walk(self, roots: Iterable[Node], depth: int) -> Iterator[tuple[Node, Node]]:
@@ -117,12 +132,22 @@ class Graph:
             for far in self._neighbours[node.guid].of(node.column)
         ]
 
+    def uses_at(self, node: Node) -> list[ColumnUse]:
+        """Downstream, the views that use the node. Upstream, the columns that its view uses. Call `steps` first."""
+        if node.guid not in self._neighbours:
+            return []
+        key = fold(node.column) if node.column is not None and self._downstream else None
+        return self._neighbours[node.guid].uses.get(key, [])
+
     def name_of(self, node: Node) -> str:
         name = self.items[node.guid].qualified_name
         return name if node.column is None else f"{name}#{encode(node.column)}"
 
     def _find_neighbours(self, dataset_guid: str) -> _Neighbours:
-        neighbours = _Neighbours([], [], defaultdict(list))
+        neighbours = _Neighbours([], [], defaultdict(list), defaultdict(list))
+        for use in self._find_uses(dataset_guid):
+            neighbours.uses[None].append(use)
+            neighbours.uses[fold(use.column.column or "")].append(use)
         for guid, pairs in self._links_of(dataset_guid):
             neighbours.datasets.append(Node(guid))
             if pairs is None:
@@ -131,6 +156,20 @@ class Graph:
                 near_column = self.items[dataset_guid].spelling(near)
                 neighbours.by_column[fold(near_column)].append(Node(guid, self.items[guid].spelling(far)))
         return neighbours
+
+    def _find_uses(self, dataset_guid: str) -> Iterator[ColumnUse]:
+        dataset = self.items[dataset_guid]
+        for process in filter(None, map(self.items.get, dataset.links[self._to_process])):
+            self.are_uses_complete &= not process.has_unknown_uses
+            others = [guid for guid in process.links[self._onwards] if guid in self.items] if process.uses else []
+            sources = [dataset_guid] if self._downstream else others
+            by_name = {fold(self.items[guid].qualified_name): guid for guid in sources}
+            # A steward may have drawn further outputs. The process is named after its own view.
+            is_own = (guid for guid in others if process.qualified_name == f"{self.items[guid].qualified_name}/lineage")
+            view = next(is_own, None) if self._downstream else dataset_guid
+            for name, column, role in process.uses if view else ():
+                if view and (source := by_name.get(fold(name))):
+                    yield ColumnUse(Node(source, self.items[source].spelling(column)), Node(view), role)
 
     def _links_of(self, dataset_guid: str) -> Iterator[tuple[str, _Pairs | None]]:
         """Yields each neighbouring dataset, with the pairs of columns that join the two."""
@@ -181,6 +220,8 @@ def _summarise(entity: Entity) -> EntitySummary:
     pairs: dict[str, dict[str, _Pairs]] = {}
     for edge in read_mapping(mapping):
         pairs.setdefault(fold(edge.sink), {}).setdefault(fold(edge.source), []).append(edge[2:])
+    uses, are_all = read_uses(entity.attributes.get(USES))
+    is_main_process = entity.id.is_ours and entity.id.kind is Kind.PROCESS and not entity.id.detail
     return EntitySummary(
         entity.type_name,
         entity.qualified_name,
@@ -190,6 +231,8 @@ def _summarise(entity: Entity) -> EntitySummary:
         mapping == NO_EDGES,
         entity.attributes.get("expression"),
         entity.id.detail if entity.id.is_ours and entity.id.kind is Kind.COLUMN else None,
+        uses,
+        is_main_process and not are_all,
     )
 
 

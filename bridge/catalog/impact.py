@@ -56,7 +56,7 @@ class _Downstream:
         """The next nodes that stay, for each node that is obsolete or has been expanded."""
         upstream: dict[Node, list[Node]] = defaultdict(list)
         steps = deque[tuple[Node, Node]]()
-        for near, far in graph.steps(obsolete):
+        for near, far in _steps(graph, obsolete):
             if far in obsolete:
                 upstream[far].append(near)
             else:
@@ -69,9 +69,15 @@ class _Downstream:
 
     def expand(self, nodes: Iterable[Node]) -> None:
         new: dict[Node, _Nodes] = {node: {} for node in nodes if node not in self.of}
-        for near, far in self._graph.steps(new):
+        for near, far in _steps(self._graph, new):
             _add(new[near], self.of[far] if far in self._obsolete else [far])
         self.of |= new
+
+
+def _steps(graph: Graph, nodes: Collection[Node]) -> list[tuple[Node, Node]]:
+    """A view that only joins or filters by a column breaks without it too."""
+    steps = graph.steps(nodes)
+    return steps + [(node, use.view) for node in nodes if node.column is not None for use in graph.uses_at(node)]
 
 
 def _add(nodes: _Nodes, candidates: Iterable[Node]) -> list[Node]:

@@ -1,21 +1,24 @@
 """Looks up other tools' assets by name. The bridge reads them, and never writes them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 
 from bridge.catalog.entities import NAME_OVERHEAD, Detail, Entities, fits_in_url, url_sized
 from bridge.catalog.http import CatalogError
-from bridge.mapping.flows import ExternalLookup
-from bridge.mapping.linking import Candidate
+from bridge.mapping.linking import Candidate, ExternalLookup
 from bridge.model.entity import Entity
-from bridge.model.estate import fold
-from bridge.planning.existing import Outside
+from bridge.planning.existing import Outside, Schema
 from bridge.runtime.parallel import in_parallel
+
+_COLUMN_ENDS = ("columns", "table_columns", "view_columns")
 
 
 def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: Mapping[str, Candidate]) -> Outside:
     """`linked` holds the assets that the bridge's assets already link to, by guid. They need no lookup."""
+    lookups = list(lookups)
     guids = {candidate: guid for guid, candidate in linked.items()}
+    guids |= _in_any_case(lookups, linked)
     names = {guid: candidate.qualified_name for guid, candidate in linked.items()}
     names_by_type: dict[str, dict[str, None]] = defaultdict(dict)
     too_long: set[Candidate] = set()
@@ -58,14 +61,59 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
         for name in group:
             if guid := by_name.get(name) or by_name.get(name.lower()):
                 guids[Candidate(type_name, name)] = guid
-    return Outside(guids, names, frozenset(unchecked), too_long=frozenset(too_long))
+    missed = [lookup for lookup in lookups if lookup.search_word and guids.keys().isdisjoint(lookup.candidates)]
+    hits = _search(entities, missed, unknown_types)
+    found = _in_any_case(missed, hits)
+    names |= {guid: hits[guid].qualified_name for guid in found.values()}
+    return Outside(guids | found, names, frozenset(unchecked), too_long=frozenset(too_long))
 
 
-def find_columns(entities: Entities, tables: Iterable[str]) -> dict[tuple[str, str], str]:
-    """Returns the guids of the tables' columns, by the table's guid and the column's folded name."""
-    return {
-        (table.guid, fold(link.target_name)): str(link.target)
-        for table in entities.readable(set(tables)).values()
-        for link in table.relations
-        if link.end == "columns"
-    }
+def _in_any_case(lookups: Iterable[ExternalLookup], assets: Mapping[str, Candidate]) -> dict[Candidate, str]:
+    """Matches the names that people typed with the assets' names. If several assets match a name, none is taken."""
+    by_folded_name = defaultdict(list)
+    for guid, (type_name, name) in assets.items():
+        by_folded_name[type_name, name.lower()].append(guid)
+    typed = (candidate for lookup in lookups if lookup.search_word for candidate in lookup.candidates)
+    matches = {candidate: by_folded_name[candidate.type_name, candidate.qualified_name.lower()] for candidate in typed}
+    return {candidate: guids[0] for candidate, guids in matches.items() if len(guids) == 1}
+
+
+def _search(entities: Entities, lookups: Iterable[ExternalLookup], unknown_types: Set[str]) -> dict[str, Candidate]:
+    """Returns the assets that search finds under the lookups' words, by guid. Search lags, so each hit is read."""
+    http, wanted = entities.http, defaultdict[str, set[Candidate]](set)
+    for lookup in lookups:
+        wanted[str(lookup.search_word).lower()].update(lookup.candidates)
+
+    def search(word: str) -> list[str]:
+        type_names = sorted({candidate.type_name for candidate in wanted[word]} - unknown_types)
+        try:
+            hits = http.adapter.search_word(http, word, type_names) if type_names else {}
+        except CatalogError as error:
+            if error.http_status not in (400, 403, 404):
+                raise
+            return []
+        names = {candidate.qualified_name.lower() for candidate in wanted[word]}
+        return [guid for guid, name in hits.items() if name.lower() in names]
+
+    guids = {guid for hits in in_parallel(search, wanted, http.concurrency) for guid in hits}
+    found = entities.by_guid(sorted(guids), Detail.BARE, forbidden=set())
+    return {entity.guid: Candidate(entity.type_name, entity.qualified_name) for entity in found}
+
+
+def with_schemas(entities: Entities, outside: Outside, datasets: Set[str]) -> Outside:
+    """Adds the columns that the scans found in these tables and files."""
+    readable = entities.readable(datasets)
+    # A file's columns belong to an entity of their own.
+    links = ((guid, link) for guid, entity in readable.items() for link in entity.relations)
+    holder_guids = {guid: str(link.target) for guid, link in links if link.end == "tabular_schema"}
+    holders = entities.readable(set(holder_guids.values()))
+    schemas, unread = {}, set()
+    for guid in datasets:
+        owner = holders.get(holder_guids[guid]) if guid in holder_guids else readable.get(guid)
+        relations = owner.relations if owner else ()
+        columns = {link.target_name: str(link.target) for link in relations if link.end in _COLUMN_ENDS}
+        if owner is None or not all(columns):
+            unread.add(guid)
+        elif columns:
+            schemas[guid] = Schema(columns)
+    return replace(outside, schemas=schemas, unread_schemas=frozenset(unread))

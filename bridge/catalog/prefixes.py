@@ -7,8 +7,7 @@ from bridge.catalog.entities import Detail, Entities
 from bridge.catalog.http import CatalogError
 from bridge.catalog.outside import find_outside
 from bridge.catalog.search import search_type
-from bridge.mapping.flows import ExternalLookup
-from bridge.mapping.linking import Candidate
+from bridge.mapping.linking import Candidate, ExternalLookup
 from metamodel import Kind
 
 

@@ -82,7 +82,12 @@ class Walk:
         self._keep(self._entities.by_guid(holders, Detail.LEAN, forbidden=self._alive), is_whole=False)
         # A link to an asset that the app may not read is still a link.
         self._keep(self._entities.by_guid(self._unread(outward), Detail.BARE, forbidden=self._alive), is_whole=False)
-        linkable = {Kind.COLUMN, *(Kind(link.target) for kind in Kind for link in kind.declared.links)}
+        linkable = {
+            Kind.COLUMN,
+            Kind.PROCEDURE,
+            Kind.WEBSERVICE,
+            *(Kind(link.target) for kind in Kind for link in kind.declared.links),
+        }
         beyond = [asset_id for asset_id in self._unseen(linkable) if not self._is_inside(asset_id)]
         self._keep(self._entities.by_name(beyond, Detail.BARE), is_whole=False)
         views = {guid: view.guid for view in self._inside.values() for guid in view.links.get("columns", ())}

@@ -12,7 +12,7 @@ from bridge.mapping.rules.rules import Rules
 from bridge.model.curation import Mark, MarkKind
 from bridge.model.errors import Halted
 from bridge.runtime.parallel import in_parallel
-from metamodel import OPTIONAL_SUPERTYPES, USER_DESCRIPTION, Metamodel
+from metamodel import OPTIONAL_SUPERTYPES, USER_DESCRIPTION, Kind, Metamodel
 
 _CATEGORIES = {"entityDefs": "ENTITY", "relationshipDefs": "RELATIONSHIP"}
 
@@ -35,14 +35,20 @@ class TypePlan:
 
 
 def plan_types(
-    http: Http, metamodel: Metamodel, rules: Rules, openings: Openings = (), *, is_in_use: Callable[[], bool] = bool
+    http: Http,
+    metamodel: Metamodel,
+    rules: Rules,
+    openings: Openings = (),
+    *,
+    is_in_use: Callable[[], bool] = bool,
+    needs_rare_kinds: bool = True,
 ) -> TypePlan:
     """Only reads. Raises Halted when a stored type cannot serve.
 
     `is_in_use` says whether a sync has written assets of these types before.
     """
     missing, extended, clashes = [], [], []
-    for group, wanted, stored in _stored_types(http, metamodel, is_in_use):
+    for group, wanted, stored in _stored_types(http, metamodel, is_in_use, needs_rare_kinds):
         if stored is None:
             missing.append(wanted["name"])
         elif found := [*_clashes(_CATEGORIES[group], wanted, stored), *_link_clashes(stored, metamodel)]:
@@ -70,7 +76,7 @@ def _lacking(http: Http) -> Iterator[str]:
 
 
 def _stored_types(
-    http: Http, metamodel: Metamodel, is_in_use: Callable[[], bool]
+    http: Http, metamodel: Metamodel, is_in_use: Callable[[], bool], needs_rare_kinds: bool
 ) -> Iterator[tuple[str, Json, Json | None]]:
     """Each type that needs checking: its group, its definition, and what the catalog has under its name."""
 
@@ -78,7 +84,8 @@ def _stored_types(
         return stored_definition(http, f"typedef/name/{wanted['name']}")
 
     groups = metamodel.definitions()
-    first, *others = groups["entityDefs"]
+    rare = {metamodel.type_name(kind): kind for kind in Kind if kind.declared.is_rare and not needs_rare_kinds}
+    first, *others = (wanted for wanted in groups["entityDefs"] if wanted["name"] not in rare)
     # The first call goes alone, so that a sign-in that fails is tried once.
     entity_types = [(first, read(first)), *zip(others, in_parallel(read, others, http.concurrency), strict=True)]
     yield from (("entityDefs", wanted, stored) for wanted, stored in entity_types)
@@ -89,9 +96,17 @@ def _stored_types(
     if all(stored and _completed(wanted, stored) is None for wanted, stored in entity_types) and is_in_use():
         ends = (end for _, stored in entity_types if stored for end in stored.get("relationshipAttributeDefs") or ())
         checked = {end.get("relationshipTypeName") for end in ends}
-    unchecked = [wanted for wanted in groups["relationshipDefs"] if wanted["name"] not in checked]
-    for wanted, stored in zip(unchecked, in_parallel(read, unchecked, http.concurrency), strict=True):
-        yield "relationshipDefs", wanted, stored
+    # A type whose relationships exist is installed, which is all that a sync without such assets must know.
+    unsure = {
+        name for name, kind in rare.items() if set(map(metamodel.relationship_name, kind.relationships)) - checked
+    }
+    unchecked = {
+        "entityDefs": [wanted for wanted in groups["entityDefs"] if wanted["name"] in unsure],
+        "relationshipDefs": [wanted for wanted in groups["relationshipDefs"] if wanted["name"] not in checked],
+    }
+    for group, definitions in unchecked.items():
+        for wanted, stored in zip(definitions, in_parallel(read, definitions, http.concurrency), strict=True):
+            yield group, wanted, stored
 
 
 def undefined_marks(http: Http, marks: Iterable[Mark]) -> set[Mark]:

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from bridge.cli.exports import read_export_argument
 from bridge.cli.show import field_lines, say
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.text import counted, one_line
+from bridge.sources.vql.breaks import Break
 from bridge.sources.vql.changes import QUERY, ElementChange
 from bridge.sources.vql.comparison import Comparison, compare
 
@@ -59,10 +61,17 @@ def _verdict(comparison: Comparison) -> str:
     changes = counted(len(comparison.changes), "change")
     if comparison.breaks:
         columns = counted(sum(len(broken.columns) for broken in comparison.breaks), "column")
-        return f"{changes}, breaking {counted(len(comparison.breaks), 'view')} and {columns}."
+        kinds = Counter(broken.kind for broken in comparison.breaks)
+        return (
+            f"{changes}, breaking {', '.join(counted(number, kind) for kind, number in kinds.items())} and {columns}."
+        )
     if comparison.is_unsure:
         return f"{changes}, but part of the new export was not understood, so something may break."
     return f"{changes}. Nothing breaks." if comparison.changes else "No change to the catalog."
+
+
+def _broken_name(broken: Break) -> str:
+    return ".".join(broken.element) + ("" if broken.kind == "view" else f" ({broken.kind})")
 
 
 def _show(comparison: Comparison) -> None:
@@ -72,7 +81,7 @@ def _show(comparison: Comparison) -> None:
         for line in _details(change):
             say(f"      {line}")
     for broken in comparison.breaks:
-        say(f"! breaks       {'.'.join(broken.view)}  ({broken.place})", "bold red")
+        say(f"! breaks       {_broken_name(broken)}  ({broken.place})", "bold red")
         for line in (*broken.causes, *([f"columns: {', '.join(broken.columns)}"] if broken.columns else ())):
             say(f"      {line}")
     for side, problems in comparison.problems.items():
@@ -87,7 +96,7 @@ def _markdown(comparison: Comparison) -> Iterator[str]:
 
     yield f"**{_verdict(comparison)}**"
     breaks = [
-        (_code(".".join(broken.view)), cell(broken.causes), cell(broken.columns, ", "), _code(str(broken.place)))
+        (_code(_broken_name(broken)), cell(broken.causes), cell(broken.columns, ", "), _code(str(broken.place)))
         for broken in comparison.breaks
     ]
     changes = [

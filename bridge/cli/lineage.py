@@ -14,6 +14,8 @@ from bridge.config.settings import read_log, read_prefix
 from bridge.operations.lineage import Lineage, LineageNode, parse_query, trace
 from bridge.runtime.log import start_log
 
+_VERBS = {"join": "joins on", "filter": "filters by", "group": "groups by", "order": "orders by"}
+
 
 def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, Any], as_json: bool) -> None:
     with reading_settings(config, defines) as values:
@@ -28,8 +30,20 @@ def print_lineage(config: Path, defines: list[str] | None, arguments: dict[str, 
     for direction in ("upstream", "downstream"):
         if query.direction in (direction, "both"):
             print_tree(lineage, direction)
+    _print_uses(lineage)
     if lineage.truncated:
         say("The lineage is too large, so only the nearest assets are shown.", "yellow")
+
+
+def _print_uses(lineage: Lineage) -> None:
+    nodes = {node.id: node for node in lineage.nodes}
+    if lineage.uses:
+        say("Also used", "bold")
+    for use in sorted(lineage.uses, key=lambda use: (use.target, use.source, use.role)):
+        column = nodes[use.source].model_copy(update={"expression": None})
+        say(f"  {_label(nodes[use.target])} {_VERBS.get(use.role, 'names')} {_label(column)}")
+    if not lineage.uses_complete:
+        say("More views may join or filter by these columns: the bridge could not read every definition.", "yellow")
 
 
 def print_tree(lineage: Lineage, direction: str) -> None:
@@ -40,7 +54,7 @@ def print_tree(lineage: Lineage, direction: str) -> None:
         next_nodes[near].append(far)
     say(f"{direction.capitalize()} of {_label(nodes[lineage.root])}", "bold")
     if not next_nodes[lineage.root]:
-        say("└── nothing in the catalog", "dim")
+        say("└── no value flows, but see below" if lineage.uses else "└── nothing in the catalog", "dim")
     parents = _nearest_parents(lineage.root, next_nodes)
     expanded = {lineage.root}
     stack = [(lineage.root, far, "") for far in reversed(next_nodes[lineage.root])]

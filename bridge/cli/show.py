@@ -76,6 +76,9 @@ def show_reply(reply: Reply) -> None:
     for heading, names in lists.items() if reply.status != "planned" else ():
         show_list(heading, names)
     show_list("Databases that could not be read", reply.unread_databases)
+    if reply.unlinked:
+        reasons = ", ".join(f"{len(names):,} {reason}" for reason, names in reply.unlinked.items())
+        say(f"Views and columns without lineage, by reason: {reasons}. --json lists them.")
     for impact in reply.impact[:_MAX_LISTED]:
         say(f"Downstream of {impact.asset}:", "bold")
         for name in impact.downstream[:_MAX_LISTED]:

@@ -48,8 +48,9 @@ class Desired:
         """Returns the ids to look up by name: every asset except columns, each link's target, and views' processes."""
         targets = (target for asset in self.assets for link in asset.links.values() for target in link.targets)
         processes = (flow.id.process for flow in self.flows if flow.inputs.targets)
+        procedures = (procedure for flow in self.flows for procedure in flow.procedures)
         asset_ids = (asset.id for asset in self.assets if asset.id.kind is not Kind.COLUMN)
-        return {*asset_ids, *(target for target in targets if isinstance(target, AssetId)), *processes}
+        return {*asset_ids, *(target for target in targets if isinstance(target, AssetId)), *processes, *procedures}
 
     def column_lineage(self) -> Iterator[AssetId]:
         """Yields the id of each derived column's process, and the ids of the columns that it is made from."""

@@ -5,15 +5,30 @@ from functools import cache
 from typing import NamedTuple
 
 from bridge.mapping.flows import view_inputs
+from bridge.mapping.policies import has_all_tags, reach_of
 from bridge.mapping.rules.filters import view_subject
 from bridge.mapping.rules.match import Subject
 from bridge.model.asset import LINEAGE_CACHE, Link, Value
-from bridge.model.estate import UNKNOWN, Association, Column, Database, DataSource, Estate, Unknown, View, ViewRef, fold
+from bridge.model.estate import (
+    UNKNOWN,
+    Association,
+    Column,
+    Database,
+    DataSource,
+    Estate,
+    Policy,
+    Procedure,
+    Unknown,
+    View,
+    ViewRef,
+    WebService,
+    fold,
+)
 from bridge.model.names import SERVER, AssetId, encode
 from metamodel import FORMAT_VERSION, Kind
 
 _Attributes = dict[str, Value | Unknown]
-_SPELLED_BY_SERVER = frozenset(("columnPairs", "leftMultiplicity", "rightMultiplicity", "address"))
+_SPELLED_BY_SERVER = frozenset(("columnPairs", "leftMultiplicity", "rightMultiplicity", "address", "parameters"))
 """Denodo does not document how a server spells these, so an export's values count as inferred.
 
 A JDBC data source's address is the exception: it is the same in both.
@@ -45,6 +60,9 @@ def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Dra
         for association in database.associations:
             if not is_left_out(database, association):
                 yield _association(database.name, association, inferred)
+        yield from (_service(database.name, service, inferred) for service in database.services)
+        yield from (_procedure(database.name, procedure, inferred) for procedure in database.procedures)
+        yield from filter(None, (_policy(database, policy) for policy in estate.policies))
         # A new kind's drafts go here.
 
 
@@ -95,7 +113,9 @@ def _view_and_columns(database: str, view: View, catalog_url: str | None) -> Ite
         "description": view.description,
         LINEAGE_CACHE: view.lineage_cache,
     }
-    yield Draft(view_id, subject, attributes, {"datasource": datasource, "dependencies": view_inputs(view)})
+    # A remote table is filled from its inputs, but Denodo does not count it as depending on them.
+    dependencies = view_inputs(view)._replace(targets=()) if view.kind == "base" else view_inputs(view)
+    yield Draft(view_id, subject, attributes, {"datasource": datasource, "dependencies": dependencies})
     for column in view.columns:
         attributes = {
             "name": column.name,
@@ -152,3 +172,45 @@ def _association(database: str, association: Association, inferred: frozenset[st
     views = Link((AssetId.of(association.left.view), AssetId.of(association.right.view)), complete=True)
     subject = Subject(("association",), database, association.name, view=association.left.view.name)
     return Draft(AssetId(Kind.ASSOCIATION, database, association.name), subject, attributes, {"views": views}, inferred)
+
+
+def _service(database: str, service: WebService, inferred: frozenset[str] | None) -> Draft:
+    attributes: _Attributes = {
+        "name": service.name,
+        "vdbName": database,
+        "serviceType": service.kind,
+        "folder": service.folder,
+        "description": service.description,
+    }
+    subject = Subject(("webservice",), database, service.name, service.folder or "/")
+    return Draft(AssetId(Kind.WEBSERVICE, database, service.name), subject, attributes, inferred=inferred)
+
+
+def _procedure(database: str, procedure: Procedure, inferred: frozenset[str] | None) -> Draft:
+    attributes: _Attributes = {
+        "name": procedure.name,
+        "vdbName": database,
+        "folder": procedure.folder,
+        "description": procedure.description,
+        "parameters": procedure.parameters,
+    }
+    subject = Subject(("procedure",), database, procedure.name, procedure.folder or "/")
+    return Draft(AssetId(Kind.PROCEDURE, database, procedure.name), subject, attributes, inferred=inferred)
+
+
+def _policy(database: Database, policy: Policy) -> Draft | None:
+    """A policy belongs to the server. It gets an asset in each database that it reaches, in that one's collection."""
+    reach, is_complete = reach_of(policy, database), has_all_tags(database)
+    if not reach.views:
+        return None
+    attributes: _Attributes = {
+        "name": policy.name,
+        "vdbName": database.name,
+        "description": policy.description,
+        "state": "enabled" if policy.is_enabled else "disabled",
+        "audience": policy.audience,
+        "restriction": policy.restriction,
+    }
+    links = {"mayRestrictViews": Link(reach.views, is_complete), "mayRestrictColumns": Link(reach.columns, is_complete)}
+    subject = Subject(("policy",), database.name, policy.name)
+    return Draft(AssetId(Kind.POLICY, database.name, policy.name), subject, attributes, links)

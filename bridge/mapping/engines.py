@@ -28,9 +28,12 @@ class Engine(NamedTuple):
 
 
 _MSSQL = "mssql://{host}/{database}/{schema}/{table}"
-_MANAGED_INSTANCE = r"^[^.]+\.[^.]+\..*database\.windows\.net$"
-_AZURE_SQL = r"^[^.]+\.database\.windows\.net$"
-_NOT_AZURE = r"(?<!\.windows\.net)(?<!\.azuresynapse\.net)$"
+_SQL_DOMAIN = r"database\.(windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)$"
+_SYNAPSE = r"\.sql\.azuresynapse\.(net|usgovcloudapi\.net|azure\.cn)$"
+_MANAGED_INSTANCE = rf"^[^.]+\.[^.]+\..*{_SQL_DOMAIN}"
+_AZURE_SQL = rf"^[^.]+\.{_SQL_DOMAIN}"
+_NOT_AZURE = rf"^(?!.*({_SQL_DOMAIN}|{_SYNAPSE}|\.(fabric|pbidedicated)\.(microsoft\.com|windows\.net)$))"
+_AZURE_DATABASE = r"\.database\.(azure\.com|usgovcloudapi\.net|chinacloudapi\.cn)$"
 _RDS = r"\.rds\.amazonaws\.com(\.cn)?$"
 _ON_SQL_SERVER = "mssql://{host}/{instance}/{database}/{schema}/{table}"
 _MANAGED_POSTGRESQL = "postgresql://{host}/{database}/{schema}/{table}"
@@ -48,8 +51,8 @@ ENGINES = (
             (_AZURE_SQL, "azure_sql_dw", _MSSQL),
             (_MANAGED_INSTANCE, "azure_sql_mi", "mssql://{host}:3342/{database}/{schema}/{table}"),
             (_MANAGED_INSTANCE, "azure_sql_mi", _MSSQL),
-            (r"(?<!-ondemand)\.sql\.azuresynapse\.net$", "azure_synapse_dedicated_sql", _MSSQL),
-            (r"-ondemand\.sql\.azuresynapse\.net$", "azure_synapse_serverless_sql", _MSSQL),
+            (f"(?<!-ondemand){_SYNAPSE}", "azure_synapse_dedicated_sql", _MSSQL),
+            (f"-ondemand{_SYNAPSE}", "azure_synapse_serverless_sql", _MSSQL),
             # No sample of these names is known, so the forms of the two related scanners are tried.
             (_RDS, "aws_rds_sql", _MSSQL),
             (_RDS, "aws_rds_sql", _ON_SQL_SERVER),
@@ -74,7 +77,7 @@ ENGINES = (
         ("postgresql",),
         5432,
         (
-            (r"\.azure\.com$", "azure_postgresql", _MANAGED_POSTGRESQL),
+            (_AZURE_DATABASE, "azure_postgresql", _MANAGED_POSTGRESQL),
             (_RDS, "aws_rds_postgresql", _MANAGED_POSTGRESQL),
             ("", "postgresql", "postgresql://servers/{host}:{port}/dbs/{database}/schemas/{schema}/tables/{table}"),
         ),
@@ -91,7 +94,7 @@ ENGINES = (
             # No sample of MariaDB's names is known either.
             (r"\.mariadb\.database\.azure\.com$", "azure_mariadb", "mariadb://{host}/{schema}/{table}"),
             (r"\.mariadb\.database\.azure\.com$", "azure_mariadb", "mysql://{host}/{schema}/{table}"),
-            (r"\.azure\.com$", "azure_mysql", "mysql://{host}/{schema}/{table}"),
+            (_AZURE_DATABASE, "azure_mysql", "mysql://{host}/{schema}/{table}"),
             ("", "mysql", "mysql://servers/{host}:{port}/dbs/{schema}/tables/{table}"),
         ),
         "mysql://{host}:{port}",
@@ -113,11 +116,7 @@ ENGINES = (
         443,
         # Unity Catalog's names start with the metastore's id, which the user gives as an alias of the host.
         (
-            (
-                r"^[0-9a-f-]{36}$",
-                "databricks",
-                "databricks://{host}/catalogs/{database}/schemas/{schema}/tables/{table}",
-            ),
+            ("", "databricks", "databricks://{host}/catalogs/{database}/schemas/{schema}/tables/{table}"),
             _HIVE,
         ),
         "databricks://{host}",
@@ -157,8 +156,17 @@ ENGINES = (
 )
 
 
+_OTHER_DIALECTS = {
+    **{name: name for name in ("athena", "clickhouse", "duckdb", "exasol", "presto", "sqlite", "trino")},
+    "awsathena": "athena",
+    "impala": "hive",
+    "sybase": "tsql",
+}
+"""By JDBC subprotocol, the dialects of the engines whose names in the catalog are not known."""
+
+
 def engine_of(scheme: str) -> Engine:
-    generic = Engine((scheme,), 0, (), scheme + "://{host}:{port}", _THREE_PARTS)
+    generic = Engine((scheme,), 0, (), scheme + "://{host}:{port}", _THREE_PARTS, _OTHER_DIALECTS.get(scheme))
     return next((engine for engine in ENGINES if scheme in engine.schemes), generic)
 
 

@@ -1,26 +1,21 @@
 """Finds what flows into and out of each view. The planner turns these flows into processes."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from bridge.mapping.files import file_candidates
-from bridge.mapping.linking import Candidate, Linking
-from bridge.mapping.tables import table_candidates, tables_behind
+from bridge.mapping.linking import Candidate, ExternalLookup, Linking
+from bridge.mapping.sources import sources_of
+from bridge.mapping.tables import table_candidates, written_table
 from bridge.model.asset import Link
 from bridge.model.errors import SyncWarning
-from bridge.model.estate import UNKNOWN, BaseViewSource, DataSourceRef, Estate, View, ViewRef, fold
+from bridge.model.estate import Estate, View, ViewRef, WrittenTable, fold
 from bridge.model.names import AssetId
+from bridge.model.reasons import Reason
+from metamodel import Kind
 
 MAX_INPUTS = 5000
 """A process lists its inputs in one attribute. With more, their entries would be too short to tell apart."""
-
-
-class ExternalLookup(NamedTuple):
-    """A wanted link to another tool's asset. Its target is the first candidate that the catalog has."""
-
-    candidates: tuple[Candidate, ...]
-    columns: tuple[tuple[str, str], ...] = ()
-    """Pairs of (the external asset's column, the view's column)."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +27,19 @@ class Flow:
     inputs: Link
     sources: tuple[ExternalLookup, ...]
     sources_known: bool
+    source_reason: Reason | None
+    """Why a base view has a source that is not among `sources`, or has none."""
     consumers: tuple[ExternalLookup, ...]
     consumers_known: bool
     unplaced_consumers: frozenset[str]
     """The folded names of the assets that the consumers file lists under a view that Denodo does not show."""
+    procedures: tuple[AssetId, ...]
+    services: Mapping[AssetId, tuple[str, ...]]
+    """The web services that publish the view, each with the columns. It has none if those are not known."""
+    service_databases: frozenset[str]
+    """The folded names of the databases whose web services were all read."""
+    written: tuple[ExternalLookup, ...]
+    """The table in which a summary stores its rows."""
 
 
 def view_inputs(view: View) -> Link:
@@ -53,38 +57,33 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
     warnings: dict[SyncWarning, None] = {}
     missing_views = _missing_consumer_views(estate, linking)
     unplaced = frozenset(fold(asset.qualified_name) for ref in missing_views for asset in linking.consumers[ref])
+    services = _services_by_view(estate)
+    service_databases = frozenset(fold(database.name) for database in estate.databases if database.services_complete)
     for database in estate.databases:
         for view in database.views:
             ref = ViewRef(database.name, view.name)
             if len(view.inputs) > MAX_INPUTS:
                 message = f"It has more than {MAX_INPUTS:,} inputs, which is the limit, so its lineage is not synced."
                 warnings[SyncWarning("too_many_inputs", AssetId.of(ref).qualified(prefix), message)] = None
-            lookups: list[ExternalLookup] | None = None if view.source is UNKNOWN else []
-            if isinstance(view.source, BaseViewSource) and isinstance(view.datasource, DataSourceRef):
-                lookups = _source_lookups(view, view.source, view.datasource, linking)
-                if lookups is None:
-                    message = (
-                        "The bridge cannot parse this view's SQL query or its data source's URI, so its links stay."
-                    )
-                    warnings[SyncWarning("source_query_unread", AssetId.of(ref).qualified(prefix), message)] = None
-                elif not all(lookup.candidates for lookup in lookups):
-                    message = (
-                        "The bridge does not know how this source's tables are named. Set lineage.template.<adapter>."
-                    )
-                    name = AssetId.of(view.datasource).qualified(prefix)
-                    warnings[SyncWarning("source_format_unknown", name, message)] = None
-            sources = tuple(lookup for lookup in lookups or () if lookup.candidates)
+            sources = sources_of(ref, view, linking)
+            if problem := sources.problem:
+                warnings[SyncWarning(problem.code, problem.asset.qualified(prefix), problem.message)] = None
             consumers = tuple(map(_consumer_lookup, linking.consumers.get(ref.folded, ())))
             flows.append(
                 Flow(
                     id=AssetId.of(ref),
                     view=_within_limit(view),
                     inputs=view_inputs(view),
-                    sources=sources,
-                    sources_known=lookups is not None,
+                    sources=sources.lookups,
+                    sources_known=sources.are_known,
+                    source_reason=sources.reason,
                     consumers=consumers,
                     consumers_known=linking.has_consumers_file,
                     unplaced_consumers=unplaced,
+                    procedures=tuple(AssetId(Kind.PROCEDURE, *procedure) for procedure in view.procedures),
+                    services=_with_known_columns(services.get(ViewRef(fold(database.name), str(view.name)), {}), view),
+                    service_databases=service_databases,
+                    written=_written_lookups(view, linking),
                 )
             )
     for ref in missing_views:
@@ -93,24 +92,28 @@ def find_flows(estate: Estate, prefix: str, linking: Linking) -> tuple[list[Flow
     return flows, list(warnings)
 
 
-def _source_lookups(
-    view: View, source: BaseViewSource, datasource: DataSourceRef, linking: Linking
-) -> list[ExternalLookup] | None:
-    """Returns a lookup for each table or file that a base view reads, or None if those cannot be worked out."""
-    location = source.endpoint.location
-    if location is None:
-        return None if datasource.kind == "jdbc" else []
-    if datasource.kind != "jdbc":
-        # Purview does not scan local files or web services, so they get no lookup.
-        candidates = file_candidates(location, linking) if location.path is not None else ()
-        return [ExternalLookup(candidates)] if candidates else []
-    tables = tables_behind(view, source, location)
-    if tables is None:
-        return None
-    adapter = source.endpoint.adapter
-    return [
-        ExternalLookup(table_candidates(table, datasource.name, adapter, linking), table.columns) for table in tables
-    ]
+def _services_by_view(estate: Estate) -> dict[ViewRef, dict[AssetId, tuple[str, ...]]]:
+    """The key has the database's folded name, and the view's name as spelled."""
+    services: dict[ViewRef, dict[AssetId, tuple[str, ...]]] = defaultdict(dict)
+    for database in estate.databases:
+        for service in database.services:
+            for view, columns in service.published:
+                key = ViewRef(fold(view.database), str(view.name))
+                services[key][AssetId(Kind.WEBSERVICE, database.name, service.name)] = columns
+    return services
+
+
+def _with_known_columns(services: Mapping[AssetId, tuple[str, ...]], view: View) -> dict[AssetId, tuple[str, ...]]:
+    """A name that the view lacks may be a renamed column, so it is then not known which columns are published."""
+    names = {column.name for column in view.columns} if services else set()
+    return {service: columns if names.issuperset(columns) else () for service, columns in services.items()}
+
+
+def _written_lookups(view: View, linking: Linking) -> tuple[ExternalLookup, ...]:
+    if not isinstance(view.writes, WrittenTable) or not (table := written_table(view.writes)):
+        return ()
+    candidates = table_candidates(table, view.writes.datasource.name, view.writes.endpoint.adapter, linking)
+    return (ExternalLookup(candidates, table.columns),) if candidates else ()
 
 
 def _consumer_lookup(declared: Candidate) -> ExternalLookup:

@@ -16,6 +16,18 @@ class Candidate(NamedTuple):
     qualified_name: str
 
 
+class ExternalLookup(NamedTuple):
+    """A wanted link to another tool's asset. Its target is the first candidate that the catalog has."""
+
+    candidates: tuple[Candidate, ...]
+    columns: tuple[tuple[str, str], ...] = ()
+    """Pairs of (the external asset's column, the view's column)."""
+    possible: tuple[tuple[str, str], ...] = ()
+    """More such pairs, which hold only if the catalog shows that the asset has that column."""
+    search_word: str | None = None
+    """The table's name, if a person typed it and its engine ignores case. The scan may then spell it otherwise."""
+
+
 @dataclass(frozen=True)
 class Linking:
     host_aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

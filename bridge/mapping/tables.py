@@ -1,16 +1,22 @@
 """The physical tables behind a base view, and the names that Purview's scanners may have given them."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from bridge.mapping.engines import WITHOUT_VIEW_TYPE, TableName, engine_of, fill
 from bridge.mapping.linking import Candidate, Linking
-from bridge.model.estate import UNKNOWN, BaseViewSource, QueriedTable, Unknown, View
+from bridge.model.estate import UNKNOWN, BaseViewSource, QueriedTable, SourceQuery, Unknown, View, WrittenTable
 from bridge.model.location import Location
 
 _NO_SCHEMAS = ("mysql", "mariadb", "hive2", "teradata")
 """Engines with one level above a table, which their drivers call either a catalog or a schema."""
+_SCHEMA_IS_USERS = ("oracle", "db2", "sap")
+"""Engines that look for a table in the schema that is named after the user."""
+_HIVE_CATALOGS = (None, "hive_metastore", "spark_catalog", "spark")
+
+ColumnPairs = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -19,8 +25,10 @@ class Table:
     database: str | None
     schema: str | None
     name: str
-    columns: tuple[tuple[str, str], ...]
+    columns: ColumnPairs
     """Pairs of (the table's column, the view's column)."""
+    possible: ColumnPairs = ()
+    """More such pairs, which hold only if the table has that column."""
 
     def parts(self, host: str) -> dict[str, str | None]:
         """Returns the values for a name template's placeholders. `host` may end in a port."""
@@ -35,44 +43,49 @@ class Table:
         }
 
 
-def queried_tables(sql: str, location: Location | None, outputs: Collection[str]) -> tuple[QueriedTable, ...] | Unknown:
+def read_source_query(sql: str, location: Location | None, outputs: Collection[str]) -> SourceQuery | Unknown:
     # Imported here because sqlglot is slow to load, and most base views are over a table.
-    from bridge.mapping.sql import read_query
+    from bridge.mapping.sql.reader import read_query
 
-    pairs_by_table = read_query(sql, engine_of(location.scheme), outputs) if location else None
-    if pairs_by_table is None:
-        return UNKNOWN
-    return tuple(QueriedTable(*name, tuple(sorted(pairs))) for name, pairs in pairs_by_table.items())
+    return (location and read_query(sql, engine_of(location.scheme), outputs)) or UNKNOWN
 
 
 def tables_behind(view: View, source: BaseViewSource, location: Location) -> list[Table] | None:
     """Returns the tables that a base view reads, or None if its query cannot be understood."""
-    pairs = [(column.source_column, column.name) for column in view.columns if isinstance(column.source_column, str)]
+    view_columns = defaultdict(list)
+    for column in view.columns:
+        if isinstance(column.source_column, str):
+            view_columns[column.source_column].append(column.name)
     if source.table:
-        pairs_by_table = {TableName(source.catalog, source.schema, source.table): set(pairs)}
-    elif isinstance(source.queried, tuple):
-        pairs_by_table = {
-            TableName(table.catalog, table.schema, table.table): _through_query(table, pairs)
-            for table in source.queried
-        }
+        pairs = tuple((name, name) for name in view_columns)
+        queried: Sequence[QueriedTable] = (QueriedTable(source.catalog, source.schema, source.table, pairs),)
+    elif isinstance(source.queried, SourceQuery):
+        queried = source.queried.tables
     else:
         return None
 
-    tables = []
-    for name, columns in pairs_by_table.items():
-        database, schema = _database_and_schema(name, location, source.endpoint.user)
-        tables.append(Table(location, database, schema, name.table, tuple(sorted(columns))))
+    def onto_view(pairs: ColumnPairs) -> ColumnPairs:
+        return tuple(sorted({(column, name) for column, output in pairs for name in view_columns.get(output, ())}))
+
+    tables = (
+        Table(
+            location,
+            *_database_and_schema(TableName(*table[:3]), location, source.endpoint.user),
+            table.table,
+            onto_view(table.columns),
+            onto_view(table.possible),
+        )
+        for table in queried
+    )
     return sorted(tables, key=lambda table: (table.schema or "", table.name))
 
 
-def _through_query(table: QueriedTable, view_pairs: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Joins the pairs (table column, query output) with the pairs (query output, view column)."""
-    return {
-        (table_column, view_column)
-        for table_column, output in table.columns
-        for source_column, view_column in view_pairs
-        if source_column == output
-    }
+def written_table(written: WrittenTable) -> Table | None:
+    table, location = written.table, written.endpoint.location
+    if location is None:
+        return None
+    database, schema = _database_and_schema(TableName(*table[:3]), location, written.endpoint.user)
+    return Table(location, database, schema, table.table, table.columns)
 
 
 def _database_and_schema(name: TableName, location: Location, user: str | None) -> tuple[str | None, str | None]:
@@ -84,8 +97,7 @@ def _database_and_schema(name: TableName, location: Location, user: str | None) 
     if location.scheme in _NO_SCHEMAS:
         return database, name.schema or database
     uri_schema = location.schema and as_stored(location.schema)
-    # Oracle, Db2 and HANA look in the schema that is named after the user.
-    user_schema = user and engine.unquoted(user)
+    user_schema = engine.unquoted(user) if user and location.scheme in _SCHEMA_IS_USERS else None
     return database, name.schema or uri_schema or engine.schema or user_schema
 
 
@@ -97,15 +109,28 @@ def table_candidates(table: Table, datasource: str, adapter: str | None, linking
     hosts = linking.hosts(table.location.host)
     # Purview keeps the case in which some sources were registered.
     for host in dict.fromkeys((*hosts, table.location.written_host or table.location.host)):
-        for type_name, template in (*user_templates, *_built_in_templates(table.location, host.partition(":")[0])):
+        for type_name, template in (*user_templates, *_built_in_templates(table, host.partition(":")[0])):
             if name := fill(template, table.parts(host)):
                 candidates += (Candidate(type_name, spelling) for spelling in _spellings(name))
     return tuple(dict.fromkeys(candidates))
 
 
-def _built_in_templates(location: Location, host: str) -> Iterator[Candidate]:
+def missing_parts(table: Table) -> list[str]:
+    """The parts of the table's name that the scanners need, and that neither the URI nor the wrapper gives."""
+    parts = table.parts(table.location.host)
+    templates = (template for _, template in _built_in_templates(table, table.location.host))
+    missing = ([name for name in re.findall(r"\{(\w+)\}", template) if not parts[name]] for template in templates)
+    return min(missing, key=len, default=[])
+
+
+def _built_in_templates(table: Table, host: str) -> Iterator[Candidate]:
     """Denodo does not say whether the source is a table or a view, so both are tried."""
+    location = table.location
+    is_in_hive = location.scheme == "hive2" or (table.database and table.database.lower()) in _HIVE_CATALOGS
     for pattern, stem, template in engine_of(location.scheme).scanned:
+        # Databricks keeps its Hive tables apart from Unity Catalog's, and the two may have the same names.
+        if stem in ("hive", "databricks") and is_in_hive != (stem == "hive"):
+            continue
         # If SQL Server listens on another port and no instance is named, the name without a port belongs to a different
         # instance.
         other_instance = location.port not in (None, 1433) and not location.instance and host.lower() == location.host

@@ -24,6 +24,8 @@ SUGGESTED_NAME = "suggestedName"
 """The name that an obsolete asset's element seems to have now."""
 SOURCE_DIGEST = "sourceDigest"
 """Says which tables or files Denodo named when a base view's process was linked to them."""
+FILLED_BY = "filledBy"
+"""It is `query` on the process of a remote table, which is linked to the views that fill it."""
 PENDING_RENAMES, FORMER_NAMES, FORMER_COLLECTIONS = "pendingRenames", "formerNames", "formerCollections"
 
 

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from bridge.model.capabilities import SERVER_SOURCE, SourceCapabilities
 from bridge.model.location import Location
+from bridge.model.reasons import Reason
 
 
 class _Unknown(Enum):
@@ -92,6 +93,8 @@ class Column(NamedTuple):
     tags: tuple[str, ...] = ()
     inferred: frozenset[str] = frozenset()
     """The names of the fields above that the bridge inferred, because an export does not state them."""
+    reason: Reason | None = None
+    """Why it has no origins, or why they are unknown, if the source can tell."""
 
     @property
     def is_unmentioned(self) -> bool:
@@ -119,6 +122,18 @@ class QueriedTable(NamedTuple):
     table: str
     columns: tuple[tuple[str, str], ...]
     """Pairs of (the table's column, the query's output column)."""
+    possible: tuple[tuple[str, str], ...] = ()
+    """More such pairs, which hold only if the table has that column. The query alone does not show that."""
+
+
+class SourceQuery(NamedTuple):
+    """What a base view's SQL query reads. The query's text is not kept, because it may hold a secret."""
+
+    tables: tuple[QueriedTable, ...]
+    untraced: tuple[tuple[str, Reason], ...] = ()
+    """The output columns that may have more origins than `tables` shows, each with the reason."""
+    has_hidden_source: bool = False
+    """Whether it also reads a function's result, another server, or a table that is named only at run time."""
 
 
 class BaseViewSource(NamedTuple):
@@ -128,8 +143,31 @@ class BaseViewSource(NamedTuple):
     catalog: str | None = None
     schema: str | None = None
     table: str | None = None
-    queried: tuple[QueriedTable, ...] | Unknown | None = None
-    """The tables that the SQL query reads. The query's text is not kept, because it may hold a secret."""
+    queried: SourceQuery | Unknown | None = None
+
+
+class WrittenTable(NamedTuple):
+    """The table in which a summary stores its rows."""
+
+    datasource: DataSourceRef
+    endpoint: Endpoint
+    table: QueriedTable
+    """Its `columns` are pairs of (the table's column, the summary's column)."""
+
+
+Role = Literal["join", "filter", "group", "order", "unknown"]
+
+
+class Use(NamedTuple):
+    """An input's column that decides which rows a view has, or their order. `unknown` is any other mention."""
+
+    column: ColumnRef
+    role: Role
+
+
+class Uses(NamedTuple):
+    found: tuple[Use, ...] = ()
+    are_complete: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +197,64 @@ class View:
     modified: str | None = None
     lineage_cache: str | Unknown | None = UNKNOWN
     """The results of the per-view lineage queries, as text. The next sync uses it to skip those queries."""
+    uses: Uses | Unknown = UNKNOWN
+    procedures: tuple[ViewRef, ...] = ()
+    """The stored procedures that it calls."""
+    writes: WrittenTable | Unknown | None = None
+    is_load_query_known: bool = False
+    """Whether a base view's `inputs` say which views fill it. Only its definition shows that it is a remote table."""
+
+
+class Published(NamedTuple):
+    view: ViewRef
+    columns: tuple[str, ...]
+    """Empty if it is not known which of the view's columns are published."""
+
+
+@dataclass(frozen=True, slots=True)
+class WebService:
+    name: str
+    kind: str
+    """`rest` or `soap`."""
+    folder: str | Unknown | None
+    description: str | Unknown | None
+    published: tuple[Published, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Procedure:
+    name: str
+    folder: str | Unknown | None
+    description: str | Unknown | None
+    parameters: str | Unknown | None
+    """Such as `id IN int, total OUT decimal`."""
+
+
+class TagTest(NamedTuple):
+    """How a policy chooses views or columns by their tags."""
+
+    quantifier: Literal["any", "all", "none"]
+    tags: tuple[str, ...]
+    """In lower case, and sorted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """A global security policy. Its conditions are not kept, because they may hold secrets."""
+
+    name: str
+    description: str | None
+    is_enabled: bool
+    audience: str
+    restriction: str
+    """`deny`, `filter`, `mask` or `custom`."""
+    databases: tuple[str, ...] = ()
+    """The folded names of those to which it is limited, if it is."""
+    view_test: TagTest | None = None
+    column_test: TagTest | None = None
+    """It applies only to the views that have such columns."""
+    restricted_columns: TagTest | None = None
+    """The columns that the restriction itself names."""
 
 
 class AssociationEnd(NamedTuple):
@@ -204,6 +300,10 @@ class Database:
     """The views that a filter left out, by folded name."""
     failure: str | None = None
     """Why the database could not be read at all, although Denodo listed it."""
+    services: tuple[WebService, ...] = ()
+    services_complete: bool = False
+    procedures: tuple[Procedure, ...] = ()
+    procedures_complete: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -219,6 +319,7 @@ class Rights:
     metadata: frozenset[str] = frozenset()
     admin: frozenset[str] = frozenset()
     execute: frozenset[str] = frozenset()
+    write: frozenset[str] = frozenset()
     is_known: bool = True
     """If not, the account counts as having no rights, but is not told that it lacks any."""
 
@@ -228,6 +329,9 @@ class Rights:
     def executes(self, database: str) -> bool:
         return self.server_admin or fold(database) in self.execute
 
+    def writes(self, database: str) -> bool:
+        return self.server_admin or fold(database) in self.write
+
     def administers(self, database: str) -> bool:
         return self.server_admin or fold(database) in self.admin
 
@@ -236,7 +340,7 @@ class Rights:
         if self.server_admin or other.server_admin:
             return other if self.server_admin else self
         databases = self.metadata & other.metadata, self.admin & other.admin, self.execute & other.execute
-        return Rights(False, *databases, is_known=self.is_known and other.is_known)
+        return Rights(False, *databases, self.write & other.write, is_known=self.is_known and other.is_known)
 
 
 class Address(NamedTuple):
@@ -287,6 +391,8 @@ class Estate:
     shows_literals: bool = False
     """Whether expressions keep their text literals. A literal that a function takes as a key is always hidden."""
     source: SourceCapabilities = SERVER_SOURCE
+    policies: tuple[Policy, ...] = ()
+    policies_complete: bool = False
 
     def is_closed(self, database: Database) -> bool:
         """Whether the account sees no view in the database, and lacks the right to know that there is none."""

@@ -54,11 +54,20 @@ class LineageEdge(_JsonModel):
     target: str = Field(serialization_alias="to")
 
 
+class LineageUse(LineageEdge):
+    """From a column, to a view that joins, filters, groups or orders by it."""
+
+    role: str
+
+
 class Lineage(_JsonModel):
     root: str
     nodes: list[LineageNode]
     edges: list[LineageEdge]
     """Each edge points the way that the data flows."""
+    uses: list[LineageUse] = []
+    uses_complete: bool = True
+    """False if the definition of a view on the way could not be read or traced in full."""
     truncated: bool
 
 
@@ -82,20 +91,32 @@ def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: thre
     with open_catalog(catalog, prefix, stop) as entities:
         root = _root(entities, query)
         nodes: dict[str, LineageNode] = {}
-        edges, truncated = [], False
+        edges, truncated, are_uses_complete = [], False, True
+        uses: dict[tuple[str, str, str], None] = {}
         directions: tuple[Direction, ...] = (
             ("upstream", "downstream") if query.direction == "both" else (query.direction,)
         )
         for direction in directions:
             graph = Graph(entities, direction, follows_columns=root.column is not None)
             steps = list(graph.walk([root], query.depth))
-            for node in (root, *(far for _, far in steps)):
+            reached = dict.fromkeys((root, *(far for _, far in steps)))
+            found = [use for node in reached for use in graph.uses_at(node)]
+            uses |= {(graph.name_of(use.column), graph.name_of(use.view), use.role): None for use in found}
+            are_uses_complete &= graph.are_uses_complete
+            for node in (*reached, *(end for use in found for end in (use.column, use.view))):
                 nodes[graph.name_of(node)] = _describe(graph, node, prefix)
             for near, far in steps:
                 source, target = (far, near) if direction == "upstream" else (near, far)
                 edges.append(LineageEdge(source=graph.name_of(source), target=graph.name_of(target)))
             truncated = truncated or graph.truncated
-    return Lineage(root=next(iter(nodes)), nodes=list(nodes.values()), edges=edges, truncated=truncated)
+    return Lineage(
+        root=next(iter(nodes)),
+        nodes=list(nodes.values()),
+        edges=edges,
+        uses=[LineageUse(source=source, target=target, role=role) for source, target, role in uses],
+        uses_complete=are_uses_complete,
+        truncated=truncated,
+    )
 
 
 def find_view(

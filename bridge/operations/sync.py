@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from bridge.catalog.entities import Entities, open_catalog
-from bridge.catalog.existing import Survey, read_catalog, survey_catalog
+from bridge.catalog.existing import Survey, read_catalog, survey_catalog, types_for
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer.estimate import estimate
 from bridge.catalog.writer.upserts import UnknownCollection
@@ -83,8 +83,9 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
 
     tell(lambda observer: observer.on_step("reading"))
     estate, survey = _read_both(run, entities)
-    run.estate, run.types = estate, survey.types
+    run.estate = estate
     desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
+    run.types = types = types_for(entities, survey, desired)
     existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
     existing = replace(existing, pasts=workspace.pasts(existing.entities, outcome.warnings))
     existing = with_placements(existing, desired, workspace, settings.catalog.endpoint, run.placements)
@@ -108,7 +109,7 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
         remember_prefix(settings.state_dir, settings.prefix)
         workspace.progress = lambda done, planned: tell(lambda observer: observer.on_progress(done, planned))
         try:
-            workspace.apply(plan, outcome, survey.types)
+            workspace.apply(plan, outcome, types)
         except UnknownCollection as error:
             if error.collection == plan.collection or error.collection not in existing.placements.values():
                 raise

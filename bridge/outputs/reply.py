@@ -11,6 +11,7 @@ from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError, Status, SyncWarning
 from bridge.model.names import AssetId
 from bridge.model.outcome import Estimate, Impact, Outcome
+from bridge.model.reasons import Reason
 from bridge.model.text import counted, some_of
 from bridge.planning.sync import SyncPlan
 from metamodel import Kind
@@ -51,6 +52,7 @@ class Reply(_WithCounts, BaseModel):
     failed_assets: list[str] = []
     unread_databases: list[str] = []
     held_databases: list[str] = []
+    unlinked: dict[Reason, list[str]] = {}
     warnings: list[SyncWarning] = []
     impact: list[Impact] = []
     rename_suggestions: list[dict[str, str]] = []
@@ -152,6 +154,7 @@ def _describe(
     reply.retained_assets = _names(plan.retained)
     reply.unread_databases = list(plan.unread)
     reply.held_databases = list(plan.held)
+    reply.unlinked = dict(plan.unlinked)
     reply.warnings = list(plan.warnings)
     reply.rename_suggestions = [{"from": old, "to": new} for old, new in plan.suggestions]
     reply.plan_id = plan.id

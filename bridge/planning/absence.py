@@ -1,6 +1,7 @@
 """Decides whether an asset that Denodo did not show is really gone."""
 
 from bridge.mapping.elements import is_left_out
+from bridge.mapping.policies import has_all_tags
 from bridge.mapping.rules.filters import Filters
 from bridge.model.curation import MarkKind
 from bridge.model.entity import Entity
@@ -18,6 +19,8 @@ class Absence:
     |------------------------|-----------------------------------------------------------------------|
     | a database             | the account administers the server, or the request drops the database |
     | an association         | its database is gone, or all of the database's associations were read |
+    | a service or procedure | its database is gone, or all of that kind were read in the database   |
+    | a policy               | its database is gone, or all policies and all of its tags were read   |
     | a column               | its view is gone, or the view's columns are complete                  |
     | a view's process       | its view is gone, or the view's inputs are complete                   |
     | a view's other process | its view is gone, or no longer needs the process                      |
@@ -33,7 +36,7 @@ class Absence:
     def __init__(self, estate: Estate, request: SyncRequest, filters: Filters) -> None:
         self.lists_databases, self.partial = estate.source.lists_databases, estate.partial
         self._server_admin = estate.rights.server_admin and self.lists_databases
-        self._request = request
+        self._request, self._has_all_policies = request, estate.policies_complete
         self._filters = filters
         self._visible = set(map(fold, estate.visible))
         self._databases = {fold(database.name): database for database in estate.databases}
@@ -90,6 +93,12 @@ class Absence:
             return self._server_admin or self._request.drops(absent.database)
         if absent.kind is Kind.ASSOCIATION:
             return database.associations_complete
+        if absent.kind is Kind.WEBSERVICE:
+            return database.services_complete
+        if absent.kind is Kind.PROCEDURE:
+            return database.procedures_complete
+        if absent.kind is Kind.POLICY:
+            return self._has_all_policies and has_all_tags(database)
         view = self._views.get((fold(absent.database), fold(absent.name)))
         if view and absent.kind is Kind.COLUMN:
             return view.columns_complete

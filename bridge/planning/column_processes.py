@@ -7,7 +7,7 @@ from bridge.mapping.desired import MAX_NAME_BYTES, shorten
 from bridge.mapping.flows import Flow
 from bridge.model.asset import Asset, Link, Marks, Value
 from bridge.model.entity import Entity
-from bridge.model.estate import UNKNOWN, Column, fold
+from bridge.model.estate import UNKNOWN, Column
 from bridge.model.names import AssetId, Target, parse
 from bridge.planning.change import Differ
 from bridge.planning.column_mapping import MAPPING, read_mapping
@@ -31,7 +31,7 @@ def column_processes(
     A process in the catalog loses an input only if its column's lineage was read in full.
     """
     inputs = _inputs(view_processes, differ, outside, to_delete)
-    tables_read = {table for table, _ in outside.columns}
+    tables_read = outside.schemas.keys()
     confirmed = {}
     for flow in flows:
         sources_read = _sources_read(flow, outside, tables_read)
@@ -63,7 +63,7 @@ def _inputs(
             if source := parse(differ.prefix, Kind.VIEW, edge.source):
                 target = differ.resolve(source._replace(kind=Kind.COLUMN, detail=edge.source_column))
             else:
-                target = outside.columns.get((tables.get(edge.source, ""), fold(edge.source_column)))
+                target = outside.column_guid(tables.get(edge.source, ""), edge.source_column)
             if target and target not in to_delete and edge.sink == sink:
                 inputs[view._replace(kind=Kind.COLUMN, detail=edge.sink_column)][target] = None
     return inputs

@@ -1,15 +1,27 @@
 """What the catalog holds, as values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bridge.mapping.linking import Candidate
+from bridge.mapping.linking import Candidate, ExternalLookup
 from bridge.model.capabilities import Capabilities
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.names import SERVER, AssetId
 from bridge.planning.ownership import Past
+
+
+class Schema:
+    """The columns that a scan found in a table or a file."""
+
+    def __init__(self, guids: Mapping[str, str]) -> None:
+        self.guids = guids
+        self._spellings = {name.lower(): name for name in guids} | {name: name for name in guids}
+
+    def spelled(self, name: str) -> str | None:
+        """The column's name as the scan has it, or None if it has no such column."""
+        return self._spellings.get(name) or self._spellings.get(name.lower())
 
 
 @dataclass(frozen=True)
@@ -21,14 +33,32 @@ class Outside:
     """Qualified names by guid."""
     unchecked: frozenset[Candidate]
     """The names that the catalog did not let the bridge look up."""
-    columns: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    """Columns' guids, by their table's guid and their folded name. They are read only if columns get processes."""
+    schemas: Mapping[str, Schema] = field(default_factory=dict)
+    """By guid, the columns of the sources for which the catalog has any."""
+    unread_schemas: frozenset[str] = frozenset()
+    """The guids of the sources whose columns the app could not read."""
     too_long: frozenset[Candidate] = frozenset()
     """The unchecked names that do not fit in a look-up's URL."""
 
     def first_of(self, candidates: Iterable[Candidate]) -> str | None:
         """Returns the guid of the first candidate that the catalog has."""
         return next(filter(None, map(self.guids.get, candidates)), None)
+
+    def resolve(self, lookups: Sequence[ExternalLookup]) -> tuple[dict[ExternalLookup, str], bool]:
+        """Returns the guid for each lookup that found an asset, and whether the catalog allowed all the others."""
+        guids = {lookup: guid for lookup in lookups if (guid := self.first_of(lookup.candidates))}
+        return guids, all(self.unchecked.isdisjoint(lookup.candidates) for lookup in lookups if lookup not in guids)
+
+    def column_pairs(self, lookup: ExternalLookup, guid: str) -> list[tuple[str, str]]:
+        """The lookup's pairs that hold for the asset that was found. None is from a column that it is known to lack."""
+        if (schema := self.schemas.get(guid)) is None:
+            return list(lookup.columns)
+        pairs = (*lookup.columns, *lookup.possible)
+        return [(spelling, view_column) for name, view_column in pairs if (spelling := schema.spelled(name))]
+
+    def column_guid(self, dataset: str, name: str) -> str | None:
+        schema = self.schemas.get(dataset)
+        return schema.guids.get(schema.spelled(name) or "") if schema else None
 
 
 @dataclass(frozen=True)

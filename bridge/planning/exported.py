@@ -13,8 +13,8 @@ from metamodel import Kind
 
 _ALWAYS_DIGESTED = ("data_type", "nullable", "isPrimaryKey", "position", "description")
 """These get a digest even if the export states them, because the next export may only imply them."""
-_DIGESTED_IN_A_PROCESS = ("name", "columnMapping")
-"""A digest of either shows that an export made the process, or drew lineage in it."""
+_DIGESTED_IN_A_PROCESS = ("name", "columnMapping", "columnUses")
+"""A digest of any of these shows that an export made the process, or drew lineage in it."""
 
 
 def reconciled(asset: Asset, stored: Mapping[str, Any]) -> dict[str, Value]:

@@ -5,7 +5,7 @@
 | has `keptBy`                                      | retained                                               |
 | belongs to an obsolete entity                     | obsolete, and due if that entity is                    |
 | is proven gone                                    | obsolete, and due after any grace period               |
-| is a process or association with nothing to link  | stale: it is deleted without `forceDeletion`           |
+| needs no force, and has nothing left to link      | stale: it is deleted without `forceDeletion`           |
 |   and it has curation                             | obsolete. A base view's waits for a scan, and is retained |
 | is hidden, excluded or restored                   | retained                                               |
 
@@ -29,8 +29,14 @@ from bridge.planning.processes import NO_TARGETS
 from bridge.planning.renames import Renames
 from metamodel import Kind
 
-_CONNECTORS = {Kind.PROCESS: ("inputs", "outputs"), Kind.ASSOCIATION: ("views",)}
-"""The kinds that only link other assets, each with its ends."""
+_NEED_NO_FORCE: dict[Kind, tuple[str, ...]] = {
+    Kind.PROCESS: ("inputs", "outputs"),
+    Kind.ASSOCIATION: ("views",),
+    Kind.POLICY: ("mayRestrictViews", "mayRestrictColumns"),
+    Kind.WEBSERVICE: (),
+    Kind.PROCEDURE: (),
+}
+"""The kinds that go without `forceDeletion` unless they are curated, each with the ends that the bridge links."""
 
 
 @dataclass
@@ -66,7 +72,7 @@ class OrphanDecisions:
                 self.retained.append(entity)
             elif not self.obsolete.keys().isdisjoint(owners):
                 self._make_obsolete(entity, is_due=not self.due.keys().isdisjoint(owners))
-            elif is_gone and asset_id.kind not in _CONNECTORS:
+            elif is_gone and asset_id.kind not in _NEED_NO_FORCE:
                 self._make_obsolete(entity, is_due=self._is_due(entity))
             elif (is_gone or entity.guid in unneeded) and not is_restored:
                 self._tidy(entity, unneeded.get(entity.guid), is_gone)
@@ -106,11 +112,11 @@ class OrphanDecisions:
     def _tidy(self, entity: Entity, asset: Asset | None, is_gone: bool) -> None:
         """A process that stays loses only the bridge's ends."""
         kind = entity.id.kind
-        asset = asset or Asset(self.renames.name_for(entity), {}, dict.fromkeys(_CONNECTORS[kind], NO_TARGETS))
+        asset = asset or Asset(self.renames.name_for(entity), {}, dict.fromkeys(_NEED_NO_FORCE[kind], NO_TARGETS))
         targets = {target for end, link in asset.links.items() for target in self.differ.after(end, link, entity)}
         if kind is Kind.PROCESS and asset.id.parent:
             targets -= {self.differ.resolve(asset.id.parent)}
-        if kind is Kind.ASSOCIATION:  # A link that a steward drew is curation, and no sign of a hidden end.
+        if kind is not Kind.PROCESS:  # A link that a steward drew is curation, and no sign of a hidden end.
             targets -= {link.target for link in self.at_risk.curation(entity).values() if isinstance(link, Relation)}
         if is_gone and not targets:
             if not self.at_risk.curation(entity):

@@ -245,7 +245,11 @@ def is_bridges_lineage(dataset: AssetId, end: str, process: AssetId, users: Cont
 
     `end` is the dataset's. `users` are the views that Denodo said depend on it.
     """
-    if process.makes_column or process.folded.parent == dataset.folded:
+    if (
+        process.makes_column
+        or process.folded.parent == dataset.folded
+        or dataset.kind in (Kind.WEBSERVICE, Kind.PROCEDURE)
+    ):
         return True
     return end == "inputToProcesses" and process.detail != CONSUMERS and process.parent in users
 

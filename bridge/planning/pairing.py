@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
+from itertools import chain
 
 from bridge.mapping.desired import Desired
 from bridge.model.asset import Asset
@@ -52,8 +53,10 @@ def pair_processes(
 
 
 def make_differ(desired: Desired, existing: Existing, pairs: Pairs) -> Differ:
-    # Most entities are columns. Nothing links to them unless they have processes, so the differ can often skip them.
-    skipped_kind = Kind.COLUMN if existing.vocabulary.capabilities.shows_column_mapping else None
+    # Most entities are columns. Only policies and Atlas's processes link to them, so the differ can often skip them.
+    ids = chain((asset.id for asset in desired.assets), (entity.id for entity in existing.entities))
+    has_policies = any(asset_id.kind is Kind.POLICY for asset_id in ids)
+    skipped_kind = Kind.COLUMN if existing.vocabulary.capabilities.shows_column_mapping and not has_policies else None
     known = [entity for entity in (*existing.entities, *existing.neighbours) if entity.id.kind is not skipped_kind]
     pairs = [(asset, entity) for asset, entity in pairs if asset.id.kind is not skipped_kind]
     targets: dict[AssetId, Target] = {entity.id: entity.guid for entity in known}

@@ -1,19 +1,23 @@
 """Turns a view's flow into its processes, keeping the column lineage that Denodo could not confirm."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bridge.mapping.desired import MAX_NAME_BYTES, shorten
-from bridge.mapping.flows import ExternalLookup, Flow
-from bridge.model.asset import EXPORTED, SOURCE_DIGEST, Asset, Link, Marks, Value
+from bridge.mapping.flows import Flow
+from bridge.model.asset import EXPORTED, FILLED_BY, SOURCE_DIGEST, Asset, Link, Marks, Value
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
-from bridge.model.estate import UNKNOWN, BaseViewSource, fold
-from bridge.model.names import CONSUMERS, Target
+from bridge.model.estate import UNKNOWN, BaseViewSource, SourceQuery, Uses, fold
+from bridge.model.names import CONSUMERS, AssetId, Target
+from bridge.model.reasons import Reason
 from bridge.planning.change import Differ, linked_to
 from bridge.planning.claims import claim_for
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping, spread, write_mapping
+from bridge.planning.column_uses import USES, StoredUse, read_uses, write_uses
 from bridge.planning.existing import Existing
+from bridge.planning.outgoing import outgoing
 from bridge.planning.ownership import has_claimed
 from metamodel import Kind
 
@@ -65,21 +69,34 @@ def processes_of(
         if needed or detail in stored:
             yield Process(asset, stored.get(detail), needed)
 
-    sources, all_checked = _resolve_lookups(flow.sources, existing)
+    sources, all_checked = existing.outside.resolve(flow.sources)
     # An export can trace more than a server can: a column that the server does not mention, or a file in a folder.
     has_export_lineage = not differ.infers_values and any(EXPORTED in entity.attributes for entity in stored.values())
     sources_complete = flow.sources_known and all_checked and not (has_export_lineage and _reads_folder(flow))
     if sources_complete and _lacks_lineage_setting(flow, len(sources), stored.get(""), differ):
         sources_complete = False
-    inputs = Link((*flow.inputs.targets, *sources.values()), flow.inputs.complete, sources_complete)
+    loaded_from = _loaded_from(flow, stored.get(""), differ)
+    procedures = filter(differ.resolve, flow.procedures)  # Denodo's predefined ones have no assets.
+    inputs = Link(
+        (*flow.inputs.targets, *loaded_from, *procedures, *sources.values()), flow.inputs.complete, sources_complete
+    )
     linked = {differ.name_of(target): target for target in differ.after("inputs", inputs, stored.get(""))}
     drawn = {detail: differ.stewards_edges(entity) for detail, entity in stored.items()}
-    all_edges = _edges(flow, sources, linked, _bridges_edges(stored, drawn), differ, has_export_lineage)
+    pairs = defaultdict[str, list[tuple[str, str]]](list)
+    for lookup, guid in sources.items():
+        # The edges from a source whose columns cannot be read stay as they are.
+        if guid not in existing.outside.unread_schemas or guid not in linked_to(stored.get(""), "inputs"):
+            pairs[guid] += existing.outside.column_pairs(lookup, guid)
+    incoming = {detail: entity for detail, entity in stored.items() if detail != CONSUMERS}
+    all_edges = _edges(flow, pairs, linked, _bridges_edges(incoming, drawn), differ, has_export_lineage)
     kept = (edge for edge in all_edges if linked.get(edge.source, "") not in to_delete)
     # A steward's edges stay in the process in which they were drawn, so room is left for them.
     reserved = max((len((write_mapping(edges.values()) or "").encode()) for edges in drawn.values()), default=0)
     groups = list(spread(kept, reserved))
-    notes = {SOURCE_DIGEST: _source_digest(flow) if sources else None} if sources_complete else {}
+    notes: dict[str, Value] = {SOURCE_DIGEST: _source_digest(flow) if sources else None} if sources_complete else {}
+    notes |= _uses(flow, stored.get(""), differ, has_export_lineage)
+    if flow.view.is_load_query_known or flow.view.kind != "base":
+        notes[FILLED_BY] = "query" if flow.view.kind == "base" and flow.view.inputs else None
     yield from process("", inputs, view_link, groups[0] if groups else (), bool(inputs.targets), **notes)
 
     # Edges that do not fit in one attribute go to overflow processes. Each has only the inputs that it maps.
@@ -89,26 +106,55 @@ def processes_of(
         targets = tuple(dict.fromkeys(linked[edge.source] for edge in edges if edge.source in linked))
         yield from process(detail, NO_TARGETS._replace(targets=targets), view_link, edges, bool(edges))
 
-    outputs = _consumers(flow, stored.get(CONSUMERS), differ, existing)
-    yield from process(CONSUMERS, view_link, outputs, (), bool(outputs.targets))
+    consumers = stored.get(CONSUMERS)
+    old_edges = list(_bridges_edges({CONSUMERS: consumers} if consumers else {}, drawn))
+    outputs, edges = outgoing(flow, consumers, old_edges, differ, existing.outside)
+    mapping = {MAPPING: write_mapping(edges)} if edges or old_edges else {}
+    yield from process(CONSUMERS, view_link, outputs, (), bool(outputs.targets), **mapping)
 
 
-def _consumers(flow: Flow, process: Entity | None, differ: Differ, existing: Existing) -> Link:
-    """A link stays if no consumers file is given, or if the file still has it under a name that the view has lost."""
-    found, all_checked = _resolve_lookups(flow.consumers, existing)
-    kept = (
-        guid
-        for guid in linked_to(process, "outputs")
-        if not flow.consumers_known or fold(differ.name_of(guid)) in flow.unplaced_consumers
-    )
-    return Link(tuple(dict.fromkeys((*found.values(), *kept))), all_checked, all_checked)
+def _uses(flow: Flow, process: Entity | None, differ: Differ, has_export_lineage: bool) -> dict[str, Value]:
+    """If the definition was not read, the stored uses stay. Only an export's still count as complete."""
+    uses = flow.view.uses
+    if flow.view.kind == "base" and not flow.view.inputs and isinstance(flow.view.source, BaseViewSource):
+        # The bridge does not record what a base view's own SQL query joins or filters by.
+        uses = UNKNOWN if process and process.attributes.get(FILLED_BY) else Uses((), not flow.view.source.queried)
+    if uses is not UNKNOWN:
+        names = {
+            view: differ.name_of(target) for view in flow.view.inputs if (target := differ.resolve(AssetId.of(view)))
+        }
+        found = (
+            StoredUse(names[use.column.view], use.column.name, use.role)
+            for use in uses.found
+            if use.column.view in names
+        )
+        return {USES: write_uses(found, is_complete=uses.are_complete)}
+    if (
+        differ.infers_values
+        or has_export_lineage
+        or flow.view.kind == "base"
+        or not (process and USES in process.attributes)
+    ):
+        return {}
+    return {USES: write_uses(read_uses(process.attributes[USES])[0], is_complete=False)}
+
+
+def _loaded_from(flow: Flow, process: Entity | None, differ: Differ) -> list[str]:
+    """The views that fill a remote table. They stay if its definition was not read."""
+    if flow.view.is_load_query_known or flow.view.kind != "base" or not (process and process.attributes.get(FILLED_BY)):
+        return []
+    return [
+        guid for guid in linked_to(process, "inputs") if guid in differ.ids and has_claimed(process, "inputs", guid)
+    ]
 
 
 def _source_digest(flow: Flow) -> str | None:
     source = flow.view.source
     if not isinstance(source, BaseViewSource):
         return None
-    queried = sorted(str(table[:3]) for table in source.queried) if isinstance(source.queried, tuple) else []
+    queried = (
+        sorted(str(table[:3]) for table in source.queried.tables) if isinstance(source.queried, SourceQuery) else []
+    )
     return claim_for(source.endpoint.location, source.catalog, source.schema, source.table, *queried)
 
 
@@ -137,23 +183,18 @@ def _mapping_without_edges(flow: Flow, process: Entity | None) -> str | None:
     return NO_EDGES if is_known or (process and process.attributes.get(MAPPING) == NO_EDGES) else None
 
 
-def _resolve_lookups(lookups: Sequence[ExternalLookup], existing: Existing) -> tuple[dict[ExternalLookup, str], bool]:
-    """Returns the guid for each lookup that found an asset, and whether the catalog allowed all the other lookups."""
-    guids = {lookup: guid for lookup in lookups if (guid := existing.outside.first_of(lookup.candidates))}
-    return guids, all(
-        existing.outside.unchecked.isdisjoint(lookup.candidates) for lookup in lookups if lookup not in guids
-    )
-
-
 def _edges(
     flow: Flow,
-    sources: Mapping[ExternalLookup, str],
+    sources: Mapping[str, Sequence[tuple[str, str]]],
     linked: Mapping[str, Target],
     stored: Iterable[Edge],
     differ: Differ,
     has_export_lineage: bool,
 ) -> set[Edge]:
-    """Returns the edges that Denodo shows, and those of the bridge's stored edges that Denodo may be hiding."""
+    """Returns the edges that Denodo shows, and those of the bridge's stored edges that Denodo may be hiding.
+
+    `sources` holds the pairs of columns for each table or file, by its guid.
+    """
     sink = flow.id.qualified(differ.prefix)
     views = {
         view: target
@@ -161,20 +202,22 @@ def _edges(
         if (target := differ.resolve(wanted))
     }
     names = {view: differ.name_of(target) for view, target in views.items()}
-    edges = {Edge(differ.name_of(guid), sink, *pair) for lookup, guid in sources.items() for pair in lookup.columns}
+    edges = {Edge(differ.name_of(guid), sink, *pair) for guid, pairs in sources.items() for pair in pairs}
     unread_columns = set()
     for column in flow.view.columns:
         if flow.view.kind == "base":
             is_unread = column.source_column is UNKNOWN
         else:
             is_unread = has_export_lineage and column.is_unmentioned
-        if column.origins is UNKNOWN or is_unread:
+        # An edge that a server drew for such a column is likely to be wrong. An export's is from the definition.
+        is_refuted = column.reason is Reason.AMBIGUOUS and (differ.infers_values or not has_export_lineage)
+        if (column.origins is UNKNOWN and not is_refuted) or is_unread:
             unread_columns.add(column.name)
-        else:
+        if column.origins is not UNKNOWN:
             origins = (origin for origin in column.origins if origin.view in names)
             edges |= {Edge(names[origin.view], sink, origin.name, column.name) for origin in origins}
 
-    confirmed = {*views.values(), *sources.values()}
+    confirmed = {*views.values(), *sources}
     columns = {fold(column.name): column.name for column in flow.view.columns}
     columns |= {column.name: column.name for column in flow.view.columns}
     # A name in an old mapping may have changed in case since.
@@ -194,7 +237,7 @@ def _edges(
 
 
 def missing_outside_assets(flow: Flow, existing: Existing, prefix: str) -> Iterator[SyncWarning]:
-    for role, lookups in (("source", flow.sources), ("consumer", flow.consumers)):
+    for role, lookups in (("source", (*flow.sources, *flow.written)), ("consumer", flow.consumers)):
         for lookup in lookups:
             if not existing.outside.first_of(lookup.candidates):
                 tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in lookup.candidates))

@@ -15,6 +15,7 @@ from bridge.model.errors import SyncWarning
 from bridge.model.estate import Estate, fold
 from bridge.model.names import SERVER, AssetId
 from bridge.model.policy import DeletionPolicy
+from bridge.model.reasons import Reason
 from bridge.model.request import SyncRequest
 from bridge.planning.absence import Absence
 from bridge.planning.at_risk import AtRisk, LastCheck
@@ -32,6 +33,7 @@ from bridge.planning.collections import (
     strays,
     without_databases,
 )
+from bridge.planning.coverage import find_coverage
 from bridge.planning.differences import differences
 from bridge.planning.existing import Existing
 from bridge.planning.late_renames import LateRenames, find_twins
@@ -79,6 +81,8 @@ class SyncPlan(Plan):
     emptied: tuple[str, ...]
     """The databases that the deletions would remove, or leave without a view."""
     suggestions: tuple[tuple[str, str], ...]
+    unlinked: Mapping[Reason, list[str]]
+    """The views and columns that lack lineage, by the reason."""
     warnings: tuple[SyncWarning, ...]
     policy: DeletionPolicy
 
@@ -152,6 +156,8 @@ def plan_sync(
     warnings += (
         warning for flow in desired.flows for warning in missing_outside_assets(flow, existing, desired.prefix)
     )
+    coverage = find_coverage(desired.flows, existing.outside, differ)
+    warnings += coverage.warnings
     warnings += database_warnings(desired, existing, request)
     warnings += capability_warnings(desired, existing.vocabulary.capabilities, request)
     warnings += retention_warnings(orphans.retained, absence, desired.prefix)
@@ -186,6 +192,7 @@ def plan_sync(
         suggestions=tuple(
             sorted((old.qualified_name, suggestions[old.id]) for old in obsolete if old.id in suggestions)
         ),
+        unlinked=coverage.unlinked,
         warnings=(*desired.warnings, *existing.warnings, *warnings),
         policy=policy,
     )

@@ -65,6 +65,8 @@ class Adapter:
     """The metamodel's optional supertypes that this catalog does not come with."""
     sign_in: SignIn
     advice: Advice
+    search_word: Callable[[Reads, str, Sequence[str]], Mapping[str, str]] = lambda catalog, word, type_names: {}
+    """Finds the entities of these types that have the word, in any case. It gives their qualified names, by guid."""
     search_pages: Callable[[Reads, str, int], Iterator[list[str]]]
     """Given a type's name and a page size, yields the guids of that type's entities, one page for each call."""
     list_collections: Callable[[Reads], list[Collection]] = lambda catalog: []

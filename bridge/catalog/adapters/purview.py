@@ -1,7 +1,7 @@
 """Microsoft Purview's Data Map."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl, urlsplit
 
 from bridge.catalog import sign_in
@@ -17,6 +17,12 @@ def _search_pages(catalog: Reads, type_name: str, page_size: int) -> Iterator[li
         if not page.get("continuationToken"):
             return
         query["continuationToken"] = page["continuationToken"]
+
+
+def _search_word(catalog: Reads, word: str, type_names: Sequence[str]) -> dict[str, str]:
+    query = {"keywords": word, "limit": 1000, "filter": {"or": [{"entityType": name} for name in type_names]}}
+    hits = catalog.search("/search/query", query).get("value") or ()
+    return {hit["id"]: hit.get("qualifiedName") or "" for hit in hits if "id" in hit}
 
 
 def _list_collections(catalog: Reads) -> list[Collection]:
@@ -89,6 +95,7 @@ PURVIEW = Adapter(
             "AADSTS70011": "Correct purview.scope",
         },
     ),
+    search_word=_search_word,
     search_pages=_search_pages,
     list_collections=_list_collections,
     guess_root=_guess_root,

@@ -18,9 +18,10 @@ HIDDEN = "***"
 
 _DRIVER_PARAMETERS = (
     # Where the database is.
-    "accountname address addresslist catalog conncatalog connectdata currentschema datasource database databasename db "
-    "dbname dbsport description driver dsn endpointsuffix host informixserver initialcatalog instance instancename "
-    "port portnumber projectid protocol provider region schema server servername servicename sid warehouse "
+    "accountname address addresslist catalog conncatalog connectdata connschema currentschema datasource database "
+    "databasename db dbname dbsport defaultdataset description driver dsn endpointsuffix host informixserver "
+    "initialcatalog instance instancename port portnumber projectid protocol provider region schema server servername "
+    "servicename sid warehouse "
     # How to connect to it.
     "applicationintent applicationname characterencoding charset connecttimeout defaultendpointsprotocol encrypt "
     "integratedsecurity logintimeout servertimezone ssl sslmode timeout transportmode trustservercertificate usessl"
@@ -60,7 +61,8 @@ _URI_IN_TEXT = re.compile(
 _SCHEME = re.compile(r"jdbc:(?:[\w-]+:){0,3}(?://(?:https?://)?)?|[a-z0-9+.-]{0,30}://|", re.IGNORECASE)
 _FILE_SCHEME = re.compile(r"(?:abfss?|wasbs?|adl|s3[an]?|gs|hdfs|webhdfs|dbfs|s?ftps?|smb|file)://", re.IGNORECASE)
 _WEB_SCHEME = re.compile(r"(?:(?:http|ws)s?://)?", re.IGNORECASE)
-_STORAGE_HOST = re.compile(r"\.(?:core\.windows\.net|azuredatalakestore\.net)$|(?:^|\.)s3[\w.-]*\.amazonaws\.com$")
+AZURE_STORAGE = (".core.windows.net", ".core.usgovcloudapi.net", ".core.chinacloudapi.cn", ".azuredatalakestore.net")
+_S3_HOST = re.compile(r"(?:^|\.)s3[\w.-]*\.amazonaws\.com$")
 _CONTAINER = re.compile(r"[\w${}-]+@(?=[^/?#;@]*(?:[/?#;]|$))")
 _HOST = r"(?:\[[0-9a-f:.]+\]|[\w.%${}<>-]*+)(?:\\[\w$-]+)?(?::(?:\d+|PORT|\$?\{[\w.]+\}))?"
 _SERVER = re.compile(rf"{_HOST}(?:,{_HOST}(?![\w=]))*+(?=[/?#;,]|(?<=\d):|$)", re.IGNORECASE)
@@ -134,6 +136,9 @@ def _user_info(scheme: str, rest: str) -> str:
 
     People do not escape their passwords, so a password can hold any character, and can look like a port and a path.
     """
+    # Oracle's descriptor may hold an @ of its own, as in a certificate's name.
+    if scheme.lower().startswith("jdbc:oracle") and (user := re.match(r"[^@]*@(?=\s*\(\s*DESCRIPTION)", rest, re.I)):
+        return user[0]
     at_sign_ends = [sign.end() for sign in _BEFORE_HOST.finditer(rest)]
     authority = re.split(r"[/?#;]", rest, maxsplit=1)[0]
     if not at_sign_ends or "=" in re.split("[:@]", authority, maxsplit=1)[0]:
@@ -160,7 +165,8 @@ def _user_info(scheme: str, rest: str) -> str:
 
 
 def _is_storage(server: str) -> bool:
-    return bool(_STORAGE_HOST.search(server[-255:].lower()))
+    host = server[-255:].lower()
+    return host.endswith(AZURE_STORAGE) or bool(_S3_HOST.search(host))
 
 
 def _path(rest: str, *, is_file: bool) -> str:
@@ -210,7 +216,9 @@ def _redact_parameters(text: str, harmless: frozenset[str]) -> str:
         name, equals, value = parameter.partition("=")
         # A random-looking value is hidden only on the web, because a database's name may well be generated.
         is_plain = _PLAIN_VALUE.fullmatch(value) and not (harmless is _HARMLESS_ON_THE_WEB and _is_random(value))
-        if not parameter or (equals and is_plain and _normalized_name(name) in harmless):
+        # MySQL's database follows the brackets around its host.
+        is_database = separator == ")" and not has_hidden and re.fullmatch(r"/[\w$-]+", parameter)
+        if not parameter or is_database or (equals and is_plain and _normalized_name(name) in harmless):
             parts.append(separator + parameter)
         elif not has_hidden and value[:1] not in "=@" and _PLAIN_NAME.fullmatch(name) and not _is_random(name):
             parts.append(f"{separator}{name}={HIDDEN}")

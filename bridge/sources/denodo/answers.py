@@ -8,8 +8,20 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from bridge.model.estate import UNKNOWN, BaseViewSource, ColumnRef, Endpoint, QueriedTable, Unknown, View, ViewRef
+from bridge.model.estate import (
+    UNKNOWN,
+    BaseViewSource,
+    ColumnRef,
+    Endpoint,
+    QueriedTable,
+    SourceQuery,
+    Unknown,
+    View,
+    ViewRef,
+)
+from bridge.model.reasons import Reason
 from bridge.sources.denodo.cache import compact_json, digest
+from bridge.sources.denodo.definitions import Definition
 
 
 class Wrapper(NamedTuple):
@@ -28,9 +40,14 @@ class Answers:
     source_columns: dict[str, str | None] = field(default_factory=dict)
     source: BaseViewSource | Unknown | None = UNKNOWN
     wrapper: Wrapper | None = None
+    definition: Definition | None = None
     problem: str | None = None
     """Why the answers are incomplete. It is an empty string if that deserves no warning."""
+    could_describe: bool = False
+    """Whether the account had the right to read the definition."""
     lacks_expressions: bool = False
+    coarse_columns: Collection[str] = ()
+    """The columns for which Denodo's answer is not believed, because the view looks like a FLATTEN."""
     names_other_input: bool = False
     """Whether a column comes from a view that Denodo did not give as an input."""
 
@@ -70,6 +87,9 @@ def to_text(answers: Answers, view: View) -> str | None:
         },
         "sourceColumns": dict(sorted(answers.source_columns.items())),
         "wrapper": answers.wrapper,
+        "definition": answers.definition,
+        "couldDescribe": answers.could_describe,
+        "coarseColumns": answers.coarse_columns,
         "lacksExpressions": answers.lacks_expressions,
     }
     # The check for stored secrets expects "expressions" in every cache.
@@ -88,12 +108,24 @@ def from_text(text: str, view: View, endpoint: Endpoint | None) -> Answers:
     source = body.get("source", UNKNOWN)
     if isinstance(source, list) and endpoint:
         catalog, schema, table, queried = source
-        tables = None if queried is None else tuple(_queried_table(*stored) for stored in queried)
-        source = BaseViewSource(endpoint, catalog, schema, table, tables)
+        source = BaseViewSource(endpoint, catalog, schema, table, queried and _source_query(*queried))
     wrapper = Wrapper(*body["wrapper"]) if "wrapper" in body else None
-    source_columns, lacks_expressions = body.get("sourceColumns", {}), "lacksExpressions" in body
-    return Answers(origins, body["expressions"], source_columns, source, wrapper, lacks_expressions=lacks_expressions)
+    return Answers(
+        origins,
+        body["expressions"],
+        body.get("sourceColumns", {}),
+        source,
+        wrapper,
+        Definition.from_json(body["definition"]) if "definition" in body else None,
+        could_describe="couldDescribe" in body,
+        lacks_expressions="lacksExpressions" in body,
+        coarse_columns=body.get("coarseColumns", ()),
+    )
 
 
-def _queried_table(catalog: str | None, schema: str | None, table: str, pairs: list[list[str]]) -> QueriedTable:
-    return QueriedTable(catalog, schema, table, tuple((column, output) for column, output in pairs))
+def _source_query(tables: list[list[Any]], untraced: list[list[str]], has_hidden_source: bool) -> SourceQuery:
+    queried = (
+        QueriedTable(catalog, schema, table, tuple(map(tuple, sure)), tuple(map(tuple, possible)))
+        for catalog, schema, table, sure, possible in tables
+    )
+    return SourceQuery(tuple(queried), tuple((name, Reason(reason)) for name, reason in untraced), has_hidden_source)

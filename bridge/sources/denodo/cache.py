@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bridge.model.asset import MAX_VALUE_BYTES
 from bridge.model.estate import DataSourceRef, View, ViewRef
 
-_FORMAT = 3
+_FORMAT = 4
 """Raise this when the answers or the text change. Older caches then miss, and their views are read again."""
 
 

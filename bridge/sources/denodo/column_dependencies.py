@@ -1,7 +1,7 @@
 """Turns one view's COLUMN_DEPENDENCIES rows into each column's direct origins."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -116,6 +116,27 @@ class ColumnDependencies:
             quoted = {name for name in known if "," in name and f'"{name}"' in expression}
             splits = [names for names in splits if {name for name in names if "," in name} == quoted]
         return splits[0] if len(splits) == 1 else None
+
+
+def tied_to_array(
+    origins: Mapping[str, Sequence[ColumnRef]], computed: Container[str], columns_of: ColumnsOf
+) -> list[str]:
+    """Returns the columns whose origins are likely to be wrong.
+
+    A server ties every column of a FLATTEN to the array, even those that come straight from the input. So if all that
+    an input feeds is tied to one of its columns, a column that has the name of another of them is in doubt.
+    """
+    fed: dict[ViewRef, list[tuple[str, str]]] = defaultdict(list)
+    for name, column_origins in origins.items():
+        for origin in column_origins:
+            fed[origin.view].append((origin.name, name))
+    return sorted(
+        name
+        for view, pairs in fed.items()
+        if len(pairs) > 1 and len({origin for origin, _ in pairs}) == 1
+        for origin, name in pairs
+        if name != origin and name in columns_of(view) and name not in computed and len(origins[name]) == 1
+    )
 
 
 def _possible_splits(parts: tuple[str, ...], known: Collection[str]) -> Iterator[list[str]]:

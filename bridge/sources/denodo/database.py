@@ -77,7 +77,7 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         and reports_inputs(row)
         # Before Denodo 9 there is no status. The only sign of an invalid view may then be that it has no dependency
         # rows.
-        and bool(row["view_status"] or inputs.views or inputs.datasources)
+        and bool(row["view_status"] or inputs.views or inputs.datasources or inputs.procedures)
     )
     datasource: DataSourceRef | Unknown | None
     # A base view with alternative wrappers may have several. Its own wrapper then says which one is its own.
@@ -100,6 +100,8 @@ def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], 
         inputs_complete=inputs_complete,
         datasource=datasource,
         modified=row.get("last_modification_date"),
+        procedures=inputs.procedures,
+        writes=UNKNOWN if kind == "summary" else None,
     )
 
 

@@ -33,6 +33,7 @@ class Inputs(NamedTuple):
     datasources: tuple[DataSourceRef, ...]
     complete: bool
     """False when Denodo hid an input, or a private view could not be followed."""
+    procedures: tuple[ViewRef, ...] = ()
 
 
 class Dependencies:
@@ -55,7 +56,7 @@ class Dependencies:
 
     def of(self, view: ViewRef) -> Inputs:
         """Returns the view's inputs, looking through the private views that Denodo puts between them."""
-        views, datasources, complete = set(), set(), True
+        views, datasources, procedures, complete = set(), set(), set[ViewRef](), True
         pending, seen = [view], {view}
         while pending:
             for target, kind in self._direct.get(pending.pop(), ()):
@@ -65,7 +66,7 @@ class Dependencies:
                     source_kind = kind.removesuffix("datasource").replace(" ", "")
                     datasources.add(DataSourceRef(target.database, source_kind, target.name))
                 elif "procedure" in kind:
-                    continue
+                    procedures.update(() if "predefined" in kind else [target])
                 elif not self._is_private(target):
                     views.add(target)
                 elif target not in self._direct:
@@ -73,7 +74,8 @@ class Dependencies:
                 elif target not in seen:
                     seen.add(target)
                     pending.append(target)
-        return Inputs(tuple(sorted(views - {view})), tuple(sorted(datasources)), complete and view not in views)
+        complete = complete and view not in views
+        return Inputs(tuple(sorted(views - {view})), tuple(sorted(datasources)), complete, tuple(sorted(procedures)))
 
     def _is_private(self, view: ViewRef) -> bool:
         # Denodo sets `private_view` only on a view's own rows. For a view without rows, a leading underscore decides.

@@ -1,7 +1,7 @@
 """Reads a database's elements of all types. Besides the data sources, they are a second witness for the other lists."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, DataSourceRef, Unknown
@@ -21,6 +21,8 @@ class Elements(NamedTuple):
     """For each view, the kind of its wrapper if it has one."""
     has_all_views: bool
     has_all_datasources: bool
+    services: Sequence[Row] = ()
+    procedures: Sequence[Row] = ()
 
     def agree_with(self, views: Mapping[str, Row]) -> bool:
         """Whether GET_VIEWS gave the same views. Private views, whose names start with _, do not count."""
@@ -51,6 +53,7 @@ def read_elements(session: Session, database: str, row_limit: int) -> Elements:
     is_cut = len(rows) == row_limit
     if is_cut:
         by_type.update(datasource=fetch("DataSources"), wrapper=fetch("Wrappers"), association=fetch("Associations"))
+        by_type.update(webservice=fetch("WebServices"), storedprocedure=fetch("StoredProcedures"))
 
     def named(element_type: str) -> list[tuple[str, Row]]:
         return [(row["name"], row) for row in by_type[element_type] if row["name"] and row["database_name"] == database]
@@ -65,4 +68,6 @@ def read_elements(session: Session, database: str, row_limit: int) -> Elements:
         views={name: row.get("base_view_type", UNKNOWN) for name, row in named("view")},
         has_all_views=not is_cut,
         has_all_datasources=len(by_type["datasource"]) != row_limit,
+        services=[row for _, row in named("webservice")],
+        procedures=[row for _, row in named("storedprocedure") if "predefined" not in (row["subtype"] or "").lower()],
     )

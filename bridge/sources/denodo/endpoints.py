@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bridge.mapping.tables import queried_tables
+from bridge.mapping.tables import read_source_query
 from bridge.model.estate import BaseViewSource, DataSourceRef, Endpoint, ViewRef
 from bridge.model.location import locate
 from bridge.sources.denodo.connection import Row, as_number, is_true
@@ -50,7 +50,7 @@ def read_source(
     if not (table or row["sqlsentence"]):
         raise Refused(_SOURCE_TABLE, "the result gives neither a table nor a query")
     outputs = set(filter(None, columns.values()))
-    queried = None if table else queried_tables(row["sqlsentence"] or "", endpoint.location, outputs)
+    queried = None if table else read_source_query(row["sqlsentence"] or "", endpoint.location, outputs)
     return BaseViewSource(endpoint, catalog, schema, table, queried), row["view_wrapper_name"]
 
 

@@ -2,125 +2,32 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
 
 from bridge.config.denodo import DenodoSettings
 from bridge.model.estate import (
     UNKNOWN,
     BaseViewSource,
-    Column,
     Database,
     DataSourceRef,
     Endpoint,
-    Gap,
-    Unknown,
+    Rights,
     View,
     ViewRef,
 )
 from bridge.model.redaction import hide_literals
-from bridge.model.text import some_of
 from bridge.sources.denodo import column_dependencies, dependencies, endpoints, procedures
 from bridge.sources.denodo.answers import Answers, Wrapper, fingerprint, from_text, to_text
 from bridge.sources.denodo.cache import Cache, CachedAnswers, Seen
 from bridge.sources.denodo.connection import Row
+from bridge.sources.denodo.definitions import DefinitionReader
+from bridge.sources.denodo.lineage_results import LineageResults, datasources_of
 from bridge.sources.denodo.parts import ROW_LIMIT, failures_last
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.renewal import Renewals
-from bridge.sources.denodo.session import Refused, Session, remedy_for
+from bridge.sources.denodo.session import Refused, Session
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class LineageResults:
-    """What the queries gave. It is added to the databases later, once the account's rights are confirmed."""
-
-    stored: Mapping[ViewRef, Cache]
-    """The caches that the catalog has."""
-    seen: Mapping[ViewRef, Seen]
-    """What those caches say, with what else the catalog shows."""
-    endpoints: dict[DataSourceRef, Endpoint | Refused] = field(default_factory=dict)
-    answers: dict[ViewRef, Answers] = field(default_factory=dict)
-    to_cache: dict[ViewRef, CachedAnswers | None] = field(default_factory=dict)
-    """None removes a cached answer that Denodo did not confirm, so that the next sync asks again."""
-    may_cache: bool = True
-
-    def endpoint(self, datasource: object) -> Endpoint | Unknown:
-        endpoint = self.endpoints.get(datasource) if isinstance(datasource, DataSourceRef) else None
-        return endpoint if isinstance(endpoint, Endpoint) else UNKNOWN
-
-    def added_to(self, database: Database) -> Database:
-        datasources = (
-            replace(datasource, endpoint=self.endpoint(DataSourceRef(database.name, datasource.kind, datasource.name)))
-            for datasource in database.datasources
-        )
-        views = (self._view(ViewRef(database.name, view.name), view) for view in database.views)
-        return replace(database, datasources=tuple(datasources), views=tuple(views))
-
-    def _view(self, ref: ViewRef, view: View) -> View:
-        answers = self.answers.get(ref) or Answers()
-        if answers.names_other_input:
-            view = replace(view, inputs_complete=False)
-
-        def with_lineage(column: Column) -> Column:
-            if view.kind == "base":
-                source_column = answers.source_columns.get(column.name, UNKNOWN)
-                return column._replace(origins=(), expression=None, source_column=source_column)
-            origins = answers.origins.get(column.name, UNKNOWN)
-            # Finding no origin proves nothing if Denodo may be hiding an input.
-            if not (origins or view.inputs_complete):
-                return column
-            is_unread = origins is UNKNOWN or answers.lacks_expressions
-            expression = answers.expressions.get(column.name) or (UNKNOWN if is_unread else None)
-            return column._replace(origins=origins, expression=expression)
-
-        has_lineage = ref in self.answers or view.kind == "base"
-        return replace(
-            view,
-            columns=tuple(map(with_lineage, view.columns)) if has_lineage else view.columns,
-            source=None if view.datasource is None else answers.source,
-            lineage_cache=self._cache_text(ref, view),
-        )
-
-    def _cache_text(self, ref: ViewRef, view: View) -> str | Unknown | None:
-        if not self.may_cache:
-            return UNKNOWN
-        stored, answers = self.stored.get(ref, Cache()), self.answers.get(ref)
-        feeding_inputs, is_whole = (len(answers.feeding_inputs), answers.problem is None) if answers else (0, False)
-        seen = self.seen.get(ref, Seen()).updated(view, feeding_inputs, has_all_origins=is_whole)
-        if seen == stored.seen and self.to_cache.get(ref, stored.answers) == stored.answers:
-            return UNKNOWN
-        # Answers that this read did not check are not written again, because they may show literals now hidden.
-        return Cache(seen, self.to_cache.get(ref)).to_text()
-
-    def gaps(self, database: Database) -> Iterator[Gap]:
-        used = {*_datasources(database)}
-        source_problems = {
-            ref.name: endpoint.cause
-            for ref, endpoint in self.endpoints.items()
-            if isinstance(endpoint, Refused) and ref in used
-        }
-        column_problems: dict[str, str] = {}
-        for view in database.views:
-            if (answers := self.answers.get(ViewRef(database.name, view.name))) and answers.problem:
-                (source_problems if view.kind == "base" else column_problems)[view.name] = answers.problem
-        for code, noun, causes in (
-            ("column_lineage_unread", "column lineage", column_problems),
-            ("source_unread", "source", source_problems),
-        ):
-            if names := sorted(causes):
-                message = f"The {noun} of {some_of(names)} could not be read ({causes[names[0]]})."
-                yield Gap(
-                    database.name, code, f"{message} The catalog keeps what it has. {remedy_for(causes[names[0]])}."
-                )
-
-
-def _datasources(database: Database) -> Iterator[DataSourceRef]:
-    yield from (DataSourceRef(database.name, datasource.kind, datasource.name) for datasource in database.datasources)
-    for view in database.views:
-        if view.kind == "base" and isinstance(view.datasource, DataSourceRef):
-            yield view.datasource
 
 
 class LineageReader:
@@ -132,6 +39,7 @@ class LineageReader:
         seen: Mapping[ViewRef, Seen],
         wrappers: Mapping[str, Mapping[str, str | None]],
         renewals: Renewals,
+        rights: Rights,
     ) -> None:
         """`wrappers` holds the modification date of each database's JDBC wrappers."""
         self._pool = pool
@@ -140,6 +48,7 @@ class LineageReader:
         self._renewals = renewals
         self._results = LineageResults(caches, seen)
         self._column_names: dict[ViewRef, Collection[str]] = {}
+        self._definitions = DefinitionReader(rights, self._columns_of)
         self._to_confirm: dict[ViewRef, Answers] = {}
         """The cached answers of views that look unchanged, but are asked about all the same."""
 
@@ -147,7 +56,7 @@ class LineageReader:
         """Reads the lineage of each view whose cache is not valid, or is due. With `full`, that of every view."""
         views = {ViewRef(database.name, view.name): view for database in databases for view in database.views}
         if self._settings.sources:
-            refs = list(dict.fromkeys(ref for database in databases for ref in _datasources(database)))
+            refs = list(dict.fromkeys(ref for database in databases for ref in datasources_of(database)))
             self._results.endpoints = dict(zip(refs, self._pool.map(_endpoint, refs), strict=True))
         if self._settings.column_lineage:
             self._read_column_names(views)
@@ -164,19 +73,28 @@ class LineageReader:
             if endpoint and isinstance(view.datasource, DataSourceRef) and view.datasource.kind != "jdbc":
                 source_columns = dict.fromkeys(column.name for column in view.columns)
                 results.answers[ref] = Answers(source_columns=source_columns, source=BaseViewSource(endpoint))
-            elif endpoint or self._has_origins(view):
+            elif endpoint or self._has_origins(view) or (view.kind == "summary" and self._may_describe(ref)):
                 scheme = endpoint.location.scheme if endpoint and endpoint.location else None
                 options = self._settings.column_lineage, self._settings.show_literals, scheme
                 view_fingerprint = fingerprint(ref, view, self._columns_of, options)
                 cached = results.stored.get(ref, Cache()).answers
                 if cached and cached.fingerprint == view_fingerprint:
                     answers = from_text(cached.text, view, endpoint)
-                    if not (full or self._has_new_wrapper(ref, answers) or self._renewals.is_due(ref, cached)):
+                    has_new_right = self._may_describe(ref) and not answers.could_describe
+                    if not (
+                        full
+                        or has_new_right
+                        or self._has_new_wrapper(ref, answers)
+                        or self._renewals.is_due(ref, cached)
+                    ):
                         results.answers[ref], results.to_cache[ref] = answers, cached
                         continue
                     self._to_confirm[ref], results.to_cache[ref] = answers, None
                 pending[ref] = view_fingerprint
         return pending
+
+    def _may_describe(self, ref: ViewRef) -> bool:
+        return self._settings.column_lineage and self._definitions.may_read(ref.database)
 
     def _has_new_wrapper(self, ref: ViewRef, answers: Answers) -> bool:
         # A list without any wrapper is in doubt, and shows no change.
@@ -192,7 +110,7 @@ class LineageReader:
             view, view_fingerprint = views[ref], fingerprints[ref]
             self._results.answers[ref] = answers
             # The answers are not cached if Denodo may be hiding part of the view.
-            if answers.problem is None and (view.inputs_complete or view.kind == "base"):
+            if answers.problem is None and (view.inputs_complete or view.kind == "base" or answers.definition):
                 self._results.to_cache[ref] = self._cached(ref, to_text(answers, view), view_fingerprint)
             if time.monotonic() - last_logged > 10:
                 last_logged = time.monotonic()
@@ -218,13 +136,13 @@ class LineageReader:
         """Collects the column names of all views and their inputs. Inputs that were not read cost one query per
         database.
         """
-        self._column_names = {ref: {column.name for column in view.columns} for ref, view in views.items()}
+        self._column_names = {ref: dict.fromkeys(column.name for column in view.columns) for ref, view in views.items()}
         unread_inputs = {input_view for view in views.values() for input_view in view.inputs if input_view not in views}
 
-        def read(session: Session, database: str) -> dict[ViewRef, set[str]]:
-            names = {input_view: set[str]() for input_view in unread_inputs if input_view.database == database}
+        def read(session: Session, database: str) -> dict[ViewRef, dict[str, None]]:
+            names = {input_view: dict[str, None]() for input_view in unread_inputs if input_view.database == database}
             for row in procedures.read_columns(session, database, [input_view.name for input_view in names])[0]:
-                names.get(ViewRef(database, row["view_name"] or ""), set()).add(row["column_name"] or "")
+                names.get(ViewRef(database, row["view_name"] or ""), {})[row["column_name"] or ""] = None
             return names
 
         for names in self._pool.map(read, sorted({input_view.database for input_view in unread_inputs})):
@@ -234,6 +152,13 @@ class LineageReader:
         return self._column_names.get(view, ())
 
     def _ask(self, session: Session, ref: ViewRef, view: View) -> Answers:
+        answers = self._ask_procedures(session, ref, view)
+        answers.could_describe = self._may_describe(ref)
+        if answers.could_describe and (not answers.problem or view.kind == "summary"):
+            answers.definition = self._definitions.read(session, ref, view)
+        return answers
+
+    def _ask_procedures(self, session: Session, ref: ViewRef, view: View) -> Answers:
         endpoint = self._known_endpoint(view)
         if endpoint is None:
             return self._confirmed_origins(session, ref, view)
@@ -292,6 +217,9 @@ class LineageReader:
             if expression:
                 # The literals are hidden this early because the answers are cached in the catalog.
                 answers.expressions[column.name] = hide_literals(expression, show_harmless=self._settings.show_literals)
+        answers.coarse_columns = column_dependencies.tied_to_array(
+            answers.origins, answers.expressions, self._columns_of
+        )
         for input_view, name in sorted(column_lineage.missing_origins)[:1]:
             answers.problem = f'Denodo names the origin "{name}", which is no column of "{input_view.name}"'
         return answers

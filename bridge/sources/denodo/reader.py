@@ -17,6 +17,7 @@ from bridge.sources.denodo.database import build_database, find_gaps
 from bridge.sources.denodo.grants import identifier
 from bridge.sources.denodo.lineage import LineageReader
 from bridge.sources.denodo.losses import SeenOf, doubted_inputs, doubted_tags, with_catalogs_evidence
+from bridge.sources.denodo.other_elements import OtherElements, read_other_elements, read_policies
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.procedures import DatabaseRows, read_listing, read_rows, unlisted
 from bridge.sources.denodo.renewal import Renewals
@@ -66,8 +67,14 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
             seen |= {ref: seen.get(ref, Seen())._replace(wrapper_source=new) for ref, new in wrappers.found.items()}
         dates = {name: listed.wrappers.get("jdbc", {}) for name, listed in elements.items()}
         renewals = Renewals(settings.state_dir if scope.stored_views else None, str(settings.address))
-        lineage_reader = LineageReader(pool, settings, caches, seen, dates, renewals)
+        lineage_reader = LineageReader(pool, settings, caches, seen, dates, renewals, rights_before)
         lineage = lineage_reader.read(list(map(wrappers.added_to, asked_about)), full=request.full)
+        # Policies choose their views and columns by tags, and need the same licence.
+        has_tags = settings.tags and not any(reading.tags_refused for reading in readings)
+        policies, has_all_policies, policy_gaps = (
+            read_policies(pool.first, rights_before) if has_tags else ((), False, [])
+        )
+        gaps |= dict.fromkeys(policy_gaps)
         rights_after = current_rights()
 
     rights = rights_before & rights_after
@@ -84,7 +91,8 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
     if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
         message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
         gaps[Gap(None, "tags_unread", f"{message} If this Denodo has none, set denodo.tags=false.")] = None
-    return Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
+    estate = Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
+    return replace(estate, policies=policies, policies_complete=has_all_policies and rights.server_admin)
 
 
 def is_only_for_signing_in(database: Database, settings: DenodoSettings, request: SyncRequest, rights: Rights) -> bool:
@@ -109,7 +117,7 @@ class DatabaseReading:
         log.info('Reading Denodo database "%s"', name)
         self.name = name
         self._filters = filters
-        self._associations = Associations()
+        self._associations, self._others = Associations(), OtherElements()
         self._tags, self.tags_refused = Tags(), ""
         self._doubted_tags: Collection[str] = ()
         try:
@@ -118,6 +126,7 @@ class DatabaseReading:
             self.rows = unlisted(error)
             return
         self._associations = read_associations(session, name)
+        self._others = read_other_elements(session, name, listing.elements)
         try:
             if with_tags:
                 self._tags = read_tags(session, name, listing.views)
@@ -149,10 +158,11 @@ class DatabaseReading:
 
     def database(self, description: str | Unknown | None, rights: Rights) -> Database:
         database = self._tags.added_to(build_database(self.name, description, self.rows, rights))
-        return self._filters.applied_to(self._associations.added_to(database, rights))
+        return self._filters.applied_to(self._others.added_to(self._associations.added_to(database, rights)))
 
     def gaps(self, database: Database, rights: Rights) -> Iterator[Gap]:
         yield from find_gaps(database, self.rows, rights)
+        yield from self._others.gaps(self.name)
         if cause := self._associations.problem_for(rights):
             message = f'The associations of "{self.name}" could not all be read ({cause}), so they stay as they are.'
             yield Gap(self.name, "associations_unread", f"{message} {remedy_for(cause)}.")

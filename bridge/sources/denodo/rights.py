@@ -13,7 +13,7 @@ def read_rights(session: Session, username: str | None) -> Rights:
         statement,
         _user(session, username),
         labels=("globaladmin", "dbname", "elementname", "dbadmin", "dbconnect", "dbmetadata"),
-        optional=("dbexecute",),
+        optional=("dbexecute", "dbwrite"),
     )
     if not rows:  # An account that has signed in has CONNECT somewhere.
         raise Refused(statement, "the result is empty")
@@ -29,6 +29,7 @@ def read_rights(session: Session, username: str | None) -> Rights:
         metadata=databases_with("dbadmin", "dbexecute", "dbmetadata"),
         admin=databases_with("dbadmin"),
         execute=databases_with("dbadmin", "dbexecute"),
+        write=databases_with("dbadmin", "dbwrite"),
     )
 
 

@@ -21,7 +21,7 @@ from bridge.sources.denodo.observations import MAX_TIME_OUTS, Observations
 log = logging.getLogger(__name__)
 
 _ATTEMPTS = 3
-_CALL_NAME = re.compile(r"(?<=FROM )\w+|^(?!SELECT)[A-Z ]*[A-Z]")
+_CALL_NAME = re.compile(r"(?<=FROM )\w+|^(?!SELECT)[A-Z_ ]*[A-Z]")
 _SLOW = "no answer within"
 
 

@@ -22,7 +22,7 @@ from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.session import Refused, Session, remedy_for
 
 _MAX_REFUSALS = 10
-"""If Denodo refuses so many of a database's wrappers, and describes none, it lets the account describe none."""
+"""After this many refusals in a database, and no answer, the read stops asking there."""
 
 
 class _Problem(NamedTuple):

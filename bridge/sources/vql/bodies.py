@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from bridge.model.estate import UNKNOWN
 from bridge.sources.vql.definitions import StatedColumn, ViewDefinition
-from bridge.sources.vql.queries import Input, Projection, QueryReader, Select, Uses, digest
+from bridge.sources.vql.queries import Input, Operands, Projection, QueryReader, Select, digest
 from bridge.sources.vql.tokens import Cursor
 from bridge.sources.vql.views import read_ref
 
@@ -20,7 +20,7 @@ _CLOSING_WORDS = (
 
 def read_body(cursor: Cursor, implementation: Cursor | None, view: ViewDefinition) -> None:
     """Sets the view's query and inputs. If this raises, the view stays defined, and its query is UNKNOWN."""
-    if not (implementation or cursor or view.kind in ("derived", "summary", "metric")):
+    if not (implementation or cursor or view.load_query or view.kind in ("derived", "summary", "metric")):
         return
     view.query, view.inputs, view.digest = UNKNOWN, (), ""
     reader = QueryReader(view.ref.database)
@@ -31,12 +31,14 @@ def read_body(cursor: Cursor, implementation: Cursor | None, view: ViewDefinitio
         view.query = _metrics(cursor, view, reader)
         view.digest = digest(tokens)
     else:
+        if view.load_query:
+            cursor, view.load_query = Cursor.over(f"AS {view.load_query.rstrip().rstrip(';')}"), None
         cursor.expect("AS")
         tokens = _query_tokens(cursor, view)
         parameters = (f"{parameter.name}:{parameter.type}" for parameter in view.parameters)
         view.query = reader.query(tokens)
         view.digest = digest([*tokens, *parameters])
-    view.inputs = tuple(reader.views)
+    view.inputs, view.procedures = tuple(reader.views), tuple(reader.procedures)
 
 
 def _query_tokens(cursor: Cursor, view: ViewDefinition) -> list[str]:
@@ -82,7 +84,7 @@ def _implementation(cursor: Cursor, view: ViewDefinition, reader: QueryReader) -
         stated = view.column_named(name)
         mapped[stated.name if stated else name] = reader.projection(name, item.rest())
     projections = (
-        mapped.get(key) or Projection(column.name, Uses(((column.name,),)), is_path=True)
+        mapped.get(key) or Projection(column.name, Operands(((column.name,),)), is_path=True)
         for key, column in view.columns.items()
     )
     return Select(tuple(projections), (Input(target.name, target),))

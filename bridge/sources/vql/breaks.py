@@ -1,20 +1,22 @@
-"""Finds the views that work in the older of two exports but not in the newer one."""
+"""Finds the views, associations and web services that work in the older of two exports but not in the newer one."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from bridge.model.estate import UNKNOWN, ColumnRef, DataSourceRef, View, ViewRef, fold
+from bridge.model.estate import UNKNOWN, Association, ColumnRef, DataSourceRef, Published, View, ViewRef, fold
 from bridge.sources.vql.changes import ElementChange
 from bridge.sources.vql.definitions import Place
 from bridge.sources.vql.export import Export
 
 
 class Break(NamedTuple):
-    view: ViewRef
+    element: ViewRef
     place: Place
     causes: tuple[str, ...]
     columns: tuple[str, ...]
     """The columns that are made from something that is gone. The whole view fails even so."""
+    kind: str = "view"
 
 
 def find_breaks(old: Export, new: Export, changes: Sequence[ElementChange]) -> list[Break]:
@@ -31,6 +33,9 @@ class _BreakFinder:
         }
         self._lost_columns = {key[1:] for key in self._removed if key[0] == "column"}
         """The columns that are removed, and those found so far that are made from them."""
+        self._old_users = {
+            (kind, ref.folded, view.folded): columns for kind, ref, used in _users(old) for view, columns in used
+        }
         self._breaks: dict[ViewRef, Break] = {}
         self._is_fully_read = None not in new.uncertain_databases and not new.has_problems_beyond(old)
         self._complete_databases = self._find_complete_databases()
@@ -43,7 +48,38 @@ class _BreakFinder:
                 columns = tuple(self._broken_columns(key, view))
                 self._lost_columns.update((*key, fold(name)) for name in columns)
                 self._breaks[key] = Break(ref, definition.place, causes, columns)
-        return list(self._breaks.values())
+        others = (broken for kind, ref, used in _users(self._new) for broken in self._break_of(kind, ref, used))
+        return [*self._breaks.values(), *others]
+
+    def _break_of(self, kind: str, ref: ViewRef, used: Iterable[Published]) -> Iterator[Break]:
+        causes = []
+        for view, columns in used:
+            if ("view", *view.folded) in self._removed or view.folded in self._breaks:
+                causes.append(
+                    f"it uses {'.'.join(view)}, which {'breaks' if view.folded in self._breaks else 'is removed'}"
+                )
+            removed = (name for name in columns if ("column", *view.folded, fold(name)) in self._removed)
+            causes += (f"it uses {'.'.join((*view, name))}, which is removed" for name in removed)
+            if (kind, ref.folded, view.folded) not in self._old_users:
+                causes += self._absent_views([view])
+            elif kind == "web service":  # Denodo's own samples have fields that the view lacks, so only new ones count.
+                causes += self._absent_fields(ref, view, columns)
+        if causes:
+            yield Break(ref, self._new.places[kind, ref.folded], tuple(dict.fromkeys(causes)), (), kind)
+
+    def _absent_views(self, views: Iterable[ViewRef]) -> Iterator[str]:
+        for ref in views:
+            is_defined = ref.folded in self._old_views or ref.folded in self._new_views
+            if not is_defined and fold(ref.database) in self._complete_databases:
+                yield f"it reads {'.'.join(ref)}, which is not there"
+
+    def _absent_fields(self, service: ViewRef, view: ViewRef, names: Iterable[str]) -> Iterator[str]:
+        """Yields a cause for each field that the service did not publish before, and that the view lacks."""
+        detail = self._new.details.get(view.folded)
+        if detail and detail.columns.all_shown and detail.columns.exact:
+            known = {fold(column.name) for column in detail.columns.resolved}
+            known.update(map(fold, self._old_users.get(("web service", service.folded, view.folded), ())))
+            yield from (f"it uses {name}, which {'.'.join(view)} lacks" for name in names if fold(name) not in known)
 
     def _find_complete_databases(self) -> set[str]:
         """If the older export held every view of a database that others read, the newer export should too."""
@@ -58,6 +94,9 @@ class _BreakFinder:
             database, kind, name = view.datasource
             if ("data source", fold(database), fold(name), fold(kind)) in self._removed:
                 yield f"its data source {database}.{name} is removed"
+        for procedure in view.procedures:
+            if ("procedure", *procedure.folded) in self._removed:
+                yield f"it calls {'.'.join(procedure)}, which is removed"
         for ref in view.inputs:
             if ("view", *ref.folded) in self._removed:
                 yield f"it reads {'.'.join(ref)}, which is removed"
@@ -81,10 +120,7 @@ class _BreakFinder:
 
     def _missing_inputs(self, key: ViewRef, view: View) -> Iterator[str]:
         """Yields the causes that no listed change explains: an input that neither export has, or a lost wrapper."""
-        for ref in view.inputs:
-            is_defined = ref.folded in self._old_views or ref.folded in self._new_views
-            if not is_defined and fold(ref.database) in self._complete_databases:
-                yield f"it reads {'.'.join(ref)}, which is not there"
+        yield from self._absent_views(view.inputs)
         if view.kind == "base" and key in self._old_views and self._is_fully_read:
             _, old_view = self._old_views[key]
             has_lost_datasource = old_view.datasource is not UNKNOWN and view.datasource is UNKNOWN
@@ -102,6 +138,31 @@ class _BreakFinder:
     def _is_lost(self, origin: ColumnRef) -> bool:
         key = origin.view.folded
         return ("view", *key) in self._removed or (*key, fold(origin.name)) in self._lost_columns
+
+
+def _users(export: Export) -> Iterator[tuple[str, ViewRef, Sequence[Published]]]:
+    """Yields each association and web service, with the views and columns that it needs."""
+    for database in export.databases:
+        for association in database.associations:
+            yield (
+                "association",
+                ViewRef(association.home or database.name, association.name),
+                _joined_columns(association),
+            )
+        for service in database.services:
+            yield "web service", ViewRef(database.name, service.name), service.published
+
+
+def _joined_columns(association: Association) -> list[Published]:
+    """Each side of a mapping may be an expression, so all the names in it count."""
+    mappings = association.mappings if isinstance(association.mappings, str) else ""
+    sides = [pair.partition("=")[::2] for pair in re.split(r",(?![^()]*\))", mappings)]
+    return [
+        Published(
+            end.view, tuple(name for pair in sides for name in (pair[side].strip(), *re.findall(r"\w+", pair[side])))
+        )
+        for side, end in enumerate((association.left, association.right))
+    ]
 
 
 def _views(export: Export) -> dict[ViewRef, tuple[ViewRef, View]]:

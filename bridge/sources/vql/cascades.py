@@ -33,9 +33,12 @@ def _dependents(definitions: Definitions) -> dict[ElementKey, list[ElementKey]]:
     for ref, view in definitions.views.items():
         if view.wrapper:
             dependents["wrapper", source_key(view.wrapper)].append(("view", ref))
-        for input_view in view.inputs:
+        for input_view in view.inputs if view.kind != "base" else ():  # A remote table outlives its inputs.
             dependents["view", definitions.current(input_view)].append(("view", ref))
     for ref, association in definitions.associations.items():
         for end in (association.left, association.right):
             dependents["view", definitions.current(end.view)].append(("association", ref))
+    for ref, service in definitions.services.items():
+        for view_ref, _ in service.published:
+            dependents["view", definitions.current(view_ref)].append(("web service", ref))
     return dependents

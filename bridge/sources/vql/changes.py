@@ -3,7 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from bridge.model.estate import UNKNOWN, Association, BaseViewSource, Column, DataSource, Unknown, View, ViewRef, fold
+from bridge.model.estate import (
+    UNKNOWN,
+    Association,
+    BaseViewSource,
+    Column,
+    DataSource,
+    Unknown,
+    View,
+    ViewRef,
+    WebService,
+    fold,
+)
 from bridge.model.redaction import clean_attribute
 from bridge.sources.vql.export import Export
 
@@ -13,7 +24,7 @@ QUERY = "query"
 
 
 class Element(NamedTuple):
-    kind: Literal["database", "data source", "view", "column", "association"]
+    kind: Literal["database", "data source", "view", "column", "association", "web service", "procedure"]
     path: tuple[str, ...]
 
 
@@ -63,8 +74,8 @@ def _shown(field: str, before: object, after: object) -> tuple[object, object]:
 
 
 def _key(element: Element) -> tuple[object, ...]:
-    """Matches an element across exports, and sorts it: by database, then data sources, views and associations."""
-    rank = {"database": 0, "data source": 1, "association": 3}.get(element.kind, 2)
+    """Matches an element across exports, and sorts it: by database, and then by kind."""
+    rank = {"database": 0, "data source": 1, "association": 3, "web service": 4, "procedure": 5}.get(element.kind, 2)
     return fold(element.path[0]), rank, tuple(map(fold, element.path[1:]))
 
 
@@ -96,6 +107,11 @@ def _elements(export: Export) -> Iterator[tuple[Element, Facts]]:
                 yield Element("column", (name, view.name, column.name)), _column_facts(column)
         for association in database.associations:
             yield Element("association", (name, association.name)), _association_facts(association)
+        for service in database.services:
+            yield Element("web service", (name, service.name)), _service_facts(service)
+        for procedure in database.procedures:
+            facts = {"name": procedure.name, "folder": procedure.folder, "description": procedure.description}
+            yield Element("procedure", (name, procedure.name)), facts | {"parameters": procedure.parameters}
 
 
 def _datasource_facts(source: DataSource) -> Facts:
@@ -128,7 +144,7 @@ def _table_names(source: BaseViewSource | Unknown | None) -> list[str] | Unknown
         return source
     if source.queried is UNKNOWN:
         return UNKNOWN
-    tables = [source] if source.queried is None else source.queried
+    tables = [source] if source.queried is None else source.queried.tables
     paths = [(table.catalog, table.schema, table.table) for table in tables if table.table]
     return [".".join(filter(None, path)) for path in paths] or None
 
@@ -157,4 +173,15 @@ def _association_facts(association: Association) -> Facts:
         "ends": [f"{end.role}: {'.'.join(end.view)} ({end.multiplicity})" for end in ends],
         "columns": association.mappings,
         "foreign key": association.foreign_key,
+    }
+
+
+def _service_facts(service: WebService) -> Facts:
+    return {
+        "name": service.name,
+        "kind": service.kind,
+        "folder": service.folder,
+        "description": service.description,
+        "views": [".".join(view) for view, _ in service.published],
+        "fields": [f"{view.name}.{column}" for view, columns in service.published for column in columns],
     }

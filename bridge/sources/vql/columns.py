@@ -1,11 +1,12 @@
 """Works out each view's columns, from what its definition states and from what its query selects."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from bridge.model.estate import UNKNOWN, Column, ColumnRef, ViewRef, fold
+from bridge.model.estate import UNKNOWN, Column, ColumnRef, Unknown, Uses, ViewRef, fold
+from bridge.model.reasons import Reason
 from bridge.sources.vql.definitions import Definitions, Problem, StatedColumn, ViewDefinition
 from bridge.sources.vql.relations import Field, QueryRelation, Resolver
 from bridge.sources.vql.tokens import Unreadable, cause_of
@@ -18,10 +19,11 @@ class Columns:
     all_shown: bool
     """False if the view may have more columns, from a query or an input that the export does not show."""
     exact: bool
-    """False if Denodo may name some columns differently, or may list the view's parameters as columns too."""
+    """False if Denodo may name some columns differently."""
     missing: Mapping[str, frozenset[ViewRef]] = field(default_factory=dict)
     """The columns that the query names but its inputs lack, each with the views that were searched."""
     is_uneven: bool = False
+    uses: Uses | Unknown = UNKNOWN
 
 
 def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, Columns]]:
@@ -37,7 +39,7 @@ def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, 
         parameters = QueryRelation(
             [Field(parameter.name, frozenset(), Type(parameter.type, ref.database)) for parameter in view.parameters]
         )
-        resolver = Resolver(relation_of, definitions.compounds, parameters, view.unions_by_name)
+        resolver = Resolver(relation_of, definitions.compounds, parameters, view.plain_unions)
         query_result: QueryRelation | None = None
         try:
             query_result = resolver.resolve(view.query) if view.query and view.query is not UNKNOWN else None
@@ -50,8 +52,43 @@ def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, 
             else _queried_columns(view, query_result, parameters)
         )
         relations[ref.folded] = _as_input(ref, relation)
-        columns = _columns(view, relation, definitions.assignments.get(ref.folded, set()))
-        yield view, Columns(tuple(columns), not relation.unseen, relation.exact, resolver.missing, resolver.is_uneven)
+        is_input_unread = any(relation_of(named).unseen for named in view.inputs)
+        why_unknown = _why_unknown(view, query_result, resolver, is_input_unread=is_input_unread)
+        columns = [
+            column._replace(reason=why_unknown if column.origins is UNKNOWN else _why_none(column, view, resolver))
+            for column in _columns(view, relation, definitions.assignments.get(ref.folded, set()))
+        ]
+        uses = _uses(resolver, columns) if query_result else UNKNOWN
+        is_whole = not relation.unseen
+        yield view, Columns(tuple(columns), is_whole, relation.exact, resolver.missing, resolver.is_uneven, uses)
+
+
+def _uses(resolver: Resolver, columns: Iterable[Column]) -> Uses:
+    """A column that feeds the view, or has a known role, needs no `unknown` use."""
+    explained = {use.column for use in resolver.uses if use.role != "unknown"}
+    explained.update(origin for column in columns if column.origins is not UNKNOWN for origin in column.origins)
+    found = (use for use in resolver.uses if use.role != "unknown" or use.column not in explained)
+    return Uses(tuple(sorted(found)), resolver.are_uses_complete)
+
+
+def _why_unknown(
+    view: ViewDefinition, query_result: QueryRelation | None, resolver: Resolver, *, is_input_unread: bool
+) -> Reason:
+    if query_result is None:
+        return Reason.HIDDEN_SOURCE if view.query is None else Reason.NOT_UNDERSTOOD
+    if resolver.missing:
+        return Reason.COLUMN_MISSING
+    return Reason.UNREAD if is_input_unread else Reason.AMBIGUOUS
+
+
+def _why_none(column: Column, view: ViewDefinition, resolver: Resolver) -> Reason | None:
+    if column.origins or view.kind == "base":
+        return None
+    if view.query is None:
+        return Reason.NO_SOURCE
+    if any(fold(parameter.name) == fold(column.name) for parameter in view.parameters):
+        return Reason.PARAMETER
+    return Reason.PROCEDURE if resolver.reads_procedure and not column.expression else Reason.CONSTANT
 
 
 def _inputs_first(definitions: Definitions) -> Iterator[ViewDefinition]:
@@ -76,7 +113,8 @@ def _listed_columns(view: ViewDefinition, query_result: QueryRelation | None) ->
     fields = []
     for position, stated in enumerate(view.columns.values()):
         source = query_result and query_result.find(stated.name)
-        if query_result and not source and not query_result.unseen and len(query_result.fields) == len(view.columns):
+        is_as_wide = query_result and not query_result.unseen and len(query_result.fields) == len(view.columns)
+        if query_result and not source and is_as_wide and view.kind != "interface":
             source = query_result.fields[position]
         is_leaf = view.query is None and view.kind in ("base", "interface")
         source = source or Field("", frozenset() if is_leaf else UNKNOWN)
@@ -100,9 +138,10 @@ def _queried_columns(
         if stated and stated.description:
             column = column._replace(description=stated.description)
         fields.setdefault(column.name, column)
-    hidden = [parameter for parameter in parameters.fields if not query_result.find(parameter.name)]
-    exact = query_result.exact and not hidden and len(fields) == len(query_result.fields)
-    return QueryRelation(list(fields.values()), query_result.unseen, hidden, exact)
+    exact = query_result.exact and len(fields) == len(query_result.fields)
+    # A view's parameters are columns too.
+    unselected = [parameter for parameter in parameters.fields if not query_result.find(parameter.name)]
+    return QueryRelation([*fields.values(), *unselected], query_result.unseen, (), exact)
 
 
 def _stated_columns(view: ViewDefinition, relation: QueryRelation) -> dict[str, StatedColumn]:
@@ -139,7 +178,7 @@ def _columns(
             "description": view.kind == "base" or stated.description,
             "primary_key": view.kind == "base" or view.primary_key is not None,
             "expression": view.kind == "base",
-            "position": not relation.unseen,
+            "position": not relation.unseen and fold(column.name) not in parameters,
         }
         yield Column(
             name=column.name,

@@ -45,7 +45,13 @@ class Comparison:
                 for action, element, fields in self.changes
             ],
             "breaks": [
-                {"path": broken.view, **broken.place._asdict(), "causes": broken.causes, "columns": broken.columns}
+                {
+                    "kind": broken.kind,
+                    "path": broken.element,
+                    **broken.place._asdict(),
+                    "causes": broken.causes,
+                    "columns": broken.columns,
+                }
                 for broken in self.breaks
             ],
             "unread": [

@@ -60,7 +60,9 @@ def _lost_with_their_database(definitions: Definitions) -> Iterator[tuple[str, C
 
 def _doubt(definitions: Definitions, noun: str, creation: Creation, cause: str) -> None:
     database, name = creation.ref
-    if noun not in ("wrapper", "type"):  # These have no assets.
+    if noun in ("web service", "procedure", "policy"):
+        definitions.unread_nouns.add(noun)
+    elif noun not in ("wrapper", "type"):  # These have no assets.
         definitions.uncertain_databases.add(fold(database))
     element = f'the {noun} "{name[:200]}"'
     definitions.problems.append(Problem(creation.place, database, element, cause, creation.content, is_understood=True))

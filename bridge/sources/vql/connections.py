@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bridge.model.estate import UNKNOWN, DataSource, DataSourceRef, Endpoint, Unknown, fold
-from bridge.model.location import locate
+from bridge.model.location import Location, locate
 from bridge.sources.vql.definitions import Wrapper
 from bridge.sources.vql.tokens import PLACEHOLDER, Cursor, is_literal, is_name, value_of
 from bridge.sources.vql.views import read_description, read_folder, read_ref
 
 _FILE_KINDS = ("df", "json", "xml")
+_FILE_SYSTEM = re.compile("file system uri", re.IGNORECASE)
+_FILE_PARAMETER = re.compile(r"(\w+ )?file (location|path)|(\w+ )?path", re.IGNORECASE)
+"""The names that Denodo's wrappers for Excel and for distributed file systems give their parameters."""
 _PLACEHOLDER = re.compile(PLACEHOLDER)
 _KEYWORD_FIRST = re.compile(r"[A-Z0-9]+(\s+'|$)")
 """Matches a placeholder's value that is a part of the clause, and not a text."""
@@ -37,6 +40,10 @@ class StatementOptions:
         cursor = self._cursors[word].copy()
         cursor.take("=")
         return cursor
+
+    def within(self, cursor: Cursor) -> "StatementOptions":
+        """The options of one part of the statement."""
+        return StatementOptions(cursor, self._properties)
 
     def text(self, word: str) -> str | Unknown | None:
         token = self.after(word).peek() if word in self else "''"
@@ -97,9 +104,34 @@ def read_wrapper(ref: DataSourceRef, options: StatementOptions, before: Wrapper 
             name = item.name()
             columns[name] = item.literal() if item.sees("=") else name
             columns.setdefault(fold(name), columns[name])
+    if ref.kind == "custom":
+        file = _custom_file(options) if "PARAMETERS" in options or not before else before.file
+        return Wrapper(datasource, (None, None, None), None, False, columns, file)
     if before and not any(word in options for word in ("RELATIONNAME", "SQLSENTENCE", "PROCEDURENAME")):
         return before._replace(datasource=datasource, columns=columns)
     catalog, schema, table, sql = map(options.text, ("CATALOGNAME", "SCHEMANAME", "RELATIONNAME", "SQLSENTENCE"))
     if catalog is UNKNOWN or schema is UNKNOWN or table is UNKNOWN or sql is UNKNOWN:
         return Wrapper(datasource, UNKNOWN, None, False, columns)
     return Wrapper(datasource, (catalog, schema, table), sql, "PROCEDURENAME" in options, columns)
+
+
+def file_system_of(options: StatementOptions) -> Location | None:
+    return _custom_parameter(options, _FILE_SYSTEM)
+
+
+def _custom_file(options: StatementOptions) -> Location | None:
+    return _custom_parameter(options, _FILE_PARAMETER)
+
+
+def _custom_parameter(options: StatementOptions, name: re.Pattern[str]) -> Location | None:
+    """Reads the first parameter of that name as a location. The other parameters may hold a password."""
+    if "PARAMETERS" not in options or options.after("PARAMETERS").peek() != "(":
+        return None
+    for item in options.after("PARAMETERS").items():
+        if is_literal(item.peek()) and name.fullmatch(item.literal()) and item.take("="):
+            if item.sees("ROUTE"):
+                endpoint = _route_endpoint(options.within(item))
+                return None if endpoint is UNKNOWN else endpoint.location
+            text = options.filled(value_of(item.peek()) if is_literal(item.peek()) else item.peek())
+            return None if text is UNKNOWN else locate(text)
+    return None

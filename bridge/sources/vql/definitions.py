@@ -4,8 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from bridge.model.estate import UNKNOWN, Association, DataSource, DataSourceRef, Unknown, ViewRef, fold, numbered
-from bridge.sources.vql.queries import Query
+from bridge.model.estate import (
+    UNKNOWN,
+    Association,
+    DataSource,
+    DataSourceRef,
+    Policy,
+    Procedure,
+    QueriedTable,
+    Unknown,
+    ViewRef,
+    WebService,
+    fold,
+    numbered,
+)
+from bridge.model.location import Location
+from bridge.sources.vql.queries import Pairing, Query
 from bridge.sources.vql.types import Compound
 
 Ref = TypeVar("Ref", ViewRef, DataSourceRef)
@@ -52,8 +66,8 @@ class ViewDefinition:
     ref: ViewRef
     kind: str
     place: Place
-    unions_by_name: bool
-    """Whether a plain UNION pairs columns by name, as it did before Denodo 8."""
+    plain_unions: Pairing
+    """How a plain UNION pairs its columns."""
     folder: str = "/"
     description: str | None = None
     tags: set[str] = field(default_factory=set)
@@ -65,7 +79,10 @@ class ViewDefinition:
     query: Query | Unknown | None = None
     digest: str = ""
     inputs: tuple[ViewRef, ...] = ()
+    procedures: tuple[ViewRef, ...] = ()
     wrapper: DataSourceRef | None = None
+    load_query: str | None = None
+    """The query that fills a remote table, until it has been read."""
 
     def column_named(self, name: str) -> StatedColumn | None:
         """An exact match wins. Case is ignored only if the view lists all its columns, and so has no hidden twin."""
@@ -82,9 +99,19 @@ class Wrapper(NamedTuple):
     is_procedure: bool
     columns: Mapping[str, str]
     """The name of each column in the source, keyed by its name in the view, both as spelled and folded."""
+    file: Location | None = None
+    """The file that a custom wrapper's parameters name. It may be a path in its data source's file system."""
 
     def source_column(self, name: str) -> str | Unknown:
         return self.columns.get(name, self.columns.get(fold(name), UNKNOWN))
+
+    def table_of(self, view: ViewDefinition) -> QueriedTable | None:
+        """The table that the wrapper names, with the pairs of its columns and the view's."""
+        if self.table is UNKNOWN or not self.table[2]:
+            return None
+        pairs = ((self.source_column(name), name) for name in view.columns)
+        known = tuple((column, name) for column, name in pairs if column is not UNKNOWN)
+        return QueriedTable(self.table[0], self.table[1], self.table[2], known)
 
 
 def source_key(ref: DataSourceRef) -> DataSourceRef:
@@ -120,10 +147,18 @@ class Definitions:
     databases: dict[str, tuple[str, str | Unknown | None]] = field(default_factory=dict)
     """The name and description of each database that is created or that holds an element."""
     datasources: dict[DataSourceRef, DataSource] = field(default_factory=dict)
+    file_systems: dict[DataSourceRef, Location | None] = field(default_factory=dict)
+    """The store that each custom data source's parameters name."""
     wrappers: dict[DataSourceRef, Wrapper] = field(default_factory=dict)
     compounds: dict[tuple[str, str], Compound] = field(default_factory=dict)
     views: dict[ViewRef, ViewDefinition] = field(default_factory=dict)
     associations: dict[ViewRef, Association] = field(default_factory=dict)
+    services: dict[ViewRef, WebService] = field(default_factory=dict)
+    procedures: dict[ViewRef, Procedure] = field(default_factory=dict)
+    policies: dict[ViewRef, Policy] = field(default_factory=dict)
+    """A policy belongs to no database, so that part of its key is empty."""
+    unread_nouns: set[str] = field(default_factory=set)
+    """The kinds among these three of which a statement was not understood."""
     assignments: dict[ViewRef, set[tuple[str | None, str]]] = field(default_factory=dict)
     """The (column, tag) pairs that ADD_TO gives each view. In a folder export, they can come before the view."""
     renamed: dict[ViewRef, ViewRef] = field(default_factory=dict)
@@ -151,6 +186,9 @@ class Definitions:
             "wrapper": self.wrappers,
             "association": self.associations,
             "type": self.compounds,
+            "web service": self.services,
+            "procedure": self.procedures,
+            "policy": self.policies,
         }
         return by_noun[noun]
 
@@ -204,6 +242,8 @@ class Definitions:
             self.associations,
             self.datasources,
             self.wrappers,
+            self.services,
+            self.procedures,
             self.assignments,
         ]
         for elements in collections:

@@ -25,6 +25,7 @@ MATCHED = "matched"
 TYPE = "type"
 """The type that a cast or a typed literal states."""
 
+_PAIRINGS = {"SQL UNION": "position", "EXTENDED UNION": "name", "MINUS OR INTERSECT": "same names"}
 _TYPED_LITERALS = ("DATE", "TIME", "TIMESTAMP", "INTERVAL", "D", "T", "TS", "N")
 _UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO")
 _ARGUMENT_WORDS = ("FROM", "FOR", "IN", "PLACING", "SEPARATOR")
@@ -138,9 +139,10 @@ class _Parser(Parser):
             table = exp.Table(db=table.this, this=self._name())
         if self._match(TokenType.ALIAS) or not self._sees(TokenType.L_PAREN):
             table.set("alias", exp.TableAlias(this=self._name()))
-        table.meta[FLATTENED] = paths = []
+        table.meta[FLATTENED] = paths = list[tuple[str, ...]]()
+        aliases: dict[str, tuple[str, ...]] = {}
         while self._match(TokenType.L_PAREN):
-            paths.append(self._names())
+            paths += self._array_paths(aliases)
             self._match_r_paren()
         if not paths:
             self.raise_error("")
@@ -155,14 +157,20 @@ class _Parser(Parser):
             return table
         alias = self._name()
         table = exp.table_(names[-1], names[-2] if names[1:] else None, alias=alias.name)
-        table.meta[FLATTENED] = paths = []
-        while self._match(TokenType.COMMA):
-            paths.append((alias.name, *self._names()[1:]))
-            if self._match(TokenType.ALIAS):
-                self._name()  # The alias is not needed: after flattening, the array's members are columns of the view.
-        if not paths:
+        if not self._match(TokenType.COMMA):
             self.raise_error("")
+        table.meta[FLATTENED] = self._array_paths({})
         return table
+
+    def _array_paths(self, aliases: dict[str, tuple[str, ...]]) -> list[tuple[str, ...]]:
+        """Parses `v.boxes AS box, box.parts`, and returns the paths in full: `v.boxes` and `v.boxes.parts`."""
+        paths: list[tuple[str, ...]] = []
+        while not paths or self._match(TokenType.COMMA):
+            first, *rest = self._names()
+            paths.append((*aliases.get(first, (first,)), *rest))
+            if self._match(TokenType.ALIAS):
+                aliases[self._name().name] = paths[-1]
+        return paths
 
     def _names(self) -> tuple[str, ...]:
         return tuple(part.name for part in self._parse_csv(self._name, sep=TokenType.DOT))
@@ -174,10 +182,10 @@ class _Parser(Parser):
         return name
 
     def parse_set_operation(self, this: exp.Expr | None, *arguments: Any, **options: Any) -> exp.SetOperation | None:
-        kind = self._curr.text if self._sees(TokenType.UNION) else "SQL UNION"
+        kind = self._curr.text if self._sees(TokenType.UNION) else "MINUS OR INTERSECT"
         operation = super().parse_set_operation(this, *arguments, **options)
         if operation:
-            operation.meta[MATCHED] = {"SQL UNION": "position", "EXTENDED UNION": "name"}.get(kind)
+            operation.meta[MATCHED] = _PAIRINGS.get(kind)
         return operation
 
 

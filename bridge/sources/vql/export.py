@@ -3,13 +3,14 @@
 import gc
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.mapping.tables import queried_tables
+from bridge.mapping.tables import read_source_query
 from bridge.model.errors import Stopped
 from bridge.model.estate import (
     UNKNOWN,
@@ -18,14 +19,19 @@ from bridge.model.estate import (
     Database,
     DataSource,
     DataSourceRef,
+    Policy,
+    Published,
+    Unknown,
     View,
     ViewRef,
+    WrittenTable,
     fold,
 )
+from bridge.model.location import Location
 from bridge.sources.vql.cascades import follow_cascades
 from bridge.sources.vql.columns import Columns, resolve_columns
 from bridge.sources.vql.conflicts import cancel_disputed_cascades, withdraw_conflicts
-from bridge.sources.vql.definitions import Definitions, Place, Problem, ViewDefinition, source_key
+from bridge.sources.vql.definitions import Definitions, ElementKey, Place, Problem, ViewDefinition, source_key
 from bridge.sources.vql.files import DEFAULT_ENCODING, ExportError, ExportFile, read_files
 from bridge.sources.vql.queries import digest
 from bridge.sources.vql.script import Script
@@ -52,6 +58,11 @@ class Export:
     uncertain_databases: Set[str | None]
     unterminated: tuple[Place, ...]
     """The statements that end their file without a semicolon. Such a file may be cut off, though it reads well."""
+    policies: tuple[Policy, ...]
+    policies_complete: bool
+    """An export of one database holds no policies, so this is false if it holds none."""
+    places: Mapping[ElementKey, Place]
+    """Where each association and web service is created."""
 
     def understood(self, database: str) -> bool:
         """Whether no unreadable statement can hide an element of the database, even if the export lacks it."""
@@ -118,6 +129,14 @@ def read_export(
         definitions.assumed,
         definitions.uncertain_databases,
         tuple(definitions.unterminated),
+        tuple(policy for _, policy in sorted(definitions.policies.items())),
+        bool(definitions.policies) and not definitions.uncertain_databases and "policy" not in definitions.unread_nouns,
+        {
+            key: creation.place
+            for key, by_file in definitions.creations.items()
+            for creation in by_file.values()
+            if key[0] in ("association", "web service")
+        },
     )
 
 
@@ -169,6 +188,12 @@ def _databases(definitions: Definitions, details: Mapping[ViewRef, ResolvedView]
         listed = associations.get(fold(left.view.database), associations[key.database])
         home = definitions.databases[key.database][0]
         listed.append(replace(association, left=left, right=right, principal=principal, home=home))
+    services, procedures = defaultdict(list), defaultdict(list)
+    for key, service in sorted(definitions.services.items()):
+        published = tuple(_as_spelled(each, definitions, details) for each in service.published)
+        services[key.database].append(replace(service, published=published))
+    for key, procedure in sorted(definitions.procedures.items()):
+        procedures[key.database].append(procedure)
     for database_key, (name, description) in sorted(definitions.databases.items()):
         is_complete = definitions.uncertain_databases.isdisjoint((None, database_key))
         yield Database(
@@ -179,7 +204,18 @@ def _databases(definitions: Definitions, details: Mapping[ViewRef, ResolvedView]
             is_complete,
             tuple(associations[database_key]),
             is_complete,
+            services=tuple(services[database_key]),
+            services_complete=is_complete and "web service" not in definitions.unread_nouns,
+            procedures=tuple(procedures[database_key]),
+            procedures_complete=is_complete and "procedure" not in definitions.unread_nouns,
         )
+
+
+def _as_spelled(published: Published, definitions: Definitions, details: Mapping[ViewRef, ResolvedView]) -> Published:
+    view = definitions.spelled(published.view)
+    names = [column.name for column in details[view.folded].columns.resolved] if view.folded in details else []
+    spellings = {fold(name): name for name in names} | {name: name for name in names}
+    return Published(view, tuple(spellings.get(name) or spellings.get(fold(name), name) for name in published.columns))
 
 
 def _view(definition: ViewDefinition, columns: Columns, definitions: Definitions) -> View:
@@ -200,8 +236,22 @@ def _view(definition: ViewDefinition, columns: Columns, definitions: Definitions
         source=None if has_no_source else UNKNOWN,
         tags=tuple(sorted(definition.tags | assigned)),
         tags_complete=columns.all_shown and None not in definitions.uncertain_databases,
+        uses=columns.uses,
+        procedures=definition.procedures,
+        is_load_query_known=definition.query is not UNKNOWN,
     )
+    if definition.kind == "summary":
+        return replace(view, writes=_written_table(definition, definitions))
     return _with_source(view, definition, definitions) if definition.kind == "base" else view
+
+
+def _written_table(summary: ViewDefinition, definitions: Definitions) -> WrittenTable | Unknown:
+    wrapper = summary.wrapper and definitions.wrappers.get(source_key(summary.wrapper))
+    table = wrapper and wrapper.table_of(summary)
+    datasource = wrapper and wrapper.datasource and definitions.datasources.get(source_key(wrapper.datasource))
+    if not (wrapper and wrapper.datasource and table and datasource) or datasource.endpoint is UNKNOWN:
+        return UNKNOWN
+    return WrittenTable(wrapper.datasource, datasource.endpoint, table)
 
 
 def _with_source(view: View, definition: ViewDefinition, definitions: Definitions) -> View:
@@ -209,7 +259,7 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
     wrapper = definition.wrapper and definitions.wrappers.get(source_key(definition.wrapper))
     if not (wrapper and wrapper.datasource):
         return view
-    definition.digest = digest((wrapper.sql or "").split())
+    definition.digest = digest([*(wrapper.sql or "").split(), *filter(None, [definition.digest])])
     ref, datasource = wrapper.datasource, definitions.datasources.get(source_key(wrapper.datasource))
     database = definitions.databases.get(fold(ref.database), ref)[0]
     view = replace(view, datasource=DataSourceRef(database, ref.kind, datasource.name if datasource else ref.name))
@@ -217,7 +267,9 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
         return view
     if ref.kind != "jdbc":
         columns = tuple(column._replace(source_column=None) for column in view.columns)
-        return replace(view, columns=columns, source=BaseViewSource(datasource.endpoint))
+        file = _custom_file(wrapper.file, definitions.file_systems.get(source_key(ref)))
+        endpoint = datasource.endpoint._replace(location=file) if file else datasource.endpoint
+        return replace(view, columns=columns, source=BaseViewSource(endpoint))
     columns = tuple(
         column._replace(source_column=wrapper.source_column(stated.wrapper_field or stated.name))
         for column, stated in zip(view.columns, definition.columns.values(), strict=True)
@@ -225,5 +277,14 @@ def _with_source(view: View, definition: ViewDefinition, definitions: Definition
     if wrapper.is_procedure:
         return replace(view, columns=columns, source=None)
     outputs = {column.source_column for column in columns if isinstance(column.source_column, str)}
-    queried = queried_tables(wrapper.sql or "", datasource.endpoint.location, outputs) if not wrapper.table[2] else None
+    queried = (
+        read_source_query(wrapper.sql or "", datasource.endpoint.location, outputs) if not wrapper.table[2] else None
+    )
     return replace(view, columns=columns, source=BaseViewSource(datasource.endpoint, *wrapper.table, queried))
+
+
+def _custom_file(file: Location | None, file_system: Location | None) -> Location | None:
+    """A plain path is in the data source's file system, if it names one."""
+    if file and file_system and file.scheme == "file":
+        return replace(file_system, path=file.path)
+    return file

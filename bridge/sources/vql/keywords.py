@@ -49,6 +49,8 @@ def to_sqlglot_tokens(texts: Sequence[str]) -> Iterator[Token]:
                 raise Unreadable("its query holds a symbol or a placeholder that is not VQL")
         elif text[0] == '"' or before == "." or (word in _UNRESERVED and (before == "AS" or after in (",", "AS"))):
             kind, text = TokenType.IDENTIFIER, value_of(text)
+        elif word == "RECURSIVE" and before == "WITH" and after not in ("AS", "("):
+            kind = TokenType.RECURSIVE
         elif after == "BY" and word in _BEFORE_BY:
             kind = _BEFORE_BY[word]
         elif word in _OPERATORS and previous in _VALUE_ENDS and after not in (",", "FROM", ")", ""):

@@ -3,36 +3,49 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from sqlglot import exp
 
-from bridge.model.estate import ViewRef
+from bridge.model.estate import Role, ViewRef
 from bridge.sources.vql.dialect import ELEMENTS_ONLY, FLATTENED, MATCHED, SPAN, TYPE, parse_query
 from bridge.sources.vql.keywords import KEYWORDS
 from bridge.sources.vql.tokens import VECTOR, Unreadable, is_name
 from bridge.sources.vql.types import RESULT_TYPES
 
 _CONSTANT = re.compile(f"current_(date|time|timestamp|user)|localtime(stamp)?|(session_)?user|{VECTOR}")
+_HANDLED = {"with_", "this", "expression", "expressions", "alias", "distinct", "from_", "joins"}
+_HANDLED |= {"where", "group", "having", "order", "limit", "offset"}
+"""The parts of sqlglot's queries that the reader handles. Any other might change what a column means."""
 
 Path = tuple[str, ...]
 """The parts of a dotted name. Only the views in scope can tell `view.column` from `column.member`."""
 
 
-class Uses(NamedTuple):
+Pairing = Literal["name", "position", "same names", "unknown"]
+"""How a set operation pairs the columns of its branches.
+
+"same names" is by name if the branches have the same names, and else by position. With "unknown", it may be either.
+"""
+
+
+class Operands(NamedTuple):
     """The columns and subqueries that an expression uses."""
 
     paths: tuple[Path, ...] = ()
     subqueries: tuple["Query", ...] = ()
+    existence_tests: tuple["Query", ...] = ()
+    """The subqueries of EXISTS, whose columns give no value."""
 
 
 class Projection(NamedTuple):
     """One item of a SELECT list."""
 
     name: str
-    """The column's name, or `*`. For `view.*`, `uses` names the view."""
-    uses: Uses
+    """The column's name, or `*`. For `view.*`, `operands` names the view."""
+    operands: Operands
     expression: str | None = None
     is_path: bool = False
     """Whether the projection is just a reference to a column or a member, with no computation."""
@@ -42,7 +55,7 @@ class Projection(NamedTuple):
     named: bool = True
     """False if the query gives no name, so that Denodo generates one."""
     spreads: bool = False
-    """Whether the projection is `(register).*`. `uses` then holds the register's path."""
+    """Whether the projection is `(register).*`. `operands` then holds the register's path."""
 
 
 class Input(NamedTuple):
@@ -60,25 +73,35 @@ class Input(NamedTuple):
 class Select(NamedTuple):
     projections: tuple[Projection, ...]
     inputs: tuple[Input, ...]
-    conditions: Uses = Uses()
+    conditions: tuple[tuple[Role, Operands], ...] = ()
+    """What ON and WHERE use."""
     shared: frozenset[str] = frozenset()
     """The columns that the joins name in USING. A natural join adds `*`."""
     outer: bool = False
-    groupings: Uses = Uses()
-    """What GROUP BY, HAVING and ORDER BY use."""
+    groupings: tuple[tuple[Role, Operands], ...] = ()
+    """What GROUP BY, HAVING and ORDER BY use. These may also name the query's own columns."""
+    positions: tuple[tuple[Role, int], ...] = ()
 
 
 class Union(NamedTuple):
     """A union, an intersection or a difference."""
 
     first: "Query"
-    others: tuple[tuple[str | None, "Query"], ...]
-    """The other branches, each with how its columns are paired: "name", "position", or None for a plain UNION."""
+    others: tuple[tuple[Pairing | None, "Query"], ...]
+    """The other branches, each with how its columns are paired. None stands for a plain UNION."""
 
 
-Query = Select | Union
-_DUAL = Select((), ())
-"""The procedure DUAL(). It is known to have no columns, whereas any other procedure may have any column."""
+@dataclass(eq=False)
+class Recursive:
+    """A query of a WITH RECURSIVE clause. Its body reads this very object."""
+
+    renames: tuple[str, ...]
+    body: "Query | None" = field(default=None, repr=False)
+
+
+Query = Select | Union | Recursive
+_DUAL = Select((Projection("dummy", Operands(), named=False),), ())
+"""The procedure DUAL(). Any other procedure may have any column."""
 
 
 def spell(tokens: Sequence[str]) -> str:
@@ -101,7 +124,11 @@ def lacks_from(query: Query) -> bool:
     """Whether the query's last SELECT uses a column, but has no FROM to take it from."""
     while isinstance(query, Union):
         _, query = query.others[-1]
-    return not query.inputs and any(item.name == "*" or item.uses.paths for item in query.projections)
+    return (
+        isinstance(query, Select)
+        and not query.inputs
+        and any(item.name == "*" or item.operands.paths for item in query.projections)
+    )
 
 
 class QueryReader:
@@ -111,6 +138,7 @@ class QueryReader:
         self._with_queries: dict[str, Input] = {}
         self.views: dict[ViewRef, None] = {}
         """All views that the queries so far have read, in order."""
+        self.procedures: dict[ViewRef, None] = {}
 
     def query(self, tokens: Sequence[str]) -> Query:
         self._tokens = tokens
@@ -127,15 +155,27 @@ class QueryReader:
         if clause := node.args.get("with_"):
             self._with_queries = dict(outer)
             for with_query in clause.expressions:
-                renames = tuple(with_query.alias_column_names)
-                self._with_queries[with_query.alias.lower()] = Input(
-                    with_query.alias, self._query(with_query.this), (), renames
-                )
+                name, renames = with_query.alias, tuple(with_query.alias_column_names)
+                reads_itself = any(table.name == name and not table.db for table in with_query.find_all(exp.Table))
+                if clause.recursive and reads_itself:
+                    recursive = Recursive(renames)
+                    self._with_queries[name.lower()] = Input(name, recursive)
+                    recursive.body = self._query(with_query.this)
+                else:
+                    self._with_queries[name.lower()] = Input(name, self._query(with_query.this), (), renames)
         try:
-            if isinstance(node, exp.Subquery):
-                return self._query(node.this)
+            if unhandled := {part for part, value in node.args.items() if value} - _HANDLED:
+                raise Unreadable(f"its query has a clause that the bridge does not trace ({min(unhandled).strip('_')})")
             if isinstance(node, exp.Select):
                 return self._select(node)
+            if order := node.args.get("order"):
+                # It orders the result of a union or of brackets, as if a SELECT * stood around that.
+                groupings, positions = self._clauses(order=[order]), tuple(_positions(node))
+                node.set("order", None)
+                inputs = (Input("", self._query(node)),)
+                return Select((Projection("*", Operands()),), inputs, groupings=groupings, positions=positions)
+            if isinstance(node, exp.Subquery):
+                return self._query(node.this)
             others = []
             # This is a loop and not recursion, because a union may have hundreds of branches.
             while isinstance(node, exp.SetOperation):
@@ -155,14 +195,24 @@ class QueryReader:
         tables += [join.this for join in joins]
         inputs = tuple(source for table in tables for source in self._inputs(table, joins))
         shared = {name.name.lower() for join in joins for name in join.args.get("using") or ()}
+        projections = tuple(self._projection(item, position) for position, item in enumerate(node.expressions, start=1))
         return Select(
-            tuple(self._projection(item, position) for position, item in enumerate(node.expressions, start=1)),
+            projections,
             inputs,
-            self._uses(filter(None, [node.args.get("where"), *(join.args.get("on") for join in joins)])),
+            self._clauses(join=[join.args.get("on") for join in joins], filter=[node.args.get("where")]),
             frozenset(shared | {"*" for join in joins if join.method}),
             any(join.side for join in joins),
-            self._uses(filter(None, map(node.args.get, ("group", "having", "order")))),
+            self._clauses(
+                group=[node.args.get("group")],
+                filter=[node.args.get("having")],
+                order=[node.args.get("order")],
+            ),
+            tuple(_positions(node)),
         )
+
+    def _clauses(self, **by_role: Sequence[exp.Expr | None]) -> tuple[tuple[Role, Operands], ...]:
+        present = {role: list(filter(None, nodes)) for role, nodes in by_role.items()}
+        return tuple((cast(Role, role), self._operands(nodes)) for role, nodes in present.items() if nodes)
 
     def _inputs(self, node: exp.Expr, joins: list[exp.Join]) -> Iterator[Input]:
         """Yields the inputs of one FROM item, and adds the joins inside its brackets to `joins`."""
@@ -176,6 +226,7 @@ class QueryReader:
         elif isinstance(node, exp.Subquery):
             yield Input(node.alias, self._query(node.this), flattened, renames)
         elif not isinstance(node.this, exp.Identifier):
+            self.procedures[ViewRef(node.db or self._database, node.this.name)] = None
             yield Input(node.alias or node.this.name, _DUAL if node.this.name == "dual" else None)
         elif not node.db and (with_query := self._with_queries.get(node.name.lower())):
             yield with_query._replace(alias=node.alias or node.name, flattened=flattened, elements_only=elements_only)
@@ -190,41 +241,53 @@ class QueryReader:
     def _projection(self, node: exp.Expr, position: int) -> Projection:
         alias, value = (node.alias, node.this) if isinstance(node, exp.Alias) else ("", node)
         if isinstance(value, exp.Star | exp.Column) and value.is_star:
-            return Projection("*", Uses(((value.text("table"),),) if value.text("table") else ()))
+            return Projection("*", Operands(((value.text("table"),),) if value.text("table") else ()))
         if isinstance(value, exp.Dot) and isinstance(value.expression, exp.Star):
             if not (register := _path(value.this)):
                 raise Unreadable("a * in its query follows something that is not a register")
-            return Projection("*", Uses((register,)), spreads=True)
+            return Projection("*", Operands((register,)), spreads=True)
         first, last = value.meta.get(SPAN, (0, 0))
         while isinstance(value, exp.Paren) and TYPE not in value.meta and value.this:
             value = value.this
         if path := _path(value):
             expression = None if isinstance(value, exp.Column) else spell(self._tokens[first:last])
-            return Projection(alias or path[-1], Uses((path,)), expression, is_path=True)
+            return Projection(alias or path[-1], Operands((path,)), expression, is_path=True)
         called = value.this if isinstance(value, exp.Window) else value
         function = called.name.lower() if isinstance(called, exp.Anonymous | exp.Column) else ""
         builds = function if function in ("nest", "register") else None
         is_text = isinstance(value, exp.DPipe) or value.is_string
         type_name = value.meta.get(TYPE) or RESULT_TYPES.get(function) or ("text" if is_text else None)
-        uses = (
-            Uses((("*",),))
+        operands = (
+            Operands((("*",),))
             if builds and any(argument.is_star for argument in value.expressions)
-            else self._uses([value])
+            else self._operands([value])
         )
         name = alias or function or f"field{position}"
-        return Projection(name, uses, spell(self._tokens[first:last]), False, type_name, builds, named=bool(alias))
+        return Projection(name, operands, spell(self._tokens[first:last]), False, type_name, builds, named=bool(alias))
 
-    def _uses(self, nodes: Iterable[exp.Expr]) -> Uses:
-        paths, subqueries, pending = [], [], list(nodes)[::-1]
+    def _operands(self, nodes: Iterable[exp.Expr]) -> Operands:
+        paths, subqueries, tests, pending = [], [], [], list(nodes)[::-1]
         while pending:
             node = pending.pop()
             if path := _path(node):
                 paths.append(path)
+            elif isinstance(node, exp.Exists) and isinstance(node.this, exp.Query):
+                tests.append(self._query(node.this))
             elif isinstance(node, exp.Query):
                 subqueries.append(self._query(node))
             elif not isinstance(node, exp.Column):
                 pending += node.iter_expressions(reverse=True)
-        return Uses(tuple(dict.fromkeys(paths)), tuple(subqueries))
+        return Operands(tuple(dict.fromkeys(paths)), tuple(subqueries), tuple(tests))
+
+
+def _positions(node: exp.Expr) -> Iterator[tuple[Role, int]]:
+    """Yields the positions by which a GROUP BY or an ORDER BY names the query's own columns."""
+    roles: tuple[Role, ...] = ("group", "order")
+    for role in roles:
+        for key in clause.expressions if (clause := node.args.get(role)) else ():
+            value = key.this if isinstance(key, exp.Ordered) else key
+            if value.is_int and len(value.name) < 6:
+                yield role, int(value.name)
 
 
 def _path(node: exp.Expr) -> Path | None:

@@ -44,7 +44,10 @@ def read_export_estate(settings: DenodoSettings, export_settings: ExportSettings
     gaps = (*find_gaps(export, databases), *_unterminated_gaps(export, unterminated), *filters.gaps(databases, visible))
     # A file hides nothing for lack of a grant, so it is read with full rights.
     rights = Rights(server_admin=True)
-    return Estate(settings.address, rights, visible, tuple(databases), gaps, is_partial)
+    estate = Estate(settings.address, rights, visible, tuple(databases), gaps, is_partial)
+    if not settings.tags:  # Policies choose their views and columns by tags.
+        return estate
+    return replace(estate, policies=export.policies, policies_complete=export.policies_complete)
 
 
 def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Database:
@@ -62,6 +65,8 @@ def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Da
             view,
             columns=columns,
             source=view.source if settings.sources or view.datasource is None else UNKNOWN,
+            uses=view.uses if settings.column_lineage else UNKNOWN,
+            writes=view.writes if settings.sources or view.writes is None else UNKNOWN,
             tags=view.tags if settings.tags else (),
             # A statement outside a partial export may tag the view too.
             tags_complete=view.tags_complete and settings.tags and complete,
@@ -76,6 +81,8 @@ def _trusted(database: Database, settings: DenodoSettings, complete: bool) -> Da
         views=tuple(map(trusted_view, database.views)),
         complete=database.complete and complete,
         associations_complete=database.associations_complete and complete,
+        services_complete=database.services_complete and complete,
+        procedures_complete=database.procedures_complete and complete,
     )
 
 
@@ -85,7 +92,7 @@ def _doubting_inputs(database: Database, export: Export) -> Database:
 
     def checked(view: View) -> View:
         definition, _ = export.details[ViewRef(database.name, view.name).folded]
-        return replace(view, inputs_complete=False) if definition.place in places else view
+        return replace(view, inputs_complete=False, columns_complete=False) if definition.place in places else view
 
     return replace(database, views=tuple(map(checked, database.views)))
 

@@ -1,12 +1,13 @@
 """Works out a query's columns, and the columns of other views that each is made from."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from bridge.model.estate import UNKNOWN, ColumnRef, Unknown, ViewRef, fold
-from bridge.sources.vql.queries import Input, Path, Projection, Query, Select, Uses
+from bridge.model.estate import UNKNOWN, ColumnRef, Role, Unknown, Use, ViewRef, fold
+from bridge.sources.vql.queries import Input, Operands, Pairing, Path, Projection, Query, Recursive, Select, Union
 from bridge.sources.vql.tokens import Unreadable
 from bridge.sources.vql.types import Compound, Type, members_of
 
@@ -66,8 +67,8 @@ class _Scope:
     inputs: list[tuple[str, QueryRelation]]
     shared: frozenset[str]
     outer: "_Scope | None"
-    output_names: frozenset[str] = frozenset()
-    """The query's own columns, which it may group or sort by."""
+    outputs: Mapping[str, Field] = field(default_factory=dict)
+    """The query's own columns by folded name, which it may group or sort by."""
     _by_alias: dict[str, list[tuple[str, QueryRelation]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -107,11 +108,16 @@ class Resolver:
         relation_of: Callable[[ViewRef], QueryRelation],
         compounds: Mapping[tuple[str, str], Compound],
         parameters: QueryRelation,
-        unions_by_name: bool,
+        plain_unions: Pairing,
     ) -> None:
         self._relation_of, self._compounds, self._parameters = relation_of, compounds, parameters
-        self._unions_by_name = unions_by_name
+        self._plain_unions = plain_unions
         self._resolved: dict[int, QueryRelation] = {}
+        self._started: set[int] = set()
+        self.reads_procedure = False
+        self.uses: set[Use] = set()
+        """Each column that the query names is here with the role `unknown`, besides any other role."""
+        self.are_uses_complete = True
         self.missing: dict[str, frozenset[ViewRef]] = {}
         """Columns that the query names and that are not there, with the views in which they were looked for."""
         self.is_uneven = False
@@ -121,6 +127,8 @@ class Resolver:
         if id(query) not in self._resolved:  # A query in a WITH clause can be named many times.
             if isinstance(query, Select):
                 relation = self._select(query, outer)
+            elif isinstance(query, Recursive):
+                relation = self._recursive(query, outer)
             else:
                 relation = self.resolve(query.first, outer)
                 for matched, other in query.others:
@@ -128,10 +136,26 @@ class Resolver:
             self._resolved[id(query)] = relation
         return self._resolved[id(query)]
 
-    def _union(self, left: QueryRelation, right: QueryRelation, matched: str | None) -> QueryRelation:
+    def _recursive(self, query: Recursive, outer: _Scope | None) -> QueryRelation:
+        """Starts from the first branch, and resolves the whole query again until that adds no origin."""
+        if not isinstance(query.body, Union) or id(query) in self._started:
+            raise Unreadable("its recursive query does not start from a branch of its own")
+        self._started.add(id(query))
+        relation = _renamed(self.resolve(query.body.first, outer), query.renames)
+        resolved_before = dict(self._resolved)
+        for _ in range(len(relation.fields) + 1):
+            self._resolved, self._started = resolved_before | {id(query): relation}, set()
+            before, relation = relation, _renamed(self.resolve(query.body, outer), query.renames)
+            if relation.fields == before.fields:
+                break
+        return relation
+
+    def _union(self, left: QueryRelation, right: QueryRelation, matched: Pairing | None) -> QueryRelation:
         has_unseen = bool(left.unseen or right.unseen)
         uneven = len(left.fields) != len(right.fields) and not has_unseen
-        if matched == "name" or (matched is None and (self._unions_by_name or uneven)):
+        left_names, right_names = ([fold(column.name) for column in side.fields] for side in (left, right))
+        pairing = matched or ("name" if uneven else self._plain_unions)
+        if pairing == "name" or (pairing == "same names" and not has_unseen and set(left_names) == set(right_names)):
             names = {side.key_of(column.name): column.name for side in (left, right) for column in side.fields}
             fields = []
             for key, name in names.items():
@@ -142,6 +166,12 @@ class Resolver:
             fields = [Field(column.name, UNKNOWN) for column in left.fields]
         else:
             fields = [_merged(pair) for pair in zip(left.fields, right.fields, strict=True)]
+            if pairing == "unknown":
+                # Where a name stands at another position in the other branch, the two readings differ.
+                moved = set(left_names) & set(right_names)
+                for position, names_there in enumerate(zip(left_names, right_names, strict=True)):
+                    if len(set(names_there)) > 1 and not moved.isdisjoint(names_there):
+                        fields[position] = fields[position]._replace(origins=UNKNOWN)
         unseen = (lambda _: UNKNOWN,) if has_unseen else ()
         return QueryRelation(_check_width(fields), unseen, (), left.exact and right.exact, left.views | right.views)
 
@@ -156,26 +186,60 @@ class Resolver:
                 continue
             relations = [relation for _, relation in scope.inputs]
             if projection.spreads:
-                relations = [self._members(self._field(projection.uses.paths[0], scope))]
-            elif projection.uses.paths:
-                relations = scope.aliased(projection.uses.paths[0][0])
+                relations = [self._members(self._field(projection.operands.paths[0], scope))]
+            elif projection.operands.paths:
+                relations = scope.aliased(projection.operands.paths[0][0])
             if not relations:
                 raise Unreadable("a * in its query matches no view")
             fields = _check_width([*fields, *_expand_star(relations, scope)])
             # Two are enough: with more than one, the origin of an unseen column is unknown anyway.
             unseen = (*unseen, *(origins_of for relation in relations for origins_of in relation.unseen))[:2]
             exact = exact and all(relation.exact for relation in relations)
-        # These clauses are resolved only to note the columns that they name and the inputs lack.
-        self._origins(query.conditions, scope)
-        scope.output_names = frozenset(fold(column.name) for column in fields)
-        self._origins(query.groupings, scope)
-        for name in query.shared - {"*"}:
-            if len(self._find_columns(name, [relation for _, relation in scope.inputs], each=True)) < 2:
-                self._note_missing(name, [relation for _, relation in scope.inputs])
+        self._note_uses(query.conditions, scope)
+        scope.outputs = {fold(column.name): column for column in fields}
+        self._note_uses(query.groupings, scope)
+        for role, position in query.positions:
+            self._note_use(
+                role, fields[position - 1].origins if 0 < position <= len(fields) and not unseen else UNKNOWN
+            )
+        self._note_shared_columns(query.shared, [relation for _, relation in scope.inputs])
         if query.outer:
             fields = [column._replace(nullable=True) if column.nullable is False else column for column in fields]
         views = frozenset(view for _, relation in scope.inputs for view in relation.views)
         return QueryRelation(_check_width(fields), unseen, (), exact, views)
+
+    def _note_uses(self, clauses: Iterable[tuple[Role, Operands]], scope: _Scope) -> None:
+        for role, operands in clauses:
+            # In ORDER BY, the query's own columns come before those of its inputs.
+            own = [
+                path for path in operands.paths if role == "order" and not path[1:] and fold(path[0]) in scope.outputs
+            ]
+            for path in own:
+                self._note_use(role, scope.outputs[fold(path[0])].origins)
+            others = (
+                operands._replace(paths=tuple(path for path in operands.paths if path not in own)) if own else operands
+            )
+            for origins in self._each_origin(others, scope):
+                self._note_use(role, origins)
+
+    def _note_use(self, role: Role, origins: Origins) -> None:
+        if origins is UNKNOWN:
+            self.are_uses_complete = False
+        else:
+            self.uses.update(Use(column, role) for column in origins)
+
+    def _note_shared_columns(self, shared: Set[str], inputs: Sequence[QueryRelation]) -> None:
+        """The columns of USING, and those of a natural join."""
+        names = set(shared) - {"*"}
+        for name in names:
+            if len(self._find_columns(name, inputs, each=True)) < 2:
+                self._note_missing(name, inputs)
+        if "*" in shared:
+            counts = Counter(fold(column.name) for relation in inputs for column in relation.fields)
+            names |= {name for name, count in counts.items() if count > 1}
+            self.are_uses_complete &= not any(relation.unseen for relation in inputs)
+        for column in (column for name in names for column in self._find_columns(name, inputs, each=True)):
+            self._note_use("join", column.origins)
 
     def _members(self, register: Field) -> QueryRelation:
         members = members_of(register.type, self._compounds)
@@ -185,19 +249,16 @@ class Resolver:
 
     def _input(self, source: Input, outer: _Scope | None) -> QueryRelation:
         if source.reads is None:
+            self.reads_procedure = True
             return QueryRelation((), (lambda _: frozenset(),))
         reads = source.reads
         relation = self._relation_of(reads) if isinstance(reads, ViewRef) else self.resolve(reads, outer)
-        if source.renames:
-            renamed = [
-                column._replace(name=name) for column, name in zip(relation.fields, source.renames, strict=False)
-            ]
-            if relation.unseen:
-                renamed = [Field(name, UNKNOWN) for name in source.renames]
-            relation = replace(relation, fields=[*renamed, *relation.fields[len(renamed) :]], unseen=())
+        relation = _renamed(relation, source.renames)
+        done: list[Path] = []
         for path in source.flattened:
             inside = path[1:] if len(path) > 1 and fold(path[0]) == fold(source.alias) else path
-            relation = self._flatten(relation, inside, source.elements_only)
+            relation = self._flatten(relation, _path_now(inside, done, relation), source.elements_only and not done)
+            done.append(inside)
         return relation
 
     def _flatten(self, relation: QueryRelation, path: Path, elements_only: bool) -> QueryRelation:
@@ -207,6 +268,7 @@ class Resolver:
         path as a prefix.
         """
         array = next(iter(self._find_columns(path[0], [relation])), None) or self._note_missing(path[0], [relation])
+        self._note_use("unknown", array.origins)
         if elements_only:
             relation = QueryRelation((), views=relation.views)
         fields = [column for column in relation.fields if column.name != array.name]
@@ -233,29 +295,34 @@ class Resolver:
     def _projected(self, projection: Projection, scope: _Scope) -> Field:
         name, expression = projection.name, projection.expression
         if projection.is_path:
-            return self._field(projection.uses.paths[0], scope)._replace(name=name, expression=expression)
+            return self._field(projection.operands.paths[0], scope)._replace(name=name, expression=expression)
         if not projection.builds:
-            return Field(name, self._origins(projection.uses, scope), Type(projection.type), expression=expression)
+            return Field(name, self._origins(projection.operands, scope), Type(projection.type), expression=expression)
         relations = [relation for _, relation in scope.inputs]
-        if projection.uses.paths == (("*",),):
+        if projection.operands.paths == (("*",),):
             parts = list(_expand_star(relations, scope)) + [
                 Field("", UNKNOWN) for relation in relations if relation.unseen
             ]
         else:
-            parts = [self._field(path, scope)._replace(name=path[-1]) for path in projection.uses.paths]
+            parts = [self._field(path, scope)._replace(name=path[-1]) for path in projection.operands.paths]
         members = {part.name: part.type for part in parts}
         compound_type = Type() if "" in members else Type(members=members)
         return Field(name, _all_origins(part.origins for part in parts), compound_type, expression=expression)
 
-    def _origins(self, uses: Uses, scope: _Scope) -> Origins:
-        origins = [self._field(path, scope).origins for path in uses.paths]
-        for query in uses.subqueries:
+    def _origins(self, operands: Operands, scope: _Scope) -> Origins:
+        return _all_origins(list(self._each_origin(operands, scope)))
+
+    def _each_origin(self, operands: Operands, scope: _Scope) -> Iterator[Origins]:
+        yield from (self._field(path, scope).origins for path in operands.paths)
+        for query in operands.existence_tests:
+            self.resolve(query, scope)
+        for query in operands.subqueries:
             relation = self.resolve(query, scope)
-            origins += [UNKNOWN] if relation.unseen else [column.origins for column in relation.fields]
-        return _all_origins(origins)
+            yield from [UNKNOWN] if relation.unseen else (column.origins for column in relation.fields)
 
     def _field(self, path: Path, scope: _Scope) -> Field:
         column, members = self._column(path, scope)
+        self._note_use("unknown", column.origins)
         for name in members:
             member_types = {
                 fold(key): member_type for key, member_type in (members_of(column.type, self._compounds) or {}).items()
@@ -298,8 +365,8 @@ class Resolver:
                     matches = [column for column in matches if column.name == name] or matches
                 is_ambiguous = len(matches) > 1 and not scope.shares(name)
                 return (Field(name, UNKNOWN) if is_ambiguous else _merged(matches)), path[1:]
-            if fold(name) in scope.output_names:
-                return Field(name, UNKNOWN), ()
+            if output := scope.outputs.get(fold(name)):
+                return output, ()
         if len(path) > 1 and innermost.aliased(""):
             return self._unique_column(path[1], innermost.aliased("")), path[2:]
         return self._note_missing(name, inputs), ()
@@ -325,6 +392,25 @@ class Resolver:
     def _note_missing(self, name: str, relations: Sequence[QueryRelation]) -> Field:
         self.missing[name] = self.missing.get(name, frozenset()).union(*(relation.views for relation in relations))
         return Field(name, UNKNOWN, description=UNKNOWN)
+
+
+def _renamed(relation: QueryRelation, names: Sequence[str]) -> QueryRelation:
+    if not names:
+        return relation
+    renamed = [column._replace(name=name) for column, name in zip(relation.fields, names, strict=False)]
+    if relation.unseen:
+        renamed = [Field(name, UNKNOWN) for name in names]
+    return replace(relation, fields=[*renamed, *relation.fields[len(renamed) :]], unseen=())
+
+
+def _path_now(path: Path, flattened: Sequence[Path], relation: QueryRelation) -> Path:
+    """An array within one that was flattened is a column by now. It has its path as a prefix if its name was taken."""
+    outer = max((done for done in flattened if path[: len(done)] == done and path != done), key=len, default=None)
+    if outer is None:
+        return path
+    name, *members = path[len(outer) :]
+    prefixed = "_".join([*outer[-1:], name])
+    return prefixed if any(column.name == prefixed for column in relation.fields) else name, *members
 
 
 def _expand_star(relations: Sequence[QueryRelation], scope: _Scope) -> Iterator[Field]:

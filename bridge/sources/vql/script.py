@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, DataSourceRef, ViewRef, fold
-from bridge.sources.vql import views
+from bridge.sources.vql import other_elements, views
 from bridge.sources.vql.associations import read_association
 from bridge.sources.vql.bodies import read_body
 from bridge.sources.vql.conflicts import content_of
-from bridge.sources.vql.connections import StatementOptions, read_datasource, read_wrapper
+from bridge.sources.vql.connections import StatementOptions, file_system_of, read_datasource, read_wrapper
 from bridge.sources.vql.definitions import (
     Creation,
     Definitions,
@@ -22,10 +22,11 @@ from bridge.sources.vql.definitions import (
     source_key,
 )
 from bridge.sources.vql.folders import read_folder_statement
-from bridge.sources.vql.queries import digest, lacks_from
+from bridge.sources.vql.procedures import without_procedure_bodies
+from bridge.sources.vql.queries import Pairing, digest, lacks_from
 from bridge.sources.vql.statements import CUT_OFF, Statement, split
 from bridge.sources.vql.tags import note_tags, read_tag
-from bridge.sources.vql.tokens import COMMENT, LITERAL, Cursor, Unreadable, cause_of, first_words, is_literal
+from bridge.sources.vql.tokens import COMMENT, LITERAL, Cursor, Unreadable, cause_of, is_literal
 from bridge.sources.vql.types import Compound
 
 _VIEW_KINDS = {
@@ -39,12 +40,13 @@ _VIEW_KINDS = {
 _NOUNS = ("DATABASE", "DATASOURCE", "WRAPPER", "TYPE", "ASSOCIATION", "TAG", "TAGS")
 _IGNORED_VERBS = (
     "BEGIN CALL CHOWN CHOWNS COMMIT DELETE DEPLOY DESC DESCRIBE DISABLE ENABLE ENTER EXIT EXPORT GRANT HELP INSERT "
-    "LIST MERGE QUERY REDEPLOY REFRESH REVOKE ROLLBACK SELECT SET SHOW START TRUNCATE UNDEPLOY UPDATE UPSERT VCS "
-    "WEBCONTAINER WITH"
+    "LIST MERGE METADATA QUERY REDEPLOY REFRESH REVOKE ROLLBACK SELECT SET SHOW START TRUNCATE UNDEPLOY UPDATE UPSERT "
+    "VCS WEBCONTAINER WITH"
 )
 _UNNAMED = "a statement"
 _VERSION = re.compile(r"^# Generated with Denodo Platform (\d{1,3})", re.MULTILINE)
 _ENTERED, _EXITED = (re.compile(f"{verb} SINGLE USER MODE;") for verb in ("ENTER", "EXIT"))
+_VERSION_CONTROL_FILE = re.compile(r"(^|/)databases/[^/]+/")
 _SELECT_INTO = re.compile(r"\bINTO\b", re.IGNORECASE)
 _AS_SELECT = re.compile(r"\bAS\s+SELECT\b", re.IGNORECASE)
 _LITERAL_OR_COMMENT = re.compile(rf"{LITERAL}|'.*|{COMMENT}", re.DOTALL)
@@ -68,7 +70,7 @@ class Script:
         self._knows_database = True
         """False after an unreadable CONNECT. Statements are then skipped, as their database is not known."""
         self._place = Place(file, 0)
-        self._unions_by_name = False
+        self._unions: Pairing = "unknown"
         self._is_unterminated = False
         self._element = ""
         """What the current statement defines, in words for a message."""
@@ -80,14 +82,9 @@ class Script:
         self._definitions.folders.clear()
         self._definitions.tagged.clear()
         version, is_generated = _VERSION.search(text, 0, 2000), bool(_ENTERED.search(text, 0, 2000))
-        for statement, words in _outside_procedures(self._statements(text)):
+        for statement, words in without_procedure_bodies(self._statements(text)):
             check_stop()
-            if version:
-                self._unions_by_name = int(version[1]) < 8
-            else:
-                # Denodo 8 and later write SQL UNION or EXTENDED UNION, except where they keep a user's own text.
-                # So a plain UNION in generated text comes from an earlier version.
-                self._unions_by_name = is_generated and not _FORMATTED.search(statement.text)
+            self._unions = self._plain_unions(statement.text, version and int(version[1]), is_generated=is_generated)
             self._place = self._place._replace(line=statement.line)
             self._element, self._is_unterminated = _UNNAMED, statement.is_unterminated
             self._on_parse_error = self._doubt_current_database
@@ -101,6 +98,16 @@ class Script:
             cause = "the file stops before its EXIT SINGLE USER MODE"
             problem = Problem(self._place, None, "the end of the export", cause, digest([cause]))
             self._definitions.problems.append(problem)
+
+    def _plain_unions(self, statement: str, version: int | None, *, is_generated: bool) -> Pairing:
+        """How a plain UNION pairs its columns. Before Denodo 8, it did so by name."""
+        if version:
+            return "name" if version < 8 else "position"
+        if _FORMATTED.search(statement):
+            return "unknown"
+        # Denodo 8 and later write SQL UNION or EXTENDED UNION, except where they keep a user's own text.
+        # So a plain UNION in generated text comes from an earlier version.
+        return "name" if is_generated or _VERSION_CONTROL_FILE.search(self._place.file) else "unknown"
 
     def _statements(self, text: str) -> Iterator[Statement]:
         for statement in split(text):
@@ -155,6 +162,11 @@ class Script:
         elif view_words or noun[0] in _NOUNS:
             if self._knows_database or noun[0] == "DATABASE":
                 self._apply_definition(text, verb, view_words or (noun[0],))
+        elif (keyword := other_elements.keyword_of(noun)) and self._knows_database:
+            self._element = f"{verb} {keyword}"
+            # No view can hide in such a statement.
+            self._on_parse_error = lambda: self._definitions.unread_nouns.add(other_elements.NOUNS[keyword])
+            other_elements.apply_statement(text, verb, keyword, self.database.name, self._place, self._definitions)
         elif noun[0] == "FOLDER" and self._knows_database:
             self._element = f"{verb} FOLDER"
             read_folder_statement(text, verb, self.database.name, self._place, self._definitions)
@@ -219,7 +231,7 @@ class Script:
             return
         if verb == "CREATE":
             self._note_definition_in(ref.database)
-            view = ViewDefinition(ref, kind, self._place, self._unions_by_name)
+            view = ViewDefinition(ref, kind, self._place, self._unions)
             implementation = views.read_header(cursor, view)
         elif view is None:
             return
@@ -237,7 +249,7 @@ class Script:
         # The view is now known to exist, so an unreadable body hides no element.
         self._on_parse_error = _do_nothing
         note_tags(view, self._definitions)
-        if verb == "CREATE" or implementation or cursor.sees("AS"):
+        if verb == "CREATE" or implementation or cursor.sees("AS") or view.load_query:
             read_body(cursor, implementation, view)
             if (
                 self._is_unterminated
@@ -312,6 +324,7 @@ class Script:
             self._refuse_if_cut_off(lacks_its_end=kind == "jdbc" and "DATABASEURI" not in options)
             self._note_definition_in(database)
             self._create("data source", ViewRef(database, name), key, read_datasource(ref, options))
+            self._definitions.file_systems[key] = file_system_of(options) if kind == "custom" else None
         elif verb == "DROP":
             self._definitions.note_drop("data source", key, self._place, cascades=bool(source) and cascades)
         elif source and verb == "ALTER" and cursor.take("RENAME"):
@@ -367,18 +380,3 @@ def _is_like_a_view(noun: list[str], text: str) -> bool:
     if noun[0] in ("USER", "ROLE") or noun[1:2] == ["TABLE"]:
         return False
     return noun[1:2] == ["VIEW"] or bool(_AS_SELECT.search(_LITERAL_OR_COMMENT.sub(" ", text[:2000])))
-
-
-def _outside_procedures(statements: Iterator[Statement]) -> Iterator[tuple[Statement, list[str]]]:
-    """Yields each statement with its first words. It skips the bodies of VQL procedures, which have semicolons too."""
-    inside = False
-    for statement in statements:
-        words = first_words(statement.text) or [""]
-        if words[0] == "CREATE":
-            inside = "PROCEDURE" in words[2:5] and "VQL" in words[1:4]
-        elif words[0] == "CONNECT":
-            inside = False
-        if not inside or statement.damage:
-            yield statement, words
-        elif words[0] == "END" and words[1:2] not in (["IF"], ["LOOP"], ["CASE"], ["WHILE"]):
-            inside = False

@@ -104,6 +104,8 @@ def read_options(cursor: Cursor, view: ViewDefinition, *, creating: bool = False
                 wrapper = method.group()
                 kind, (database, name) = wrapper.name(), read_ref(wrapper, view.ref.database)
                 view.wrapper = DataSourceRef(database, kind, name)
+        elif cursor.take("DATA_LOAD_QUERY"):
+            view.load_query = cursor.literal() if view.kind == "base" else None
         elif cursor.take("INDEX"):
             cursor.skip()  # Skip the index's name, which may look like an option.
         elif not creating and cursor.take("WHERE"):
@@ -113,6 +115,8 @@ def read_options(cursor: Cursor, view: ViewDefinition, *, creating: bool = False
             view.columns = {column.name: column for column in read_columns(cursor)}
         elif cursor.peek() == "(" and cursor.peek(1).upper() in ("ALTER", "ADD", "DROP"):
             _column_changes(cursor.group(), view)
+        elif cursor.peek() == "(" and view.kind == "interface" and not creating:
+            view.columns = {column.name: column for column in read_columns(cursor)}
         elif is_name(cursor.skip()[0]) and cursor.peek() == "(":
             cursor.skip()  # The brackets belong to the word before them.
     return implementation

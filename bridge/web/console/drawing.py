@@ -63,7 +63,8 @@ def draw(lineage: Lineage) -> Drawing:
         paths=[" ".join(_path([(x - left, y - top) for x, y in route])) for route in routes],
         width=round(max(x for x, _ in points) + WIDTH / 2 + _MARGIN - left),
         height=round(max(y for _, y in points) + HEIGHT / 2 + _MARGIN - top),
-        left_out=len(lineage.nodes) - len(nodes),
+        left_out=len({lineage.root, *(end for edge in lineage.edges for end in (edge.source, edge.target))})
+        - len(nodes),
     )
 
 

@@ -1,0 +1,54 @@
+"""Works out which views and columns of a database a global security policy may restrict."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bridge.model.estate import Database, Policy, TagTest, View, fold
+from bridge.model.names import AssetId
+from metamodel import Kind
+
+
+class Reach(NamedTuple):
+    views: tuple[AssetId, ...]
+    columns: tuple[AssetId, ...]
+
+
+def reach_of(policy: Policy, database: Database) -> Reach:
+    """Whether the policy does restrict them depends on who asks."""
+    views: list[AssetId] = []
+    columns: list[AssetId] = []
+    if not policy.databases or fold(database.name) in policy.databases:
+        for view in database.views:
+            restricted = _restricted_columns(policy, view)
+            if restricted is not None:
+                views.append(AssetId(Kind.VIEW, database.name, view.name))
+                columns += (AssetId(Kind.COLUMN, database.name, view.name, name) for name in restricted)
+    return Reach(tuple(views), tuple(columns))
+
+
+def has_all_tags(database: Database) -> bool:
+    """Whether a view or a column that a policy does not seem to reach is known to be out of its reach."""
+    return database.complete and all(view.tags_complete and view.columns_complete for view in database.views)
+
+
+def _restricted_columns(policy: Policy, view: View) -> list[str] | None:
+    """None if the view is out of reach. The list is empty if the policy restricts the view as a whole."""
+    tests = (policy.view_test, policy.column_test, policy.restricted_columns)
+    if not view.tags_complete and any(test and test.quantifier == "none" for test in tests):
+        return None
+    if policy.view_test and not _passes(policy.view_test, view.tags):
+        return None
+    names: list[str] = []
+    for test in filter(None, (policy.column_test, policy.restricted_columns)):
+        if not (names := [column.name for column in view.columns if _passes(test, column.tags)]):
+            # ALL may also ask that the view's columns have the tags between them.
+            tagged = [column for column in view.columns if _passes(test._replace(quantifier="any"), column.tags)]
+            if test.quantifier != "all" or not _passes(test, (tag for column in tagged for tag in column.tags)):
+                return None
+            names = [column.name for column in tagged]
+    return names
+
+
+def _passes(test: TagTest, tags: Iterable[str]) -> bool:
+    shared = set(test.tags).intersection(map(fold, tags))
+    return {"any": bool(shared), "all": len(shared) == len(test.tags), "none": not shared}[test.quantifier]
