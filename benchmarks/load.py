@@ -11,7 +11,7 @@ from bridge.sandbox.purview.steward import upserted
 
 REQUEST_DELAY, ENTITY_DELAY, QUERY_DELAY = 0.050, 0.001, 0.020
 BURST_SECONDS = 10
-_PER_VIEW = re.compile(r"input_view_name\s*=")
+_PER_VIEW = re.compile(r"input_view_name\s*=|DESC VQL (INTERFACE )?VIEW")
 
 
 class Quota:

@@ -18,6 +18,7 @@ def test_the_reply_keeps_the_manuals_keys(world):
         "failedAssets",
         "unreadDatabases",
         "heldDatabases",
+        "unlinked",
         "warnings",
         "impact",
         "renameSuggestions",

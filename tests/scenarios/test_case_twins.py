@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bridge.mapping.tables import queried_tables
+from bridge.mapping.tables import read_source_query
 from bridge.model.location import locate
 from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import AtlasSimulator
@@ -193,5 +193,5 @@ def test_a_query_keeps_twin_columns_apart(tmp_path, definition):
 
 def test_a_sources_query_keeps_twin_columns_apart():
     sql = 'SELECT net AS amount, gross AS "Amount" FROM sales'
-    (table,) = queried_tables(sql, locate("jdbc:postgresql://db/shop"), {"amount", "Amount"})
+    (table,) = read_source_query(sql, locate("jdbc:postgresql://db/shop"), {"amount", "Amount"}).tables
     assert table.columns == (("gross", "Amount"), ("net", "amount"))

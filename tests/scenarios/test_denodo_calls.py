@@ -40,7 +40,8 @@ def test_a_database_name_stays_text(routed, version):
 def test_jdbc_sends_names_as_bound_parameters(world):
     world.use_route("jdbc")
     world.sync("sales")
-    assert {query.text for query in world.denodo.queries if "sales" in query.text} == {'CONNECT DATABASE "sales"'}
+    statements = (query.text for query in world.denodo.queries if not query.text.startswith("DESC VQL"))
+    assert {text for text in statements if "sales" in text} == {'CONNECT DATABASE "sales"'}
     assert [query for query in world.denodo.queries if "sales" in query.parameters]
 
 
@@ -127,7 +128,7 @@ def test_inputs_survive_any_nesting_order_and_repetition_of_rows(inputs, random)
     random.shuffle(rows)
     found = Dependencies(rows)
     for view, targets in inputs.items():
-        assert found.of(ViewRef("db", view)) == (tuple(("db", name) for name in sorted(targets)), (), True)
+        assert found.of(ViewRef("db", view)) == (tuple(("db", name) for name in sorted(targets)), (), True, ())
 
 
 def test_the_manuals_own_rows_give_their_stated_lineage():
@@ -139,7 +140,7 @@ def test_the_manuals_own_rows_give_their_stated_lineage():
         for cells in example["rows"]
     ]
     found = Dependencies(rows)
-    assert found.of(ViewRef("customer_360", "sales_info")) == ((("customer_360", "employees"),), (), True)
+    assert found.of(ViewRef("customer_360", "sales_info")) == ((("customer_360", "employees"),), (), True, ())
     assert found.of(ViewRef("customer_360", "employees")).datasources == (("customer_360", "json", "Employees"),)
     columns = ColumnDependencies(rows, ViewRef("customer_360", "sales_info"), lambda _: ("first_name", "last_name"))
     origins, expression = columns.of("employee_full_name", [("customer_360", "employees")])

@@ -200,7 +200,7 @@ def test_a_whole_statement_without_its_semicolon_is_read_but_deletes_only_once_i
 def test_a_column_that_an_input_lost_breaks_a_view_whose_semicolon_is_left_out(tmp_path):
     old, new = (read_text(tmp_path, shop + ORDERS.rstrip(";\n")) for shop in (SHOP, SHOP.replace(", y:text", "")))
     comparison = compare(old, new)
-    assert ([broken.view.name for broken in comparison.breaks], comparison.is_unsure) == (["orders"], False)
+    assert ([broken.element.name for broken in comparison.breaks], comparison.is_unsure) == (["orders"], False)
 
 
 def test_an_old_export_of_the_whole_database_removes_no_newer_view(world, folder):

@@ -1,6 +1,7 @@
 """Denodo's own exports, against the estates that were derived from them."""
 
 import json
+import re
 from functools import partial
 
 import pytest
@@ -13,8 +14,26 @@ from tests.support.paths import shared_file
 from tests.support.world import PREFIX, World, codes, command, total
 
 
+def _whole_twin(name, export):
+    """The shared estates leave out the web services and the policies, which the exports have."""
+    estate, services = twin(name), {database.name: database.services for database in read_export(export).databases}
+    for database in estate["databases"]:
+        database["webservices"] = [
+            {
+                "name": service.name,
+                "folder": service.folder,
+                "description": service.description,
+                "columns": [[*view, column] for view, columns in service.published for column in columns],
+            }
+            for service in services.get(database["name"], ())
+        ]
+    policies = re.finditer(r"CREATE OR REPLACE GLOBAL_SECURITY_POLICY (\w+)[^;]+;", export.read_text("utf-8"))
+    return estate | {"policies": [{"name": policy[1], "vql": policy[0]} for policy in policies]}
+
+
 def _assert_they_settle(world, name, first):
-    world.estate, export = twin(name), shared_file(f"vql/{name}.vql")
+    export = shared_file(f"vql/{name}.vql")
+    world.estate = _whole_twin(name, export)
     turns = [world.sync, partial(sync_export, world, export)][:: 1 if first == "server" else -1]
     turns[0]()
     reply = turns[1](rebind=first == "server")

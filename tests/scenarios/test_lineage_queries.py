@@ -89,6 +89,7 @@ def test_the_command_prints_a_tree_or_json(graph):
         'Upstream of sales.it\'s derived.joined  = concat("x,y", "t.c")',
         '├── sales.Odd / "names" {1}#%.t.c',
         '└── sales.Odd / "names" {1}#%.x,y',
+        "More views may join or filter by these columns: the bridge could not read every definition.",
     ]
     done = graph.command("lineage", "sales", "orders", "--direction", "downstream", "--depth", "1", "--json")
     assert {edge["to"] for edge in json.loads(done.stdout)["edges"]} == {EU, view_name("sales", "three_way")}

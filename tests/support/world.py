@@ -25,7 +25,17 @@ from tests.support.fork_server import run_forked
 from tests.support.paths import ROOT, java_jar
 
 PREFIX = "denodo://sandbox"
-KINDS = ("databases", "datasources", "views", "columns", "processes", "associations")
+KINDS = (
+    "databases",
+    "datasources",
+    "views",
+    "columns",
+    "processes",
+    "associations",
+    "webservices",
+    "procedures",
+    "policies",
+)
 BOOKKEEPING = (
     "linkedInputs",
     "linkedOutputs",

@@ -25,6 +25,7 @@ from bridge.model.estate import (
     Gap,
     QueriedTable,
     Rights,
+    SourceQuery,
     View,
     ViewRef,
 )
@@ -276,7 +277,7 @@ def test_marks_that_depend_on_unread_tags_stay_undecided(tags_complete, rules, u
 
 LAKE = Endpoint(None, locate("abfss://raw@lake.dfs.core.windows.net/orders.csv"))
 UNKNOWN_ENGINE = Endpoint(None, locate("jdbc:teradata://db/DATABASE=erp"))
-JOINED = (QueriedTable(None, "S", "A", (("KEY", "ID"),)), QueriedTable(None, "S", "B", ()))
+JOINED = SourceQuery((QueriedTable(None, "S", "A", (("KEY", "ID"),)), QueriedTable(None, "S", "B", ())))
 
 
 @pytest.mark.parametrize(

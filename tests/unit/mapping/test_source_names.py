@@ -2,10 +2,8 @@
 
 import pytest
 
-from bridge.mapping.engines import engine_of
 from bridge.mapping.files import file_candidates
 from bridge.mapping.linking import Linking
-from bridge.mapping.sql import read_query
 from bridge.mapping.tables import table_candidates, tables_behind
 from bridge.model.estate import BaseViewSource, Endpoint, View
 from bridge.model.location import locate
@@ -162,63 +160,53 @@ def test_a_path_full_of_numbers_gives_a_bounded_list():
 
 
 @pytest.mark.parametrize(
-    ("scheme", "sql", "outputs", "expected"),
+    ("uri", "expected"),
     [
-        ("oracle", 'select l.a, "mixed" as b from fin.ledger l', "AB", {"FIN.LEDGER": ["A>A", "mixed>B"]}),
-        ("postgresql", "SELECT * FROM \"EMP\" WHERE id = @id AND m = 'a@b'", ["Name"], {"EMP": ["Name>Name"]}),
-        ("postgresql", "SELECT A + @{x y} AS s FROM T WHERE @WHEREEXPRESSION", ["s", "x y"], {"t": ["a>s"]}),
-        (
-            "sqlserver",
-            "SELECT O.[Net Sum] AS n FROM shop.dbo.[Order Lines] o",
-            "n",
-            {"shop.dbo.Order Lines": ["Net Sum>n"]},
-        ),
-        (
-            "postgresql",
-            "WITH t AS (SELECT x FROM a) SELECT x FROM t UNION SELECT y FROM b",
-            "x",
-            {"a": ["x>x"], "b": ["y>x"]},
-        ),
-        ("postgresql", "SELECT x FROM a WHERE x IN (SELECT y FROM b)", "x", {"a": ["x>x"], "b": []}),
-        ("postgresql", "SELECT x FROM a JOIN b ON a.i = b.i", "x", {"a": [], "b": []}),
-        ("postgresql", "SELECT * FROM a, b", "x", {"a": [], "b": []}),
-        ("postgresql", "SELECT x FROM (SELECT * FROM a) l JOIN (SELECT * FROM b) r ON true", "x", {"a": [], "b": []}),
-        ("postgresql", "(WITH c(y, x) AS (SELECT x, y FROM a) SELECT x FROM c); -- done", "x", {"a": ["y>x"]}),
-        ("postgresql", "SELECT * FROM a UNION ALL SELECT x, y FROM b", "y", {"a": ["y>y"], "b": []}),
-        ("postgresql", "SELECT *, x AS z FROM a", "yz", {"a": ["x>z", "y>y"]}),
-        ("snowflake", "SELECT a * 2 AS b, b + 1 AS c FROM t", "BC", {"T": ["A>B"]}),
-        ("db2", "SELECT a, rownum AS n FROM t WITH UR", "AN", {"T": ["A>A"]}),
-        pytest.param(
-            "postgresql",
-            "WITH c0 AS (SELECT a FROM t)"
-            + "".join(f", c{n + 1} AS (SELECT a + a + a AS a FROM c{n})" for n in range(30))
-            + " SELECT a FROM c30",
-            "a",
-            {"t": ["a>a"]},
-            id="a long chain",
-        ),
-        ("oracle", "SELECT sysdate AS d FROM dual", "D", {}),
+        # Each form is one that the driver's manual gives. The result is host, port, database and schema.
+        ("oracle:thin:@h:1522:XE", "h 1522 XE -"),
+        ("oracle:thin:@//h:1522/erp.example.com", "h 1522 erp.example.com -"),
+        ("oracle:thin:@tcps://h:2484/erp?wallet_location=/w", "h 2484 erp -"),
+        ("oracle:thin:@h/erp:pooled", "h - erp -"),
+        ("oracle:thin:u/p@(DESCRIPTION=(ADDRESS=(HOST=h)(PORT=1))(CONNECT_DATA=(SID=x)))", "h 1 x -"),
+        ('oracle:thin:@(DESCRIPTION=(ADDRESS=(HOST=h))(SECURITY=(SSL_SERVER_CERT_DN="EMAIL=a@b.org")))', "h - - -"),
+        ("oracle:thin:@(DESCRIPTION = (ADDRESS = (PROTOCOL = TCP)(HOST = h)(PORT = 1)))", "h 1 - -"),
+        ("oracle:thin:@erp_high?TNS_ADMIN=/wallet", None),
+        ("oracle:oci:@ERP", None),
+        ("oracle:thin:@ldap://directory:389/erp,cn=OracleContext", None),
+        ("mysql://h:3307,other/d", "h 3307 d -"),
+        ("mysql:loadbalance://h,other/d", "h - d -"),
+        ("mysql://address=(host=h)(port=3307)/d", "h 3307 d -"),
+        ("mysql://(host=h,port=3307)/d", "h 3307 d -"),
+        ("mariadb:aurora://h/d", "h - d -"),
+        ("mysql:///d", None),
+        ("postgresql://[::1]:5433/d?currentSchema=s", "[::1] 5433 d s"),
+        ("postgresql://h:1,other:2/d?targetServerType=primary", "h 1 d -"),
+        ("postgresql://h/d?options=-c%20search_path=s,public", "h - d s"),
+        ('aws-wrapper:postgresql://h/d?currentSchema="Sales"', "h - d Sales"),
+        ("databricks://h:443/default;catalog=c;schema=s", "h 443 c s"),
+        ("postgresql:d", None),
+        ("redshift:iam://h.example.com:5439/d", "h.example.com 5439 d -"),
+        ("redshift:iam://cluster:us-west-2/d", None),
+        ("sqlserver://h;user=u;password=p;databaseName=d", "h - d -"),
+        ("db2://h:50000/D:currentSchema=S;", "h 50000 D S"),
+        ("sap://h:30015;other:30015/?databaseName=D&currentschema=S", "h 30015 D S"),
+        ("teradata://h/USER=u,PASSWORD=p,DATABASE=d,DBS_PORT=1026", "h 1026 d -"),
+        ("snowflake://h/?warehouse=w&db=d&schema=s", "h - d s"),
+        ("hive2://h:10000/d;principal=hive/h@REALM", "h 10000 d -"),
+        ("databricks://h:443/s;httpPath=/sql/1.0/w", "h 443 - s"),
+        ("databricks://h:443/default;httpPath=/sql/1.0/w;ConnCatalog=c;ConnSchema=s", "h 443 c s"),
+        ("spark://h:443/s;transportMode=http", "h 443 - s"),
+        ("trino://h:8443/c/s?SSL=true", "h 8443 c s"),
+        ("bigquery://https://g.example.com/bigquery/v2:443;ProjectId=p;DefaultDataset=s", "g.example.com - p s"),
+        ("bigquery://https://g.example.com/bigquery/v2:443;OAuthType=3", "g.example.com - - -"),
+        ("awsathena://AwsRegion=eu-west-1;S3OutputLocation=s3://bucket/out/", None),
+        ("sqlite:C:/data/a.db", None),
     ],
 )
-def test_the_tables_and_columns_of_a_query(scheme, sql, outputs, expected):
-    found = read_query(sql, engine_of(scheme), list(outputs))
-    assert {".".join(filter(None, table)): sorted(map(">".join, pairs)) for table, pairs in found.items()} == expected
-
-
-@pytest.mark.parametrize(
-    "sql",
-    [
-        "",
-        "SELECT x FROM t_@{Y}",
-        "SELECT x FROM @T",
-        'SELECT x FROM "T"@remote',
-        "CALL p()",
-        "SELECT 'open",
-        "SELECT " + "(" * 5000,
-    ],
-)
-def test_a_query_that_makes_no_sense_is_unknown(sql):
-    assert read_query(sql, engine_of("postgresql"), ["x"]) is None
+def test_each_drivers_uri_forms(uri, expected):
+    found = locate(f"jdbc:{uri}")
+    parts = found and (found.host, found.port, found.database, found.schema)
+    assert (parts and " ".join(str(part or "-") for part in parts)) == expected
 
 
 def test_a_sql_server_on_another_port_is_not_taken_for_the_default_instance():

@@ -12,7 +12,7 @@ def compared(folder, new, old=OLD):
 
 
 def breaks(comparison):
-    return {broken.view.name: broken.columns for broken in comparison.breaks}
+    return {broken.element.name: broken.columns for broken in comparison.breaks}
 
 
 def test_a_dropped_column_breaks_all_that_names_it_and_all_above(tmp_path):
@@ -90,8 +90,8 @@ def test_what_a_query_misses_is_found(tmp_path, query, gone, cause):
 
 def test_a_changed_parameter_is_a_changed_query(tmp_path):
     old = f"{SHOP}CREATE VIEW v AS SELECT x FROM a WHERE id = p USING PARAMETERS (p:int);"
-    [change] = compared(tmp_path, old.replace("p:int", "p:long"), old).changes
-    assert change.fields == {"query": (None, None)}
+    changes = compared(tmp_path, old.replace("p:int", "p:long"), old).changes
+    assert [change.fields for change in changes] == [{"query": (None, None)}, {"type": ("int", "long")}]
 
 
 def test_an_old_break_does_not_fail_a_later_check(tmp_path):

@@ -39,6 +39,36 @@ def test_a_word_that_denodo_does_not_reserve_is_a_name(tmp_path, word):
     assert lineage(found) == {word: " ".join(sorted([f"u.{word}", "u.m"]))}
 
 
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        (
+            "WITH RECURSIVE r (p, q) AS (SELECT x, 0 FROM a SQL UNION ALL SELECT a.y, r.p FROM r JOIN a ON 1 = 1) "
+            "SELECT p, q FROM r",
+            {"p": "a.x a.y", "q": "a.x a.y"},
+        ),
+        ("WITH RECURSIVE r AS (SELECT x FROM a) SELECT x FROM r", {"x": "a.x"}),
+        ("SELECT CASE WHEN EXISTS (SELECT y FROM a) THEN x END AS n FROM a", {"n": "a.x"}),
+        ("SELECT x, y FROM a MINUS SELECT y, x FROM a", {"x": "a.x", "y": "a.y"}),
+        ("SELECT x, y FROM a INTERSECT SELECT id, x FROM a", {"x": "a.id a.x", "y": "a.x a.y"}),
+        ("SELECT id, x, y FROM a UNION SELECT id, y, x FROM a", {"id": "a.id", "x": "?", "y": "?"}),
+    ],
+)
+def test_recursion_existence_tests_and_set_operations(tmp_path, query, expected):
+    assert lineage(view(tmp_path, f"CREATE VIEW v AS {query};")) == expected
+
+
+def test_an_array_within_an_array_is_flattened_also_if_its_name_is_taken(tmp_path):
+    found = view(
+        tmp_path,
+        "CREATE TYPE part AS REGISTER OF (serial:text); CREATE TYPE parts AS ARRAY OF part;"
+        "CREATE TYPE box AS REGISTER OF (parts:parts); CREATE TYPE boxes AS ARRAY OF box;"
+        "CREATE TABLE t I18N us_pst (parts:parts, boxes:boxes);"
+        "CREATE VIEW v AS SELECT * FROM FLATTEN t AS v (v.boxes AS field0, field0.parts);",
+    )
+    assert lineage(found) == {"parts": "t.parts", "serial": "t.boxes"}
+
+
 def test_a_view_that_is_used_only_in_a_condition_is_an_input(tmp_path):
     found = view(tmp_path, 'CREATE VIEW v AS SELECT x FROM a WHERE id IN (SELECT id FROM "Other DB"."B");')
     assert found.inputs == (("Other DB", "B"), ("shop", "a"))
@@ -51,7 +81,7 @@ def test_a_plain_union_goes_by_name_in_an_export_of_denodo_7(tmp_path):
         assert lineage(views_of(export)["v"])["x"] == origins
 
 
-@pytest.mark.parametrize(("context", "origins"), [("", "a.x"), ("CONTEXT ('formatted' = 'yes')", "a.x a.y")])
+@pytest.mark.parametrize(("context", "origins"), [("", "a.x"), ("CONTEXT ('formatted' = 'yes')", "?")])
 def test_a_plain_union_that_denodo_wrote_goes_by_name_where_no_version_is_given(tmp_path, context, origins):
     statement = f"CREATE VIEW v AS SELECT x, y FROM a UNION SELECT y, x FROM a {context};"
     export = read_text(tmp_path, f"ENTER SINGLE USER MODE;{SHOP}{statement}EXIT SINGLE USER MODE;")
@@ -271,7 +301,7 @@ def test_a_base_view_over_a_query_names_its_tables_and_not_its_text(tmp_path):
         f"CREATE WRAPPER JDBC q DATASOURCENAME = shop.ds SQLSENTENCE = 'SELECT t.k FROM s.t WHERE p = ''{CANARY}'''"
         "OUTPUTSCHEMA (key = 'k'); CREATE TABLE v I18N x (key:int) ADD SEARCHMETHOD q (WRAPPER (jdbc q));",
     )
-    assert found.source.queried == ((None, "s", "t", (("k", "k"),)),)
+    assert found.source.queried.tables == ((None, "s", "t", (("k", "k"),), ()),)
 
 
 def test_no_credential_leaves_the_reader_wherever_it_stands(world):
