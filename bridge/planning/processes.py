@@ -76,7 +76,8 @@ def processes_of(
     if sources_complete and _lacks_lineage_setting(flow, len(sources), stored.get(""), differ):
         sources_complete = False
     loaded_from = _loaded_from(flow, stored.get(""), differ)
-    procedures = filter(differ.resolve, flow.procedures)  # Denodo's predefined ones have no assets.
+    # Denodo's predefined procedures have no assets.
+    procedures = (target for target in map(differ.resolve, flow.procedures) if target and target not in to_delete)
     inputs = Link(
         (*flow.inputs.targets, *loaded_from, *procedures, *sources.values()), flow.inputs.complete, sources_complete
     )

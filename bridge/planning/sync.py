@@ -130,7 +130,8 @@ def plan_sync(
     orphans.decide(unpaired, {})
 
     # Processes come after that, because they must not keep a mapping from a view that is about to go.
-    processes = pair_processes(desired, existing, differ, renames, orphans.due.keys())
+    going = {*orphans.due, *(entity.guid for entity in orphans.stale)}
+    processes = pair_processes(desired, existing, differ, renames, going)
     pairs += ((process.asset, process.entity) for process in processes if process.needed)
     unneeded = {process.entity.guid: process.asset for process in processes if process.entity and not process.needed}
     orphans.decide((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), unneeded)

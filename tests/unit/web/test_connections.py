@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import http.client
 import queue
+import select
 import socket
 import threading
 
@@ -127,9 +128,12 @@ def test_clients_that_do_not_read_make_room_for_a_new_one(listening):
 def test_a_full_service_refuses_a_request_and_still_answers_a_health_check(listening):
     working = listening.get("/slow")
     listening.entered.get(timeout=20)
-    waiting = listening.get("/slow")
+    # Either of the two may reach the service first.
+    others = [listening.get("/slow"), listening.get("/slow")]
+    (refused,), _, _ = select.select(others, [], [], 20)
+    (waiting,) = (client for client in others if client is not refused)
+    status, body = reply_to(refused)
     assert reply_to(listening.get("/health")) == (200, b"up")
-    status, body = reply_to(listening.get("/slow"))
     assert (status, b"2 requests are under way" in body, listening.entered.empty()) == (409, True, True)
     listening.released.set()
     assert reply_to(working) == reply_to(waiting) == (200, b"True")
