@@ -8,7 +8,7 @@ from bridge.sandbox.purview import AtlasSimulator
 from tests.support.histories.history import History
 from tests.support.world import World
 
-FOUND_A_FAULT = (27, 113, 118, 164, 267, 317, 564, 986)
+FOUND_A_FAULT = (27, 113, 118, 164, 267, 317, 564, 784, 986)
 
 
 @pytest.mark.many_cases

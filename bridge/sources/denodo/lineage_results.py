@@ -92,11 +92,14 @@ class LineageResults:
         return view
 
     def _cache_text(self, ref: ViewRef, view: View) -> str | Unknown | None:
-        if not self.may_cache:
+        if not self.may_cache and ref in self.stored:
             return UNKNOWN
         stored, answers = self.stored.get(ref, Cache()), self.answers.get(ref)
         feeding_inputs, is_whole = (len(answers.feeding_inputs), answers.problem is None) if answers else (0, False)
         seen = self.seen.get(ref, Seen()).updated(view, feeding_inputs, has_all_origins=is_whole)
+        if not self.may_cache:
+            # A new view is linked to its inputs all the same, so a later sync must be able to tell whether it changed.
+            return Cache(seen).to_text()
         if seen == stored.seen and self.to_cache.get(ref, stored.answers) == stored.answers:
             return UNKNOWN
         # Answers that this read did not check are not written again, because they may show literals now hidden.
