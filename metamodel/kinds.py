@@ -139,6 +139,7 @@ class Kind(StrEnum):
                 "nullable": "boolean",
                 "isPrimaryKey": "boolean",
                 "expression": "string",
+                "propagatedFrom": "string",
             },
             supertypes=("DataSet",),
             options={"schemaAttributes": '["data_type"]'},

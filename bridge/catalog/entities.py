@@ -40,6 +40,8 @@ class Detail(Enum):
     """Declared links only as guids. A view may bring its columns along."""
     FULL = auto()
     """Every link as a Relation."""
+    FULL_WITH_COLUMNS = auto()
+    """The same, and a table may bring its columns along."""
 
 
 def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[list[str]]:
@@ -222,7 +224,7 @@ class Entities:
         if detail is Detail.BARE:
             query = [*query, ("ignoreRelationships", "true")]
         reply, is_lean = self.http.get_as(BulkJson, path, query, can_split=can_split), detail is Detail.LEAN
-        referred = (reply.referred_entities or {}).values() if is_lean else ()
+        referred = (reply.referred_entities or {}).values() if is_lean or detail is Detail.FULL_WITH_COLUMNS else ()
         live = (json for json in (*(reply.entities or ()), *referred) if json.status != "DELETED")
         entities = [self.decoder.entity(json, is_lean=is_lean) for json in live]
         linkable = (entity for entity in entities if not is_lean or entity.id.kind is not Kind.COLUMN)

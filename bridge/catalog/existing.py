@@ -8,9 +8,10 @@ from typing import NamedTuple
 from bridge.catalog.collections import find_collection
 from bridge.catalog.entities import Detail, Entities
 from bridge.catalog.other_bridge import ADVICE, find_traces
-from bridge.catalog.outside import find_outside, with_schemas
+from bridge.catalog.outside import find_outside
 from bridge.catalog.prefixes import find_other_servers
 from bridge.catalog.reader import Walk
+from bridge.catalog.schemas import with_schemas
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.mapping.desired import Desired
 from bridge.mapping.linking import Candidate, ExternalLookup
@@ -23,7 +24,7 @@ from bridge.model.estate import ViewRef, fold
 from bridge.model.names import SERVER, AssetId
 from bridge.model.request import SyncRequest
 from bridge.planning.existing import Existing, Vocabulary
-from bridge.planning.ownership import has_claimed, read_record, setting_behind
+from bridge.planning.ownership import has_claimed, propagated_marks, read_record, setting_behind
 from metamodel import Kind
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,8 @@ class Survey(NamedTuple):
 
         def is_tagged(entity: Entity) -> bool:
             record = read_record(entity)
-            marks = (mark for mark in record if mark in entity.marks and mark not in not_from_tags)
+            own = record.keys() - not_from_tags - propagated_marks(entity).keys() if record else ()
+            marks = (mark for mark in own if mark in entity.marks)
             return any(mark.kind in _TAG_MARKS and setting_behind(mark, record) in settings for mark in marks)
 
         return {_view_of(entity.id) for entity in self.walk.of_kind(Kind.VIEW, Kind.COLUMN) if is_tagged(entity)}
@@ -94,9 +96,18 @@ def types_for(entities: Entities, survey: Survey, desired: Desired) -> TypePlan:
 
 
 def read_catalog(
-    entities: Entities, survey: Survey, desired: Desired, request: SyncRequest, remembered: Iterable[str]
+    entities: Entities,
+    survey: Survey,
+    desired: Desired,
+    request: SyncRequest,
+    remembered: Iterable[str],
+    *,
+    follows_marks: bool,
 ) -> Existing:
-    """Completes the survey, now that the desired assets are known. `remembered` are prefixes used here before."""
+    """Completes the survey, now that the desired assets are known. `remembered` are prefixes used here before.
+
+    `follows_marks` also reads the marks on the columns that feed the estate: scanned ones, and other databases'.
+    """
     types, collection, warnings, walk = survey
     estate, rules = desired.estate, types.rules
     still_in_use = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
@@ -109,6 +120,8 @@ def read_catalog(
     capabilities = entities.http.capabilities
     if not capabilities.shows_column_mapping:
         mentioned.update(desired.column_lineage())
+    if follows_marks:
+        mentioned.update(desired.origins_elsewhere())
     walk.descend(in_scope, mentioned)
     stored = walk.finish()
 
@@ -117,12 +130,13 @@ def read_catalog(
     term_lookups = [ExternalLookup((term,)) for term in term_candidates.values()]
     outside = find_outside(entities, [*lookups, *term_lookups], stored.outside)
     tables = [outside.first_of(lookup.candidates) for lookup in lookups if lookup.columns or lookup.possible]
-    if not capabilities.shows_column_mapping:
+    if follows_marks or not capabilities.shows_column_mapping:
         # Tables that are already linked are read too, because Denodo may not have confirmed them in this sync.
         tables += (
             guid for entity in stored.entities if not entity.id.makes_column for guid in entity.links.get("inputs", ())
         )
-    outside = with_schemas(entities, outside, {guid for guid in tables if guid and guid in outside.names})
+    datasets = {guid for guid in tables if guid and guid in outside.names}
+    outside = with_schemas(entities, outside, datasets, with_marks=follows_marks)
     terms = {
         name: outside.guids.get(term)
         for name, term in term_candidates.items()

@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import replace
 
 from bridge.catalog.entities import NAME_OVERHEAD, Detail, Entities, fits_in_url, url_sized
 from bridge.catalog.http import CatalogError
 from bridge.mapping.linking import Candidate, ExternalLookup
 from bridge.model.entity import Entity
-from bridge.planning.existing import Outside, Schema
+from bridge.planning.existing import Outside
 from bridge.runtime.parallel import in_parallel
-
-_COLUMN_ENDS = ("columns", "table_columns", "view_columns")
 
 
 def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: Mapping[str, Candidate]) -> Outside:
@@ -98,22 +95,3 @@ def _search(entities: Entities, lookups: Iterable[ExternalLookup], unknown_types
     guids = {guid for hits in in_parallel(search, wanted, http.concurrency) for guid in hits}
     found = entities.by_guid(sorted(guids), Detail.BARE, forbidden=set())
     return {entity.guid: Candidate(entity.type_name, entity.qualified_name) for entity in found}
-
-
-def with_schemas(entities: Entities, outside: Outside, datasets: Set[str]) -> Outside:
-    """Adds the columns that the scans found in these tables and files."""
-    readable = entities.readable(datasets)
-    # A file's columns belong to an entity of their own.
-    links = ((guid, link) for guid, entity in readable.items() for link in entity.relations)
-    holder_guids = {guid: str(link.target) for guid, link in links if link.end == "tabular_schema"}
-    holders = entities.readable(set(holder_guids.values()))
-    schemas, unread = {}, set()
-    for guid in datasets:
-        owner = holders.get(holder_guids[guid]) if guid in holder_guids else readable.get(guid)
-        relations = owner.relations if owner else ()
-        columns = {link.target_name: str(link.target) for link in relations if link.end in _COLUMN_ENDS}
-        if owner is None or not all(columns):
-            unread.add(guid)
-        elif columns:
-            schemas[guid] = Schema(columns)
-    return replace(outside, schemas=schemas, unread_schemas=frozenset(unread))

@@ -15,6 +15,7 @@ from bridge.config.values import Values
 from bridge.config.yaml_nodes import Document
 from bridge.mapping.rules.filters import Filters
 from bridge.mapping.rules.match import FIELDS, Match, compile_pattern
+from bridge.mapping.rules.propagation import Propagation, Stop
 from bridge.mapping.rules.rules import LABEL, OBJECT_ID, Rule, Rules, TagMapping
 from bridge.mapping.rules.template import Lookup, heading, references
 from bridge.model.estate import VIEW_KINDS, fold
@@ -31,18 +32,19 @@ _ATTRIBUTES = ("attributes", "stakeholders", "links")
 
 def read_rules(values: Values) -> Rules:
     keys = values.section(PolicyKeys)
-    rules = Rules()
-    if file := keys.rules:
-        document = Document(file)
-        if document.root is None and not document.problems:
-            # A failed copy leaves an empty file too.
-            values.warnings.append(
-                f"{file} is empty, so no rule or filter applies. To confirm that, write `version: 1`."
-            )
-        rules = _RulesReader(document, file.parent, values.warnings.append).read()
-        for line, text in sorted(set(document.problems)):
-            values.file_problem(f"{file}, line {line}: {text}")
+    rules = read_rules_file(keys.rules, values.warnings.append, values.file_problem) if keys.rules else Rules()
     return replace(rules, environment=keys.environment, has_file=bool(keys.rules))
+
+
+def read_rules_file(file: Path, warn: Callable[[str], None], note_problem: Callable[[str], None]) -> Rules:
+    document = Document(file)
+    if document.root is None and not document.problems:
+        # A failed copy leaves an empty file too.
+        warn(f"{file} is empty, so no rule or filter applies. To confirm that, write `version: 1`.")
+    rules = _RulesReader(document, file.parent, warn).read()
+    for line, text in sorted(set(document.problems)):
+        note_problem(f"{file}, line {line}: {text}")
+    return rules
 
 
 def _composed(name: str) -> str:
@@ -62,7 +64,7 @@ class _RulesReader:
 
     def read(self) -> Rules:
         doc = self._doc
-        top = doc.entries(doc.root, ("version", "group", "tags", "filters", "lookups", "rules"))
+        top = doc.entries(doc.root, ("version", "group", "tags", "filters", "lookups", "rules", "propagate"))
         if "version" in top and doc.text(top["version"]) != "1":
             doc.problem(top["version"], "this release reads version 1")
         if "group" in top:
@@ -79,7 +81,27 @@ class _RulesReader:
             rules=rules,
             lookups={name: self._lookup(name, node) for name, node in self._lookups.items()},
             filters=Filters(include, exclude),
+            propagation=self._propagation(top.get("propagate")),
         )
+
+    def _propagation(self, node: Node | None) -> Propagation:
+        doc, entries = self._doc, self._doc.entries(node, ("tags", "classifications", "stop"))
+        tags, classifications = (
+            self._patterns(entries[key]) if doc.items(entries.get(key)) else () for key in ("tags", "classifications")
+        )
+        stops = tuple(map(self._stop, doc.items(entries.get("stop"))))
+        return Propagation(tags, classifications, stops, tuple(map(doc.text, doc.items(entries.get("tags")))))
+
+    def _stop(self, node: Node) -> Stop:
+        entries = self._doc.entries(node, ("database", "folder", "view", "column", "tag", "function"))
+        if not entries:
+            self._doc.problem(node, "a stop needs a database, folder, view, column, tag or function")
+        patterns = {
+            "name" if key == "column" else key: self._patterns(value, is_folder=key == "folder")
+            for key, value in entries.items()
+        }
+        functions = patterns.pop("function", ())
+        return Stop(f"stop at line {node.start_mark.line + 1}", Match(frozenset(["column"]), patterns), functions)
 
     def _tag(self, node: Node) -> TagMapping:
         entries = self._doc.entries(node, TagMapping._fields)
@@ -107,15 +129,17 @@ class _RulesReader:
         kinds = {doc.text(item).lower(): item for item in doc.items(entries.pop("kind", None))}
         for kind in kinds.keys() - {*_KINDS, ""}:
             doc.problem(kinds[kind], f"the kind must be one of {', '.join(_KINDS)}")
-        patterns = {}
-        for field, value in entries.items():
-            try:
-                texts = [doc.text(item) for item in doc.items(value) or [value]]
-                spellings = dict.fromkeys([*texts, *map(_composed, texts)])
-                patterns[field] = tuple(compile_pattern(text, folder=field == "folder") for text in spellings)
-            except re.error:
-                doc.problem(value, "a pattern can capture each name only once")
+        patterns = {field: self._patterns(value, is_folder=field == "folder") for field, value in entries.items()}
         return Match(frozenset(kinds or ["view"]), patterns)
+
+    def _patterns(self, node: Node, *, is_folder: bool = False) -> tuple[re.Pattern[str], ...]:
+        texts = [self._doc.text(item) for item in self._doc.items(node) or [node]]
+        try:
+            spellings = dict.fromkeys([*texts, *map(_composed, texts)])
+            return tuple(compile_pattern(text, folder=is_folder) for text in spellings)
+        except re.error:
+            self._doc.problem(node, "a pattern can capture each name only once")
+            return ()
 
     def _rule(self, node: Node) -> Rule:
         doc = self._doc

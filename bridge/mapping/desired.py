@@ -11,7 +11,7 @@ from bridge.mapping.flows import Flow, find_flows
 from bridge.mapping.linking import Linking
 from bridge.mapping.marks import Marker
 from bridge.mapping.namesakes import has_brackets, with_namesakes_apart
-from bridge.mapping.rules.filters import Filters, view_subject
+from bridge.mapping.rules.filters import view_subject
 from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import MAX_VALUE_BYTES, Asset, Marks, Value
 from bridge.model.entity import Entity
@@ -29,7 +29,7 @@ _FREE_TEXT = ("description", "address")
 class Desired:
     prefix: str
     estate: Estate
-    filters: Filters
+    rules: Rules
     assets: tuple[Asset, ...]
     """Every asset except the processes. The planner makes those from `flows`."""
     flows: tuple[Flow, ...]
@@ -59,6 +59,15 @@ class Desired:
                 if column.origins is not UNKNOWN and column.origins:
                     yield flow.id._replace(kind=Kind.COLUMN, detail=column.name).process
                     yield from (AssetId(Kind.COLUMN, *origin.view, origin.name) for origin in column.origins)
+
+    def origins_elsewhere(self) -> Iterator[AssetId]:
+        """Yields the ids of the columns that feed this estate from databases that it does not hold."""
+        databases = {database.name for database in self.estate.databases}
+        for view in (flow.view for flow in self.flows):
+            if any(input_view.database not in databases for input_view in view.inputs):
+                known = (column.origins for column in view.columns if column.origins is not UNKNOWN)
+                for origin in (origin for origin in chain(*known) if origin.view.database not in databases):
+                    yield AssetId(Kind.COLUMN, *origin.view, origin.name)
 
 
 def desired_assets(
@@ -105,7 +114,7 @@ def desired_assets(
         flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",))) for flow in flows
     }
     warnings += (*flow_warnings, *(SyncWarning(code, None, message) for code, message in marker.problems))
-    return Desired(prefix, estate, rules.filters, tuple(assets.values()), flows, process_marks, tuple(warnings), remake)
+    return Desired(prefix, estate, rules, tuple(assets.values()), flows, process_marks, tuple(warnings), remake)
 
 
 def _has_capitals(asset_id: AssetId) -> bool:

@@ -37,6 +37,16 @@ def label_of(tag: str) -> str:
     return f"{words}--{hashlib.sha256(fold(tag).encode(errors='replace')).hexdigest()[:10]}"
 
 
+def marks_of_tag(tag: str, rules: Rules) -> Iterator[tuple[Mark, Given]]:
+    """Yields its label, its classification and its term, as far as it has them."""
+    mapping, cause = rules.tags.get(fold(tag), TagMapping()), f'tag "{tag}"'
+    if label := label_of(tag) if mapping.label is True else mapping.label:
+        yield Mark(MarkKind.LABEL, fold(label)), Given(label, cause, None if mapping.label is True else "rules")
+    for kind, name in ((MarkKind.CLASSIFICATION, mapping.classification), (MarkKind.TERM, mapping.term)):
+        if name:
+            yield Mark(kind, name), Given(name, cause)
+
+
 class Marker:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -54,7 +64,7 @@ class Marker:
         if subject.folder is UNKNOWN and self._rules.rules:  # Any rule's value may be made from the folder.
             undecided |= _FROM_RULES
         for tag in subject.tags if tagged else ():
-            given |= self._from_tag(tag)
+            given |= marks_of_tag(tag, self._rules)
         for rule in self._rules.rules:
             captures = rule.match.captures(subject)
             if captures is UNKNOWN:
@@ -62,14 +72,6 @@ class Marker:
             elif captures is not None:
                 given |= self._from_rule(rule, captures)
         return Marks(given, undecided, self._no_marks.unset) if given or undecided else self._no_marks
-
-    def _from_tag(self, tag: str) -> Iterator[tuple[Mark, Given]]:
-        mapping, cause = self._rules.tags.get(fold(tag), TagMapping()), f'tag "{tag}"'
-        if label := label_of(tag) if mapping.label is True else mapping.label:
-            yield Mark(MarkKind.LABEL, fold(label)), Given(label, cause, None if mapping.label is True else "rules")
-        for kind, name in ((MarkKind.CLASSIFICATION, mapping.classification), (MarkKind.TERM, mapping.term)):
-            if name:
-                yield Mark(kind, name), Given(name, cause)
 
     def _from_rule(self, rule: Rule, captures: dict[str, str]) -> Iterator[tuple[Mark, Given]]:
         for name, template in rule.attributes.items():

@@ -26,6 +26,8 @@ SOURCE_DIGEST = "sourceDigest"
 """Says which tables or files Denodo named when a base view's process was linked to them."""
 FILLED_BY = "filledBy"
 """It is `query` on the process of a remote table, which is linked to the views that fill it."""
+PROPAGATED_FROM = "propagatedFrom"
+"""Gives the origin of each of a column's propagated marks."""
 PENDING_RENAMES, FORMER_NAMES, FORMER_COLLECTIONS = "pendingRenames", "formerNames", "formerCollections"
 
 
@@ -48,6 +50,8 @@ class Given(NamedTuple):
     """The tag or the rule that gives the mark."""
     setting: Setting | None = None
     """The setting without which the bridge would not give it."""
+    origin: str | None = None
+    """If the mark is propagated, the qualified name of the column from which it comes."""
 
 
 class Marks(NamedTuple):
@@ -58,6 +62,8 @@ class Marks(NamedTuple):
     """Tags that could not be read may give more marks of these kinds, so none of these kinds is withdrawn."""
     unset: frozenset[Setting] = frozenset()
     """The settings that are not given. The marks that they once gave are not withdrawn."""
+    keeps_propagated: bool = False
+    """Whether some lineage that leads to the asset is unread, so that no propagated mark is withdrawn."""
 
 
 Curator = Callable[[Entity | None], Edits]

@@ -86,7 +86,14 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
     run.estate = estate
     desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
     run.types = types = types_for(entities, survey, desired)
-    existing = read_catalog(entities, survey, desired, request, remembered_prefixes(settings.state_dir))
+    existing = read_catalog(
+        entities,
+        survey,
+        desired,
+        request,
+        remembered_prefixes(settings.state_dir),
+        follows_marks=settings.rules.propagation.is_on,
+    )
     existing = replace(existing, pasts=workspace.pasts(existing.entities, outcome.warnings))
     existing = with_placements(existing, desired, workspace, settings.catalog.endpoint, run.placements)
 

@@ -10,6 +10,7 @@ from bridge.model.asset import (
     KEPT_BY,
     LINEAGE_CACHE,
     OBSOLETE_SINCE,
+    PROPAGATED_FROM,
     RESTORED_AT,
     SOURCE_DIGEST,
     SUGGESTED_NAME,
@@ -49,7 +50,16 @@ from bridge.planning.renames import is_aside
 from metamodel import Kind
 
 UNSEEN = frozenset(
-    (LINEAGE_CACHE, RECORD, WRITTEN_NAME, WRITTEN_VALUES, SOURCE_DIGEST, FORMER_COLLECTIONS, FORMER_NAMES)
+    (
+        LINEAGE_CACHE,
+        RECORD,
+        WRITTEN_NAME,
+        WRITTEN_VALUES,
+        SOURCE_DIGEST,
+        FORMER_COLLECTIONS,
+        FORMER_NAMES,
+        PROPAGATED_FROM,
+    )
 )
 """The notes that mean nothing to a reader. An asset in which only these change counts as unchanged."""
 
@@ -144,8 +154,11 @@ class Differ:
         attributes = self._attributes(asset, entity, links)
         steps: tuple[Step, ...] = ()
         record = stored_record = entity.attributes.get(RECORD) if entity else None
-        if asset.marks and (asset.marks.given or stored_record):
-            steps, record, _ = mark_steps(asset.marks, entity, self.vocabulary)
+        stored_origins = entity.attributes.get(PROPAGATED_FROM) if entity else None
+        if asset.marks and (asset.marks.given or stored_record or stored_origins):
+            steps, record, origins, _ = mark_steps(asset.marks, entity, self.vocabulary)
+            if origins != stored_origins:
+                attributes[PROPAGATED_FROM] = origins
         if asset.curator:
             edits = self._resolved(asset.curator(entity))
             steps += edit_steps(edits, entity)

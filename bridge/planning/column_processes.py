@@ -10,7 +10,6 @@ from bridge.model.entity import Entity
 from bridge.model.estate import UNKNOWN, Column
 from bridge.model.names import AssetId, Target, parse
 from bridge.planning.change import Differ
-from bridge.planning.column_mapping import MAPPING, read_mapping
 from bridge.planning.existing import Outside
 from bridge.planning.processes import Process
 from bridge.planning.renames import Renames, pair_by_name
@@ -58,8 +57,7 @@ def _inputs(
     for process in view_processes:
         view = process.asset.id._replace(kind=Kind.VIEW, detail="")
         sink = view.qualified(differ.prefix)
-        drawn = differ.stewards_edges(process.entity).values()
-        for edge in sorted({*read_mapping(process.asset.attributes.get(MAPPING)), *drawn}):
+        for edge in sorted(process.edges(differ)):
             if source := parse(differ.prefix, Kind.VIEW, edge.source):
                 target = differ.resolve(source._replace(kind=Kind.COLUMN, detail=edge.source_column))
             else:

@@ -6,6 +6,7 @@ from typing import Any
 
 from bridge.mapping.linking import Candidate, ExternalLookup
 from bridge.model.capabilities import Capabilities
+from bridge.model.curation import Mark
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.names import SERVER, AssetId
@@ -15,8 +16,10 @@ from bridge.planning.ownership import Past
 class Schema:
     """The columns that a scan found in a table or a file."""
 
-    def __init__(self, guids: Mapping[str, str]) -> None:
+    def __init__(self, guids: Mapping[str, str], marks: Mapping[str, Sequence[Mark]] | None = None) -> None:
         self.guids = guids
+        self.marks = marks
+        """The labels and classifications of each column that has any. None if they were not all read."""
         self._spellings = {name.lower(): name for name in guids} | {name: name for name in guids}
 
     def spelled(self, name: str) -> str | None:

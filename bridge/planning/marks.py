@@ -16,7 +16,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bridge.model.asset import Marks
+from bridge.model.asset import Given, Marks
 from bridge.model.capabilities import Capabilities
 from bridge.model.curation import (
     TERM_END,
@@ -32,7 +32,14 @@ from bridge.model.curation import (
 )
 from bridge.model.entity import Entity
 from bridge.planning.existing import Vocabulary
-from bridge.planning.ownership import digest_of, is_recorded, read_record, setting_behind, write_record
+from bridge.planning.ownership import (
+    digest_of,
+    is_recorded,
+    propagated_marks,
+    read_record,
+    setting_behind,
+    write_record,
+)
 
 _LIMITS = {MarkKind.LABEL: 50, MarkKind.CONTACT: 20}
 """Purview's limits: labels for an asset, and contacts for a role."""
@@ -54,6 +61,8 @@ class Step(NamedTuple):
 class MarkSteps(NamedTuple):
     steps: tuple[Step, ...]
     record: str | None
+    origins: str | None = None
+    """The origins of the propagated marks in the record. Each is noted for just as long as its mark is."""
     no_room: tuple[str, ...] = ()
 
 
@@ -70,17 +79,21 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
         mark: digest_of(mark, value) for mark, value in present.items() if is_recorded(mark, value, stored_record)
     }
 
+    stored_origins = propagated_marks(entity)
     steps, no_room = [], []
     for mark in sorted(record.keys() - wanted.keys()):
         if mark.kind is MarkKind.LABEL:
             record[mark] = stored_record[mark]
-        if mark.kind not in undecided and setting_behind(mark, stored_record) not in marks.unset:
-            steps.append(Step(mark, present[mark], None, "no tag or rule gives it any more"))
+        is_sure = mark.kind not in undecided and not (marks.keeps_propagated and mark in stored_origins)
+        if is_sure and setting_behind(mark, stored_record) not in marks.unset:
+            origin = stored_origins.get(mark)
+            cause = f"it no longer comes from {origin}" if origin else "no tag or rule gives it any more"
+            steps.append(Step(mark, present[mark], None, cause))
             if mark.kind is MarkKind.CONTACT:
                 del record[mark]  # A contact goes in the same write as the record.
 
     counts = Counter(map(_limit_group, present.keys() - {step.mark for step in steps}))
-    for mark, (value, cause) in sorted(wanted.items()):
+    for mark, (value, given) in sorted(wanted.items()):
         digest = digest_of(mark, value)
         if mark not in present:
             counts[_limit_group(mark)] += 1
@@ -89,7 +102,7 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
                 continue
         elif record.get(mark, digest) == digest or mark.kind in undecided:
             continue
-        step = Step(mark, present.get(mark), value, cause)
+        step = Step(mark, present.get(mark), value, given.cause)
         steps.append(step)
         # If the value is written after the record, the record must keep both digests until then.
         is_later = mark in record and not is_inline(step, vocabulary.capabilities, creating=False)
@@ -97,7 +110,9 @@ def mark_steps(marks: Marks, entity: Entity | None, vocabulary: Vocabulary) -> M
     for mark, given in marks.given.items():
         if mark.kind is MarkKind.LABEL and given.setting and mark in record:
             record[mark] = f" {given.setting}"
-    return MarkSteps(tuple(steps), write_record(record), tuple(no_room))
+    origins = stored_origins | {mark: given.origin for mark, (_, given) in wanted.items()}
+    recorded_origins = {mark: origin for mark, origin in origins.items() if origin and mark in record}
+    return MarkSteps(tuple(steps), write_record(record), write_record(recorded_origins), tuple(no_room))
 
 
 def edit_steps(edits: Edits, entity: Entity | None) -> tuple[Step, ...]:
@@ -119,21 +134,22 @@ def is_inline(step: Step, capabilities: Capabilities, *, creating: bool) -> bool
     return kind in _ONLY_INLINE
 
 
-def _wanted(marks: Marks, vocabulary: Vocabulary) -> Iterator[tuple[Mark, tuple[MarkValue, str]]]:
-    """The given marks that this catalog can hold, each with its value and its cause."""
-    for mark, (text, cause, _) in marks.given.items():
+def _wanted(marks: Marks, vocabulary: Vocabulary) -> Iterator[tuple[Mark, tuple[MarkValue, Given]]]:
+    """The given marks that this catalog can hold, each with its value."""
+    for mark, given in marks.given.items():
+        text = given.value
         if mark.kind is MarkKind.LABEL:
-            yield mark, (text, cause)
+            yield mark, (text, given)
         elif mark.kind is MarkKind.ATTRIBUTE:
-            yield mark, (text[: vocabulary.lengths[mark.key]], cause)
+            yield mark, (text[: vocabulary.lengths[mark.key]], given)
         elif mark.kind is MarkKind.CLASSIFICATION:
-            # Denodo does not repeat a tag on the views built over it, so the catalog must not either.
-            yield mark, (Classification(text, {"propagate": False}), cause)
+            # The catalog's own propagation would ignore the rules' stops, and mark whole views and processes.
+            yield mark, (Classification(text, {"propagate": False}), given)
         elif mark.kind is MarkKind.CONTACT and vocabulary.capabilities.has_contacts:
-            yield mark, (Contact(text), cause)
+            yield mark, (Contact(text), given)
         elif mark.kind is MarkKind.TERM and (guid := vocabulary.terms.get(mark.key)):
             assignment = Relation(TERM_RELATIONSHIP, TERM_END, guid, target_name=text)
-            yield assignment.mark, (assignment, cause)
+            yield assignment.mark, (assignment, given)
 
 
 def _limit_group(mark: Mark) -> tuple[MarkKind, str]:

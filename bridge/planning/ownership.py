@@ -33,6 +33,7 @@ from bridge.model.asset import (
     FORMER_NAMES,
     LINEAGE_CACHE,
     PENDING_RENAMES,
+    PROPAGATED_FROM,
     SOURCE_DIGEST,
     WRITTEN_VALUES,
     Value,
@@ -56,7 +57,7 @@ NOTES = frozenset(
     (
         *BOOKKEEPING,
         *CLAIMS.values(),
-        *(LINEAGE_CACHE, PENDING_RENAMES, FORMER_NAMES, SOURCE_DIGEST),
+        *(LINEAGE_CACHE, PENDING_RENAMES, FORMER_NAMES, SOURCE_DIGEST, PROPAGATED_FROM),
         *("formatVersion", "jdbcAddress", "postgresqlAddress"),
     )
 )
@@ -168,15 +169,22 @@ def curation_by_evidence(entity: Entity, denodo_values: Mapping[str, Value], pas
 
 def read_record(entity: Entity | None) -> MarkRecord:
     """A record that someone has spoiled claims nothing."""
-    if entity is None or RECORD not in entity.attributes:
+    return _read_by_mark(entity, RECORD)
+
+
+def propagated_marks(entity: Entity | None) -> dict[Mark, str]:
+    """The recorded marks that came down the lineage, each with its origin."""
+    origins = _read_by_mark(entity, PROPAGATED_FROM)
+    record = read_record(entity) if origins else {}
+    return {mark: origin for mark, origin in origins.items() if mark in record}
+
+
+def _read_by_mark(entity: Entity | None, attribute: str) -> dict[Mark, str]:
+    if entity is None or attribute not in entity.attributes:
         return {}
     try:
-        groups = json.loads(entity.attributes[RECORD])
-        return {
-            Mark(MarkKind(kind), key): str(digest)
-            for kind, digests in groups.items()
-            for key, digest in digests.items()
-        }
+        groups = json.loads(entity.attributes[attribute])
+        return {Mark(MarkKind(kind), key): str(text) for kind, texts in groups.items() for key, text in texts.items()}
     except (ValueError, TypeError, AttributeError, RecursionError):
         return {}
 

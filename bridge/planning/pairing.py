@@ -26,29 +26,32 @@ def pair_processes(
     desired: Desired, existing: Existing, differ: Differ, renames: Renames, to_delete: Container[Target]
 ) -> list[Process]:
     """Makes the processes, and pairs each with its entity. `to_delete` holds the guids that the plan will delete."""
+    of_views = view_processes(desired, existing, differ, renames, to_delete)
+    if existing.vocabulary.capabilities.shows_column_mapping:
+        return of_views
+    stored = [entity for entity in existing.entities if entity.id.makes_column]
+    return [*of_views, *column_processes(desired.flows, of_views, stored, renames, differ, existing.outside, to_delete)]
+
+
+def view_processes(
+    desired: Desired, existing: Existing, differ: Differ, renames: Renames, to_delete: Container[Target]
+) -> list[Process]:
+    """As `pair_processes`, without the process that some catalogs need for each column."""
     stored: dict[AssetId | None, dict[str, Entity]] = defaultdict(dict)
     views = {flow.id for flow in desired.flows}
     views_by_folded = {view.folded: view for view in views}
-    processes = [entity for entity in existing.entities if entity.id.kind is Kind.PROCESS]
+    processes = [
+        entity for entity in existing.entities if entity.id.kind is Kind.PROCESS and not entity.id.makes_column
+    ]
     # If two processes differ only in case, the one that spells the view's name exactly sorts last, and is used.
     processes.sort(key=lambda entity: entity.id._replace(kind=Kind.VIEW, detail="") in views)
-    stored_column_processes = [entity for entity in processes if entity.id.makes_column]
     for entity in processes:
-        if not entity.id.makes_column:
-            view = renames.current_id(entity)._replace(kind=Kind.VIEW, detail="")
-            stored[view if view in views else views_by_folded.get(view.folded)][entity.id.detail] = entity
-    view_processes = [
+        view = renames.current_id(entity)._replace(kind=Kind.VIEW, detail="")
+        stored[view if view in views else views_by_folded.get(view.folded)][entity.id.detail] = entity
+    return [
         process
         for flow in desired.flows
         for process in processes_of(flow, desired.process_marks[flow.id], stored[flow.id], differ, existing, to_delete)
-    ]
-    if existing.vocabulary.capabilities.shows_column_mapping:
-        return view_processes
-    return [
-        *view_processes,
-        *column_processes(
-            desired.flows, view_processes, stored_column_processes, renames, differ, existing.outside, to_delete
-        ),
     ]
 
 

@@ -30,6 +30,10 @@ class Process(NamedTuple):
     needed: bool
     """False if the process is in the catalog, but Denodo shows no lineage that calls for it."""
 
+    def edges(self, differ: Differ) -> set[Edge]:
+        """The column edges that it will have, the stewards' included."""
+        return {*read_mapping(self.asset.attributes.get(MAPPING)), *differ.stewards_edges(self.entity).values()}
+
 
 def processes_of(
     flow: Flow,

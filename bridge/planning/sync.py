@@ -41,6 +41,8 @@ from bridge.planning.orphans import OrphanDecisions
 from bridge.planning.pairing import Pairs, make_differ, pair, pair_processes
 from bridge.planning.plan import Plan, children_first
 from bridge.planning.processes import missing_outside_assets
+from bridge.planning.propagation.lineage import ColumnLineage
+from bridge.planning.propagation.marks import with_propagated_marks
 from bridge.planning.renames import Renames, renamed_earlier, with_former_name
 from bridge.planning.suggestions import suggest_renames
 from bridge.planning.unread import unread_databases
@@ -103,7 +105,7 @@ def plan_sync(
     desired = desired.numbered_as(existing.entities)
     held = held_databases(desired, existing, request)
     desired, stored = without_databases(desired, held), existing.entities
-    absence = Absence(desired.estate, request, desired.filters)
+    absence = Absence(desired.estate, request, desired.rules.filters)
     renames = Renames(desired.prefix, [asset.id for asset in desired.assets], stored, absence)
     renames.add(request.renames)
     twins = find_twins(stored, renames)
@@ -132,6 +134,8 @@ def plan_sync(
     # Processes come after that, because they must not keep a mapping from a view that is about to go.
     going = {*orphans.due, *(entity.guid for entity in orphans.stale)}
     processes = pair_processes(desired, existing, differ, renames, going)
+    if desired.rules.propagation.is_on:
+        pairs = with_propagated_marks(pairs, ColumnLineage(desired, existing, pairs, processes, differ), desired.prefix)
     pairs += ((process.asset, process.entity) for process in processes if process.needed)
     unneeded = {process.entity.guid: process.asset for process in processes if process.entity and not process.needed}
     orphans.decide((entity for entity in _unpaired(existing, pairs) if entity.id.kind is Kind.PROCESS), unneeded)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bridge.mapping.rules.filters import Filters
 from bridge.mapping.rules.match import Match
+from bridge.mapping.rules.propagation import Propagation
 from bridge.mapping.rules.template import Lookup
 
 LABEL = re.compile(r"[A-Za-z0-9_-]{1,50}")
@@ -41,6 +42,7 @@ class Rules:
     rules: tuple[Rule, ...] = ()
     lookups: Mapping[str, Lookup] = field(default_factory=dict)
     filters: Filters = field(default_factory=Filters)
+    propagation: Propagation = field(default_factory=Propagation)
     environment: str | None = None
     """A label that every asset gets."""
     has_file: bool = False

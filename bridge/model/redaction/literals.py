@@ -2,16 +2,9 @@
 
 import re
 
+from bridge.model.expressions import TOKEN
 from bridge.model.redaction.uris import HIDDEN, redact_uris
 
-_TOKEN = re.compile(
-    r"""(?P<text>'[^']*+(?:''[^']*+)*+'?)
-      | (?P<comment>/\*.*?(?:\*/|\Z)|--[^\n]*)
-      | (?P<name>"[^"]*+(?:""[^"]*+)*+"|[^\W\d][\w$]*+)(?P<call>\s*+\()?
-      | (?P<number>\d[\w.]*+)
-      | (?P<open>\() | (?P<close>\))""",
-    re.VERBOSE | re.DOTALL,
-)
 _TAKES_A_KEY = re.compile(r"crypt|cipher|hash|hmac|digest|md5|sha_?\d|aes|sign_|token|secret|passw|salt|key", re.I)
 """Matches part of a function's name. It matches broadly, because the bridge cannot know custom functions."""
 _LEADS_TO_SECRET = re.compile(r"(?:(?:password|pwd|secret|token|key|code|sig) ?[=:]|bearer|basic) ?'", re.IGNORECASE)
@@ -39,4 +32,4 @@ def hide_literals(expression: str, *, show_harmless: bool = False) -> str:
             return f"'{HIDDEN}'"
         return token[0]
 
-    return _TOKEN.sub(replace, expression)
+    return TOKEN.sub(replace, expression)

@@ -43,7 +43,9 @@ def rehearse(workspace: Workspace, scratch: Scratch, rules: Rules, collection: s
 
     def plan(estate: Estate) -> SyncPlan:
         desired = desired_assets(estate, scratch.prefix, None, Linking(), rules)
-        existing = read_catalog(entities, survey_catalog(entities, request, rules), desired, request, ())
+        existing = read_catalog(
+            entities, survey_catalog(entities, request, rules), desired, request, (), follows_marks=False
+        )
         return plan_sync(desired, existing, request, DeletionPolicy(), datetime.now(UTC))
 
     tags = ("probe", *sorted(rules.tags)[:_TAGS_TO_TRY])
