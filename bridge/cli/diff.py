@@ -11,9 +11,9 @@ from bridge.cli.exports import read_export_argument
 from bridge.cli.show import field_lines, say
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.text import counted, one_line
-from bridge.sources.vql.breaks import Break
-from bridge.sources.vql.changes import QUERY, ElementChange
-from bridge.sources.vql.comparison import Comparison, compare
+from bridge.sources.vql.diff.breaks import Break
+from bridge.sources.vql.diff.changes import QUERY, ElementChange
+from bridge.sources.vql.diff.comparison import Comparison, compare
 
 _SIGNS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
 _MARKDOWN_BUDGET = 18_000

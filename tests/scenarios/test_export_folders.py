@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bridge.sources.vql.comparison import compare
+from bridge.sources.vql.diff.comparison import compare
 from bridge.sources.vql.export import read_export
 from tests.support.exports import SHOP, read_text, sync_export
 from tests.support.world import codes, view_name

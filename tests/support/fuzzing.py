@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from bridge.model.errors import BridgeError
-from bridge.sources.vql.comparison import compare
+from bridge.sources.vql.diff.comparison import compare
 from bridge.sources.vql.export import read_export
 from tests.support.exports import QUERIES, SHOP, STATEMENTS
 

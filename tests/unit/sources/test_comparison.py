@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.sources.vql.comparison import compare
+from bridge.sources.vql.diff.comparison import compare
 from tests.support.diffs import OLD, VIEWS, WITHOUT_X
 from tests.support.exports import SHOP, read_text
 

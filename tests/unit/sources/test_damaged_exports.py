@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bridge.model.errors import BridgeError
 from bridge.sources.vql import files, relations, tokens
-from bridge.sources.vql.comparison import compare
+from bridge.sources.vql.diff.comparison import compare
 from bridge.sources.vql.export import read_export
 from tests.support.exports import SHOP, lineage, read_text, views_of
 from tests.support.fuzzing import mutated, seeds

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bridge.sources.vql.breaks import Break, find_breaks
-from bridge.sources.vql.changes import QUERY, ElementChange, find_changes
 from bridge.sources.vql.definitions import Problem
+from bridge.sources.vql.diff.breaks import Break, find_breaks
+from bridge.sources.vql.diff.changes import QUERY, ElementChange, find_changes
 from bridge.sources.vql.export import Export
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, Association, ColumnRef, DataSourceRef, Published, View, ViewRef, fold
-from bridge.sources.vql.changes import ElementChange
 from bridge.sources.vql.definitions import Place
+from bridge.sources.vql.diff.changes import ElementChange
 from bridge.sources.vql.export import Export
 
 
