@@ -1,8 +1,10 @@
 """Works out which views and columns of a database a global security policy may restrict."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from bridge.model.access import Route
 from bridge.model.estate import Database, Policy, TagTest, View, fold
 from bridge.model.names import AssetId
 from metamodel import Kind
@@ -24,6 +26,27 @@ def reach_of(policy: Policy, database: Database) -> Reach:
                 views.append(AssetId(Kind.VIEW, database.name, view.name))
                 columns += (AssetId(Kind.COLUMN, database.name, view.name, name) for name in restricted)
     return Reach(tuple(views), tuple(columns))
+
+
+def may_bind(policy: Policy, route: Route) -> bool:
+    """An audience binds only the way to a grant that it names. An audience of another form may bind any."""
+    if route.is_admin:
+        return False
+    words = policy.audience.partition(":")[0].split()
+    if "roles" in words:
+        is_named = any(fold(role) in policy.audience_names for role in route.roles)
+    elif "users" in words and route.holder.kind == "user":
+        is_named = fold(route.holder.name) in policy.audience_names
+    else:
+        return True
+    return is_named != ("not" in words)
+
+
+def names_tag(policy: Policy, tag: str) -> bool:
+    """A row filter names tags inside its condition, so any such word in the restriction counts."""
+    tests = (policy.view_test, policy.column_test, policy.restricted_columns)
+    is_in_restriction = re.search(rf"(?<!\w){re.escape(tag)}(?!\w)", policy.restriction_text, re.IGNORECASE)
+    return bool(is_in_restriction) or any(test and fold(tag) in test.tags for test in tests)
 
 
 def has_all_tags(database: Database) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from bridge.model.access import Access
 from bridge.model.capabilities import SERVER_SOURCE, SourceCapabilities
 from bridge.model.location import Location
 from bridge.model.reasons import Reason
@@ -145,6 +146,12 @@ class BaseViewSource(NamedTuple):
     table: str | None = None
     queried: SourceQuery | Unknown | None = None
 
+    def table_names(self) -> list[str] | Unknown:
+        if self.queried is UNKNOWN:
+            return UNKNOWN
+        tables = [self] if self.queried is None else self.queried.tables
+        return [".".join(filter(None, (table.catalog, table.schema, table.table))) for table in tables if table.table]
+
 
 class WrittenTable(NamedTuple):
     """The table in which a summary stores its rows."""
@@ -240,7 +247,7 @@ class TagTest(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """A global security policy. Its conditions are not kept, because they may hold secrets."""
+    """A global security policy."""
 
     name: str
     description: str | None
@@ -255,6 +262,11 @@ class Policy:
     """It applies only to the views that have such columns."""
     restricted_columns: TagTest | None = None
     """The columns that the restriction itself names."""
+    audience_names: tuple[str, ...] = ()
+    """The folded names of the roles or users in its audience."""
+    audience_text: str = field(default="", repr=False)
+    restriction_text: str = field(default="", repr=False)
+    """The two clauses as written. They are compared and searched but never shown, as they may hold secrets."""
 
 
 class AssociationEnd(NamedTuple):
@@ -393,6 +405,10 @@ class Estate:
     source: SourceCapabilities = SERVER_SOURCE
     policies: tuple[Policy, ...] = ()
     policies_complete: bool = False
+    access: Access | None = None
+    """A server is asked for this and for `tags` only on request."""
+    tags: frozenset[str] | None = None
+    """The tags that are defined. None if they could not be listed."""
 
     def is_closed(self, database: Database) -> bool:
         """Whether the account sees no view in the database, and lacks the right to know that there is none."""

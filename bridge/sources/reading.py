@@ -1,7 +1,7 @@
 """Reads the estate from where `denodo.url` says: a server or an export."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings
@@ -10,7 +10,7 @@ from bridge.model.estate import Association, Column, Database, Estate, View, Vie
 from bridge.model.redaction import clean_attribute
 from bridge.model.request import SyncRequest
 from bridge.sources.registry import source_for
-from bridge.sources.source import ReadScope, StoredView
+from bridge.sources.source import Extra, ReadScope, StoredView
 
 
 def read_estate(
@@ -19,10 +19,11 @@ def read_estate(
     filters: Filters,
     stop: threading.Event,
     stored_views: Callable[[], Mapping[ViewRef, StoredView]] | None = None,
+    extras: Collection[Extra] = (),
 ) -> Estate:
     """Reads the requested databases, and hides the literals in their expressions, whatever the source."""
     source = source_for(settings)
-    estate = source.read(ReadScope(request, filters, stop, stored_views))
+    estate = source.read(ReadScope(request, filters, stop, stored_views, extras=extras))
     # A database that only "dropDatabases" names was read just to see whether it is empty.
     databases = tuple(
         _without_literals(database, settings.show_literals)

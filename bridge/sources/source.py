@@ -1,9 +1,9 @@
 """What every source of an Estate provides. To add a source, implement `Source` and list it in `registry.py`."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import SourceCapabilities
@@ -12,6 +12,9 @@ from bridge.model.findings import Finding
 from bridge.model.request import SyncRequest
 from bridge.runtime.calls import CallLog
 from bridge.sources.checked_requests import Requests
+
+Extra = Literal["access", "tags"]
+"""A field of the Estate that a sync does not need."""
 
 
 class StoredView(NamedTuple):
@@ -39,6 +42,7 @@ class ReadScope:
     sample: int | None = None
     """If set, the queries for a single view are made for only so many base views and other views of each database."""
     call_log: CallLog | None = None
+    extras: Collection[Extra] = ()
 
 
 class Source(Protocol):

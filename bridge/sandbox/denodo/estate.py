@@ -128,12 +128,30 @@ class Database:
     procedures: Mapping[str, StoredProcedure] = field(default_factory=dict)
 
 
+class Grant(NamedTuple):
+    database: str
+    view: str | None
+    privileges: tuple[str, ...]
+    columns: tuple[str, ...]
+    rows: str | None
+
+
+class Grantee(NamedTuple):
+    """A role or a user, other than the one account that can sign in."""
+
+    is_admin: bool
+    roles: tuple[str, ...]
+    grants: tuple[Grant, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Estate:
     databases: Mapping[str, Database]
     tags: Mapping[str, str | None]
     privileges: Privileges | None  # None when the file says nothing about grants
     policies: Mapping[str, str] = field(default_factory=dict)  # each one's VQL, by name
+    roles: Mapping[str, Grantee] = field(default_factory=dict)
+    users: Mapping[str, Grantee] = field(default_factory=dict)
 
     def view(self, ref: ViewRef) -> View | None:
         database = self.databases.get(ref.database)

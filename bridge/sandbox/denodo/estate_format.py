@@ -14,6 +14,8 @@ from bridge.sandbox.denodo.estate import (
     DataSource,
     DataSourceRef,
     Estate,
+    Grant,
+    Grantee,
     SourceTable,
     StoredProcedure,
     View,
@@ -39,7 +41,24 @@ def parse_estate(content: bytes) -> Estate:
             for tag in (*view.tags, *(tag for column in view.columns.values() for tag in column.tags)):
                 tags.setdefault(tag, None)
     privileges = Privileges.from_grants(top.fields["grants"]) if "grants" in top.fields else None
-    return Estate(databases, tags, privileges, _by_name(top, "policies", lambda policy: policy.required_text("vql")))
+    policies = _by_name(top, "policies", lambda policy: policy.required_text("vql"))
+    return Estate(
+        databases, tags, privileges, policies, _by_name(top, "roles", _grantee), _by_name(top, "users", _grantee)
+    )
+
+
+def _grantee(entry: JsonObject) -> Grantee:
+    grants = (
+        Grant(
+            each.required_text("database"),
+            each.text("view"),
+            each.texts("privileges"),
+            each.texts("columns"),
+            each.text("rows"),
+        )
+        for each in entry.children("grants")
+    )
+    return Grantee(entry.flag("admin", False), entry.texts("roles"), tuple(grants))
 
 
 def _by_name(parent: JsonObject, key: str, parse: Callable[[JsonObject], _T]) -> dict[str, _T]:

@@ -11,6 +11,7 @@ from bridge.model.errors import BridgeError
 from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef, fold
 from bridge.model.request import SyncRequest
 from bridge.model.text import some_of
+from bridge.sources.denodo.access import read_access
 from bridge.sources.denodo.associations import Associations, confirm_associations, read_associations
 from bridge.sources.denodo.cache import Cache, Seen
 from bridge.sources.denodo.database import build_database, find_gaps
@@ -23,7 +24,7 @@ from bridge.sources.denodo.procedures import DatabaseRows, read_listing, read_ro
 from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.rights import read_rights
 from bridge.sources.denodo.session import Refused, Session, remedy_for
-from bridge.sources.denodo.tags import Tags, read_tags
+from bridge.sources.denodo.tags import Tags, list_tags, read_tags
 from bridge.sources.denodo.wrappers import WrapperReader
 from bridge.sources.source import ReadScope, StoredView
 
@@ -75,6 +76,8 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
             read_policies(pool.first, rights_before) if has_tags else ((), False, [])
         )
         gaps |= dict.fromkeys(policy_gaps)
+        access = read_access(pool.first, rights_before) if "access" in scope.extras else None
+        tags = list_tags(pool.first) if "tags" in scope.extras else None
         rights_after = current_rights()
 
     rights = rights_before & rights_after
@@ -91,7 +94,7 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
     if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
         message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
         gaps[Gap(None, "tags_unread", f"{message} If this Denodo has none, set denodo.tags=false.")] = None
-    estate = Estate(settings.address, rights, visible, tuple(databases), tuple(gaps))
+    estate = Estate(settings.address, rights, visible, tuple(databases), tuple(gaps), access=access, tags=tags)
     return replace(estate, policies=policies, policies_complete=has_all_policies and rights.server_admin)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from bridge.model.estate import Database, View
 from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.parts import ROW_LIMIT, view_by_view
-from bridge.sources.denodo.session import Session
+from bridge.sources.denodo.session import Refused, Session
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,14 @@ def is_untagged(session: Session, database: str) -> bool:
     if rows := session.fetch("SELECT * FROM GET_VIEW_TAGS()", labels=("database_name",)):
         return all(row["database_name"] != database for row in rows)
     return not session.fetch("LIST TAGS", labels=())
+
+
+def list_tags(session: Session) -> frozenset[str] | None:
+    """Returns None if Denodo refuses, as it does without the licence for tags."""
+    try:
+        return frozenset(filter(None, (row["name"] for row in session.fetch("LIST TAGS", labels=("name",)))))
+    except Refused:
+        return None
 
 
 def read_tags(session: Session, database: str, views: Collection[str]) -> Tags:

@@ -24,6 +24,8 @@ class Columns:
     """The columns that the query names but its inputs lack, each with the views that were searched."""
     is_uneven: bool = False
     uses: Uses | Unknown = UNKNOWN
+    implemented_types: Mapping[str, str] = field(default_factory=dict)
+    """For an interface view, the type that its implementation gives each column, as far as that is known."""
 
 
 def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, Columns]]:
@@ -60,7 +62,9 @@ def resolve_columns(definitions: Definitions) -> Iterator[tuple[ViewDefinition, 
         ]
         uses = _uses(resolver, columns) if query_result else UNKNOWN
         is_whole = not relation.unseen
-        yield view, Columns(tuple(columns), is_whole, relation.exact, resolver.missing, resolver.is_uneven, uses)
+        implementation = query_result.fields if query_result and view.kind == "interface" else ()
+        types = {column.name: column.type.name for column in implementation if column.type.name}
+        yield view, Columns(tuple(columns), is_whole, relation.exact, resolver.missing, resolver.is_uneven, uses, types)
 
 
 def _uses(resolver: Resolver, columns: Iterable[Column]) -> Uses:

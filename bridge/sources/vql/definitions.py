@@ -19,6 +19,7 @@ from bridge.model.estate import (
     numbered,
 )
 from bridge.model.location import Location
+from bridge.sources.vql.grants import Grants
 from bridge.sources.vql.queries import Pairing, Query
 from bridge.sources.vql.types import Compound
 
@@ -59,6 +60,9 @@ class StatedColumn:
     tags: set[str] = field(default_factory=set)
     wrapper_field: str | None = None
     """The column's name in the wrapper, if ALTER TABLE has renamed the column."""
+    size: int | None = None
+    """Its length or precision."""
+    decimals: int | None = None
 
 
 @dataclass(slots=True)
@@ -166,6 +170,13 @@ class Definitions:
     """For each tag, the views that the current file has given it, on themselves or on a column."""
     folders: dict[str, set[str]] = field(default_factory=dict)
     """The folders that the current file has created, keyed by database."""
+    all_folders: dict[str, set[str]] = field(default_factory=dict)
+    """The same for the files that came before it."""
+    tags: set[str] = field(default_factory=set)
+    """The tags that are created."""
+    grants: Grants = field(default_factory=Grants)
+    grant_problems: list[Problem] = field(default_factory=list)
+    """The statements on grants that were not understood. They do not affect the catalog."""
     cascaded: dict[ElementKey, Place] = field(default_factory=dict)
     """The elements that were dropped with CASCADE, which also drops all that is built on them."""
     unterminated: list[Place] = field(default_factory=list)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.mapping.tables import read_source_query
+from bridge.model.access import Access, Scope
 from bridge.model.errors import Stopped
 from bridge.model.estate import (
     UNKNOWN,
@@ -63,6 +64,12 @@ class Export:
     """An export of one database holds no policies, so this is false if it holds none."""
     places: Mapping[ElementKey, Place]
     """Where each association and web service is created."""
+    access: Access
+    grant_problems: tuple[Problem, ...]
+    tags: frozenset[str]
+    """The tags that it creates."""
+    folders: Mapping[str, Set[str]]
+    """The folders that it creates, by their database's folded name."""
 
     def understood(self, database: str) -> bool:
         """Whether no unreadable statement can hide an element of the database, even if the export lacks it."""
@@ -79,6 +86,7 @@ def read_export(
     database: str | None = None,
     *,
     encoding: str = DEFAULT_ENCODING,
+    environment: str | None = None,
     guess: str = DEFAULT_DATABASE,
     stop: threading.Event | None = None,
 ) -> Export:
@@ -93,7 +101,7 @@ def read_export(
             raise Stopped
 
     def run_files(definitions: Definitions, guess: str) -> Definitions:
-        for file in read_files(path, properties, encoding):
+        for file in read_files(path, properties, encoding, environment):
             if file.problem:
                 _doubt_file(file, file.problem, definitions)
             # In a folder, a file's place outranks the setting. For a single file, the setting comes first.
@@ -137,7 +145,27 @@ def read_export(
             for creation in by_file.values()
             if key[0] in ("association", "web service")
         },
+        _access(definitions),
+        tuple(definitions.grant_problems),
+        frozenset(definitions.tags),
+        definitions.all_folders,
     )
+
+
+def _access(definitions: Definitions) -> Access:
+    def renamed(scope: Scope) -> Scope:
+        return Scope(*definitions.current(ViewRef(*scope))) if ViewRef(*scope) in definitions.renamed else scope
+
+    grants = {
+        holder: {renamed(scope): grant for scope, grant in by_scope.items()}
+        for holder, by_scope in definitions.grants.by_holder.items()
+    }
+    problems = [str(problem) for problem in definitions.grant_problems]
+    if None in definitions.uncertain_databases:
+        problems.append("Part of the export could not be read, and may hold grants.")
+    if not grants:
+        problems.append("The export holds no role or user. Export the whole server, with its users and privileges.")
+    return Access(grants, definitions.grants.roles, tuple(problems))
 
 
 def _doubt_file(file: ExportFile, cause: str, definitions: Definitions) -> None:

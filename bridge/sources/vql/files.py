@@ -49,8 +49,13 @@ class ExportFile(NamedTuple):
     """Why a file of a folder may stand for elements that the export does not show."""
 
 
-def read_files(export: Path, properties: Path | None, encoding: str) -> Iterator[ExportFile]:
-    """The values in `properties` override those in the .properties files beside a script."""
+def read_files(
+    export: Path, properties: Path | None, encoding: str, environment: str | None = None
+) -> Iterator[ExportFile]:
+    """The values in `properties` override those in the .properties files beside a script.
+
+    `environment` chooses among several of those.
+    """
     given_values = _read_properties(properties, encoding) if properties else {}
     is_folder = export.is_dir()
     databases_by_folder: dict[Path, str | None] = {}
@@ -67,7 +72,7 @@ def read_files(export: Path, properties: Path | None, encoding: str) -> Iterator
         if database is None and len(named := set(_DATABASE_IN_PLACEHOLDER.findall(text))) == 1:
             database = named.pop()
         own_values: dict[str, str] = {}
-        for file in _properties_beside(path) if "${" in text else ():
+        for file in _properties_beside(path, environment) if "${" in text else ():
             own_values |= _read_properties(file, encoding)
         yield ExportFile(name, text, own_values | given_values if own_values else given_values, database, problem)
 
@@ -148,11 +153,24 @@ def _database_of(folder: Path, root: Path | None, encoding: str, cache: dict[Pat
     return cache[folder]
 
 
-def _properties_beside(script: Path) -> list[Path]:
+def environments_of(export: Path) -> set[str]:
+    """The environments for which a script has a file NAME.ENVIRONMENT.properties beside it."""
+    scripts = set(_scripts(export) if export.is_dir() else [export])
+    files = (file for folder in {script.parent for script in scripts} for file in folder.glob("?*.?*.properties"))
+    stems = {script.with_suffix("") for script in scripts}
+    named = ((file.with_suffix("").with_suffix(""), file.with_suffix("").suffix[1:]) for file in files)
+    return {environment for stem, environment in named if stem in stems} - {"default"}
+
+
+def _properties_beside(script: Path, environment: str | None) -> list[Path]:
     """A later file overrides an earlier one. Version control writes a file for each environment, and a default."""
     default, plain = (script.with_suffix(suffix) for suffix in (".default.properties", ".properties"))
-    environments = [] if default.exists() else list(script.parent.glob(f"{glob.escape(script.stem)}.*.properties"))
-    return [file for file in (*(environments if len(environments) == 1 else ()), default, plain) if file.is_file()]
+    if environment:
+        files = [default, plain, script.with_name(f"{script.stem}.{environment}.properties")]
+    else:
+        environments = [] if default.exists() else list(script.parent.glob(f"{glob.escape(script.stem)}.*.properties"))
+        files = [*(environments if len(environments) == 1 else ()), default, plain]
+    return [file for file in files if file.is_file()]
 
 
 def _unquoted(text: str) -> str:

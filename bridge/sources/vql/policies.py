@@ -1,4 +1,4 @@
-"""Reads CREATE GLOBAL_SECURITY_POLICY. Its conditions and parameters are passed over, as they may hold secrets."""
+"""Reads CREATE GLOBAL_SECURITY_POLICY. Its conditions and parameters are not parsed."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ def read_policy(cursor: Cursor, policy: Policy) -> Policy:
             cursor.take("=")
             policy = replace(policy, is_enabled=cursor.take("TRUE"))
         elif cursor.take("AUDIENCE"):
-            policy = replace(policy, audience=_audience(cursor.group()))
+            policy = _with_audience(policy, cursor.group())
         elif cursor.take("ELEMENTS"):
             policy = _with_elements(policy, cursor.group())
         elif cursor.take("RESTRICTION"):
@@ -32,13 +32,19 @@ def read_policy(cursor: Cursor, policy: Policy) -> Policy:
     return policy
 
 
-def _audience(cursor: Cursor) -> str:
-    """Roles are named. Users and the values of session attributes are not, because the catalog has many readers."""
-    words = []
+def _with_audience(policy: Policy, cursor: Cursor) -> Policy:
+    """`audience` names roles. It leaves users and session attributes out, because the catalog has many readers."""
+    text, words = _text_of(cursor), []
     while cursor and cursor.peek() != "(" and not is_literal(cursor.peek()):
         words.append(cursor.skip()[0].lower().replace("_", " "))
-    roles = [item.label() for item in cursor.items()] if "roles" in words and cursor.peek() == "(" else []
-    return " ".join(words) + (f": {', '.join(roles)}" if roles else "")
+    is_list = cursor.peek() == "(" and words[-1:] in (["roles"], ["users"])
+    names = [item.label() for item in cursor.items()] if is_list else []
+    audience = " ".join(words) + (f": {', '.join(names)}" if names and "roles" in words else "")
+    return replace(policy, audience=audience, audience_names=tuple(sorted(map(fold, names))), audience_text=text)
+
+
+def _text_of(cursor: Cursor) -> str:
+    return " ".join(token if is_literal(token) else token.lower() for token in cursor.copy().rest())
 
 
 def _with_elements(policy: Policy, cursor: Cursor) -> Policy:
@@ -72,7 +78,7 @@ def _quantified(cursor: Cursor) -> TagTest:
 
 def _with_restriction(policy: Policy, cursor: Cursor) -> Policy:
     kind = {"DENY": "deny", "FILTER": "filter"}.get(cursor.peek().upper(), "custom")
-    columns = None
+    text, columns = _text_of(cursor), None
     while cursor and kind != "custom" and not columns:
         if cursor.take("MASKING"):
             kind = "mask"
@@ -80,7 +86,7 @@ def _with_restriction(policy: Policy, cursor: Cursor) -> Policy:
             columns = _quantified(cursor)
         else:
             cursor.skip()
-    return replace(policy, restriction=kind, restricted_columns=columns)
+    return replace(policy, restriction=kind, restricted_columns=columns, restriction_text=text)
 
 
 def _folded_names(cursor: Cursor) -> tuple[str, ...]:

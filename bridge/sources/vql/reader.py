@@ -44,7 +44,9 @@ def read_export_estate(settings: DenodoSettings, export_settings: ExportSettings
     gaps = (*find_gaps(export, databases), *_unterminated_gaps(export, unterminated), *filters.gaps(databases, visible))
     # A file hides nothing for lack of a grant, so it is read with full rights.
     rights = Rights(server_admin=True)
-    estate = Estate(settings.address, rights, visible, tuple(databases), gaps, is_partial)
+    estate = Estate(
+        settings.address, rights, visible, tuple(databases), gaps, is_partial, access=export.access, tags=export.tags
+    )
     if not settings.tags:  # Policies choose their views and columns by tags.
         return estate
     return replace(estate, policies=export.policies, policies_complete=export.policies_complete)

@@ -93,6 +93,8 @@ class Script:
             except (Unreadable, RecursionError) as error:
                 self._record_problem(statement, cause_of(error))
 
+        for database, folders in self._definitions.folders.items():
+            self._definitions.all_folders.setdefault(database, set()).update(folders)
         if is_generated and not _EXITED.search(text) and None not in self._definitions.uncertain_databases:
             self._doubt_all_databases()
             cause = "the file stops before its EXIT SINGLE USER MODE"
@@ -148,6 +150,8 @@ class Script:
             if verb == "CONNECT":
                 self._knows_database = False
             raise Unreadable(statement.damage)
+        if verb in ("GRANT", "REVOKE") or noun[:1] in (["ROLE"], ["USER"], ["DATABASE"]):
+            self._apply_grants(text, verb, noun[0] if noun else "")
         if verb == "CONNECT":
             self._apply_connect(text)
         elif verb == "CLOSE":
@@ -176,6 +180,19 @@ class Script:
             self._refuse_if_cut_off(
                 lacks_its_end=len(noun) < 2 or noun[0] in ("OR", *(kind[0] for kind in _VIEW_KINDS))
             )
+
+    def _apply_grants(self, text: str, verb: str, noun: str) -> None:
+        grants = self._definitions.grants
+        try:
+            if verb in ("GRANT", "REVOKE"):
+                raise Unreadable("in VQL a grant is a clause of ALTER ROLE, ALTER USER or ALTER DATABASE")
+            if verb in ("CREATE", "ALTER") and noun == "DATABASE":
+                grants.apply_to_database(Cursor.over(text))
+            elif verb in ("CREATE", "ALTER", "DROP") and noun != "DATABASE":
+                grants.apply_to_holder(Cursor.over(text), verb, noun)
+        except Unreadable as error:
+            problem = Problem(self._place, None, "a grant", str(error), digest(text.split()))
+            self._definitions.grant_problems.append(problem)
 
     def _forget_view(self, text: str, view_words: tuple[str, ...]) -> None:
         """Removes the view that a CREATE replaces, so that a damaged definition cannot leave an outdated one."""
@@ -285,7 +302,7 @@ class Script:
             self._on_parse_error = self._doubt_all_databases
             cascades = verb == "DROP" and cursor.copy().seek("CASCADE")
             for item in cursor.items() if noun == "TAGS" else [cursor]:
-                read_tag(item, cascades, self.database.name, self._definitions)
+                read_tag(item, verb, cascades, self.database.name, self._definitions)
 
     def _apply_database(self, cursor: Cursor, verb: str) -> None:
         name, definitions = cursor.name(), self._definitions

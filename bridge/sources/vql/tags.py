@@ -7,8 +7,12 @@ from bridge.sources.vql.definitions import Definitions, ViewDefinition
 from bridge.sources.vql.tokens import Cursor, Unreadable
 
 
-def read_tag(cursor: Cursor, cascades: bool, database: str, definitions: Definitions) -> None:
+def read_tag(cursor: Cursor, verb: str, cascades: bool, database: str, definitions: Definitions) -> None:
     tag = cursor.name()
+    if verb == "DROP":
+        definitions.tags.discard(tag)
+    else:
+        definitions.tags.add(tag)
     if cascades:
         for key in definitions.tagged.pop(tag, ()):
             columns = definitions.views[key].columns if key in definitions.views else ()

@@ -40,6 +40,8 @@ def read_columns(cursor: Cursor) -> Iterator[StatedColumn]:
                 column.tags = _names(item)
             elif item.take("NOT", "NULL"):
                 column.nullable = False
+            elif item.peek() == "(" and item.peek(1).isdecimal():
+                column.size, column.decimals = [*(_number(each.peek()) for each in item.items()), None][:2]
             elif item.peek() == "(":
                 _properties(item, column)
             else:
@@ -58,6 +60,15 @@ def _properties(cursor: Cursor, column: StatedColumn) -> None:
             column.nullable = False
         elif item.take("DESCRIPTION"):
             column.description = read_description(item)
+        elif item.take("SOURCETYPESIZE", "="):
+            column.size = _number(item.peek())
+        elif item.take("SOURCETYPEDECIMALS", "="):
+            column.decimals = _number(item.peek())
+
+
+def _number(token: str) -> int | None:
+    digits = token.strip("'")
+    return int(digits) if digits.isdecimal() and len(digits) < 20 else None
 
 
 def read_header(cursor: Cursor, view: ViewDefinition) -> Cursor | None:

@@ -12,7 +12,7 @@ from tests.support.world import PREFIX, is_upsert
 CLASSIFICATION = "Reviewed"
 _NOTES = {
     *("formatVersion", "jdbcAddress", "postgresqlAddress", "formerCollections", "formerNames", "pendingRenames"),
-    *("lineageCache", "linkedInputs", "linkedOutputs", "sourceDigest", "columnMapping"),
+    *("lineageCache", "linkedInputs", "linkedOutputs", "sourceDigest", "columnMapping", "propagatedFrom"),
 }
 """The attributes in which nobody types: the bridge's notes, and the mapping, in which stewards draw."""
 
