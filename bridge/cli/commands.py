@@ -26,6 +26,7 @@ from bridge.cli.options import (
     RouteOption,
     Ticket,
 )
+from bridge.cli.report_commands import reports, write_back
 
 app = typer.Typer(
     help="Syncs a Denodo server's metadata into Microsoft Purview's catalog. New here? Run the demo command.",
@@ -353,6 +354,10 @@ def lineage(
 
     query = {"database": database, "view": view, "column": column, "direction": direction.value, "depth": depth}
     print_lineage(config, defines, query, as_json)
+
+
+app.add_typer(reports, name="report")
+app.command("write-back")(write_back)
 
 
 class DiffFormat(StrEnum):

@@ -1,7 +1,6 @@
 """The `diff` command."""
 
 import json
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,8 @@ from pathlib import Path
 from bridge.cli.exports import read_export_argument
 from bridge.cli.show import field_lines, say
 from bridge.model.errors import BridgeError, Rejected
-from bridge.model.text import counted, one_line
+from bridge.model.quoting import markdown_code
+from bridge.model.text import counted
 from bridge.sources.vql.diff.breaks import Break
 from bridge.sources.vql.diff.changes import QUERY, ElementChange
 from bridge.sources.vql.diff.comparison import Comparison, compare
@@ -92,18 +92,25 @@ def _show(comparison: Comparison) -> None:
 
 def _markdown(comparison: Comparison) -> Iterator[str]:
     def cell(lines: Iterator[str] | tuple[str, ...], separator: str = "<br>") -> str:
-        return separator.join(map(_code, lines))
+        return separator.join(map(markdown_code, lines))
 
     yield f"**{_verdict(comparison)}**"
     breaks = [
-        (_code(_broken_name(broken)), cell(broken.causes), cell(broken.columns, ", "), _code(str(broken.place)))
+        (
+            markdown_code(_broken_name(broken)),
+            cell(broken.causes),
+            cell(broken.columns, ", "),
+            markdown_code(str(broken.place)),
+        )
         for broken in comparison.breaks
     ]
     changes = [
-        (change.action, change.element.kind, _code(_title(change)), cell(_details(change)))
+        (change.action, change.element.kind, markdown_code(_title(change)), cell(_details(change)))
         for change in comparison.changes
     ]
-    problems = [(side, _code(str(problem))) for side, unread in comparison.problems.items() for problem in unread]
+    problems = [
+        (side, markdown_code(str(problem))) for side, unread in comparison.problems.items() for problem in unread
+    ]
     yield from _table("What breaks", ("View", "Why", "Columns", "Where"), breaks)
     yield from _table("What changed", ("Change", "Kind", "Name", "Details"), changes)
     yield from _table("Not understood", ("Export", "Statement"), problems)
@@ -119,10 +126,3 @@ def _table(title: str, headings: tuple[str, ...], rows: Sequence[tuple[str, ...]
             yield from ("", f"And {len(rows) - number:,} more, which the other formats list.")
             return
         yield line
-
-
-def _code(text: str) -> str:
-    """A code span keeps text from becoming a link, a mention or HTML. A bar must still be escaped in a table."""
-    text = re.sub(r"(\\*)\|", lambda match: match[1] * 2 + r"\|", one_line(text))
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"

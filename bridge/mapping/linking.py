@@ -26,6 +26,8 @@ class ExternalLookup(NamedTuple):
     """More such pairs, which hold only if the catalog shows that the asset has that column."""
     search_word: str | None = None
     """The table's name, if a person typed it and its engine ignores case. The scan may then spell it otherwise."""
+    table: str | None = None
+    """The table's name with its database and schema, for a report."""
 
 
 @dataclass(frozen=True)

@@ -21,11 +21,19 @@ def reach_of(policy: Policy, database: Database) -> Reach:
     columns: list[AssetId] = []
     if not policy.databases or fold(database.name) in policy.databases:
         for view in database.views:
-            restricted = _restricted_columns(policy, view)
+            restricted = _named_columns(policy, view)
             if restricted is not None:
                 views.append(AssetId(Kind.VIEW, database.name, view.name))
                 columns += (AssetId(Kind.COLUMN, database.name, view.name, name) for name in restricted)
     return Reach(tuple(views), tuple(columns))
+
+
+def restricted_columns(policy: Policy, database: str, view: View) -> list[str]:
+    """A mask restricts only the columns that it names. Any other restriction may keep back whole rows."""
+    names = _named_columns(policy, view) if not policy.databases or fold(database) in policy.databases else None
+    if names is None:
+        return []
+    return names if names and policy.restriction == "mask" else [column.name for column in view.columns]
 
 
 def may_bind(policy: Policy, route: Route) -> bool:
@@ -54,7 +62,7 @@ def has_all_tags(database: Database) -> bool:
     return database.complete and all(view.tags_complete and view.columns_complete for view in database.views)
 
 
-def _restricted_columns(policy: Policy, view: View) -> list[str] | None:
+def _named_columns(policy: Policy, view: View) -> list[str] | None:
     """None if the view is out of reach. The list is empty if the policy restricts the view as a whole."""
     tests = (policy.view_test, policy.column_test, policy.restricted_columns)
     if not view.tags_complete and any(test and test.quantifier == "none" for test in tests):

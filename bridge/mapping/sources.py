@@ -80,6 +80,7 @@ def _tables(
             table.columns,
             table.possible,
             table.name if source.queried and location.scheme in _IGNORE_CASE else None,
+            ".".join(filter(None, (table.database, table.schema, table.name))),
         )
         for table in tables
     ]

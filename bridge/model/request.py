@@ -238,6 +238,11 @@ def read_json(data: bytes) -> dict[str, Any]:
     return with_usual_keys(body)
 
 
+def invalid_query(error: ValidationError) -> Rejected:
+    problems = (f'"{str(problem["loc"][0])[:80]}": {problem["msg"]}.' for problem in error.errors()[:10])
+    return Rejected("invalid_request", " ".join(problems))
+
+
 def too_large() -> Rejected:
     return Rejected("too_large", 'The request is larger than 1 MB. Name fewer databases, or use ["*"].')
 

@@ -6,11 +6,13 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from bridge.analysis.report import Report, ReportQuery
 from bridge.config.schedule import Job, ScheduleSettings
 from bridge.config.server import Caller, Role
 from bridge.config.settings import Settings
 from bridge.model.errors import BridgeError, Busy, Rejected
 from bridge.model.request import SyncRequest
+from bridge.operations.reports import make_report
 from bridge.operations.restore import RestoreRun, restore
 from bridge.operations.run import SCHEDULE, Run, RunControl
 from bridge.operations.sync import sync
@@ -85,6 +87,11 @@ class Service:
 
     def start_restore(self, deleting_run: str, names: Sequence[str], caller: Caller) -> RunRecord:
         return self._start(restore, self._restore_run(deleting_run, names, caller, dry_run=False), dry_run=False)
+
+    def report(self, name: str, query: ReportQuery) -> Report:
+        """It costs as much as a dry run, and so counts as one."""
+        slot = self._acquire_slot(dry_run=True)
+        return self._perform(lambda run: make_report(self.settings, name, query, run.stop), RunControl(), slot)
 
     def _restore_run(self, deleting_run: str, names: Sequence[str], caller: Caller, *, dry_run: bool) -> RestoreRun:
         require(caller, Role.READ if dry_run else Role.DELETE)

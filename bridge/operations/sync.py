@@ -1,26 +1,23 @@
 """One sync: read, plan, check and apply. Every front calls `sync`."""
 
-import gc
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 
-from bridge.catalog.entities import Entities, open_catalog
-from bridge.catalog.existing import Survey, read_catalog, survey_catalog, types_for
+from bridge.catalog.entities import open_catalog
 from bridge.catalog.impact import find_impact
 from bridge.catalog.writer.estimate import estimate
 from bridge.catalog.writer.upserts import UnknownCollection
-from bridge.mapping.desired import desired_assets
 from bridge.mapping.rules.coverage import covers_rule, describe_unmatched, unmatched_rules
 from bridge.mapping.rules.rules import Rules
 from bridge.model.curation import MarkKind
-from bridge.model.errors import BridgeError, Halted, Rejected, Stopped, SyncWarning
-from bridge.model.estate import Estate, ViewRef, fold
+from bridge.model.errors import BridgeError, Halted, SyncWarning
+from bridge.model.estate import Estate, fold
 from bridge.operations.failures import explain
 from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, Webhook
 from bridge.operations.placements import former_collection_gone, with_placements
+from bridge.operations.reading import read_both
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import Run
@@ -28,11 +25,8 @@ from bridge.operations.workspace import Workspace
 from bridge.outputs.reply import Reply, report_outcome, report_plan
 from bridge.planning.guards import NEEDS_APPROVAL, check
 from bridge.planning.sync import SyncPlan, plan_sync
-from bridge.runtime.parallel import thread_pool
-from bridge.sources.reading import read_estate
-from bridge.sources.source import StoredView
 from bridge.state.archive import Archive
-from bridge.state.prefixes import remember_prefix, remembered_prefixes
+from bridge.state.prefixes import remember_prefix
 
 _OBSERVERS = (Recording, OpenLineageExport, OutcomeLog, Webhook)
 """The history comes first, because it adds to the reply what only it knows."""
@@ -40,7 +34,6 @@ _OBSERVERS = (Recording, OpenLineageExport, OutcomeLog, Webhook)
 
 def sync(run: Run) -> Reply:
     """Never raises: whatever happens is in the reply."""
-    gc.set_threshold(200_000, 20, 100)  # A sync makes millions of values and few cycles.
     with run.in_log():
         close_cut_off_runs(run.settings.catalog, run.settings.prefix, run.settings.state_dir)
         observers = [observer(run) for observer in _OBSERVERS]
@@ -82,19 +75,8 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
             event(observer)
 
     tell(lambda observer: observer.on_step("reading"))
-    estate, survey = _read_both(run, entities)
-    run.estate = estate
-    desired = desired_assets(estate, settings.prefix, settings.catalog_url, settings.linking, settings.rules)
-    run.types = types = types_for(entities, survey, desired)
-    existing = read_catalog(
-        entities,
-        survey,
-        desired,
-        request,
-        remembered_prefixes(settings.state_dir),
-        follows_marks=settings.rules.propagation.is_on,
-    )
-    existing = replace(existing, pasts=workspace.pasts(existing.entities, outcome.warnings))
+    desired, existing = read_both(run, workspace, follows_marks=settings.rules.propagation.is_on)
+    estate = desired.estate
     existing = with_placements(existing, desired, workspace, settings.catalog.endpoint, run.placements)
 
     tell(lambda observer: observer.on_step("planning"))
@@ -116,40 +98,13 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
         remember_prefix(settings.state_dir, settings.prefix)
         workspace.progress = lambda done, planned: tell(lambda observer: observer.on_progress(done, planned))
         try:
-            workspace.apply(plan, outcome, types)
+            workspace.apply(plan, outcome, run.types)
         except UnknownCollection as error:
             if error.collection == plan.collection or error.collection not in existing.placements.values():
                 raise
             raise former_collection_gone(error.collection) from None
         tell(lambda observer: observer.on_written(estate))
     return report_outcome(plan, outcome, refusal)
-
-
-def stored_views(survey: Survey) -> dict[ViewRef, StoredView]:
-    tagged, linked = survey.tagged_views(), survey.views_with_inputs()
-    return {view: StoredView(cache, view in tagged, view in linked) for view, cache in survey.lineage_caches().items()}
-
-
-def _read_both(run: Run, entities: Entities) -> tuple[Estate, Survey]:
-    """Reads both at once. Denodo's reader waits for the catalog's caches, which say which views need no query."""
-    settings, request = run.settings, run.request
-    with thread_pool(1) as beside:
-        survey = beside.submit(survey_catalog, entities, request, settings.rules)
-
-        def once_surveyed() -> Mapping[ViewRef, StoredView]:
-            return stored_views(survey.result())
-
-        try:
-            estate = run.estate or read_estate(
-                settings.denodo, request, settings.rules.filters, run.stop, once_surveyed
-            )
-        except BaseException as error:
-            # While it waits for the lineage caches, the reader also meets the catalog's failures.
-            is_catalogs = survey.done() and survey.exception() is error
-            run.denodo_failed = not (is_catalogs or isinstance(error, Stopped | Rejected))
-            entities.http.abandon(error)
-            raise
-    return estate, survey.result()
 
 
 def _archived_curation(plan: SyncPlan, archive: Archive) -> Iterator[SyncWarning]:

@@ -36,7 +36,7 @@ def find_coverage(flows: Iterable[Flow], outside: Outside, differ: Differ) -> Co
         name, columns = flow.id.qualified(differ.prefix), flow.view.columns
         found, _ = outside.resolve(flow.sources)
         if flow.view.kind == "base" and not found:
-            unlinked[_why_not_found(flow.sources, outside) or flow.source_reason or Reason.NO_SOURCE].append(name)
+            unlinked[why_not_found(flow.sources, outside) or flow.source_reason or Reason.NO_SOURCE].append(name)
             continue
         reasons = dict(
             _base_columns(flow, found, outside) if flow.view.kind == "base" else _derived_columns(flow, differ)
@@ -52,7 +52,7 @@ def find_coverage(flows: Iterable[Flow], outside: Outside, differ: Differ) -> Co
     return Coverage({reason: sorted(unlinked[reason]) for reason in Reason if reason in unlinked}, warnings)
 
 
-def _why_not_found(lookups: Iterable[ExternalLookup], outside: Outside) -> Reason | None:
+def why_not_found(lookups: Iterable[ExternalLookup], outside: Outside) -> Reason | None:
     are_checked = [outside.unchecked.isdisjoint(lookup.candidates) for lookup in lookups]
     return None if not are_checked else Reason.NOT_IN_CATALOG if all(are_checked) else Reason.UNREAD
 
@@ -77,7 +77,7 @@ def _base_columns(flow: Flow, found: Mapping[ExternalLookup, str], outside: Outs
     unconfirmed: dict[str, Reason] = {}
     for lookup in flow.sources:
         if lookup not in found:
-            why = _why_not_found([lookup], outside) or Reason.UNREAD
+            why = why_not_found([lookup], outside) or Reason.UNREAD
             gaps |= {column: why for _, column in lookup.columns}
             unconfirmed |= {column: why for _, column in lookup.possible}
             continue

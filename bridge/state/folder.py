@@ -9,7 +9,14 @@ from bridge.state.archive import Archive
 from bridge.state.history import History
 from bridge.state.journal import Journal
 
-_OWN_FILES = ("history.sqlite3*", "archive.sqlite3*", "adoption.sqlite3*", "api-token", "schedule-paused")
+_OWN_FILES = (
+    "history.sqlite3*",
+    "archive.sqlite3*",
+    "adoption.sqlite3*",
+    "write-back.sqlite3*",
+    "api-token",
+    "schedule-paused",
+)
 _OWN_FOLDERS = ("locks", "running", "prefixes-1", "renewals-1", "tls", "log")
 """These and the state folder itself are made private. Any other file in it keeps its mode."""
 

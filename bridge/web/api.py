@@ -5,22 +5,26 @@ from collections.abc import Callable
 from typing import Any
 
 from flask import Flask, Response, request
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from bridge.config.server import ServerSettings
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.request import MAX_BYTES, SyncRequest, parse_request, read_json, too_large
 from bridge.operations.lineage import Lineage, LineageQuery, parse_query, trace
+from bridge.operations.reports import REPORTS, ReportKind
 from bridge.operations.service import Service
 from bridge.outputs.reply import Reply, report_error
+from bridge.outputs.report import MEDIA_TYPES, write_report
 from bridge.state.records import RunRecord, ScheduleState
 from bridge.web.access import admit
 from bridge.web.metrics import metrics_page
 from bridge.web.models import (
     Changes,
     ChangesQuery,
+    FormatQuery,
     Health,
+    ReportReply,
     RestoreQuery,
     RestoreReply,
     RunDetails,
@@ -142,6 +146,25 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
         """Follows a view or a column through the catalog."""
         admit(request, server)
         return _json(trace(settings.catalog, settings.prefix, parse_query(request.args.to_dict()), service.stopping))
+
+    def add_report(name: str, kind: ReportKind) -> None:
+        def report() -> Response:
+            admit(request, server)
+            output_format = read_query(FormatQuery, request.args).format
+            arguments = {key: text for key, text in request.args.items() if key != "format"}
+            query = kind.query.parse(arguments | {"database": request.args.getlist("database")})
+            found = service.report(name, query)
+            # A CSV has no place to say that it may lack rows.
+            headers = {"Report-Complete": json.dumps(not found.gaps)}
+            body = write_report(found, output_format, settings.prefix)
+            return Response(body, headers=headers, mimetype=MEDIA_TYPES[output_format])
+
+        report.__name__, report.__doc__ = f"report_{name}", kind.summary
+        documented = create_model(kind.query.__name__, __base__=(kind.query, FormatQuery))
+        route("GET", f"/api/reports/{name}", {200: ReportReply}, query=documented)(report)
+
+    for name, kind in REPORTS.items():
+        add_report(name, kind)
 
     @route("GET", "/metrics", {200: None})
     def metrics() -> Response:

@@ -1,11 +1,13 @@
 """The API's query parameters and replies, other than the sync's request and reply."""
 
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from werkzeug.datastructures import MultiDict
 
-from bridge.model.errors import Rejected, Status, SyncWarning
+from bridge.analysis.report import Format
+from bridge.model.errors import Status, SyncWarning
+from bridge.model.request import invalid_query
 from bridge.outputs.reply import Reply
 from bridge.state.records import Action, ChangeRecord, Record, RunRecord
 
@@ -55,6 +57,22 @@ class Changes(Record):
     total: int
 
 
+class FormatQuery(BaseModel):
+    format: Format = "json"
+
+
+class ReportReply(Record):
+    """A report may have more tables, such as `missesByHost`."""
+
+    status: Literal["reported", "partial"]
+    summary: str
+    complete: bool
+    rows: list[dict[str, Any]]
+    gaps: list[dict[str, str | None]]
+    notes: list[str]
+    unread_databases: list[str]
+
+
 class Health(Record):
     status: Literal["ok"] = "ok"
 
@@ -63,5 +81,4 @@ def read_query(model: type[Q], arguments: "MultiDict[str, str]") -> Q:
     try:
         return model.model_validate(arguments.to_dict())
     except ValidationError as error:
-        problems = (f'"{str(problem["loc"][0])[:80]}": {problem["msg"]}.' for problem in error.errors()[:10])
-        raise Rejected("invalid_request", " ".join(problems)) from None
+        raise invalid_query(error) from None

@@ -51,6 +51,11 @@ def compile_pattern(text: str, *, folder: bool = False) -> re.Pattern[str]:
     return re.compile(_TOKEN.sub(translate, text), re.IGNORECASE | re.DOTALL)
 
 
+def compile_typed_pattern(text: str) -> re.Pattern[str]:
+    """Compiles a pattern from a command line, where nothing is captured. A brace matches any character."""
+    return compile_pattern(re.sub("[{}]", "?", text))
+
+
 @dataclass(frozen=True)
 class Match:
     kinds: frozenset[str]

@@ -21,8 +21,9 @@ from bridge.model.text import some_of
 from bridge.operations.adoption.carry import Carrier
 from bridge.operations.adoption.context import Adoption
 from bridge.operations.adoption.report import row
+from bridge.operations.reading import stored_views
 from bridge.operations.run import Run
-from bridge.operations.sync import stored_views, sync
+from bridge.operations.sync import sync
 from bridge.outputs.reply import DATABASES_UNREAD
 from bridge.planning.adoption.matching import Matching, Pair, match_twins
 from bridge.planning.adoption.retirement import plan_retirement

@@ -2,8 +2,6 @@
 
 import json
 import logging
-import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +9,7 @@ from pathlib import Path
 from bridge.model.errors import BridgeError
 from bridge.outputs.openlineage.merging import Json, Reading, subject_of
 from bridge.runtime.file_lock import FileLock, LockHeld
+from bridge.runtime.files import replace_file
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +22,9 @@ def write_events(file: Path, events: Iterable[Json], reading: Reading | None) ->
         file.parent.mkdir(parents=True, exist_ok=True)
         # Syncs of different databases may end together, and each must see what the other has written.
         with FileLock(file.with_name(f".{file.name}.lock"), timeout=_LOCK_SECONDS):
-            _replace(file, reading.merge(_read(file), events) if reading else events)
+            merged = reading.merge(_read(file), events) if reading else events
+            # The client's own file transport appends, so a reader could see half a graph, or two.
+            replace_file(file, (json.dumps(event, sort_keys=True) for event in merged))
     except OSError as error:
         cause = "another run is still writing it" if isinstance(error, LockHeld) else error.strerror
         message = f"The OpenLineage events were not written to {file}: {cause}."
@@ -42,18 +43,3 @@ def _read(file: Path) -> Iterator[Json]:
                 yield event
     if damaged_lines:
         log.warning("Lines of %s that are not the bridge's events are left out: %d", file, damaged_lines)
-
-
-def _replace(file: Path, events: Iterable[Json]) -> None:
-    """The client's own file transport appends, so a reader could see half a graph, or two."""
-    draft = file.with_name(f"{file.name}.new")
-    try:
-        with draft.open("w", encoding="utf-8") as stream:
-            stream.writelines(json.dumps(event, sort_keys=True) + "\n" for event in events)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if file.exists():
-            shutil.copymode(file, draft)  # Whoever could read the old file can read the new one.
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

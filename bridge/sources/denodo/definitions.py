@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from bridge.model.estate import UNKNOWN, ColumnRef, DataSourceRef, QueriedTable, Rights, Use, Uses, View, ViewRef
+from bridge.model.quoting import vql_name
 from bridge.sources.denodo.column_dependencies import ColumnsOf
-from bridge.sources.denodo.grants import identifier
 from bridge.sources.denodo.session import Refused, Session
 
 _MAX_REFUSALS = 10
@@ -67,7 +67,7 @@ class DefinitionReader:
         # With its dependencies, the text would hold the passwords of the data sources.
         options = "('includeDependencies' = 'no', 'dropElements' = 'no')"
         try:
-            text = fetch_vql(session, f"DESC VQL {kind} {identifier(ref.database)}.{identifier(ref.name)} {options}")
+            text = fetch_vql(session, f"DESC VQL {kind} {vql_name(ref.database)}.{vql_name(ref.name)} {options}")
         except Refused:
             self._refusals[ref.database] += 1
             return None

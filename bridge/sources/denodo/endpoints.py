@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from bridge.mapping.tables import read_source_query
 from bridge.model.estate import BaseViewSource, DataSourceRef, Endpoint, ViewRef
 from bridge.model.location import locate
+from bridge.model.quoting import vql_name
 from bridge.sources.denodo.connection import Row, as_number, is_true
-from bridge.sources.denodo.grants import identifier
 from bridge.sources.denodo.session import Refused, Session
 
 _FILE_KINDS = ("df", "json", "xml")
@@ -20,7 +20,7 @@ def read_endpoint(session: Session, datasource: DataSourceRef) -> Endpoint:
     # DESC may not accept a qualified name, so the session switches database. DESC VQL is avoided, because its result
     # holds the password.
     session.use(datasource.database)
-    statement = f"DESC DATASOURCE {datasource.kind.upper()} {identifier(datasource.name)}"
+    statement = f"DESC DATASOURCE {datasource.kind.upper()} {vql_name(datasource.name)}"
     for row in session.fetch(statement, labels=None):
         if datasource.kind in _FILE_KINDS:
             if routes := [cell for label, cell in row.items() if "route" in label]:

@@ -2,10 +2,7 @@
 
 import re
 
-
-def identifier(name: str) -> str:
-    """Quotes a name, for the statements that take no parameters."""
-    return '"' + name.replace('"', '""') + '"'
+from bridge.model.quoting import vql_name
 
 
 def grant_statement(user: str | None, privileges: str, database: str) -> str:
@@ -13,4 +10,4 @@ def grant_statement(user: str | None, privileges: str, database: str) -> str:
 
 
 def _as_typed(name: str) -> str:
-    return name if re.fullmatch(r"[a-z][a-z0-9_]*", name) else identifier(name)
+    return name if re.fullmatch(r"[a-z][a-z0-9_]*", name) else vql_name(name)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.model.estate import UNKNOWN, Database, Gap, Policy, Procedure, Published, Rights, ViewRef, WebService
+from bridge.model.quoting import vql_name
 from bridge.model.text import some_of
 from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.definitions import fetch_vql
 from bridge.sources.denodo.elements import Elements
-from bridge.sources.denodo.grants import identifier
 from bridge.sources.denodo.parts import ROW_LIMIT
 from bridge.sources.denodo.session import Refused, Session, remedy_for
 
@@ -124,7 +124,7 @@ def read_policies(session: Session, rights: Rights) -> tuple[tuple[Policy, ...],
             # Imported here because the parser is slow to load, and many servers have no policy.
             from bridge.sources.vql.described import read_described_policy
 
-            text = fetch_vql(session, f"DESC VQL GLOBAL_SECURITY_POLICY {identifier(name)}")
+            text = fetch_vql(session, f"DESC VQL GLOBAL_SECURITY_POLICY {vql_name(name)}")
             if policy := read_described_policy(text, name):
                 policies.append(policy)
             else:

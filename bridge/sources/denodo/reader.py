@@ -9,13 +9,13 @@ from bridge.config.denodo import DenodoSettings
 from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError
 from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef, fold
+from bridge.model.quoting import vql_name
 from bridge.model.request import SyncRequest
 from bridge.model.text import some_of
 from bridge.sources.denodo.access import read_access
 from bridge.sources.denodo.associations import Associations, confirm_associations, read_associations
 from bridge.sources.denodo.cache import Cache, Seen
 from bridge.sources.denodo.database import build_database, find_gaps
-from bridge.sources.denodo.grants import identifier
 from bridge.sources.denodo.lineage import LineageReader
 from bridge.sources.denodo.losses import SeenOf, doubted_inputs, doubted_tags, with_catalogs_evidence
 from bridge.sources.denodo.other_elements import OtherElements, read_other_elements, read_policies
@@ -203,6 +203,6 @@ def _descriptions(session: Session, names: Sequence[str]) -> dict[str, str | Unk
     for name in names:
         if name not in descriptions:
             with contextlib.suppress(Refused):
-                for row in session.fetch(f"DESC DATABASE {identifier(name)}", labels=("description",)):
+                for row in session.fetch(f"DESC DATABASE {vql_name(name)}", labels=("description",)):
                     descriptions[name] = row["description"]
     return descriptions

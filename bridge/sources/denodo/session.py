@@ -11,11 +11,12 @@ from functools import partial
 from bridge.config.denodo import DenodoSettings
 from bridge.config.transport import tls_advice
 from bridge.model.errors import BridgeError, Stopped
+from bridge.model.quoting import vql_name
 from bridge.model.redaction import quote_cause
 from bridge.runtime.calls import Call
 from bridge.runtime.retry import Transient, with_retries
 from bridge.sources.denodo.connection import Connection, DriverError, Row, TimedOut
-from bridge.sources.denodo.grants import grant_statement, identifier
+from bridge.sources.denodo.grants import grant_statement
 from bridge.sources.denodo.observations import MAX_TIME_OUTS, Observations
 
 log = logging.getLogger(__name__)
@@ -142,7 +143,7 @@ class Session:
             except DriverError:
                 self._is_broken = True
         self._database = None
-        self.fetch(f"CONNECT DATABASE {identifier(database)}", labels=())
+        self.fetch(f"CONNECT DATABASE {vql_name(database)}", labels=())
         self._database = database
 
     def _fetch(self, statement: str, parameters: Sequence[str], labels: set[str] | None, shown: str) -> list[Row]:
@@ -190,7 +191,7 @@ class Session:
         self._connection.close()
         self._connection = self._sign_in()
         if self._database:
-            self._connection.fetch(f"CONNECT DATABASE {identifier(self._database)}", (), ())
+            self._connection.fetch(f"CONNECT DATABASE {vql_name(self._database)}", (), ())
         self._is_broken = False
 
     def _is_connected(self) -> bool:

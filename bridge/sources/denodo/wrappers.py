@@ -12,11 +12,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, Database, DataSourceRef, Gap, Rights, View, ViewRef
+from bridge.model.quoting import vql_name
 from bridge.model.text import some_of
 from bridge.sources.denodo.cache import Seen, WrapperSource, compact_json, digest
 from bridge.sources.denodo.elements import Elements, datasource_in
 from bridge.sources.denodo.endpoints import read_wrapper_name
-from bridge.sources.denodo.grants import identifier
 from bridge.sources.denodo.parts import failures_last
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.session import Refused, Session, remedy_for
@@ -130,7 +130,7 @@ class WrapperReader:
     def _describe(self, session: Session, database: str, kind: str, wrapper: str) -> DataSourceRef:
         described = self._described[database]
         if (kind, wrapper) not in described:
-            statement = f"DESC WRAPPER {re.sub('[^A-Z]', '', kind.upper())} {identifier(wrapper)}"
+            statement = f"DESC WRAPPER {re.sub('[^A-Z]', '', kind.upper())} {vql_name(wrapper)}"
             session.use(database)
             rows = session.fetch(statement, labels=None)
             self._answers[database] += 1

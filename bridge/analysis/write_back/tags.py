@@ -1,0 +1,144 @@
+"""Turns stewards' classifications and terms into tags.
+
+Only a steward's or a scan's mark is a cause. A mark that a Denodo tag gave is none, or a tag would keep itself alive.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from bridge.analysis.inventory import Inventory
+from bridge.analysis.write_back.choice import Cause, Choice, default_tag
+from bridge.analysis.write_back.elements import Element
+from bridge.mapping.policies import names_tag
+from bridge.mapping.rules.propagation import Trait
+from bridge.model.curation import MarkKind
+from bridge.model.entity import Entity
+from bridge.model.estate import UNKNOWN, fold
+from bridge.model.names import AssetId
+from bridge.model.write_back import Addition, Proposal, TagChange
+from bridge.planning.ownership import read_record
+
+
+class TagProposer:
+    def __init__(self, inventory: Inventory, choice: Choice, proposal: Proposal) -> None:
+        self._inventory, self._choice, self._proposal = inventory, choice, proposal
+        self._tags_in_rules: dict[Cause, str] = {}
+        for tag, mapping in inventory.rules.tags.items():
+            if mapping.classification:
+                self._tags_in_rules.setdefault(Cause(MarkKind.CLASSIFICATION, mapping.classification), tag)
+            if mapping.term:
+                self._tags_in_rules.setdefault(Cause.of_term(mapping.term), tag)
+        self._added: dict[str, dict[AssetId, list[Addition]]] = defaultdict(lambda: defaultdict(list))
+        self._removed: dict[str, list[AssetId]] = defaultdict(list)
+        self._spellings = {fold(tag): tag for tag in sorted(inventory.estate.tags or (), reverse=True)}
+        self._propagated: dict[str, set[Cause]] = defaultdict(set)
+        self._in_doubt: set[str] = set()
+        if inventory.rules.propagation.is_on:
+            self._follow_lineage()
+
+    def _follow_lineage(self) -> None:
+        lineage, starts = self._inventory.lineage, defaultdict[Cause, dict[str, str]](dict)
+        entities = {name: column.entity for name, column in lineage.columns.items()} | lineage.others
+        for name, entity in entities.items():
+            for cause in _stewards_causes(entity) if entity else ():
+                starts[cause][name] = name
+        for name, marks in lineage.scanned.items():
+            for mark in marks:
+                starts[Cause(mark.kind, mark.key)][name] = name
+        for cause, origins in starts.items():
+            is_classification = cause.kind is MarkKind.CLASSIFICATION
+            if is_classification and lineage.rules.propagation.covers(Trait("classification", cause.name)):
+                for name in lineage.graph.arrivals(origins):
+                    self._propagated[name].add(cause)
+        hidden = (name for name, entity in lineage.others.items() if self._inventory.absence.may_hide(entity.id))
+        unread_sources = (
+            name
+            for name, (flow, column, _) in lineage.columns.items()
+            if flow.view.kind == "base" and UNKNOWN in (flow.view.source, column.source_column)
+        )
+        self._in_doubt = lineage.in_doubt() | lineage.graph.downstream((*hidden, *unread_sources))
+
+    def consider(self, element: Element, journal: Sequence[Addition]) -> None:
+        """`journal` has the entries for the tags that were proposed for the element."""
+        name = self._inventory.name(element.id)
+        own = _stewards_causes(element.entity)
+        causes = own | self._propagated.get(name, set())
+        wanted = {cause: tag for cause in sorted(causes) if (tag := self._tag_for(cause))}
+        if not (wanted or journal):
+            return
+        if problem := self._obstacle(element):
+            self._proposal.skipped.append((name, f"Its tags are not written back, because {problem}."))
+            return
+        present = set(map(fold, (element.column or element.view).tags))
+        by_tag = defaultdict(list)
+        for entry in journal:
+            by_tag[entry.value].append(entry)
+        for cause, tag in wanted.items():
+            entry = Addition(element.entity.guid, "tag" if cause in own else "propagated tag", fold(tag), str(cause))
+            self._spellings.setdefault(fold(tag), tag)
+            if fold(tag) not in present:
+                self._added[fold(tag)][element.id].append(entry)
+            elif fold(tag) in by_tag:
+                self._proposal.additions.add(entry)
+        for tag in by_tag.keys() - set(map(fold, wanted.values())):
+            if tag not in present:
+                self._proposal.forgotten.update(by_tag[tag])
+            elif all(self._is_withdrawn(entry, causes, name) for entry in by_tag[tag]):
+                self._removed[tag].append(element.id)
+
+    def _tag_for(self, cause: Cause) -> str | None:
+        selector = self._choice.selector_for(cause)
+        return (selector.tag or self._tags_in_rules.get(cause) or default_tag(cause)) if selector else None
+
+    def _obstacle(self, element: Element) -> str | None:
+        if not element.view.tags_complete or self._inventory.estate.tags is None:
+            return "Denodo's tags could not be read"
+        return None if element.has_writable_name else "its name has a line break"
+
+    def _is_withdrawn(self, entry: Addition, causes: set[Cause], name: str) -> bool:
+        cause = Cause.parse(entry.cause)
+        # Without the rules, it is not known what propagates.
+        is_unsure = entry.kind == "propagated tag" and (name in self._in_doubt or not self._inventory.rules.has_file)
+        return cause not in causes and not is_unsure and self._choice.selector_for(cause) is not None
+
+    def finish(self) -> None:
+        estate = self._inventory.estate
+        existing = set(map(fold, estate.tags or ())) | _assigned_tags(self._inventory)
+        for key in sorted(self._added.keys() | self._removed.keys()):
+            tag, added = self._spellings.get(key, key), self._added.get(key, {})
+            policies = tuple(policy.name for policy in estate.policies if names_tag(policy, tag))
+            # No policy can name a tag that does not exist yet.
+            is_known = bool(policies) or key not in existing or _knows_policies(self._inventory)
+            is_left_out = bool(policies or not is_known) and not self._choice.includes_policy_tags
+            targets = sorted(added), sorted(self._removed.get(key, ()))
+            change = TagChange(tag, key not in existing, *targets, policies if is_known else None, is_left_out)
+            self._proposal.tags.append(change)
+            if not is_left_out:
+                self._proposal.additions.update(_entries(added))
+
+
+def _knows_policies(inventory: Inventory) -> bool:
+    """An export cannot say that its server has no policy, so one that was read whole is taken at its word."""
+    estate = inventory.estate
+    is_read_whole = all(gap.code != "statement_unread" for gap in estate.gaps)
+    return estate.policies_complete or (estate.source.may_be_partial and is_read_whole)
+
+
+def _assigned_tags(inventory: Inventory) -> set[str]:
+    views = (flow.view for flow in inventory.desired.flows)
+    return {
+        fold(tag) for view in views for tags in (view.tags, *(column.tags for column in view.columns)) for tag in tags
+    }
+
+
+def _entries(by_element: Mapping[AssetId, list[Addition]]) -> Iterable[Addition]:
+    return (entry for entries in by_element.values() for entry in entries)
+
+
+def _stewards_causes(entity: Entity) -> set[Cause]:
+    record = read_record(entity)
+    return {
+        Cause.of_term(str(value)) if mark.kind is MarkKind.TERM else Cause(mark.kind, mark.key)
+        for mark, value in entity.marks.items()
+        if mark.kind in (MarkKind.CLASSIFICATION, MarkKind.TERM) and mark not in record
+    }
