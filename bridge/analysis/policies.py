@@ -1,26 +1,24 @@
-"""Finds the policies that may restrict a column: its own, and those of the columns that it is made from."""
+"""The security policies that may restrict each column, for the reports."""
 
 from collections.abc import Iterator
 
 from bridge.analysis.inventory import Inventory
 from bridge.analysis.report import Gap
-from bridge.mapping.policies import restricted_columns
-from bridge.model.estate import Policy
+from bridge.mapping.policies import policies_by_column
+from bridge.model.estate import Policy, View
+from bridge.model.names import AssetId
+from metamodel import Kind
 
 
 class Policies:
     def __init__(self, inventory: Inventory) -> None:
         self._estate = inventory.estate
-        self._by_column: dict[str, list[Policy]] = {}
-        for policy in (policy for policy in inventory.estate.policies if policy.is_enabled):
-            lineage = inventory.lineage
-            own = (
-                lineage.columns_of(inventory.name(flow.id))[column]
-                for flow in inventory.desired.flows
-                for column in restricted_columns(policy, flow.id.database, flow.view)
-            )
-            for name in lineage.graph.downstream(own):
-                self._by_column.setdefault(name, []).append(policy)
+        views = [(flow.id.database, flow.view) for flow in inventory.desired.flows]
+
+        def name_of(database: str, view: View, column: str) -> str:
+            return inventory.name(AssetId(Kind.COLUMN, database, view.name, column))
+
+        self._by_column = policies_by_column(inventory.estate.policies, views, name_of, inventory.lineage.graph)
 
     def on(self, column: str) -> list[Policy]:
         return self._by_column.get(column, [])

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from bridge.cli.diff_command import diff
 from bridge.cli.options import (
     DEFAULT_CONFIG,
     AsJson,
@@ -358,44 +359,7 @@ def lineage(
 
 app.add_typer(reports, name="report")
 app.command("write-back")(write_back)
-
-
-class DiffFormat(StrEnum):
-    text = "text"
-    json = "json"
-    markdown = "markdown"
-
-
-class FailOn(StrEnum):
-    breaks = "breaks"
-    removals = "removals"
-    changes = "changes"
-
-
-@app.command()
-def diff(
-    old: Annotated[
-        Path, Argument(metavar="OLD", help="The export before the change: a .vql file, or a folder of them.")
-    ],
-    new: Annotated[Path, Argument(metavar="NEW", help="The export after the change.")],
-    output_format: Annotated[DiffFormat, Option("--format", help="The output format.")] = DiffFormat.text,
-    as_json: Annotated[bool, Option("--json", help="The same as --format json.")] = False,
-    fail_on: Annotated[
-        FailOn, Option(help="Exit with 3 only if a view breaks, also if anything is removed, or on any change.")
-    ] = FailOn.breaks,
-    database: Annotated[
-        str | None, Option(metavar="NAME", help="The database to use if the exports do not name one.")
-    ] = None,
-    encoding: EncodingOption = None,
-) -> None:
-    """Compare two VQL exports, and list what breaks.
-
-    This needs no server and no settings. Exit codes: 0 nothing breaks, 1 a changed statement was not understood,
-    2 an export cannot be read, 3 something breaks.
-    """
-    from bridge.cli.diff import run_diff
-
-    raise typer.Exit(run_diff(old, new, database, encoding, DiffFormat.json if as_json else output_format, fail_on))
+app.command()(diff)
 
 
 @app.command()

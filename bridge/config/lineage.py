@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -61,17 +62,23 @@ def _templates(values: Values, texts: dict[str, str]) -> dict[str, tuple[Candida
 
 
 def _consumers(values: Values, file: Path) -> dict[ViewRef, tuple[Candidate, ...]]:
-    consumers: dict[ViewRef, dict[Candidate, None]] = defaultdict(dict)
     try:
-        for line, cells in read_table(file, ("database", "view", "qualifiedName"), values.warnings.append):
-            if missing := [name for name in ("database", "view", "qualifiedname") if name not in cells]:
-                raise ValueError(f"has no {missing[0]} on line {line}")
-            name, type_name = cells["qualifiedname"], cells.get("type", "DataSet")
-            if not re.fullmatch(_TYPE_NAME, type_name):
-                raise ValueError(f"has no valid type name under `type` on line {line}")
-            if holds_credential(name):
-                raise ValueError(f"has a credential in the name on line {line}")
-            consumers[ViewRef(cells["database"], cells["view"]).folded][Candidate(type_name, name)] = None
+        return read_consumers(file, values.warnings.append)
     except ValueError as error:
         values.problem("lineage.consumers", f"names {file}, which {error}")
+        return {}
+
+
+def read_consumers(file: Path, warn: Callable[[str], None]) -> dict[ViewRef, tuple[Candidate, ...]]:
+    """A ValueError's text continues a sentence that starts with the file's name."""
+    consumers: dict[ViewRef, dict[Candidate, None]] = defaultdict(dict)
+    for line, cells in read_table(file, ("database", "view", "qualifiedName"), warn):
+        if missing := [name for name in ("database", "view", "qualifiedname") if name not in cells]:
+            raise ValueError(f"has no {missing[0]} on line {line}")
+        name, type_name = cells["qualifiedname"], cells.get("type", "DataSet")
+        if not re.fullmatch(_TYPE_NAME, type_name):
+            raise ValueError(f"has no valid type name under `type` on line {line}")
+        if holds_credential(name):
+            raise ValueError(f"has a credential in the name on line {line}")
+        consumers[ViewRef(cells["database"], cells["view"]).folded][Candidate(type_name, name)] = None
     return {view: tuple(candidates) for view, candidates in consumers.items()}

@@ -1,10 +1,11 @@
 """Works out which views and columns of a database a global security policy may restrict."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from bridge.model.access import Route
+from bridge.model.column_graph import ColumnGraph
 from bridge.model.estate import Database, Policy, TagTest, View, fold
 from bridge.model.names import AssetId
 from metamodel import Kind
@@ -28,7 +29,25 @@ def reach_of(policy: Policy, database: Database) -> Reach:
     return Reach(tuple(views), tuple(columns))
 
 
-def restricted_columns(policy: Policy, database: str, view: View) -> list[str]:
+def policies_by_column(
+    policies: Iterable[Policy],
+    views: Collection[tuple[str, View]],
+    name_of: Callable[[str, View, str], str],
+    graph: ColumnGraph,
+) -> dict[str, list[Policy]]:
+    """Returns the policies that may restrict each column: its own, and those of the columns that it is made from.
+
+    `views` are pairs of a database's name and a view. `name_of` gives a column's name in the graph.
+    """
+    found: dict[str, list[Policy]] = {}
+    for policy in (policy for policy in policies if policy.is_enabled):
+        own = (name_of(*pair, column) for pair in views for column in _restricted_columns(policy, *pair))
+        for name in graph.downstream(own):
+            found.setdefault(name, []).append(policy)
+    return found
+
+
+def _restricted_columns(policy: Policy, database: str, view: View) -> list[str]:
     """A mask restricts only the columns that it names. Any other restriction may keep back whole rows."""
     names = _named_columns(policy, view) if not policy.databases or fold(database) in policy.databases else None
     if names is None:

@@ -51,6 +51,14 @@ class Problem(NamedTuple):
         return f"{self.place}: {self.element} could not be understood, as {self.cause}."
 
 
+class Written(NamedTuple):
+    """A statement as it was written, with its placeholders filled in. It may hold secrets."""
+
+    database: str
+    text: str
+    place: Place
+
+
 @dataclass(slots=True)
 class StatedColumn:
     name: str
@@ -181,6 +189,8 @@ class Definitions:
     """The elements that were dropped with CASCADE, which also drops all that is built on them."""
     unterminated: list[Place] = field(default_factory=list)
     """The statements that end their file without a semicolon."""
+    written: list[Written] | None = None
+    """Every statement, if they are to be kept."""
     problems: list[Problem] = field(default_factory=list)
     uncertain_databases: set[str | None] = field(default_factory=set)
     """The databases in which a statement was not understood, so they may hold more elements. None means all."""

@@ -4,9 +4,9 @@ import gc
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ from bridge.model.location import Location
 from bridge.sources.vql.cascades import follow_cascades
 from bridge.sources.vql.columns import Columns, resolve_columns
 from bridge.sources.vql.conflicts import cancel_disputed_cascades, withdraw_conflicts
-from bridge.sources.vql.definitions import Definitions, ElementKey, Place, Problem, ViewDefinition, source_key
+from bridge.sources.vql.definitions import Definitions, ElementKey, Place, Problem, ViewDefinition, Written, source_key
 from bridge.sources.vql.files import DEFAULT_ENCODING, ExportError, ExportFile, read_files
 from bridge.sources.vql.queries import digest
 from bridge.sources.vql.script import Script
@@ -70,6 +70,11 @@ class Export:
     """The tags that it creates."""
     folders: Mapping[str, Set[str]]
     """The folders that it creates, by their database's folded name."""
+    written: Sequence[Written] = field(default=(), repr=False)
+    """Its statements, if the reader was asked to keep them."""
+
+    def views(self) -> Iterator[tuple[ViewRef, View]]:
+        return ((ViewRef(database.name, view.name), view) for database in self.databases for view in database.views)
 
     def understood(self, database: str) -> bool:
         """Whether no unreadable statement can hide an element of the database, even if the export lacks it."""
@@ -87,6 +92,7 @@ def read_export(
     *,
     encoding: str = DEFAULT_ENCODING,
     environment: str | None = None,
+    keeps_statements: bool = False,
     guess: str = DEFAULT_DATABASE,
     stop: threading.Event | None = None,
 ) -> Export:
@@ -101,6 +107,7 @@ def read_export(
             raise Stopped
 
     def run_files(definitions: Definitions, guess: str) -> Definitions:
+        definitions.written = [] if keeps_statements else None
         for file in read_files(path, properties, encoding, environment):
             if file.problem:
                 _doubt_file(file, file.problem, definitions)
@@ -149,6 +156,7 @@ def read_export(
         tuple(definitions.grant_problems),
         frozenset(definitions.tags),
         definitions.all_folders,
+        definitions.written or (),
     )
 
 

@@ -19,6 +19,7 @@ from bridge.sources.vql.definitions import (
     Problem,
     ViewDefinition,
     Wrapper,
+    Written,
     source_key,
 )
 from bridge.sources.vql.folders import read_folder_statement
@@ -26,7 +27,7 @@ from bridge.sources.vql.procedures import without_procedure_bodies
 from bridge.sources.vql.queries import Pairing, digest, lacks_from
 from bridge.sources.vql.statements import CUT_OFF, Statement, split
 from bridge.sources.vql.tags import note_tags, read_tag
-from bridge.sources.vql.tokens import COMMENT, LITERAL, Cursor, Unreadable, cause_of, is_literal
+from bridge.sources.vql.tokens import COMMENT, LITERAL, PLACEHOLDER, Cursor, Unreadable, cause_of, is_literal
 from bridge.sources.vql.types import Compound
 
 _VIEW_KINDS = {
@@ -115,6 +116,10 @@ class Script:
         for statement in split(text):
             if statement.is_unterminated:
                 self._definitions.unterminated.append(self._place._replace(line=statement.line))
+            if self._definitions.written is not None:
+                filled = re.sub(PLACEHOLDER, lambda name: self._properties.get(name[0][2:-1], name[0]), statement.text)
+                place = self._place._replace(line=statement.line)
+                self._definitions.written.append(Written(fold(self.database.name), filled, place))
             yield statement
 
     def _refuse_if_cut_off(self, *, lacks_its_end: bool) -> None:

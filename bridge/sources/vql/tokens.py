@@ -37,6 +37,10 @@ def first_words(text: str) -> list[str]:
     return [token.upper() for token in _head(text)]
 
 
+def tokens_of(text: str) -> list[str]:
+    return list(filter(None, _TOKEN.findall(text)))
+
+
 def is_word(token: str) -> bool:
     return token[:1].isalpha() or token[:1] == "_"
 
@@ -65,7 +69,7 @@ class Cursor:
     def over(cls, text: str) -> "Cursor":
         if len(text) > MAX_STATEMENT:
             raise Unreadable(f"it is longer than {MAX_STATEMENT:,} characters")
-        tokens = list(filter(None, _TOKEN.findall(text)))
+        tokens = tokens_of(text)
         closers, opened = {}, []
         for index, token in enumerate(tokens):
             if token in ("(", "{", "["):

@@ -5,9 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, Association, ColumnRef, DataSourceRef, Published, View, ViewRef, fold
+from bridge.sources.vql.columns import Columns
 from bridge.sources.vql.definitions import Place
 from bridge.sources.vql.diff.changes import ElementChange
 from bridge.sources.vql.export import Export
+
+_WIDER_TYPES = {"int": ("long", "decimal", "double"), "long": ("decimal",), "float": ("double",)}
+"""The types that hold every value of another."""
 
 
 class Break(NamedTuple):
@@ -43,9 +47,10 @@ class _BreakFinder:
     def find(self) -> list[Break]:
         for key, (definition, _) in self._new.details.items():
             ref, view = self._new_views[key]
+            mismatches = dict(self._type_mismatches(key))
             causes = (*self._lost_inputs(view), *self._query_faults(key), *self._missing_inputs(key, view))
-            if causes:
-                columns = tuple(self._broken_columns(key, view))
+            if causes := (*causes, *mismatches.values()):
+                columns = tuple(dict.fromkeys((*self._broken_columns(key, view), *mismatches)))
                 self._lost_columns.update((*key, fold(name)) for name in columns)
                 self._breaks[key] = Break(ref, definition.place, causes, columns)
         others = (broken for kind, ref, used in _users(self._new) for broken in self._break_of(kind, ref, used))
@@ -112,6 +117,13 @@ class _BreakFinder:
         if columns.is_uneven and not (old_columns and old_columns.is_uneven):
             yield "the branches of its union differ in width"
 
+    def _type_mismatches(self, key: ViewRef) -> Iterator[tuple[str, str]]:
+        """Yields each column of an interface view whose implementation has come to give it another type."""
+        before = set(_mismatches(self._old.details[key].columns)) if key in self._old.details else set()
+        for name, declared, given in _mismatches(self._new.details[key].columns):
+            if (name, declared, given) not in before:
+                yield name, f"it declares {name} as {declared}, but its implementation gives {given}"
+
     def _describe_missing_column(self, name: str, searched_views: frozenset[ViewRef]) -> str:
         for ref in sorted(searched_views):
             if ("column", *ref.folded, fold(name)) in self._removed:
@@ -138,6 +150,14 @@ class _BreakFinder:
     def _is_lost(self, origin: ColumnRef) -> bool:
         key = origin.view.folded
         return ("view", *key) in self._removed or (*key, fold(origin.name)) in self._lost_columns
+
+
+def _mismatches(columns: Columns) -> Iterator[tuple[str, str, str]]:
+    given_types = {fold(name): type_name for name, type_name in columns.implemented_types.items()}
+    for column in columns.resolved if given_types else ():
+        given = given_types.get(fold(column.name))
+        if given and column.type is not UNKNOWN and column.type not in (given, *_WIDER_TYPES.get(given, ())):
+            yield column.name, column.type, given
 
 
 def _users(export: Export) -> Iterator[tuple[str, ViewRef, Sequence[Published]]]:
@@ -167,5 +187,4 @@ def _joined_columns(association: Association) -> list[Published]:
 
 def _views(export: Export) -> dict[ViewRef, tuple[ViewRef, View]]:
     """Returns each view with its name as spelled, keyed by its folded name."""
-    named = ((ViewRef(database.name, view.name), view) for database in export.databases for view in database.views)
-    return {ref.folded: (ref, view) for ref, view in named}
+    return {ref.folded: (ref, view) for ref, view in export.views()}

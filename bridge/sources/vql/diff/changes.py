@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from bridge.model.access import Grant
 from bridge.model.estate import (
     UNKNOWN,
     Association,
     BaseViewSource,
     Column,
     DataSource,
+    Policy,
+    TagTest,
     Unknown,
     View,
     ViewRef,
@@ -16,22 +19,30 @@ from bridge.model.estate import (
     fold,
 )
 from bridge.model.redaction import clean_attribute
+from bridge.sources.vql.definitions import StatedColumn
 from bridge.sources.vql.export import Export
 
 Facts = Mapping[str, object]
-QUERY = "query"
-"""The name of the field for a view's query. Its values are never shown, because conditions may hold secrets."""
+HIDDEN_FIELDS = ("query", "conditions")
+"""Their values are never shown, because conditions may hold secrets."""
+_RANKS = {"database": 0, "folder": 1, "data source": 2, "association": 4, "web service": 5, "procedure": 6}
+_ON_THE_SERVER = ("policy", "role", "user", "grant")
 
 
 class Element(NamedTuple):
-    kind: Literal["database", "data source", "view", "column", "association", "web service", "procedure"]
+    kind: str
     path: tuple[str, ...]
+    """It starts with the database, except for a policy, a role, a user and a grant."""
 
 
 class ElementChange(NamedTuple):
     action: Literal["added", "removed", "changed"]
     element: Element
     fields: Mapping[str, tuple[object, object]] = {}
+    tagged_columns: tuple[str, ...] = ()
+    """For a policy, a role, a user or a grant: the columns concerned that hold tagged data."""
+    environment: str | None = None
+    """The environment whose properties show the change, if not all do."""
 
 
 def find_changes(old: Export, new: Export) -> list[ElementChange]:
@@ -48,11 +59,11 @@ def find_changes(old: Export, new: Export) -> list[ElementChange]:
         elif key in after:
             element, _ = after[key]
             if _surely_lacks(old, element, old_hides_no_more):
-                changes.append(ElementChange("added", element))
+                changes.append(ElementChange("added", element, _grant_fields(element, {}, after[key][1])))
         else:
             element, _ = before[key]
             if _surely_lacks(new, element, new_hides_no_more):
-                changes.append(ElementChange("removed", element))
+                changes.append(ElementChange("removed", element, _grant_fields(element, before[key][1], {})))
     return changes
 
 
@@ -65,9 +76,15 @@ def _changed_fields(old_facts: Facts, new_facts: Facts) -> dict[str, tuple[objec
     return fields
 
 
+def _grant_fields(element: Element, old_facts: Facts, new_facts: Facts) -> dict[str, tuple[object, object]]:
+    """A grant's name does not say what it allows, so even a new or removed one has its fields listed."""
+    names = [name for name in (*old_facts, *new_facts) if name not in HIDDEN_FIELDS] if element.kind == "grant" else []
+    return _changed_fields(*({name: facts.get(name) or [] for name in names} for facts in (old_facts, new_facts)))
+
+
 def _shown(field: str, before: object, after: object) -> tuple[object, object]:
     """Redacts two values as the catalog would. They are compared before this, so a changed secret still counts."""
-    if field == QUERY:
+    if field in HIDDEN_FIELDS:
         return None, None
     attribute = "columnPairs" if field == "columns" else field
     return clean_attribute(attribute, before), clean_attribute(attribute, after)
@@ -75,8 +92,9 @@ def _shown(field: str, before: object, after: object) -> tuple[object, object]:
 
 def _key(element: Element) -> tuple[object, ...]:
     """Matches an element across exports, and sorts it: by database, and then by kind."""
-    rank = {"database": 0, "data source": 1, "association": 3, "web service": 4, "procedure": 5}.get(element.kind, 2)
-    return fold(element.path[0]), rank, tuple(map(fold, element.path[1:]))
+    if element.kind in _ON_THE_SERVER:
+        return 1, _ON_THE_SERVER.index(element.kind), tuple(map(fold, element.path))
+    return 0, fold(element.path[0]), _RANKS.get(element.kind, 3), tuple(map(fold, element.path[1:]))
 
 
 def _hides_no_more(export: Export, other: Export) -> bool:
@@ -88,6 +106,8 @@ def _hides_no_more(export: Export, other: Export) -> bool:
 
 
 def _surely_lacks(export: Export, element: Element, hides_no_more: bool) -> bool:
+    if element.kind in _ON_THE_SERVER:
+        return hides_no_more
     if element.kind != "column":
         return hides_no_more or export.understood(element.path[0])
     detail = export.details.get(ViewRef(*element.path[:2]).folded)
@@ -98,20 +118,53 @@ def _elements(export: Export) -> Iterator[tuple[Element, Facts]]:
     for database in export.databases:
         name = database.name
         yield Element("database", (name,)), {"name": name, "description": database.description}
+        yield from ((Element("folder", (name, folder)), {}) for folder in export.folders.get(fold(name), ()))
         for source in database.datasources:
             yield Element("data source", (name, source.name, source.kind)), _datasource_facts(source)
         for view in database.views:
-            digest = export.details[ViewRef(name, view.name).folded].definition.digest
-            yield Element("view", (name, view.name)), {**_view_facts(view), QUERY: digest or UNKNOWN}
+            definition = export.details[ViewRef(name, view.name).folded].definition
+            yield Element("view", (name, view.name)), {**_view_facts(view), "query": definition.digest or UNKNOWN}
             for column in view.columns:
-                yield Element("column", (name, view.name, column.name)), _column_facts(column)
+                facts = _column_facts(column, definition.columns.get(column.name))
+                yield Element("column", (name, view.name, column.name)), facts
         for association in database.associations:
             yield Element("association", (name, association.name)), _association_facts(association)
         for service in database.services:
             yield Element("web service", (name, service.name)), _service_facts(service)
         for procedure in database.procedures:
             facts = {"name": procedure.name, "folder": procedure.folder, "description": procedure.description}
-            yield Element("procedure", (name, procedure.name)), facts | {"parameters": procedure.parameters}
+            yield Element("procedure", (name, procedure.name)), {**facts, "parameters": procedure.parameters}
+    yield from ((Element("policy", (policy.name,)), _policy_facts(policy)) for policy in export.policies)
+    for holder, grants in export.access.grants.items():
+        yield Element(holder.kind, (holder.name,)), {"roles": sorted(export.access.roles.get(holder, ()))}
+        yield from ((Element("grant", (*holder, *scope)), _grant_facts(grant)) for scope, grant in grants.items())
+
+
+def _policy_facts(policy: Policy) -> Facts:
+    def described(test: TagTest | None) -> str | None:
+        return test and f"tagged with {test.quantifier} of {', '.join(test.tags)}"
+
+    return {
+        "name": policy.name,
+        "description": policy.description,
+        "enabled": policy.is_enabled,
+        "audience": policy.audience,
+        "databases": list(policy.databases),
+        "views": described(policy.view_test),
+        "views with columns": described(policy.column_test),
+        "restriction": policy.restriction,
+        "restricted columns": described(policy.restricted_columns),
+        "conditions": ("" if "roles:" in policy.audience else policy.audience_text, policy.restriction_text),
+    }
+
+
+def _grant_facts(grant: Grant) -> Facts:
+    return {
+        "privileges": sorted(grant.privileges),
+        "only the columns": list(grant.columns or ()),
+        "restrictions": sorted(restriction.text for restriction in grant.restrictions),
+        "conditions": sorted(restriction.digest for restriction in grant.restrictions),
+    }
 
 
 def _datasource_facts(source: DataSource) -> Facts:
@@ -142,18 +195,16 @@ def _view_facts(view: View) -> Facts:
 def _table_names(source: BaseViewSource | Unknown | None) -> list[str] | Unknown | None:
     if not isinstance(source, BaseViewSource):
         return source
-    if source.queried is UNKNOWN:
-        return UNKNOWN
-    tables = [source] if source.queried is None else source.queried.tables
-    paths = [(table.catalog, table.schema, table.table) for table in tables if table.table]
-    return [".".join(filter(None, path)) for path in paths] or None
+    return source.table_names() or None
 
 
-def _column_facts(column: Column) -> Facts:
+def _column_facts(column: Column, stated: StatedColumn | None) -> Facts:
     origins = column.origins
     return {
         "name": column.name,
         "type": column.type,
+        "size": stated and stated.size,
+        "decimals": stated and stated.decimals,
         # A change to an inherited value is reported only for the view that states the value.
         "nullable": UNKNOWN if "nullable" in column.inferred else column.nullable,
         "primary key": column.primary_key,
