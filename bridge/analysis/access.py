@@ -9,7 +9,7 @@ from bridge.analysis.report import AccessQuery, Gap, Report, table_of
 from bridge.analysis.spread import Spread
 from bridge.mapping.flows import Flow
 from bridge.mapping.policies import may_bind
-from bridge.model.access import Access, Route
+from bridge.model.access import ON_DATA, Access, Route
 from bridge.model.errors import Rejected
 from bridge.model.estate import Policy
 from bridge.model.text import counted, suggestion
@@ -110,7 +110,7 @@ def _row(target: _Target, flow: Flow, route: Route, policies: Sequence[Policy]) 
         route.holder.name,
         route.holder.kind,
         list(route.through),
-        sorted(grant.privileges),
+        sorted(grant.privileges & ON_DATA),
         str(route.scope),
         route.can_read and (route.is_admin or target.column is None or grant.covers(target.column)),
         restrictions,

@@ -23,9 +23,9 @@ class Row(NamedTuple):
     asset: str
     data_source: str | None
     host: str | None
-    source: str | None
     linked: bool
     reason: str | None
+    source: str | None
     catalog_names: list[str]
     """The name of the linked asset, or else the names that were looked up."""
 
@@ -55,7 +55,7 @@ def _rows(inventory: Inventory, flow: Flow) -> Iterator[Row]:
         inventory.name(flow.id),
         f"{datasource.database}.{datasource.name}" if isinstance(datasource, DataSourceRef) else None,
         (location and location.host) or None,
-        ", ".join(tables) if tables and tables is not UNKNOWN else str(location) if location else None,
+        source=", ".join(tables) if tables and tables is not UNKNOWN else str(location) if location else None,
         linked=False,
         reason=flow.source_reason or Reason.NO_SOURCE,
         catalog_names=[],

@@ -8,6 +8,7 @@ import pytest
 
 from bridge.operations.doctor.probe import probe
 from bridge.operations.lineage import parse_query, trace
+from tests.support import sensitive
 from tests.support.data_map import add_table, add_term, ok
 from tests.support.estates import FIGURES, assert_catalog_holds_the_estate, name_of
 from tests.support.paths import shared_file
@@ -269,3 +270,17 @@ def test_the_probe_reports_what_atlas_does_and_leaves_nothing(small):
         *("they are deleted too", "still readable", "200 accepted, no more tried"),
     ]
     assert small.guids() == before
+
+
+def test_a_scanned_classification_reaches_the_published_view(world):
+    world.estate = sensitive.sensitive_estate()
+    world.rules(sensitive.PROPAGATE)
+    world.overrides["lineage.template.postgresql"] = f"contract_table {sensitive.TABLE}"
+    sensitive.scan_buyer(world, "contract_table", "contract_column")
+    world.sync()
+    assert sensitive.classified(world) == {*sensitive.REACHED, f"{sensitive.TABLE}.email"}
+    world.assert_settled()
+    sensitive.declassify(world, f"{sensitive.TABLE}#email")
+    world.sync()
+    assert sensitive.classified(world) == set()
+    world.assert_settled()

@@ -206,7 +206,6 @@ def test_the_statements_that_encrypt_metadata_hold_back_no_deletion(world):
 @pytest.mark.parametrize(
     ("case", "old", "new", "broken"),
     [
-        ("alter-interface-fields", "before.vql", "export.vql", []),
         ("dual-dummy", "before.vql", "export.vql", []),
         ("diff-prints-sql-secret", "export.vql", "export.vql", []),
         ("metadata-encryption", "before.vql", "export.vql", []),
@@ -217,6 +216,12 @@ def test_diff_finds_just_the_real_breaks_and_quotes_no_statement(case, old, new,
     done = command("diff", CASES / case / old, CASES / case / new, "--json")
     assert [each["path"][1] for each in json.loads(done.stdout)["breaks"]] == broken
     assert (done.returncode, "canary" in done.stdout + done.stderr) == (3 if broken else 0, False)
+
+
+def test_an_interface_with_new_fields_works_and_breaks_only_its_contract():
+    case = CASES / "alter-interface-fields"
+    (broken,) = json.loads(command("diff", case / "before.vql", case / "export.vql", "--json").stdout)["breaks"]
+    assert broken["causes"] == ["its column phone is removed, and it is an interface view"]
 
 
 def as_a_server(world):

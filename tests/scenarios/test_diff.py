@@ -18,8 +18,8 @@ def diff(folder, new, *arguments):
     ("new", "arguments", "code"),
     [
         pytest.param(OLD, ["--fail-on", "changes"], 0, id="same"),
-        pytest.param(f"{OLD}DROP VIEW report;", [], 0, id="harmless"),
-        pytest.param(f"{OLD}DROP VIEW report;", ["--fail-on", "removals"], 3, id="strict"),
+        pytest.param(f"{OLD}DROP VIEW apart;", [], 0, id="harmless"),
+        pytest.param(f"{OLD}DROP VIEW apart;", ["--fail-on", "removals"], 3, id="strict"),
         pytest.param(WITHOUT_X, [], 3, id="breaking"),
         pytest.param(f"{OLD}CREATE VIEW v AS;", [], 1, id="unsure"),
         pytest.param("", [], 2, id="empty"),

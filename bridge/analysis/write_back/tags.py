@@ -30,7 +30,10 @@ class TagProposer:
                 self._tags_in_rules.setdefault(Cause.of_term(mapping.term), tag)
         self._added: dict[str, dict[AssetId, list[Addition]]] = defaultdict(lambda: defaultdict(list))
         self._removed: dict[str, list[AssetId]] = defaultdict(list)
-        self._spellings = {fold(tag): tag for tag in sorted(inventory.estate.tags or (), reverse=True)}
+        self._existing = {
+            fold(tag): tag for tag in sorted({*(inventory.estate.tags or ()), *_assigned_tags(inventory)})
+        }
+        self._spellings = dict(self._existing)
         self._propagated: dict[str, set[Cause]] = defaultdict(set)
         self._in_doubt: set[str] = set()
         if inventory.rules.propagation.is_on:
@@ -103,15 +106,14 @@ class TagProposer:
 
     def finish(self) -> None:
         estate = self._inventory.estate
-        existing = set(map(fold, estate.tags or ())) | _assigned_tags(self._inventory)
         for key in sorted(self._added.keys() | self._removed.keys()):
             tag, added = self._spellings.get(key, key), self._added.get(key, {})
             policies = tuple(policy.name for policy in estate.policies if names_tag(policy, tag))
             # No policy can name a tag that does not exist yet.
-            is_known = bool(policies) or key not in existing or _knows_policies(self._inventory)
+            is_known = bool(policies) or key not in self._existing or _knows_policies(self._inventory)
             is_left_out = bool(policies or not is_known) and not self._choice.includes_policy_tags
             targets = sorted(added), sorted(self._removed.get(key, ()))
-            change = TagChange(tag, key not in existing, *targets, policies if is_known else None, is_left_out)
+            change = TagChange(tag, key not in self._existing, *targets, policies if is_known else None, is_left_out)
             self._proposal.tags.append(change)
             if not is_left_out:
                 self._proposal.additions.update(_entries(added))

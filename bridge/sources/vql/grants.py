@@ -138,7 +138,7 @@ def _read_restriction(cursor: Cursor) -> Restriction:
     quantifier = "any" if clause.take("ANY") else "all"
     columns = ", ".join(item.label() for item in clause.items()) if clause.peek() == "(" else ""
     clause.expect("THEN")
-    condition = hide_literals(clause.literal())
+    condition = hide_literals(clause.literal()).strip()
     if clause.take("MASKING"):
         return Restriction(
             f"masks {columns or 'columns'}" + (f" unless {condition}" if condition else ""), digest(tokens)

@@ -36,7 +36,8 @@ def test_a_dropped_column_breaks_all_that_names_it_and_all_above(tmp_path):
         ("CREATE VIEW fresh AS SELECT k FROM typo", {"fresh"}),
         ("CREATE VIEW fresh AS SELECT y AS k FROM a WHERE k = 1", {"fresh"}),
         ("CREATE VIEW fresh AS SELECT * FROM a SQL UNION SELECT * FROM b", {"fresh"}),
-        ("DROP VIEW report", set()),
+        ("DROP VIEW report", {"report"}),
+        ("DROP VIEW apart", set()),
         ("CREATE VIEW fresh AS SELECT k FROM elsewhere.thing", set()),
     ],
 )
