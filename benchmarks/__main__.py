@@ -8,7 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measures import MEASURES
+from benchmarks.measures import MEASURES, REPORTS
 from benchmarks.servers import route
 from benchmarks.shapes import SHAPES
 
@@ -44,6 +44,12 @@ def rows(figures):
         text = ", ".join(f"{step} {ratio}x" for step, ratio in ratios.items())
         yield "1,000 to 10,000 views", text, max(ratios.values()) <= 12
         yield "  peak memory", f"{peak} MiB", peak * 2**20 < 10**9
+    if result := figures.get("sensitive"):
+        plain, propagating = result["plain"]["seconds"], result["propagating"]["seconds"]
+        text = f"{plain} s to {propagating} s: {propagating / plain - 1:+.0%}, {result['propagating']['writes']} writes"
+        yield "Propagation in an unchanged sync of 10,000 views", text, propagating <= 1.2 * plain
+        for name in REPORTS:
+            yield f"  report {name}", f"{result[name]['seconds']} s", result[name]["seconds"] <= propagating
     if result := figures.get("exports"):
         text = f"{result['1000']['seconds']} s to {result['10000']['seconds']} s: {result['times_longer']}x"
         yield "Reading an export of 1,000 and of 10,000 views", text, result["times_longer"] <= 12
@@ -64,7 +70,7 @@ def _growth(result):
 
 def main():
     parser = argparse.ArgumentParser(
-        "bin/benchmark", description="All measures take about 35 minutes. A missed goal gives exit code 1."
+        "bin/benchmark", description="All measures take about an hour. A missed goal gives exit code 1."
     )
     parser.add_argument("--only", action="append", choices=MEASURES, help="run just this measure; repeat for more")
     parser.add_argument("--json", action="store_true", help="print all figures as JSON")

@@ -3,6 +3,7 @@
 import random
 
 COLUMNS = 20
+CLASSIFICATION = "MICROSOFT.PERSONAL.EMAIL"
 SOURCES = {
     "sales": ("sqlserver", "jdbc:sqlserver://shop.database.windows.net:1433;databaseName=shop"),
     "finance": ("oracle", "jdbc:oracle:thin:@//erp.example.com:1521/erp"),
@@ -67,3 +68,28 @@ def add_column(estate):
     _, name = next(ref for ref in views[-1]["dependsOn"] if ref[0] == estate["databases"][0]["name"])
     view = next(view for view in views if view["name"] == name)
     view["columns"].append({"name": "added", "type": "text", "from": [[*view["dependsOn"][0], "column0"]]})
+
+
+def with_scanned_sources(estate):
+    """Puts every source on PostgreSQL. Returns each base view's table, as a scan would write it, with its columns.
+
+    One column in twenty has a classification.
+    """
+    dice, tables = random.Random(0), []
+    for database in estate["databases"]:
+        host = f"{database['name']}.example.com:5432"
+        database["datasources"][0] |= {"adapter": "postgresql", "uri": f"jdbc:postgresql://{host}/app"}
+        for view in (view for view in database["views"] if view["kind"] == "base"):
+            name = f"postgresql://servers/{host}/dbs/app/schemas/dbo/tables/{view['name']}"
+            table = {"typeName": "postgresql_table", "guid": "-1", "attributes": {"qualifiedName": name, "name": name}}
+            columns = [
+                {
+                    "typeName": "postgresql_table_column",
+                    "attributes": {"qualifiedName": f"{name}#{column['sourceColumn']}", "name": column["sourceColumn"]},
+                    "relationshipAttributes": {"table": {"guid": "-1"}},
+                    "classifications": [{"typeName": CLASSIFICATION, "propagate": False}] * (dice.random() < 0.05),
+                }
+                for column in view["columns"]
+            ]
+            tables.append([table, *columns])
+    return tables

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from benchmarks.estates import add_column, make_estate
+from benchmarks.estates import CLASSIFICATION, SOURCES, add_column, make_estate, with_scanned_sources
 from benchmarks.exports import measure_exports
 from benchmarks.growth import measure_shapes
 from benchmarks.load import BURST_SECONDS
@@ -22,6 +22,12 @@ from benchmarks.servers import running_servers, variables
 IN_FLIGHT = 8
 BRIDGE = [sys.executable, "-m", "bridge"]
 NO_COLUMN_LINEAGE = "-Dlineage.columns=false"
+ROLES = [{"name": name, "grants": [{"database": name, "privileges": ["connect", "execute"]}]} for name in SOURCES]
+REPORTS = {
+    "exposure": ["--classification", CLASSIFICATION],
+    "access": ["--tag", "pii"],
+    **{name: [] for name in ("unused", "sources", "coverage")},
+}
 
 
 def median_run(runs):
@@ -127,6 +133,31 @@ def scale():
     return {"1000": small, "10000": large, "times_longer": ratios}
 
 
+def sensitive_data(views=10_000):
+    """Measures a sync with no change, with and without `propagate`, and each report. The runs take turns."""
+    estate = make_estate(views) | {"roles": ROLES}
+    tables = with_scanned_sources(estate)
+    with running_servers(estate) as servers:
+        servers.scan(tables)
+        (servers.config.parent / "rules.yaml").write_text(
+            f"propagate: {{tags: [pii], classifications: [{CLASSIFICATION}]}}"
+        )
+        rules = "-Dbridge.rules=rules.yaml"
+        sync(servers, rules)
+        rounds = [_sensitive_round(servers, rules) for _ in range(3)]
+    return {name: median_run([each[name] for each in rounds]) for name in rounds[0]}
+
+
+def _sensitive_round(servers, rules):
+    figures = {"plain": sync(servers), "propagating": sync(servers, rules)}
+    for name, flags in REPORTS.items():
+        options = ["--json", "--config", servers.config, rules, f"-Dpurview.concurrency={IN_FLIGHT}"]
+        figures[name] = run(servers, [*BRIDGE, "report", name, *flags, *options])
+        if name == "exposure" and '"markedBy": "propagation"' not in (servers.config.parent / "output").read_text():
+            sys.exit("No scanned classification was propagated, so there is nothing to measure.")
+    return figures
+
+
 def under_quota(rate):
     """The bridge is not told the quota."""
     with running_servers(make_estate(1000), quota=rate) as servers:
@@ -151,6 +182,7 @@ MEASURES = {
     "service": in_service,
     "serialised": lambda: first_sync(1000, NO_COLUMN_LINEAGE, serialised=True),
     "scale": scale,
+    "sensitive": sensitive_data,
     "quota": quotas,
     "shapes": measure_shapes,
 }

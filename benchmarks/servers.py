@@ -38,6 +38,11 @@ class Servers:
         self._pipe.send("counts")
         return self._pipe.recv()
 
+    def scan(self, tables):
+        """Puts other tools' entities into the catalog, one request for each list."""
+        self._pipe.send(tables)
+        self._pipe.recv()
+
     def holdings(self):
         """How many entities and links the catalog has."""
         self._pipe.send("holdings")
@@ -73,7 +78,10 @@ def _serve(folder, pipe, jdbc, options):
         (folder / "application.properties").write_text(sandbox_properties(denodo, catalog_settings(purview), jar))
         pipe.send("ready")
         while question := pipe.recv():
-            pipe.send(load.take_counts() if question == "counts" else _holdings(purview))
+            for entities in question if isinstance(question, list) else ():
+                status, reply = purview.call("POST", "/atlas/v2/entity/bulk", {"entities": entities})
+                assert status == 200, reply
+            pipe.send(load.take_counts() if question != "holdings" else _holdings(purview))
 
 
 def _holdings(purview):

@@ -12,6 +12,12 @@ tags:
     # term: Personal data@Glossary         # A term that exists, and its glossary
     # label: false                         # Or another name for the label
 
+# Also mark each column that is made from a marked one.
+# propagate:
+#   tags: [pii]
+#   classifications: ["MICROSOFT.PERSONAL.*"]
+#   stop: [{function: [hash, count]}]
+
 # What a filter leaves out is not synced. If the catalog has it already, it stays there.
 filters:
   exclude:

@@ -128,9 +128,7 @@ def _knows_policies(inventory: Inventory) -> bool:
 
 def _assigned_tags(inventory: Inventory) -> set[str]:
     views = (flow.view for flow in inventory.desired.flows)
-    return {
-        fold(tag) for view in views for tags in (view.tags, *(column.tags for column in view.columns)) for tag in tags
-    }
+    return {tag for view in views for tags in (view.tags, *(column.tags for column in view.columns)) for tag in tags}
 
 
 def _entries(by_element: Mapping[AssetId, list[Addition]]) -> Iterable[Addition]:
