@@ -191,17 +191,21 @@ ASSOCIATION = "CREATE ASSOCIATION lives ENDPOINT a buyer (1) ENDPOINT b by_city 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        (", email:text TAGS (pii)", "", {"association lives", "web service api"}),
-        ("(id:text, city", "(city", {"view copy", "web service api", "web service soap"}),
-        ("id:text, city:text,", "id:text,", {"view copy", "view by_city", "association lives", "web service soap"}),
+        (", email:text TAGS (pii)", "", {"view buyer", "association lives", "web service api"}),
+        ("(id:text, city", "(city", {"view buyer", "view copy", "web service api", "web service soap"}),
+        (
+            "id:text, city:text,",
+            "id:text,",
+            {"view buyer", "view copy", "view by_city", "association lives", "web service soap"},
+        ),
         (STATEMENTS["rate"], "", {"view rated"}),
-        (STATEMENTS["api"], "", set()),
+        (STATEMENTS["api"], "", {"web service api"}),
         ("email : 'text'", "nope : 'text'", {"web service api"}),
         ("(VIEW buyer", "(VIEW nope", {"web service api"}),
         (
             ASSOCIATION,
             "ALTER REST WEBSERVICE api RENAME api2; ALTER TABLE buyer (DROP COLUMN email);",
-            {"web service api2"},
+            {"view buyer", "web service api", "web service api2"},
         ),
         ("n := 'canary'; END;", "END FOLDER = '/f'; DROP TABLE copy;", set()),
     ],
