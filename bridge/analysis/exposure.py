@@ -33,7 +33,7 @@ def exposure_report(inventory: Inventory, query: TagQuery) -> Report:
         assets[row.kind].add(row.asset)
     unmarked = len({row.asset for row in rows if row.kind == "column" and not row.marked})
     summary = (
-        f"It reaches {counted(len(assets['column']), 'column')}, of which {unmarked:,} are not marked, "
+        f"It reaches {counted(len(assets['column']), 'column')}, {unmarked:,} of them unmarked, "
         f"{counted(len(assets['web service']), 'web service')} and {counted(len(assets['consumer']), 'consumer')}."
     )
     gaps = (*spread.gaps(), *unread_services(inventory), *policies.gaps())
@@ -69,8 +69,8 @@ class _Rows:
         ends = {name for column in shown for name in lineage.graph.sinks_of(column)}
         ends.update(reached.path[0] for column in shown for reached in self._spread.columns[column])
         for name, found in self._spread.columns.items():
-            if name in lineage.others:
-                is_shown, kind = self._query.shows(lineage.others[name].id.database), "column"
+            if name in lineage.unread_columns:
+                is_shown, kind = self._query.shows(lineage.unread_columns[name].id.database), "column"
             elif name in lineage.columns:
                 is_shown, kind = name in shown, "column"
             else:

@@ -60,6 +60,17 @@ class Inventory:
             yield Gap(self.name(AssetId(Kind.DATABASE, database)), "database_unread", f"It was not read: {reason}.")
         yield from (Gap(None, code, message) for _, code, message in self.estate.gaps if code == "statement_unread")
 
+    def unseen_views(self) -> Iterator[Gap]:
+        """Yields the places where there may be views that were not read. They matter wherever lineage is followed."""
+        rights, read = self.estate.rights, {database.name for database in self.estate.databases}
+        for database in (name for name in self.estate.visible if name not in read):
+            yield Gap(self.name(AssetId(Kind.DATABASE, database)), "excluded", "A filter leaves this database out.")
+        for database in (name for name in sorted(read) if not rights.sees_all_of(name)):
+            name = self.name(AssetId(Kind.DATABASE, database))
+            yield Gap(name, "limited_rights", "The account lacks METADATA on it, so it may not see all its views.")
+        if not rights.server_admin:
+            yield Gap(None, "limited_rights", "There may be databases on which the account lacks CONNECT.")
+
     def consumers(self, flow: Flow) -> list[str]:
         """The qualified names of the other tools' assets that are declared or linked as reading the view."""
         outside = self.existing.outside

@@ -42,7 +42,7 @@ def sources_report(inventory: Inventory, query: ReportQuery) -> Report:
     rows = [row for flow in flows for row in _rows(inventory, flow)]
     rows.sort(key=lambda row: (row.linked, row.host or "", row.asset))
     unlinked = {row.asset for row in rows if not row.linked}
-    summary = f"{len(flows) - len(unlinked):,} of {counted(len(flows), 'base view')} are linked to all their sources."
+    summary = f"Linked to all their sources: {len(flows) - len(unlinked):,} of {counted(len(flows), 'base view')}."
     return Report(summary, table_of(Row, rows), groups={"missesByHost": table_of(Misses, _misses(rows))})
 
 

@@ -24,6 +24,8 @@ class Reached(NamedTuple):
 
 
 class Spread:
+    """How far the data of one tag, or of the classifications that match a pattern, has spread."""
+
     def __init__(self, inventory: Inventory, query: TagQuery) -> None:
         self._inventory, self._lineage = inventory, inventory.lineage
         self._word = query.tag or query.classification or ""
@@ -63,7 +65,7 @@ class Spread:
             self.columns.setdefault(name, []).append(reached)
 
     def _is_gone(self, name: str) -> bool:
-        entity = self._lineage.others.get(name)
+        entity = self._lineage.unread_columns.get(name)
         return entity is not None and self._inventory.absence.is_proven(entity.id)
 
     def _marker(self, name: str, trait: Trait, start: Start | None) -> Marker | None:
@@ -88,35 +90,40 @@ class Spread:
     def gaps(self) -> Iterator[Gap]:
         """Yields each place where the data may start or go on unseen."""
         inventory, columns = self._inventory, self._lineage.columns
-        holding = {ViewRef(*columns[name].flow.id[1:3]).folded for name in self.columns if name in columns}
+        reached_views = {ViewRef(*columns[name].flow.id[1:3]).folded for name in self.columns if name in columns}
+        yield from inventory.unseen_views()
         for database in inventory.estate.databases:
             name = inventory.name(AssetId(Kind.DATABASE, database.name))
             if untagged := sum(not view.tags_complete for view in database.views):
                 yield Gap(name, "tags_unread", f"The tags of {counted(untagged, 'view')} could not be read.")
             for view, _ in database.excluded.values():
-                if self._has_tag(view) or any(ref.folded in holding for ref in view.inputs):
+                if self._has_tag(view) or any(ref.folded in reached_views for ref in view.inputs):
                     excluded = inventory.name(AssetId(Kind.VIEW, database.name, view.name))
                     yield Gap(excluded, "excluded", "It holds the data, but a filter leaves it out of the lineage.")
         for flow in inventory.desired.flows:
-            yield from self._gaps_of(flow, holding)
+            yield from self._gaps_of(flow, reached_views)
         if unread := sorted(set(self._lineage.unread_sources) - self.columns.keys()):
             message = f"The marks on the sources of {counted(len(unread), 'column')} could not be read"
             yield Gap(None, "source_unread", f"{message}: {some_of(unread)}.")
+        outside = inventory.existing.outside
+        sources = ([outside.first_of(lookup.candidates) for lookup in flow.sources] for flow in inventory.desired.flows)
+        if (unlinked := sum(None in guids for guids in sources)) and all(trait.kind != "tag" for trait in self.traits):
+            message = f"The catalog lacks the source of {counted(unlinked, 'base view')}, so no scan has classified it"
+            yield Gap(None, "source_unlinked", f"{message}. See `report sources`.")
 
     def _has_tag(self, view: View) -> bool:
-        tags = {*view.tags, *(tag for column in view.columns for tag in column.tags)}
-        return any(trait in self.traits for tag in tags for trait in self._traits.of_tag(tag))
+        return any(trait in self.traits for tag in view.all_tags for trait in self._traits.of_tag(tag))
 
-    def _gaps_of(self, flow: Flow, holding: set[ViewRef]) -> Iterator[Gap]:
+    def _gaps_of(self, flow: Flow, reached_views: set[ViewRef]) -> Iterator[Gap]:
         view, name = flow.view, self._inventory.name(flow.id)
-        holds_it = ViewRef(*flow.id[1:3]).folded in holding
+        holds_it = ViewRef(*flow.id[1:3]).folded in reached_views
         if flow.id in self.views and not holds_it:
             yield Gap(name, "whole_view", "It is marked as a whole. Mark its columns, so that they can be followed.")
         if holds_it and (processes := self._inventory.other_processes(flow)):
             yield Gap(name, "other_lineage", f"Other tools' lineage leads on from it: {some_of(processes)}.")
         if view.kind != "base" and not view.inputs_complete:
             yield Gap(name, "inputs_unknown", "It is not known which views it reads.")
-        elif any(ref.folded in holding for ref in view.inputs):
+        elif any(ref.folded in reached_views for ref in view.inputs):
             names = self._lineage.columns_of(name)
             untraced = [
                 column.name
@@ -124,6 +131,6 @@ class Spread:
                 if (column.origins is UNKNOWN or column.is_unmentioned) and names[column.name] not in self.columns
             ]
             if untraced or not view.columns_complete:
-                which = some_of(untraced) if untraced else "its unread columns"
+                which = some_of([f'"{column}"' for column in untraced]) if untraced else "its unread columns"
                 message = f"It reads a view that holds the data, and the lineage of {which} is not known."
                 yield Gap(name, "lineage_unknown", message)

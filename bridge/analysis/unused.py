@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 
 def unused_report(inventory: Inventory, query: ReportQuery) -> Report:
-    used, gaps = set[ViewRef](), list(unread_services(inventory))
+    used, gaps = set[ViewRef](), [*inventory.unseen_views(), *unread_services(inventory)]
     for database in inventory.estate.databases:
         for view in (*database.views, *(exclusion.view for exclusion in database.excluded.values())):
             ref = ViewRef(database.name, view.name)
@@ -31,8 +31,6 @@ def unused_report(inventory: Inventory, query: ReportQuery) -> Report:
             if view.kind != "base" and not view.inputs_complete:
                 name = inventory.name(AssetId.of(ref))
                 gaps.append(Gap(name, "inputs_unknown", "It is not known which views it reads."))
-    if unlisted := sorted(set(inventory.estate.visible) - {database.name for database in inventory.estate.databases}):
-        gaps.append(Gap(None, "excluded", f"A filter leaves out {', '.join(unlisted)}, whose views may use some."))
     flows = [flow for flow in inventory.desired.flows if query.shows(flow.id.database)]
     rows = sorted(
         Row(inventory.name(flow.id), flow.view.kind, or_none(flow.view.folder), flow.view.modified)
@@ -43,5 +41,5 @@ def unused_report(inventory: Inventory, query: ReportQuery) -> Report:
     notes = [_DIRECT_QUERIES]
     if any(row.kind == "summary" for row in rows):
         notes.append("Denodo uses a summary by itself, to speed up queries on other views.")
-    summary = f"No view, web service or consumer uses {len(rows):,} of {counted(len(flows), 'view')}."
+    summary = f"Not known to be used: {len(rows):,} of {counted(len(flows), 'view')}."
     return Report(summary, table_of(Row, rows), gaps, notes)

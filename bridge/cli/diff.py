@@ -16,6 +16,7 @@ from bridge.model.errors import BridgeError, Rejected
 from bridge.model.estate import ViewRef
 from bridge.model.text import one_line, suggestion
 from bridge.sources.vql.diff.comparison import Comparison, compare, merge_environments
+from bridge.sources.vql.export import Export
 from bridge.sources.vql.files import environments_of
 
 
@@ -56,7 +57,8 @@ def _exit_code(comparison: Comparison, fail_on: Collection[str]) -> int:
         "changes": comparison.changes,
         "exposure": comparison.exposures,
     }
-    possible = {"changes": comparison.not_compared, "exposure": comparison.may_expose}
+    may_expose = any(unknown.may_expose for unknown in comparison.not_compared)
+    possible = {"changes": comparison.not_compared, "exposure": may_expose}
     if comparison.breaks or any(map(found.get, fail_on)):
         return 3
     return int(comparison.is_unsure or any(map(possible.get, fail_on)))
@@ -78,6 +80,7 @@ def _compare_environments(options: DiffOptions) -> Comparison:
             )
             for path, properties in zip(options.exports, options.properties, strict=True)
         )
+        _require_tags(options.tags, old, new)
         return compare(old, new, consumed, rules)
 
     known = set[str]().union(*map(environments_of, options.exports))
@@ -86,6 +89,15 @@ def _compare_environments(options: DiffOptions) -> Comparison:
         raise Rejected("invalid_request", message)
     names = sorted(set(options.environments) or known)
     return merge_environments({name: compare_in(name) for name in names}) if names else compare_in(None)
+
+
+def _require_tags(patterns: Sequence[str], *exports: Export) -> None:
+    """A mistyped tag would let every pull request pass."""
+    assigned = (view.all_tags for export in exports for _, view in export.views())
+    known = set[str]().union(*(export.tags for export in exports), *assigned)
+    for pattern in patterns:
+        if not any(map(compile_typed_pattern(pattern).fullmatch, known)):
+            raise Rejected("invalid_request", f'Neither export has a tag "{pattern}".{suggestion(pattern, known)}')
 
 
 def _warn(text: str) -> None:

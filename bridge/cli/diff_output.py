@@ -42,11 +42,9 @@ def _details(change: ElementChange) -> Iterator[str]:
 def _verdict(comparison: Comparison) -> str:
     changes = counted(len(comparison.changes), "change")
     if comparison.breaks:
-        columns = counted(sum(len(broken.columns) for broken in comparison.breaks), "column")
-        kinds = Counter(broken.kind for broken in comparison.breaks)
-        verdict = (
-            f"{changes}, breaking {', '.join(counted(count, kind) for kind, count in kinds.items())} and {columns}."
-        )
+        counts = Counter(broken.kind for broken in comparison.breaks)
+        counts += Counter(column=sum(len(broken.columns) for broken in comparison.breaks))
+        verdict = f"{changes}, breaking {' and '.join(counted(count, kind) for kind, count in counts.items())}."
     elif comparison.is_unsure:
         verdict = f"{changes}, but part of the new export was not understood, so something may break."
     elif comparison.not_compared:
@@ -76,7 +74,8 @@ def show_comparison(comparison: Comparison) -> None:
             say(f"      {line}")
     for tag, kind, name, cause, columns in comparison.exposures:
         say(f"! exposes      {tag}: the {kind} {name} {cause}", "bold magenta")
-        say(f"      {'from' if kind == 'column' else 'in'}: {some_of(columns, _MAX_COLUMNS)}")
+        if columns:
+            say(f"      {'from' if kind == 'column' else 'in'}: {some_of(columns, _MAX_COLUMNS)}")
     for unknown in comparison.not_compared:
         say(f"? not compared {unknown}", "yellow")
     for side, problems in comparison.problems.items():
@@ -98,7 +97,7 @@ def markdown_lines(comparison: Comparison) -> Iterator[str]:
         for broken in comparison.breaks
     ]
     exposures = [
-        (code(tag), f"{kind} {code(name)}", code(cause), code(some_of(columns, _MAX_COLUMNS)))
+        (code(tag), f"{kind} {code(name)}", code(cause), code(some_of(columns, _MAX_COLUMNS)) if columns else "")
         for tag, kind, name, cause, columns in comparison.exposures
     ]
     changes = [

@@ -18,7 +18,7 @@ class Holder(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """What a grant is on, in lower case: a view, a whole database, or with neither name the server."""
+    """What a grant is on, in lower case: an element, a whole database, or with neither name the server."""
 
     database: str = ""
     view: str = ""
@@ -85,6 +85,9 @@ class Access:
                 if not ON_DATA.isdisjoint(grant.privileges):
                     for holder, through in self._members(grantee).items():
                         yield Route(holder, through, scope, grant, holder in connecting, holder in admins)
+
+    def grants_on(self, scope: Scope) -> tuple[tuple[Holder, Grant], ...]:
+        return tuple(self._by_scope.get(scope, ()))
 
     def _holders_with(self, privilege: str, scope: Scope) -> set[Holder]:
         if (privilege, scope) not in self._known_holders:

@@ -211,6 +211,11 @@ class View:
     is_load_query_known: bool = False
     """Whether a base view's `inputs` say which views fill it. Only its definition shows that it is a remote table."""
 
+    @property
+    def all_tags(self) -> set[str]:
+        """Its own and its columns'."""
+        return {*self.tags, *(tag for column in self.columns for tag in column.tags)}
+
 
 class Published(NamedTuple):
     view: ViewRef
@@ -226,6 +231,8 @@ class WebService:
     folder: str | Unknown | None
     description: str | Unknown | None
     published: tuple[Published, ...]
+    authentication: str | None = None
+    """How its callers sign in, such as `basic`. Only an export shows it, and it is not published."""
 
 
 @dataclass(frozen=True, slots=True)

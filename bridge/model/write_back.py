@@ -16,6 +16,8 @@ class Addition(NamedTuple):
     """The classification or the term that a tag stands for, such as `term:Revenue`."""
     replaced: str | None = None
     """The element's own description before write-back first changed it."""
+    has_arrived: bool = False
+    """Whether Denodo was seen to have it. Until then it is never forgotten, as its file may still be run."""
 
 
 class TagChange(NamedTuple):
@@ -39,7 +41,7 @@ class Proposal(NamedTuple):
     tags: list[TagChange]
     descriptions: list[DescriptionChange]
     skipped: list[tuple[str, str]]
-    """Each asset's name, with the reason why something on it cannot be written back."""
+    """What cannot be written back, and why. The first part is an asset's name, or a flag that chooses nothing."""
     additions: set[Addition]
     """The journal's new entries."""
     forgotten: set[Addition]

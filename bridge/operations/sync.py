@@ -14,6 +14,7 @@ from bridge.mapping.rules.rules import Rules
 from bridge.model.curation import MarkKind
 from bridge.model.errors import BridgeError, Halted, SyncWarning
 from bridge.model.estate import Estate, fold
+from bridge.model.text import suggestion
 from bridge.operations.failures import explain
 from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, Webhook
 from bridge.operations.placements import former_collection_gone, with_placements
@@ -83,7 +84,7 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
     run.plan = plan = plan_sync(desired, existing, request, request.policy(settings.deletion), run.started)
     outcome.impact = find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, workspace.archive)
-    outcome.warnings += _rule_warnings(settings.rules, estate, plan)
+    outcome.warnings += (*_rule_warnings(settings.rules, estate, plan), *_mistyped_tags(settings.rules, estate))
 
     check_for = partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
     refusal, obstacle = check_for(request), None
@@ -135,3 +136,13 @@ def _rule_warnings(rules: Rules, estate: Estate, plan: SyncPlan) -> Iterator[Syn
         is_withdrawn = not (attributes.isdisjoint(rule.attributes) and roles.isdisjoint(dict(rule.contacts)))
         if is_withdrawn or covers_rule(estate, rule, rules):
             yield SyncWarning("rule_unmatched", None, " ".join(describe_unmatched(rule)))
+
+
+def _mistyped_tags(rules: Rules, estate: Estate) -> Iterator[SyncWarning]:
+    """A name that Denodo lacks may be a steward's label, so only one that is close to a tag is reported."""
+    propagation = rules.propagation
+    views = (view for database in estate.databases for view in database.views) if propagation.tags else ()
+    tags = {tag for view in views for tag in view.all_tags}
+    for name, pattern in zip(propagation.tag_names, propagation.tags, strict=False):
+        if not any(map(pattern.fullmatch, tags)) and (advice := suggestion(name, tags, closeness=0.75)):
+            yield SyncWarning("rule_unmatched", None, f'The rules propagate "{name}", which no column has.{advice}')

@@ -10,7 +10,7 @@ from bridge.state.database import Format, SqliteFile
 _SCHEMA = """
 CREATE TABLE additions (
     prefix TEXT NOT NULL, guid TEXT NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL, cause TEXT NOT NULL,
-    replaced TEXT, PRIMARY KEY (prefix, guid, value, cause)
+    replaced TEXT, has_arrived INTEGER NOT NULL, PRIMARY KEY (prefix, guid, value, cause)
 );
 """
 _FORMAT = Format(_SCHEMA, [], "FULL")
@@ -23,7 +23,7 @@ class WriteBackJournal:
         self.database = SqliteFile(self.file, _FORMAT, self._failure)
 
     def additions(self) -> list[Addition]:
-        query = "SELECT guid, kind, value, cause, replaced FROM additions WHERE prefix = ?"
+        query = "SELECT guid, kind, value, cause, replaced, has_arrived FROM additions WHERE prefix = ?"
         return [Addition(*row) for row in self.database.select(query, self._prefix)]
 
     def update(self, added: Iterable[Addition], forgotten: Iterable[Addition]) -> None:
@@ -33,7 +33,7 @@ class WriteBackJournal:
                 ((self._prefix, entry.guid, entry.value, entry.cause) for entry in forgotten),
             )
             database.executemany(
-                "INSERT OR REPLACE INTO additions VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO additions VALUES (?, ?, ?, ?, ?, ?, ?)",
                 ((self._prefix, *entry) for entry in added),
             )
 

@@ -132,8 +132,8 @@ def test_fail_on_exposure_fails_just_when_tagged_data_goes_further(diff, bank, s
 def test_the_rules_and_a_named_tag_narrow_what_counts_as_exposure(diff, bank, tmp_path):
     (tmp_path / "rules.yaml").write_text("propagate: {tags: [pii], stop: [{function: hash}]}")
     new = in_bank(bank, "CREATE VIEW hashed AS SELECT hash(email) AS e FROM customer_assets")
-    flag_sets = [], ["--rules", "rules.yaml"], ["--tag", "secret"]
-    assert [diff(new, "--fail-on", "exposure", *flags)[0] for flags in flag_sets] == [3, 0, 0]
+    flag_sets = [], ["--rules", "rules.yaml"], ["--tag", "trusted"], ["--tag", "pi"]
+    assert [diff(new, "--fail-on", "exposure", *flags)[0] for flags in flag_sets] == [3, 0, 0, 2]
 
 
 def test_each_environments_address_is_compared(diff, bank, tmp_path):
@@ -149,6 +149,8 @@ def test_each_environments_address_is_compared(diff, bank, tmp_path):
     )
     assert diff(old, "--environment", "test", old=old)[1]["status"] == "same"
     assert diff(old, "--environment", "prd", old=old)[0] == 2
+    (tmp_path / "new.test.properties").write_text("uri=jdbc:postgresql://test/bank?sslmode=disable")
+    assert diff(old, "--environment", "test", old=old)[1]["status"] == "incomplete"
     files = "--old-properties", "old.prod.properties", "--new-properties", "new.prod.properties"
     assert diff(old, *files, old=old)[1]["changes"][0]["fields"] == address
 

@@ -21,6 +21,7 @@ from tests.support.sensitive import (
     sensitive_estate,
     view_over,
 )
+from tests.support.world import warnings_about
 
 
 @pytest.fixture
@@ -200,3 +201,18 @@ def test_a_propagated_mark_is_no_curation_and_a_new_view_gets_it_at_once(shop):
     shop.drop_view("web", "late")
     reply = shop.sync(forceDeletion=True, dryRun=True, expect="planned")
     assert "label: pii" not in json.dumps(reply)
+
+
+def test_a_sync_of_one_database_keeps_a_mark_that_comes_back_through_another(shop):
+    shop.view("shop", "buyer")["columns"][2]["tags"] = ["pii"]
+    shop.database("web")["views"].append(view_over("there", both="shop.contact.both"))
+    shop.database("shop")["views"].append(view_over("back", both="web.there.both"))
+    shop.sync()
+    tag_email(shop)
+    shop.sync("shop")
+    assert "shop.back.both" in labelled(shop)
+
+
+def test_a_mistyped_tag_is_pointed_out(shop):
+    shop.rules("propagate: {tags: [pi]}")
+    assert 'Did you mean "pii"?' in warnings_about(shop.sync(), "rule_unmatched")[None]

@@ -104,6 +104,14 @@ def test_exposure_lists_where_unknown_lineage_may_hide_more(shop):
     assert ("shop.secret", "excluded") in gaps(report(shop, "exposure", "--tag", "pii"))
 
 
+def test_what_was_not_looked_at_makes_a_report_incomplete(shop):
+    assert gaps(report(shop, "exposure", "--classification", "*")) == {(None, "source_unlinked")}
+    shop.rules("filters: {exclude: [{database: web}]}")
+    assert gaps(report(shop, "exposure", "--tag", "pii")) == {("web", "excluded")}
+    shop.grant({"shop": "metadata"})
+    assert (None, "limited_rights") in gaps(report(shop, "unused"))
+
+
 def test_a_report_that_lacks_a_database_says_so_and_fails(shop):
     shop.sync()
     shop.grant({"shop": "metadata"})

@@ -175,13 +175,39 @@ def test_a_text_that_a_column_only_inherits_is_kept_when_the_one_below_changes(d
 
 def test_a_description_is_plain_text_with_no_secret_and_within_denodos_limit(denodo, world):
     entity = world.entity(view_name("shop", "v"))
-    entity["attributes"]["userDescription"] = "<p>A &amp; <b>B</b></p><p>See https://u:canary@host/x\u202e</p>"
+    entity["attributes"]["userDescription"] = "<p>A &amp; <b>B</b></p><p>See https://wiki/x?id=42\u202e</p>"
     entity["customAttributes"] = {"microsoft_isDescriptionRichText": "true"}
     world.api("POST", "/atlas/v2/entity/bulk", {"entities": [entity]})
     world.edit(view_name("shop", "a"), "userDescription", "x" * 4001)
+    world.edit(view_name("shop", "b"), "userDescription", "See https://u:canary@host/x")
     text = denodo.propose()
-    assert """ALTER VIEW "v" DESCRIPTION = 'A & B\nSee https://***@host/x';""" in text
+    assert """ALTER VIEW "v" DESCRIPTION = 'A & B\nSee https://wiki/x?id=42';""" in text
     assert ("ALTER TABLE" in text, "over 4,000 characters" in denodo.printed) == (False, True)
+    assert ("canary" in text, "holds a credential" in text) == (False, True)
+    denodo.run(text)
+    assert NOTHING in denodo.propose()
+
+
+def test_a_file_that_is_run_late_is_still_taken_back(denodo, world):
+    classify(world, column("shop.a.x"))
+    world.edit(column("shop.a.id"), "userDescription", "Ours")
+    waiting = denodo.propose()
+    declassify(world, column("shop.a.x"))
+    world.edit(column("shop.a.id"), "userDescription", "")
+    assert NOTHING in denodo.propose()
+    denodo.run(waiting)
+    denodo.run(denodo.propose())
+    assert (denodo.column("a", "x").tags, denodo.column("a", "id").description) == ((), "The key")
+
+    assert NOTHING in denodo.propose()
+    denodo.run(waiting.replace("CREATE TAG", "ALTER TAG"))  # A developer now does the same by hand.
+    assert NOTHING in denodo.propose()
+
+
+def test_a_mistyped_name_is_pointed_out(denodo, world):
+    classify(world, column("shop.a.x"))
+    denodo.propose("--classification", "MICROSOFT.PERSONAL.EMALE")
+    assert f'Did you mean "{EMAIL_CLASS}"?' in denodo.printed
 
 
 def test_another_file_is_never_overwritten(denodo, world):

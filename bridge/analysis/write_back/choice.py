@@ -1,5 +1,6 @@
 """Which classifications and terms the user wants as tags, and what each tag is called."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Cause(NamedTuple):
 
 class Selector(NamedTuple):
     kind: MarkKind
+    name: str
     pattern: re.Pattern[str]
     tag: str | None
 
@@ -64,11 +66,12 @@ def _selector(kind: MarkKind, text: str) -> Selector:
     name, has_tag, tag = (part.strip() for part in text.partition("="))
     if not name or (has_tag and not (tag and tag.isprintable())):
         raise Rejected("invalid_request", f'--{kind} "{text[:200]}" must be NAME or NAME=TAG. Nothing was written.')
-    return Selector(
-        kind, compile_typed_pattern(Cause.of_term(name).name if kind is MarkKind.TERM else name), tag or None
-    )
+    name = Cause.of_term(name).name if kind is MarkKind.TERM else name
+    return Selector(kind, name, compile_typed_pattern(name), tag or None)
 
 
 def default_tag(cause: Cause) -> str:
-    """MICROSOFT.PERSONAL.EMAIL becomes microsoft_personal_email."""
-    return "_".join(re.findall(r"\w+", cause.name.lower())) or cause.kind.value
+    """MICROSOFT.PERSONAL.EMAIL becomes microsoft_personal_email. A digest keeps C++ and C# apart."""
+    name = cause.name.lower()
+    digest = [hashlib.sha256(name.encode(errors="replace")).hexdigest()[:6]] if re.search(r"[^\w .-]", name) else []
+    return "_".join((*(re.findall(r"\w+", name) or [cause.kind.value]), *digest))

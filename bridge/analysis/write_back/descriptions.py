@@ -11,7 +11,7 @@ from bridge.model.curation import DESCRIPTION, PLAIN_DESCRIPTION, Mark, MarkKind
 from bridge.model.entity import Entity
 from bridge.model.estate import UNKNOWN, or_none
 from bridge.model.names import AssetId
-from bridge.model.redaction import HIDDEN, redact_uris
+from bridge.model.redaction import HIDDEN, holds_credential, redact_uris
 from bridge.model.write_back import Addition, DescriptionChange, Proposal
 from bridge.planning.ownership import curation_of
 from metamodel import Kind
@@ -41,12 +41,15 @@ class DescriptionProposer:
         shown = shown and redact_uris(shown)
         own = None if self._is_inherited(element) else shown
         written = next((entry for entry in journal if shown and entry.value == _digest(shown)), None)
+        if written:
+            self._proposal.additions.add(written._replace(has_arrived=True))
         if wanted is None:
-            if written is None or written.replaced == shown or (own is None and "description" in _inferred(element)):
-                self._proposal.forgotten.update(journal)
+            is_only_inherited = "description" in _inferred(element)
+            if written is None or written.replaced == shown or is_only_inherited:
+                self._proposal.forgotten.update(entry for entry in journal if entry.has_arrived and entry != written)
             else:
                 self._change(element, written.replaced, shown)
-        elif wanted != shown:
+        elif redact_uris(wanted) != shown:
             self._propose(element, wanted, written.replaced if written else own, shown)
         elif own is None:
             self._inheriting.append((element, wanted))
@@ -64,13 +67,16 @@ class DescriptionProposer:
             self._skip(element, f"Denodo documents no way to describe a {element.view.kind} view")
         elif not element.has_writable_name:
             self._skip(element, "its name has a line break")
+        elif holds_credential(text):
+            self._skip(element, "a link in it holds a credential")
         elif len(text.encode("utf-16-le")) > 2 * MAX_LENGTH:  # Denodo counts characters as Java does.
             self._skip(element, f"it has over {MAX_LENGTH:,} characters")
         elif original and HIDDEN in original and ":" in original:
             self._skip(element, "the bridge hides a part of Denodo's own, and so could not put that back")
         else:
             self._change(element, text, shown)
-            self._proposal.additions.add(Addition(element.entity.guid, "description", _digest(text), "", original))
+            digest = _digest(redact_uris(text))  # Denodo's texts are read with their links redacted.
+            self._proposal.additions.add(Addition(element.entity.guid, "description", digest, "", original))
 
     def _change(self, element: Element, text: str | None, shown: str | None) -> None:
         self._proposal.descriptions.append(DescriptionChange(element.id, element.view.kind, text, shown))
@@ -96,14 +102,14 @@ def _inferred(element: Element) -> frozenset[str]:
 
 
 def stewards_text(entity: Entity) -> str | None:
-    """The description that a steward gave the entity, as plain text that is safe to publish."""
+    """The description that a steward gave the entity, as plain text."""
     if not (entity.value_of(DESCRIPTION) or entity.value_of(PLAIN_DESCRIPTION)):
         return None
     curation = curation_of(entity)
     text = str(curation.get(DESCRIPTION) or curation.get(PLAIN_DESCRIPTION) or "")
     if str(entity.marks.get(_RICH_TEXT)).lower() == "true":
         text = _PlainText.of(text)
-    return redact_uris(_UNWRITABLE.sub("", re.sub(r"\r\n?", "\n", text)).strip()) or None
+    return _UNWRITABLE.sub("", re.sub(r"\r\n?", "\n", text)).strip() or None
 
 
 def _digest(text: str) -> str:

@@ -15,6 +15,7 @@ from bridge.model.curation import MarkKind
 from bridge.model.entity import Entity
 from bridge.model.estate import UNKNOWN, fold
 from bridge.model.names import AssetId
+from bridge.model.text import suggestion
 from bridge.model.write_back import Addition, Proposal, TagChange
 from bridge.planning.ownership import read_record
 
@@ -30,18 +31,18 @@ class TagProposer:
                 self._tags_in_rules.setdefault(Cause.of_term(mapping.term), tag)
         self._added: dict[str, dict[AssetId, list[Addition]]] = defaultdict(lambda: defaultdict(list))
         self._removed: dict[str, list[AssetId]] = defaultdict(list)
-        self._existing = {
-            fold(tag): tag for tag in sorted({*(inventory.estate.tags or ()), *_assigned_tags(inventory)})
-        }
+        assigned = (tag for flow in inventory.desired.flows for tag in flow.view.all_tags)
+        self._existing = {fold(tag): tag for tag in sorted({*(inventory.estate.tags or ()), *assigned})}
         self._spellings = dict(self._existing)
         self._propagated: dict[str, set[Cause]] = defaultdict(set)
         self._in_doubt: set[str] = set()
+        self._causes_seen: set[Cause] = set()
         if inventory.rules.propagation.is_on:
             self._follow_lineage()
 
     def _follow_lineage(self) -> None:
         lineage, starts = self._inventory.lineage, defaultdict[Cause, dict[str, str]](dict)
-        entities = {name: column.entity for name, column in lineage.columns.items()} | lineage.others
+        entities = {name: column.entity for name, column in lineage.columns.items()} | lineage.unread_columns
         for name, entity in entities.items():
             for cause in _stewards_causes(entity) if entity else ():
                 starts[cause][name] = name
@@ -53,7 +54,9 @@ class TagProposer:
             if is_classification and lineage.rules.propagation.covers(Trait("classification", cause.name)):
                 for name in lineage.graph.arrivals(origins):
                     self._propagated[name].add(cause)
-        hidden = (name for name, entity in lineage.others.items() if self._inventory.absence.may_hide(entity.id))
+        hidden = (
+            name for name, entity in lineage.unread_columns.items() if self._inventory.absence.may_hide(entity.id)
+        )
         unread_sources = (
             name
             for name, (flow, column, _) in lineage.columns.items()
@@ -66,6 +69,7 @@ class TagProposer:
         name = self._inventory.name(element.id)
         own = _stewards_causes(element.entity)
         causes = own | self._propagated.get(name, set())
+        self._causes_seen.update(causes, (Cause.parse(entry.cause) for entry in journal))
         wanted = {cause: tag for cause in sorted(causes) if (tag := self._tag_for(cause))}
         if not (wanted or journal):
             return
@@ -76,16 +80,18 @@ class TagProposer:
         by_tag = defaultdict(list)
         for entry in journal:
             by_tag[entry.value].append(entry)
+            if entry.value in present:
+                self._proposal.additions.add(entry._replace(has_arrived=True))
         for cause, tag in wanted.items():
             entry = Addition(element.entity.guid, "tag" if cause in own else "propagated tag", fold(tag), str(cause))
             self._spellings.setdefault(fold(tag), tag)
             if fold(tag) not in present:
                 self._added[fold(tag)][element.id].append(entry)
-            elif fold(tag) in by_tag:
-                self._proposal.additions.add(entry)
+            elif fold(tag) in by_tag and all(known.cause != entry.cause for known in by_tag[fold(tag)]):
+                self._proposal.additions.add(entry._replace(has_arrived=True))
         for tag in by_tag.keys() - set(map(fold, wanted.values())):
             if tag not in present:
-                self._proposal.forgotten.update(by_tag[tag])
+                self._proposal.forgotten.update(entry for entry in by_tag[tag] if entry.has_arrived)
             elif all(self._is_withdrawn(entry, causes, name) for entry in by_tag[tag]):
                 self._removed[tag].append(element.id)
 
@@ -105,6 +111,11 @@ class TagProposer:
         return cause not in causes and not is_unsure and self._choice.selector_for(cause) is not None
 
     def finish(self) -> None:
+        for selector in (each for each in self._choice.selectors if each.name != "*"):
+            names = [cause.name for cause in self._causes_seen if cause.kind is selector.kind]
+            if not any(map(selector.pattern.fullmatch, names)):
+                reason = f"No steward has put it on a view or a column.{suggestion(selector.name, names)}"
+                self._proposal.skipped.append((f"--{selector.kind} {selector.name}", reason))
         estate = self._inventory.estate
         for key in sorted(self._added.keys() | self._removed.keys()):
             tag, added = self._spellings.get(key, key), self._added.get(key, {})
@@ -124,11 +135,6 @@ def _knows_policies(inventory: Inventory) -> bool:
     estate = inventory.estate
     is_read_whole = all(gap.code != "statement_unread" for gap in estate.gaps)
     return estate.policies_complete or (estate.source.may_be_partial and is_read_whole)
-
-
-def _assigned_tags(inventory: Inventory) -> set[str]:
-    views = (flow.view for flow in inventory.desired.flows)
-    return {tag for view in views for tags in (view.tags, *(column.tags for column in view.columns)) for tag in tags}
 
 
 def _entries(by_element: Mapping[AssetId, list[Addition]]) -> Iterable[Addition]:

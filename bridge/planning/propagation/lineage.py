@@ -39,7 +39,7 @@ class ColumnLineage:
         self.graph = ColumnGraph(self._is_stopped if self.rules.propagation.stops else None)
         self.columns: dict[str, DenodoColumn] = {}
         """The columns that Denodo showed."""
-        self.others: dict[str, Entity] = {}
+        self.unread_columns: dict[str, Entity] = {}
         """The bridge's other columns: those that are hidden or excluded, or in a database that was not read."""
         self.scanned: dict[str, Sequence[Mark]] = {}
         """Other tools' columns that have a label or a classification."""
@@ -98,7 +98,7 @@ class ColumnLineage:
                 name = entity.id.qualified(desired.prefix)
                 if name not in self.columns:
                     self._names[fold(name.rpartition("#")[0])].setdefault(entity.id.detail, name)
-                    self.others[name] = entity
+                    self.unread_columns[name] = entity
 
     def _add_scanned_columns(self, existing: Existing) -> None:
         outside = existing.outside
@@ -117,7 +117,9 @@ class ColumnLineage:
                 self.graph.add(source, sink)
                 if self.rules.propagation.stops:
                     self._sources[sink][source] = edge.source_column
-                if not (source in self.columns or source in self.others or fold(edge.source) in self._fully_read):
+                if not (
+                    source in self.columns or source in self.unread_columns or fold(edge.source) in self._fully_read
+                ):
                     self.unread_sources[sink] = source
 
     def _find(self, dataset: str, column: str) -> str:

@@ -40,7 +40,7 @@ def _propagated(lineage: ColumnLineage) -> dict[str, dict[Mark, Given]]:
     for trait, starts in sorted(find_starts(lineage, traits, lineage.rules.propagation.covers).items()):
         values = _marks_of(trait, traits, lineage)
         for name, arrival in lineage.graph.arrivals(origins_of(starts)).items():
-            # What a column's unread tags gave it stays its own.
+            # A mark that the column has from its own Denodo tag must not be recorded as propagated.
             if name not in starts or starts[name].marked_by != "denodo":
                 origin = shorten(arrival.origin, _MAX_ORIGIN_BYTES)
                 for mark, value in values.items():

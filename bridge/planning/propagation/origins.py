@@ -1,12 +1,12 @@
 """Finds the columns from which each tag and classification starts.
 
-| The column                               | passes on                                                    |
-|------------------------------------------|--------------------------------------------------------------|
-| was read from Denodo                     | its tags, their classifications, and what stewards put on it |
-|   but its tags were not                  | also what its tags gave it in earlier syncs                  |
-|   but its base view's source was not     | also what was propagated to it in earlier syncs              |
-| is the bridge's, and was not read        | all that the catalog has on it                               |
-| is another tool's, such as a scanned one | its labels and classifications                               |
+| The column                                        | passes on                                                   |
+|---------------------------------------------------|-------------------------------------------------------------|
+| was read from Denodo                              | its tags, their classifications, and stewards' marks on it  |
+| was read, but its tags were not                   | the marks that its tags gave it earlier, and stewards'      |
+| is a base view's, whose source was not read       | as above, and also the marks that were propagated to it     |
+| is the bridge's, and was not read in this sync    | every mark that the catalog has on it                       |
+| is another tool's, such as a scanned one          | its labels and classifications                              |
 """
 
 from collections import defaultdict
@@ -80,14 +80,8 @@ def find_starts(
     for name, column in lineage.columns.items():
         if column.column.tags or (column.entity and column.entity.marks):
             add(name, _of_denodo_column(name, column, traits))
-    for name, entity in lineage.others.items():
-        # If this sync has read the origin and found its mark gone, the copy in another database is out of date.
-        stored = (
-            (trait, start)
-            for trait, start in stored_traits(name, entity, traits)
-            if start.origin not in lineage.columns or start.origin in starts.get(trait, ())
-        )
-        add(name, stored)
+    for name, entity in lineage.unread_columns.items():
+        add(name, stored_traits(name, entity, traits))
     for name, marks in lineage.scanned.items():
         add(name, ((trait, Start(name, "scan")) for mark in marks for trait in traits.of_mark(mark)))
     return dict(starts)

@@ -52,10 +52,12 @@ class Problem(NamedTuple):
 
 
 class Written(NamedTuple):
-    """A statement as it was written, with its placeholders filled in. It may hold secrets."""
+    """A statement as it was written. It may hold secrets."""
 
     database: str
     text: str
+    values: tuple[str | None, ...]
+    """The value of each of its placeholders."""
     place: Place
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from bridge.model.access import Grant, Holder, Restriction, Scope
 from bridge.model.redaction import hide_literals
 from bridge.sources.vql.queries import digest
-from bridge.sources.vql.tokens import Cursor, Unreadable, is_literal, is_word
+from bridge.sources.vql.tokens import Cursor, Unreadable, is_literal, is_word, tokens_of, value_of
 
 _VERBS = ("GRANT", "REVOKE")
 _ALL_PRIVILEGES = ("CONNECT", "CREATE", "METADATA", "EXECUTE", "WRITE", "FILE")
@@ -46,12 +46,8 @@ class Grants:
                 if grant.privileges != {"ADMIN"}:
                     raise Unreadable("a grant does not say what it is on")
                 self._change(holder, Scope(), action, grant)
-            elif cursor.peek(1) != "." and cursor.peek(2) == "." and cursor.peek().upper() != "VIEW":
-                cursor.skip()  # The grant is on a procedure, a data source or a service.
             else:
-                if cursor.peek(2) == ".":
-                    cursor.take("VIEW")
-                self._change(holder, Scope(*(name.lower() for name in cursor.path()[:2])), action, grant)
+                self._change(holder, _read_scope(cursor), action, grant)
 
     def apply_to_database(self, cursor: Cursor) -> None:
         """Applies the GRANT and REVOKE clauses of a CREATE or ALTER DATABASE."""
@@ -102,6 +98,14 @@ def _is_admin_keyword(cursor: Cursor) -> bool:
     return bool(after) and not is_literal(after) and after.upper() not in (*_VERBS, "LDAP", "EXTERNAL", "PASSWORD")
 
 
+def _read_scope(cursor: Cursor) -> Scope:
+    """An element that is not a view has its kind before its name, as in `webservice orders`."""
+    kind_length = next((count for count in (0, 1, 2) if cursor.peek(count + 1) == "."), 0)
+    kind = [cursor.skip()[0].lower() for _ in range(kind_length)]
+    database, *element = (name.lower() for name in cursor.path()[:2])
+    return Scope(database, " ".join(element if kind == ["view"] else (*kind, *element)))
+
+
 def _next_action(cursor: Cursor) -> str | None:
     while cursor:
         if (word := cursor.skip()[0].upper()) in _VERBS:
@@ -128,10 +132,15 @@ def _read_grant(cursor: Cursor) -> Grant:
     return Grant(frozenset(privileges), columns, tuple(restrictions))
 
 
+def _spaced_alike(token: str) -> list[str]:
+    """A condition is written as a literal. Its spacing must not count as a change."""
+    return tokens_of(value_of(token)) if is_literal(token) else [token]
+
+
 def _read_restriction(cursor: Cursor) -> Restriction:
     clause, tokens = cursor.copy(), list[str]()
     while cursor and cursor.peek().upper() not in ("ON", ",", *_VERBS):
-        tokens += cursor.skip()
+        tokens += (each for token in cursor.skip() for each in _spaced_alike(token))
     if clause.take("CUSTOM"):
         return Restriction(f"custom policy {clause.label()}", digest(tokens))
     clause.take("WHEN")

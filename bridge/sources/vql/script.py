@@ -26,7 +26,7 @@ from bridge.sources.vql.folders import read_folder_statement
 from bridge.sources.vql.procedures import without_procedure_bodies
 from bridge.sources.vql.queries import Pairing, digest, lacks_from
 from bridge.sources.vql.statements import CUT_OFF, Statement, split
-from bridge.sources.vql.tags import note_tags, read_tag
+from bridge.sources.vql.tags import drop_policies_naming, note_tags, read_tag
 from bridge.sources.vql.tokens import COMMENT, LITERAL, PLACEHOLDER, Cursor, Unreadable, cause_of, is_literal
 from bridge.sources.vql.types import Compound
 
@@ -117,9 +117,9 @@ class Script:
             if statement.is_unterminated:
                 self._definitions.unterminated.append(self._place._replace(line=statement.line))
             if self._definitions.written is not None:
-                filled = re.sub(PLACEHOLDER, lambda name: self._properties.get(name[0][2:-1], name[0]), statement.text)
+                values = tuple(self._properties.get(name[2:-1]) for name in re.findall(PLACEHOLDER, statement.text))
                 place = self._place._replace(line=statement.line)
-                self._definitions.written.append(Written(fold(self.database.name), filled, place))
+                self._definitions.written.append(Written(fold(self.database.name), statement.text, values, place))
             yield statement
 
     def _refuse_if_cut_off(self, *, lacks_its_end: bool) -> None:
@@ -307,6 +307,8 @@ class Script:
             self._on_parse_error = self._doubt_all_databases
             cascades = verb == "DROP" and cursor.copy().seek("CASCADE")
             for item in cursor.items() if noun == "TAGS" else [cursor]:
+                if cascades:
+                    drop_policies_naming(item.copy().name(), self._place, self._definitions)
                 read_tag(item, verb, cascades, self.database.name, self._definitions)
 
     def _apply_database(self, cursor: Cursor, verb: str) -> None:

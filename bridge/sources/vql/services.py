@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from bridge.model.estate import Published, ViewRef, WebService
-from bridge.sources.vql.tokens import Cursor, Unreadable, is_literal, is_name
+from bridge.sources.vql.tokens import Cursor, Unreadable, is_literal, is_name, is_word
 from bridge.sources.vql.views import read_description, read_folder, read_ref
 
 
@@ -16,6 +17,10 @@ def read_service(cursor: Cursor, service: WebService, database: str) -> WebServi
             service = replace(service, folder=read_folder(cursor))
         elif cursor.take("DESCRIPTION"):
             service = replace(service, description=read_description(cursor))
+        elif cursor.take("AUTHENTICATION") and cursor.peek() == "(":
+            method = cursor.group()
+            words = takewhile(is_word, (method.peek(ahead) for ahead in range(2)))
+            service = replace(service, authentication=" ".join(words).lower() or None)
         elif cursor.take("RESOURCES"):
             published |= dict(_resource(item, database) for item in cursor.items() if item.take("VIEW"))
         elif cursor.take("SET", "VIEW"):
@@ -27,7 +32,7 @@ def read_service(cursor: Cursor, service: WebService, database: str) -> WebServi
             cursor.label()
             for view, columns in _operation(cursor.group(), database):
                 published[view] = tuple(dict.fromkeys((*published.get(view, ()), *columns)))
-        else:
+        elif cursor:
             cursor.skip()
     return replace(service, published=tuple(Published(*item) for item in sorted(published.items())))
 

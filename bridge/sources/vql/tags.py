@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from bridge.mapping.policies import names_tag
 from bridge.model.estate import ViewRef
-from bridge.sources.vql.definitions import Definitions, ViewDefinition
+from bridge.sources.vql.definitions import Definitions, Place, ViewDefinition
 from bridge.sources.vql.tokens import Cursor, Unreadable
 
 
@@ -23,6 +24,14 @@ def read_tag(cursor: Cursor, verb: str, cascades: bool, database: str, definitio
         definitions.tagged.setdefault(tag, set()).add(key)
     for key, column in _targets(cursor.copy(), "REMOVE_FROM", database, definitions):
         _withdraw(tag, key, column, definitions)
+
+
+def drop_policies_naming(tag: str, place: Place, definitions: Definitions) -> None:
+    """An export drops each tag before creating it. That DROP must not reach the policies of other files."""
+    for key, policy in list(definitions.policies.items()):
+        if place.file in definitions.creations.get(("policy", key), ()) and names_tag(policy, tag):
+            del definitions.policies[key]
+            definitions.note_drop("policy", key, place)
 
 
 def note_tags(view: ViewDefinition, definitions: Definitions) -> None:

@@ -233,6 +233,7 @@ def _service_facts(service: WebService) -> Facts:
         "kind": service.kind,
         "folder": service.folder,
         "description": service.description,
+        "authentication": service.authentication,
         "views": [".".join(view) for view, _ in service.published],
         "fields": [f"{view.name}.{column}" for view, columns in service.published for column in columns],
     }

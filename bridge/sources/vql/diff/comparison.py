@@ -30,8 +30,6 @@ class Comparison:
     """
     exposures: list[Exposure]
     not_compared: list[NotCompared]
-    may_expose: bool
-    """Whether tagged data may go further through lineage or grants that were not understood."""
 
     @property
     def status(self) -> str:
@@ -70,7 +68,7 @@ class Comparison:
             ],
             "exposures": [exposure._asdict() for exposure in self.exposures],
             "notCompared": [
-                {"message": message, **(place._asdict() if place else {})} for message, place in self.not_compared
+                {"message": message, **(place._asdict() if place else {})} for message, place, _ in self.not_compared
             ],
             "unread": [
                 {"export": side, **problem.place._asdict(), "message": str(problem)}
@@ -88,9 +86,6 @@ def compare(
     changes = list(map(exposures.with_tagged_columns, find_changes(old, new)))
     breaks = (*find_breaks(old, new, changes), *broken_contracts(old, new, changes, published))
     may_be_removed = None in new.uncertain_databases and not old.details.keys() <= new.details.keys()
-    old_grant_problems = {problem.digest for problem in old.grant_problems}
-    unread_grants = (problem for problem in new.grant_problems if problem.digest not in old_grant_problems)
-    may_expose = [*exposures.untraced(changes), *(NotCompared(str(problem)) for problem in unread_grants)]
     return Comparison(
         changes,
         _merged((*breaks, *missing_folders(old, new))),
@@ -98,12 +93,11 @@ def compare(
         is_unsure=may_be_removed or new.has_problems_beyond(old),
         exposures=exposures.find(),
         not_compared=[
-            *may_expose,
+            *exposures.untraced(changes),
             *unknown_types(old, new, changes, published),
             *unknown_addresses(old, new),
             *unexplained_statements(old, new, changes),
         ],
-        may_expose=bool(may_expose),
     )
 
 

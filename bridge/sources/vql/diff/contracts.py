@@ -1,4 +1,4 @@
-"""Finds the changes that break what is published. Its readers are outside the export, so none of them can object."""
+"""Finds the changes that break what is published. Its readers are outside the export, so any such change counts."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -34,11 +34,18 @@ def broken_contracts(
             if kind == "view" and change.action == "removed":
                 place = old.details[ref.folded].definition.place
                 yield Break(ref, place, (f"it is removed, and {published[ref.folded]}",), ())
+            elif kind == "view" and _has_lost_implementation(change, new):
+                yield Break(ref, new.details[ref.folded].definition.place, ("it has lost its implementation",), ())
             elif kind == "column" and (fault := _column_fault(change)):
                 by_view[ref][path[2]] = f"its column {path[2]} {fault}, and {published[ref.folded]}"
     for ref, faults in by_view.items():
         place = (new.details.get(ref.folded) or old.details[ref.folded]).definition.place
         yield Break(ref, place, tuple(faults.values()), tuple(faults))
+
+
+def _has_lost_implementation(change: ElementChange, new: Export) -> bool:
+    definition = new.details[ViewRef(*change.element.path).folded].definition
+    return "inputs" in change.fields and definition.kind == "interface" and definition.query is None
 
 
 def _service_faults(change: ElementChange) -> Iterator[str]:

@@ -20,6 +20,8 @@ _HEAD = 8
 class NotCompared(NamedTuple):
     message: str
     place: Place | None = None
+    may_expose: bool = False
+    """Whether it could let tagged data go further."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
@@ -38,36 +40,53 @@ def unexplained_statements(old: Export, new: Export, changes: Sequence[ElementCh
     """Yields each statement that only one export has, unless its element is among the changes."""
     explained, seen = _names_in(changes, old, new), set[tuple[str, str]]()
     for export, other, verdict in ((new, old, "is new or changed"), (old, new, "is gone from the new export")):
-        unread = {problem.place for problem in (*export.problems, *export.grant_problems)}
+        unread = {problem.place for problem in export.problems}
+        unread_grants = {problem.place for problem in export.grant_problems}
         for statement, tokens in _only_in(export, other):
-            names = {
-                fold(value_of(token)).rstrip("/") for token in tokens[:_HEAD] if is_name(token) or is_literal(token)
-            }
             key = statement.database, _title(tokens)
-            if statement.place not in unread and explained.isdisjoint(names) and key not in seen:
+            names = (token for token in tokens[:_HEAD] if is_name(token) or is_literal(token))
+            is_explained = _is_only_grants(tokens) or any(
+                fold(value_of(name)).rstrip("/") in explained for name in names
+            )
+            if (
+                (statement.place in unread_grants or not is_explained)
+                and statement.place not in unread
+                and key not in seen
+            ):
                 seen.add(key)
-                yield NotCompared(f"{key[1]} {verdict}, in a part that diff does not compare.", statement.place)
+                may_expose = statement.place in unread_grants or "SELECT" in map(str.upper, tokens)
+                message = f'The statement "{key[1]} …" {verdict}, and diff does not compare what it does.'
+                yield NotCompared(message, statement.place, may_expose and export is new)
 
 
 def _only_in(export: Export, other: Export) -> Iterator[tuple[Written, list[str]]]:
     """Most statements are the same to the letter, so only the rest are split into tokens."""
 
     def unmatched(first: Export, second: Export) -> Iterator[tuple[Written, list[str]]]:
-        texts = {statement[:2] for statement in second.written}
-        for statement in (statement for statement in first.written if statement[:2] not in texts):
+        texts = {statement[:3] for statement in second.written}
+        for statement in (statement for statement in first.written if statement[:3] not in texts):
             words = first_words(statement.text)
             # LAYOUT only places the boxes in Design Studio's diagram.
             if words and words[0] not in _WITHOUT_EFFECT and words[3:4] != ["LAYOUT"]:
                 tokens = tokens_of(statement.text)
                 yield statement, [tokens[0], *tokens[3:]] if words[1:3] == ["OR", "REPLACE"] else tokens
 
-    others = {(statement.database, digest(tokens)) for statement, tokens in unmatched(other, export)}
-    return (each for each in unmatched(export, other) if (each[0].database, digest(each[1])) not in others)
+    def content(statement: Written, tokens: list[str]) -> object:
+        return statement.database, digest(tokens), statement.values
+
+    others = {content(*each) for each in unmatched(other, export)}
+    return (each for each in unmatched(export, other) if content(*each) not in others)
+
+
+def _is_only_grants(tokens: Sequence[str]) -> bool:
+    """All that such a statement does is among the grants and roles that were compared."""
+    verb, noun, _, clause = (token.upper() for token in (*tokens, "", "", "")[:4])
+    return verb == "ALTER" and noun in ("ROLE", "USER") and clause in ("GRANT", "REVOKE")
 
 
 def _title(tokens: Sequence[str]) -> str:
     """It ends before any literal, which may be a secret."""
-    return " ".join(takewhile(is_name, tokens[:4]))[:200] or "A statement"
+    return " ".join(takewhile(is_name, tokens[:4]))[:200]
 
 
 def _names_in(changes: Sequence[ElementChange], old: Export, new: Export) -> set[str]:

@@ -1,23 +1,19 @@
-"""Where one export's tagged data goes, and who can read it there."""
+"""Where one export's tagged data goes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
-from bridge.mapping.policies import may_bind, policies_by_column
+from bridge.mapping.policies import policies_by_column
 from bridge.mapping.rules.propagation import Propagation, Trait
-from bridge.model.access import Holder, Route, Scope
+from bridge.model.access import Scope
 from bridge.model.column_graph import ColumnGraph
-from bridge.model.estate import UNKNOWN, Column, View, ViewRef, fold
+from bridge.model.estate import UNKNOWN, BaseViewSource, Column, Policy, View, ViewRef, WebService, fold
+from bridge.sources.vql.diff.readers import Audiences
 from bridge.sources.vql.export import Export
 
-Limits = frozenset[tuple[str, str]]
-"""What holds a reader back on one route. Each is a name, with a text that changes if the limit does."""
-READ_ONLY = ("read only", "")
 
-
-class Located(NamedTuple):
+class ViewColumn(NamedTuple):
     ref: ViewRef
     view: View
     column: Column
@@ -25,89 +21,97 @@ class Located(NamedTuple):
     def __str__(self) -> str:
         return ".".join((*self.ref, self.column.name))
 
+    @property
+    def source(self) -> object:
+        """Identifies the table's column that a base view's column reads. None for any other column."""
+        source, name = self.view.source, self.column.source_column
+        if not (isinstance(source, BaseViewSource) and source.table and isinstance(name, str)):
+            return None
+        return source.endpoint.location, source.catalog, source.schema, source.table.lower(), name.lower()
+
 
 def key_of(view: ViewRef, column: str) -> str:
     """The same column has the same key in both exports. No name holds a line break."""
     return "\n".join((*view.folded, fold(column)))
 
 
-def tagged_columns(export: Export, rules: Propagation) -> dict[str, set[str]]:
-    """Returns the keys of the columns that have each tag. If the rules name no tag, all count."""
+def columns_of(export: Export) -> dict[str, ViewColumn]:
+    views = export.views()
+    return {key_of(ref, column.name): ViewColumn(ref, view, column) for ref, view in views for column in view.columns}
+
+
+def tagged_columns(columns: Mapping[str, ViewColumn], rules: Propagation) -> dict[str, set[str]]:
+    """Returns the keys of the columns that have each tag. If the rules name no tag, all columns' tags count.
+
+    A whole view's tag often says something else, such as `verified`. So it counts only if the rules name it.
+    """
     keys = defaultdict(set)
-    for ref, view in export.views():
-        for column in view.columns:
-            for tag in map(fold, column.tags):
-                if not rules.tags or rules.covers(Trait("tag", tag)):
-                    keys[tag].add(key_of(ref, column.name))
+    for key, (_, view, column) in columns.items():
+        for tag in map(fold, (*column.tags, *(view.tags if rules.tags else ()))):
+            if not rules.tags or rules.covers(Trait("tag", tag)):
+                keys[tag].add(key)
     return keys
 
 
 class TaggedData:
-    def __init__(self, export: Export, starts: Mapping[str, Set[str]], rules: Propagation) -> None:
-        self.export, self._rules = export, rules
-        views = list(export.views())
-        self.columns = {
-            key_of(ref, column.name): Located(ref, view, column) for ref, view in views for column in view.columns
-        }
+    def __init__(
+        self,
+        export: Export,
+        columns: Mapping[str, ViewColumn],
+        starts: Mapping[str, Set[str]],
+        rules: Propagation,
+        policies: Iterable[Policy],
+    ) -> None:
+        self.export, self.columns, self._rules = export, columns, rules
         graph = ColumnGraph(self._is_stopped if rules.stops else None)
-        for key, (_, _, column) in self.columns.items():
+        for key, (_, _, column) in columns.items():
             for origin in () if column.origins is UNKNOWN else column.origins:
                 graph.add(key_of(*origin), key)
         self.reached: dict[str, dict[str, str]] = {}
         """For each tag, the columns that hold its data, each with the column from which it comes."""
         for tag, keys in sorted(starts.items()):
-            own = {key: key for key in keys if key in self.columns}
+            own = {key: key for key in keys if key in columns}
             self.reached[tag] = own | {key: arrival.origin for key, arrival in graph.arrivals(own).items()}
-        self.holding = {key for keys in self.reached.values() for key in keys}
+        self.sensitive = {key for keys in self.reached.values() for key in keys}
+        """The columns that hold any tag's data."""
         self.policies = policies_by_column(
-            export.policies,
-            [(ref.database, view) for ref, view in views],
+            policies,
+            [(ref.database, view) for ref, view in export.views()],
             lambda database, view, column: key_of(ViewRef(database, view.name), column),
             graph,
         )
-        self._routes = cache(lambda ref: list(export.access.routes_to(*ref)))
-        self.readers = cache(self._readers)
-        self._by_scope: dict[Scope, list[str]] = defaultdict(list)
-        for key in self.holding:
-            database, view = (name.lower() for name in self.columns[key].ref)
+        self.audiences = Audiences(export.access)
+        self.audience_of: dict[str, int] = {}
+        self.by_scope: dict[Scope, list[str]] = defaultdict(list)
+        """The sensitive columns that a grant on each scope is about."""
+        for key in self.sensitive:
+            ref, _, column = columns[key]
+            self.audience_of[key] = self.audiences.number_for(ref, column.name, self.policies.get(key, ()))
+            database, view = (name.lower() for name in ref)
             for scope in (Scope(), Scope(database), Scope(database, view)):
-                self._by_scope[scope].append(key)
-
-    def holding_in(self, scope: Scope) -> list[str]:
-        return self._by_scope.get(scope, [])
+                self.by_scope[scope].append(key)
+        self.services = {
+            ViewRef(database.name, service.name).folded: (service, set(self._published(service)) & self.sensitive)
+            for database in export.databases
+            for service in database.services
+        }
+        """Each web service, with the sensitive columns that it publishes."""
+        for ref, (_, keys) in self.services.items():
+            self.by_scope[service_scope(ref)] += keys
 
     def _is_stopped(self, source: str, sink: str) -> bool:
         ref, view, column = self.columns[sink]
         names = {key_of(*origin): origin.name for origin in (() if column.origins is UNKNOWN else column.origins)}
         return self._rules.stop_for(ref.database, view, column, names[source], list(names.values())) is not None
 
-    def _readers(self, key: str) -> dict[Holder, set[Limits]]:
-        """Returns who can read the column, with the limits on each of their routes."""
-        ref, _, column = self.columns[key]
-        readers = defaultdict(set)
-        for route in self._routes(ref):
-            if route.can_read and (route.is_admin or route.grant.covers(column.name)):
-                readers[route.holder].add(frozenset(() if route.is_admin else self._limits(key, route)))
-        return readers
+    def _published(self, service: WebService) -> Iterator[str]:
+        for view, names in service.published:
+            keys, detail = {key_of(view, name) for name in names}, self.export.details.get(view.folded)
+            # A name that the view lacks may be a renamed column, so it is not known which are published.
+            if detail and not (keys and keys <= self.columns.keys()):
+                keys = {key_of(view, column.name) for column in detail.columns.resolved}
+            yield from keys
 
-    def _limits(self, key: str, route: Route) -> Iterator[tuple[str, str]]:
-        if "WRITE" not in route.grant.privileges:
-            yield READ_ONLY
-        yield from ((f'the restriction "{each.text}"', each.digest) for each in route.grant.restrictions)
-        for policy in self.policies.get(key, ()):
-            if may_bind(policy, route):
-                yield f"the policy {policy.name}", policy.restriction_text
 
-    def published(self) -> set[tuple[ViewRef, str]]:
-        """Returns each web service's folded name with each column that it publishes and that holds tagged data."""
-        pairs = set[tuple[ViewRef, str]]()
-        for database in self.export.databases:
-            for service in database.services:
-                for view, names in service.published:
-                    detail = self.export.details.get(view.folded)
-                    keys = {key_of(view, name) for name in names}
-                    # A name that the view lacks may be a renamed column, so it is not known which are published.
-                    if detail and not (keys and keys <= self.columns.keys()):
-                        keys = {key_of(view, column.name) for column in detail.columns.resolved}
-                    pairs.update((ViewRef(database.name, service.name).folded, key) for key in keys & self.holding)
-        return pairs
+def service_scope(service: ViewRef) -> Scope:
+    return Scope(service.database, f"webservice {service.name}")
