@@ -161,7 +161,8 @@ def add_api(app: Flask, service: Service, server: ServerSettings) -> None:
 
         report.__name__, report.__doc__ = f"report_{name}", kind.summary
         documented = create_model(kind.query.__name__, __base__=(kind.query, FormatQuery))
-        route("GET", f"/api/reports/{name}", {200: ReportReply}, query=documented)(report)
+        text_types = tuple(media_type for media_type in MEDIA_TYPES.values() if media_type.startswith("text/"))
+        route("GET", f"/api/reports/{name}", {200: ReportReply}, query=documented, text_types=text_types)(report)
 
     for name, kind in REPORTS.items():
         add_report(name, kind)

@@ -25,6 +25,8 @@ class Operation(NamedTuple):
     query: type[BaseModel] | None = None
     body: type[BaseModel] | None = None
     public: bool = False
+    text_types: tuple[str, ...] = ()
+    """The media types in which it can also answer."""
 
 
 def openapi_document(operations: Sequence[Operation]) -> Json:
@@ -45,10 +47,12 @@ def openapi_document(operations: Sequence[Operation]) -> Json:
 
     paths: dict[str, Json] = {}
     for operation in operations:
-        answers = {
+        answers: dict[str, Json] = {
             str(status): {"description": "Done" if status == 200 else "Accepted", **content(model)}
             for status, model in operation.answers.items()
         }
+        for media_type in operation.text_types:
+            answers["200"]["content"][media_type] = {"schema": {"type": "string"}}
         answers["4XX"] = {"description": "Rejected, halted or busy. `code` and `message` say why", **content(Reply)}
         answers["5XX"] = {"description": "Failed or partial. `code` and `message` say why", **content(Reply)}
         paths.setdefault(operation.path, {})[operation.method.lower()] = {

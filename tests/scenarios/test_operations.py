@@ -263,7 +263,7 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch_with_the_document(sy
         words += ["--tls-verify", served.certificate, "--header", f"Authorization: Bearer {TOKENS['delete']}"]
         words += ["--seed", "1", "--max-examples", "15", "--phases", "examples,coverage,fuzzing", "--no-color"]
         done = subprocess.run(words, cwd=synced.folder, env=environment(), capture_output=True, text=True)
-    assert (done.returncode, "Tested: 13" in done.stdout) == (0, True), done.stdout[-6000:] + done.stderr
+    assert (done.returncode, "Tested: 18" in done.stdout) == (0, True), done.stdout[-6000:] + done.stderr
 
 
 def console_page(world, reply, query=""):
