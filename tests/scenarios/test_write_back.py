@@ -94,7 +94,8 @@ def test_what_came_back_from_denodo_goes_when_the_steward_withdraws_it(denodo, w
 
 def test_a_tag_that_a_developer_gave_is_never_removed(world):
     denodo = Denodo(
-        world, f"{EXPORT}CREATE TAG {TAG} ADD_TO (VIEWS () COLUMNS (shop.a.x)) REMOVE_FROM (VIEWS () COLUMNS ());"
+        world,
+        f"{EXPORT}{POLICY}CREATE TAG {TAG} ADD_TO (VIEWS () COLUMNS (shop.a.x)) REMOVE_FROM (VIEWS () COLUMNS ());",
     )
     for name in ("shop.a.x", "shop.a.y"):
         classify(world, column(name))
@@ -127,6 +128,26 @@ def test_an_existing_tag_is_left_out_if_the_policies_cannot_be_read(synced):
     for tag, is_written in (("pii", False), ("fresh", True)):
         synced.command("write-back", "--output", file, "--classification", f"*={tag}")
         assert (f'TAG "{tag}"' in file.read_text()) is is_written
+
+
+def test_an_export_without_policies_does_not_vouch_for_a_developers_tag(denodo, world):
+    classify(world, column("shop.a.x"))
+    text = denodo.propose(f"--classification={EMAIL_CLASS}=pii")
+    assert (NOTHING in text, "a policy that was not read" in text) == (True, True)
+
+
+def test_a_tag_that_may_still_propagate_is_not_removed(denodo, world):
+    world.rules("propagate: {classifications: ['*']}")
+    for name in ("shop.a.x", "shop.v.x"):
+        classify(world, column(name))
+    denodo.run(denodo.propose())
+    for name in ("shop.a.x", "shop.v.x"):
+        declassify(world, column(name))
+    world.overrides["lineage.columns"] = "false"
+    assert (NOTHING in denodo.propose(), "stays" in denodo.printed) == (True, True)
+    del world.overrides["lineage.columns"]
+    denodo.run(denodo.propose())
+    assert denodo.column("v", "x").tags == ()
 
 
 def test_only_what_is_chosen_is_written_or_removed(denodo, world):

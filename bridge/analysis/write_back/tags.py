@@ -3,8 +3,9 @@
 Only a steward's or a scan's mark is a cause. A mark that a Denodo tag gave is none, or a tag would keep itself alive.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from bridge.analysis.inventory import Inventory
 from bridge.analysis.write_back.choice import Cause, Choice, default_tag
@@ -31,8 +32,10 @@ class TagProposer:
                 self._tags_in_rules.setdefault(Cause.of_term(mapping.term), tag)
         self._added: dict[str, dict[AssetId, list[Addition]]] = defaultdict(lambda: defaultdict(list))
         self._removed: dict[str, list[AssetId]] = defaultdict(list)
-        assigned = (tag for flow in inventory.desired.flows for tag in flow.view.all_tags)
+        views = (flow.view for flow in inventory.desired.flows)
+        assigned = [tag for view in views for tag in chain(view.tags, *(column.tags for column in view.columns))]
         self._existing = {fold(tag): tag for tag in sorted({*(inventory.estate.tags or ()), *assigned})}
+        self._assignments, self._own_assignments = Counter(map(fold, assigned)), Counter[str]()
         self._spellings = dict(self._existing)
         self._propagated: dict[str, set[Cause]] = defaultdict(set)
         self._in_doubt: set[str] = set()
@@ -50,8 +53,7 @@ class TagProposer:
             for mark in marks:
                 starts[Cause(mark.kind, mark.key)][name] = name
         for cause, origins in starts.items():
-            is_classification = cause.kind is MarkKind.CLASSIFICATION
-            if is_classification and lineage.rules.propagation.covers(Trait("classification", cause.name)):
+            if self._is_propagated(cause):
                 for name in lineage.graph.arrivals(origins):
                     self._propagated[name].add(cause)
         hidden = (
@@ -82,6 +84,7 @@ class TagProposer:
             by_tag[entry.value].append(entry)
             if entry.value in present:
                 self._proposal.additions.add(entry._replace(has_arrived=True))
+        self._own_assignments.update(present & by_tag.keys())
         for cause, tag in wanted.items():
             entry = Addition(element.entity.guid, "tag" if cause in own else "propagated tag", fold(tag), str(cause))
             self._spellings.setdefault(fold(tag), tag)
@@ -92,8 +95,12 @@ class TagProposer:
         for tag in by_tag.keys() - set(map(fold, wanted.values())):
             if tag not in present:
                 self._proposal.forgotten.update(entry for entry in by_tag[tag] if entry.has_arrived)
-            elif all(self._is_withdrawn(entry, causes, name) for entry in by_tag[tag]):
-                self._removed[tag].append(element.id)
+            elif all(self._is_withdrawn(entry, causes) for entry in by_tag[tag]):
+                if any(self._may_still_arrive(entry, name) for entry in by_tag[tag]):
+                    reason = f'Its tag "{tag}" stays, because it is not known whether that still propagates to it.'
+                    self._proposal.skipped.append((name, reason))
+                else:
+                    self._removed[tag].append(element.id)
 
     def _tag_for(self, cause: Cause) -> str | None:
         selector = self._choice.selector_for(cause)
@@ -104,11 +111,25 @@ class TagProposer:
             return "Denodo's tags could not be read"
         return None if element.has_writable_name else "its name has a line break"
 
-    def _is_withdrawn(self, entry: Addition, causes: set[Cause], name: str) -> bool:
+    def _is_withdrawn(self, entry: Addition, causes: set[Cause]) -> bool:
         cause = Cause.parse(entry.cause)
-        # Without the rules, it is not known what propagates.
-        is_unsure = entry.kind == "propagated tag" and (name in self._in_doubt or not self._inventory.rules.has_file)
-        return cause not in causes and not is_unsure and self._choice.selector_for(cause) is not None
+        return cause not in causes and self._choice.selector_for(cause) is not None
+
+    def _may_still_arrive(self, entry: Addition, name: str) -> bool:
+        if not self._inventory.rules.has_file:
+            return entry.kind == "propagated tag"
+        return name in self._in_doubt and self._is_propagated(Cause.parse(entry.cause))
+
+    def _is_propagated(self, cause: Cause) -> bool:
+        propagation = self._inventory.rules.propagation
+        return cause.kind is MarkKind.CLASSIFICATION and propagation.covers(Trait("classification", cause.name))
+
+    def _knows_policies_for(self, tag: str) -> bool:
+        """An export without policies may just have left them out. It vouches only for a tag that nobody else uses."""
+        estate = self._inventory.estate
+        is_whole_export = estate.source.may_be_partial and all(gap.code != "statement_unread" for gap in estate.gaps)
+        is_only_ours = 0 < self._own_assignments[tag] == self._assignments[tag]
+        return estate.policies_complete or (is_whole_export and is_only_ours)
 
     def finish(self) -> None:
         for selector in (each for each in self._choice.selectors if each.name != "*"):
@@ -121,20 +142,13 @@ class TagProposer:
             tag, added = self._spellings.get(key, key), self._added.get(key, {})
             policies = tuple(policy.name for policy in estate.policies if names_tag(policy, tag))
             # No policy can name a tag that does not exist yet.
-            is_known = bool(policies) or key not in self._existing or _knows_policies(self._inventory)
+            is_known = bool(policies) or key not in self._existing or self._knows_policies_for(key)
             is_left_out = bool(policies or not is_known) and not self._choice.includes_policy_tags
             targets = sorted(added), sorted(self._removed.get(key, ()))
             change = TagChange(tag, key not in self._existing, *targets, policies if is_known else None, is_left_out)
             self._proposal.tags.append(change)
             if not is_left_out:
                 self._proposal.additions.update(_entries(added))
-
-
-def _knows_policies(inventory: Inventory) -> bool:
-    """An export cannot say that its server has no policy, so one that was read whole is taken at its word."""
-    estate = inventory.estate
-    is_read_whole = all(gap.code != "statement_unread" for gap in estate.gaps)
-    return estate.policies_complete or (estate.source.may_be_partial and is_read_whole)
 
 
 def _entries(by_element: Mapping[AssetId, list[Addition]]) -> Iterable[Addition]:
