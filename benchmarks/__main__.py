@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import platform
 import sys
@@ -12,44 +13,68 @@ from benchmarks.measures import MEASURES, REPORTS
 from benchmarks.servers import route
 from benchmarks.shapes import SHAPES
 
+_BASELINES = (("c", "1,000 views against C", 1), ("a", "1,000 views against A", 3), ("b", "100 views against B", 25))
+
 
 def rows(figures):
     """Yields each measure's title, its result, and whether that meets the goal (None if there is no goal)."""
     if result := figures.get("help"):
         yield "--help", f"{result['seconds']} s", result["seconds"] < 0.4
-    for key, title, goal in (("a", "1,000 views against A", 3), ("b", "100 views against B", 25)):
+    for key, title, goal in _BASELINES:
         if result := figures.get(key):
             bridge, baseline = result["bridge"]["seconds"], result["baseline"]["seconds"]
             text = f"{bridge} s to {baseline} s: {result['times_faster']}x faster"
             yield title, text, result["times_faster"] >= goal
-    for title, result in (("command", figures.get("a", {}).get("bridge")), ("service", figures.get("service"))):
+    for title, result in (("command", figures.get("c", {}).get("bridge")), ("service", figures.get("service"))):
         if result:
             ratio = result["seconds"] / result["floor_seconds"]
             text = f"{result['seconds']} s to {result['floor_seconds']} s: {ratio:.2f}x"
             yield f"1,000 views against the floor, {title}", text, ratio <= 1.5
     if result := figures.get("serialised"):
         yield "1,000 views, one write at a time for a parent", f"{result['seconds']} s", None
+    if result := figures.get("release"):
+        before, quick, same = result["release_unchanged"]["seconds"], result["quick"], result["unchanged"]
+        text = f"{quick['seconds']} s to {before} s: {before / quick['seconds']:.1f}x, {quick['requests']} requests"
+        is_met = before >= 15 * quick["seconds"] and quick["requests"] <= 10
+        yield "Quick sync of 10,000 views against the release", text, is_met
+        text = f"{same['seconds']} s to {before} s: {before / same['seconds']:.1f}x"
+        yield "Unchanged sync against the release", text, before >= 2 * same["seconds"]
+        text = "{writes} writes, {view_queries} view queries, {requests} requests".format_map(same)
+        yield "  its cost", text, not same["writes"] + same["view_queries"] and same["requests"] <= 530
+        yield from _peaks(result, 600)
     if result := figures.get("scale"):
-        for views in (1000, 10_000):
-            first, same, changed = result[str(views)].values()
-            yield f"{views:,} views with column lineage", f"{first['seconds']} s", None
-            text = "{seconds} s, {writes} writes, {view_queries} view queries, {requests} requests".format_map(same)
-            yield (
-                "  again, unchanged",
-                text,
-                not same["writes"] + same["view_queries"] and same["requests"] <= views / 20 + 30,
-            )
-            yield "  one column added", f"{changed['seconds']} s, {changed['writes']} writes", changed["writes"] <= 2
-        ratios, peak = result["times_longer"], max(step["megabytes"] for step in result["10000"].values())
-        text = ", ".join(f"{step} {ratio}x" for step, ratio in ratios.items())
-        yield "1,000 to 10,000 views", text, max(ratios.values()) <= 12
-        yield "  peak memory", f"{peak} MiB", peak * 2**20 < 10**9
+        column = result["large"]["one_column"]
+        text = "{seconds} s, {writes} writes".format_map(column)
+        yield "One column among 50,000 views, quick", text, column["seconds"] < 30
+        text = ", ".join(f"{step} {ratio}x" for step, ratio in result["times_longer"].items())
+        yield "5,000 to 50,000 views", text, max(result["times_longer"].values()) <= 12
+        yield from _peaks(result["large"], 2000)
     if result := figures.get("sensitive"):
         plain, propagating = result["plain"]["seconds"], result["propagating"]["seconds"]
         text = f"{plain} s to {propagating} s: {propagating / plain - 1:+.0%}, {result['propagating']['writes']} writes"
         yield "Propagation in an unchanged sync of 10,000 views", text, propagating <= 1.2 * plain
         for name in REPORTS:
             yield f"  report {name}", f"{result[name]['seconds']} s", result[name]["seconds"] <= propagating
+    if result := figures.get("snapshots"):
+        for step, peer, factor in (("save", "unchanged", 1), ("load", "first", 1.5), ("load_again", "first", 1.5)):
+            own, requests = result[step], result[peer]["requests"]
+            text = f"{own['seconds']} s, {own['megabytes']} MiB, {own['requests']} requests to a sync's {requests}"
+            is_met = own["requests"] <= factor * requests and own["megabytes"] * 2**20 < 10**9
+            yield f"snapshot {step.replace('_', ' ')}, 10,000 views", text, is_met
+    if result := figures.get("scans"):
+        for step, times in result["times_longer"].items():
+            small, large = result["500"][step], result["5000"][step]
+            text = f"{small['seconds']} s to {large['seconds']} s: {times}x"
+            yield f"Scan of 500 and of 5,000 tables, {step}", text, times <= 12
+            text = f"{large['megabytes']} MiB, {large['queries']} queries"
+            yield "  at 5,000", text, large["megabytes"] * 2**20 < 10**9 and large["queries"] < 4 * 5000
+    for way, result in figures.get("kafka", {}).items():
+        yield f"First sync into a real Atlas, {way}", "{seconds} s for {created} assets".format_map(result), None
+    if result := figures.get("jobs"):
+        text = "{per_second} a second, for {sync_seconds} s".format_map(result)
+        yield "Jobs' events accepted during a sync", text, result["per_second"] >= 200
+        text = "{unchanged_writes} writes for {unchanged_runs} runs, one a second".format_map(result)
+        yield "  an unchanged job", text, result["unchanged_writes"] <= math.ceil(result["unchanged_runs"] / 60)
     if result := figures.get("exports"):
         text = f"{result['1000']['seconds']} s to {result['10000']['seconds']} s: {result['times_longer']}x"
         yield "Reading an export of 1,000 and of 10,000 views", text, result["times_longer"] <= 12
@@ -63,6 +88,12 @@ def rows(figures):
         yield title, result.get("failure") or _growth(result), result["met"]
 
 
+def _peaks(result, megabytes):
+    for step in ("first", "second", "unchanged"):
+        peak = result[step]["megabytes"]
+        yield f"  peak memory, {step} sync", f"{peak} MiB", peak * 2**20 <= megabytes * 10**6
+
+
 def _growth(result):
     seconds = "{small:.2f} to {large:.1f} s: {times}x".format_map(result["cpu_seconds"])
     return seconds + "; {small:.0f} to {large:.0f} MiB: {times}x".format_map(result["megabytes"])
@@ -70,7 +101,7 @@ def _growth(result):
 
 def main():
     parser = argparse.ArgumentParser(
-        "bin/benchmark", description="All measures take about an hour. A missed goal gives exit code 1."
+        "bin/benchmark", description="All measures take about an hour and a half. A missed goal gives exit code 1."
     )
     parser.add_argument("--only", action="append", choices=MEASURES, help="run just this measure; repeat for more")
     parser.add_argument("--json", action="store_true", help="print all figures as JSON")
@@ -97,7 +128,10 @@ def main():
     if options.json:
         print(json.dumps(figures | {"missed": missed}, indent=2))
     else:
-        print("Both servers are simulated.", ", ".join(f"{key}: {value}" for key, value in figures["machine"].items()))
+        print(
+            "Denodo and Purview are simulated.",
+            ", ".join(f"{key}: {value}" for key, value in figures["machine"].items()),
+        )
         for title, text, met in rows(figures):
             print(f"{title:48}{text:59} {'' if met is None else 'met' if met else 'MISSED'}")
     return 1 if missed else 0

@@ -1,26 +1,22 @@
 """Each measure runs whole commands on new servers, and gives its figures."""
 
 import json
-import os
-import secrets
-import socket
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import requests
-from requests.adapters import HTTPAdapter, Retry
-
-from benchmarks.estates import CLASSIFICATION, SOURCES, add_column, make_estate, with_scanned_sources
+from benchmarks.commands import BRIDGE, IN_FLIGHT, median_run, run, running_service, server_figures, sync, timed
+from benchmarks.estates import CLASSIFICATION, SOURCES, make_estate, with_scanned_sources
 from benchmarks.exports import measure_exports
 from benchmarks.growth import measure_shapes
+from benchmarks.jobs import measure_jobs
 from benchmarks.load import BURST_SECONDS
-from benchmarks.servers import running_servers, variables
+from benchmarks.scale import against_release, measure_scale
+from benchmarks.scans import measure_kafka, measure_scans
+from benchmarks.servers import running_servers
 
-IN_FLIGHT = 8
-BRIDGE = [sys.executable, "-m", "bridge"]
 NO_COLUMN_LINEAGE = "-Dlineage.columns=false"
 ROLES = [{"name": name, "grants": [{"database": name, "privileges": ["connect", "execute"]}]} for name in SOURCES]
 REPORTS = {
@@ -28,45 +24,6 @@ REPORTS = {
     "access": ["--tag", "pii"],
     **{name: [] for name in ("unused", "sources", "coverage")},
 }
-
-
-def median_run(runs):
-    return sorted(runs, key=lambda figures: figures["seconds"])[len(runs) // 2]
-
-
-def timed(words, folder=None):
-    """Runs a command, and returns its wall time, CPU time and peak memory."""
-    with open(folder / "output" if folder else os.devnull, "w") as output:
-        started = time.monotonic()
-        process = subprocess.Popen(words, env=variables(), stdout=output, stderr=subprocess.STDOUT)
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds, process.returncode = time.monotonic() - started, os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{' '.join(map(str, words))} failed.\n{(folder / 'output').read_text()[-2000:] if folder else ''}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return {
-        "seconds": round(seconds, 2),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 2),
-        "megabytes": round(megabytes),
-    }
-
-
-def run(servers, words):
-    return timed(words, servers.config.parent) | server_figures(servers)
-
-
-def server_figures(servers):
-    counts = servers.counts()
-    names = ("requests", "writes", "entities", "throttled", "queries", "view_queries", "most_in_flight")
-    return {name: int(counts[name]) for name in names} | {
-        "floor_seconds": round(counts["delay"] / IN_FLIGHT, 2),
-        "writing_seconds": round(counts["last_write"] - counts["first_write"], 2),
-    }
-
-
-def sync(servers, *options):
-    words = [*BRIDGE, "sync", "--config", servers.config, "--database", "*", f"-Dpurview.concurrency={IN_FLIGHT}"]
-    return run(servers, [*words, *options])
 
 
 def first_sync(views, *options, **load):
@@ -82,55 +39,25 @@ def in_service():
     """Returns the median of three first syncs in a service whose Python and Java have already started."""
     runs = []
     for _ in range(3):
-        with running_servers(make_estate(1000)) as servers, running_service(servers) as post:
-            post({"databases": ["admin"], "dryRun": True})
+        with running_servers(make_estate(1000)) as servers, running_service(servers, NO_COLUMN_LINEAGE) as service:
+            service.post("/api/sync", json={"databases": ["admin"], "dryRun": True})
             servers.counts()
             started = time.monotonic()
-            post({"databases": ["*"]}).raise_for_status()
+            service.post("/api/sync", json={"databases": ["*"]}).raise_for_status()
             runs.append({"seconds": round(time.monotonic() - started, 2)} | server_figures(servers))
     return median_run(runs)
 
 
-@contextmanager
-def running_service(servers):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    token = secrets.token_hex()
-    options = [f"-Dserver.port={port}", f"-Dserver.api-token={token}", "-Dserver.ssl.enabled=false", NO_COLUMN_LINEAGE]
-    words = [*BRIDGE, "serve", "--config", servers.config, *options]
-    with subprocess.Popen(words, env=variables(), stderr=subprocess.DEVNULL) as service, requests.Session() as session:
-        session.trust_env = False
-        session.headers["Authorization"] = f"Bearer {token}"
-        session.mount("http://", HTTPAdapter(max_retries=Retry(connect=20, backoff_factor=0.1, backoff_max=1)))
-        try:
-            yield lambda request: session.post(f"http://127.0.0.1:{port}/api/sync", json=request)
-        finally:
-            service.terminate()
-
-
 def against(method, views):
     bridge = first_sync(views, NO_COLUMN_LINEAGE)
-    with running_servers(make_estate(views)) as servers:
-        baseline = run(servers, [sys.executable, "-m", "benchmarks.baselines", method, servers.config])
-        if (holdings := servers.holdings()) != bridge["holdings"]:
-            sys.exit(f"Baseline {method} made {json.dumps(holdings)}, and the bridge {json.dumps(bridge['holdings'])}.")
-    return {"bridge": bridge, "baseline": baseline, "times_faster": round(baseline["seconds"] / bridge["seconds"], 1)}
-
-
-def three_syncs(views):
-    """Measures a first sync, an unchanged one, and one after a column is added, with every kind of lineage on."""
-    estate = make_estate(views)
-    with running_servers(estate) as servers:
-        figures = {"first": sync(servers), "unchanged": sync(servers)}
-        add_column(estate)
-        servers.save(estate)
-        return figures | {"one_column": sync(servers)}
-
-
-def scale():
-    small, large = three_syncs(1000), three_syncs(10_000)
-    ratios = {step: round(large[step]["seconds"] / small[step]["seconds"], 1) for step in small}
-    return {"1000": small, "10000": large, "times_longer": ratios}
+    runs = []
+    for _ in range(3 if method == "C" else 1):
+        with running_servers(make_estate(views)) as servers:
+            runs.append(run(servers, [sys.executable, "-m", "benchmarks.baselines", method, servers.config]))
+            if (made := servers.holdings()) != bridge["holdings"]:
+                sys.exit(f"Baseline {method} made {json.dumps(made)}, and the bridge {json.dumps(bridge['holdings'])}.")
+    baseline = median_run(runs)
+    return {"bridge": bridge, "baseline": baseline, "times_faster": round(baseline["seconds"] / bridge["seconds"], 2)}
 
 
 def sensitive_data(views=10_000):
@@ -158,6 +85,26 @@ def _sensitive_round(servers, rules):
     return figures
 
 
+def snapshots(views=10_000):
+    """Measures a save beside a sync with no change, and a load beside a first sync."""
+
+    def snapshot(servers, *words):
+        return run(
+            servers, [*BRIDGE, "snapshot", *words, "--config", servers.config, f"-Dpurview.concurrency={IN_FLIGHT}"]
+        )
+
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "catalog.jsonl")
+        with running_servers(make_estate(views)) as servers:
+            figures = {"first": sync(servers), "unchanged": sync(servers), "save": snapshot(servers, "save", file)}
+            holdings = servers.holdings()
+        with running_servers(make_estate(0)) as servers:
+            figures |= {step: snapshot(servers, "load", file, "--apply") for step in ("load", "load_again")}
+            if servers.holdings() != holdings:
+                sys.exit(f"The load made {servers.holdings()}, and the sync {holdings}.")
+        return figures | {"file_megabytes": round(file.stat().st_size / 2**20)}
+
+
 def under_quota(rate):
     """The bridge is not told the quota."""
     with running_servers(make_estate(1000), quota=rate) as servers:
@@ -177,12 +124,18 @@ def quotas():
 MEASURES = {
     "exports": measure_exports,
     "help": lambda: median_run([timed([*BRIDGE, "--help"]) for _ in range(5)]),
+    "c": lambda: against("C", 1000),
     "a": lambda: against("A", 1000),
     "b": lambda: against("B", 100),
     "service": in_service,
     "serialised": lambda: first_sync(1000, NO_COLUMN_LINEAGE, serialised=True),
-    "scale": scale,
+    "release": against_release,
+    "scale": measure_scale,
     "sensitive": sensitive_data,
+    "snapshots": snapshots,
+    "scans": measure_scans,
+    "kafka": measure_kafka,
+    "jobs": measure_jobs,
     "quota": quotas,
     "shapes": measure_shapes,
 }

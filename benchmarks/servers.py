@@ -5,8 +5,10 @@ import json
 import multiprocessing
 import os
 import sys
+import time
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +17,10 @@ from bridge.cli.sandbox import catalog_settings, driver_jar, sandbox_properties
 from bridge.config.keys import known_key
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import PurviewSimulator
-from bridge.sources.denodo.java import find_java
+from bridge.sources.java import find_java
+
+_SETTLING_SECONDS = 2.1
+"""The simulator reads a changed file at each query for two seconds, in case it changes again."""
 
 
 def variables():
@@ -32,6 +37,12 @@ class Servers:
 
     def save(self, estate):
         self._estate.write_text(json.dumps(estate))
+
+    def change(self, estate):
+        """Returns once the simulator has loaded the new estate, which is no part of a sync's time."""
+        self.save(estate)
+        self._pipe.send("load")
+        self._pipe.recv()
 
     def counts(self):
         """Returns the counts of requests and queries since the last call."""
@@ -50,14 +61,14 @@ class Servers:
 
 
 @contextmanager
-def running_servers(estate, *, jdbc=True, **load):
-    """With `jdbc`, the settings use JDBC if Java and the jar are installed."""
+def running_servers(estate, *, jdbc=True, quirks=(), **load):
+    """With `jdbc`, the settings use JDBC if Java and the jar are installed. `quirks` are Purview's."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     with TemporaryDirectory() as name:
         servers = Servers(Path(name), ours)
         servers.save(estate)
-        process = context.Process(target=_serve, args=(Path(name), theirs, jdbc, load), daemon=True)
+        process = context.Process(target=_serve, args=(Path(name), theirs, jdbc, dict(quirks), load), daemon=True)
         process.start()
         theirs.close()
         try:
@@ -68,11 +79,12 @@ def running_servers(estate, *, jdbc=True, **load):
             process.join()
 
 
-def _serve(folder, pipe, jdbc, options):
+def _serve(folder, pipe, jdbc, quirks, options):
     # A pause here, or a wait for another thread, would be taken for the client's time.
     gc.disable()
     sys.setswitchinterval(0.0002)
     with DenodoSimulator(folder / "estate.json") as denodo, PurviewSimulator(folder) as purview:
+        purview.quirks = replace(purview.quirks, **quirks)
         load = Load(denodo, purview, **options)
         jar = driver_jar() if jdbc and route() == "jdbc" else None
         (folder / "application.properties").write_text(sandbox_properties(denodo, catalog_settings(purview), jar))
@@ -81,6 +93,9 @@ def _serve(folder, pipe, jdbc, options):
             for entities in question if isinstance(question, list) else ():
                 status, reply = purview.call("POST", "/atlas/v2/entity/bulk", {"entities": entities})
                 assert status == 200, reply
+            for _ in range(2) if question == "load" else ():
+                denodo.log_in(denodo.user, denodo.password, "admin")
+                time.sleep(_SETTLING_SECONDS)
             pipe.send(load.take_counts() if question != "holdings" else _holdings(purview))
 
 

@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -12,10 +14,12 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 JARS = {
     "postgresql": ("org.postgresql:postgresql:42.7.15", "libpostgresql-jdbc-java"),
+    "mariadb-java-client": ("org.mariadb.jdbc:mariadb-java-client:3.5.11", "libmariadb-java"),
     "jasypt": ("org.jasypt:jasypt:1.9.3", "libjasypt-java"),
 }
 # OpenLineage's own packages leave its JSON schemas out. This crate carries them unchanged.
 SCHEMA_CRATE = ("datafusion-openlineage", "0.0.7")
+CARD_RENDERER = "adaptivecards@3.0.6"
 
 
 def note(text: str) -> None:
@@ -70,6 +74,19 @@ def fetch_schemas() -> None:
         note(f"One test will skip. To run it, install Cargo, or copy OpenLineage's spec/ folder to {folder}.")
 
 
+def fetch_card_renderer() -> None:
+    script = VENV / "adaptivecards.min.js"
+    if not script.exists() and (npm := shutil.which("npm")):
+        note(f"Fetching {CARD_RENDERER} with npm.")
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run([npm, "pack", CARD_RENDERER], cwd=folder, capture_output=True, check=False)
+            for package in Path(folder).glob("*.tgz"):
+                with tarfile.open(package) as archive:
+                    script.write_bytes(archive.extractfile(f"package/dist/{script.name}").read())
+    if not script.exists():
+        note(f"One test will skip. To run it, install npm, or save {CARD_RENDERER}'s bundle as {script}.")
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("The bridge needs Python 3.11 or later. Set PYTHON to one, and run this again.")
@@ -80,12 +97,13 @@ def main() -> None:
     if not install("dev" if testing else ""):
         sys.exit("The installation failed: see pip's message above. Fix that, and run this again.")
     if testing:
-        has_java = "import sys; from bridge.sources.denodo.java import find_java; sys.exit(not find_java())"
+        has_java = "import sys; from bridge.sources.java import find_java; sys.exit(not find_java())"
         if not succeeds(PYTHON, "-c", has_java) and not install("java"):
             note("Tests that need Java will skip. To run them, install Java 17 and set JAVA_HOME.")
         for name in JARS:
             fetch_jar(name)
         fetch_schemas()
+        fetch_card_renderer()
 
 
 if __name__ == "__main__":

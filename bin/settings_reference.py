@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bridge.config.declarations import SECTIONS
 from bridge.config.fields import Section
-from bridge.config.keys import Setting, settings_of
+from bridge.config.keys import Setting, member_key, settings_of
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "configuration.md"
 MARKER = "<!-- `python bin/settings_reference.py` writes the rest of this page from bridge/config/declarations.py. -->"
@@ -24,7 +24,9 @@ def _table(section: type[Section]) -> str:
 
 
 def _row(setting: Setting) -> str:
-    keys = [f"`{spelling}.NAME`" if setting.is_family else f"`{spelling}`" for spelling in setting.spellings]
+    keys = [
+        f"`{member_key(spelling, 'NAME')}`" if setting.is_family else f"`{spelling}`" for spelling in setting.spellings
+    ]
     default, meaning = setting.field.default, setting.field.description
     if isinstance(default, bool):
         default = str(default).lower()

@@ -10,7 +10,7 @@ class Relationship:
     """A link that assets of the declaring kind hold, and that the bridge writes from their side."""
 
     name: str
-    """The end of the relationship type's name, after the type prefix."""
+    """The end of the relationship type's name, after the type prefix. A scanned kind's has the whole name."""
     end: str
     """The attribute in which the declaring kind shows the link."""
     target: str
@@ -43,5 +43,7 @@ class Declaration:
     options: Mapping[str, str] = field(default_factory=dict)
     is_described: bool = True
     """Whether the bridge writes its `description`. If not, that field is the stewards'."""
+    is_scanned: bool = False
+    """Whether `scan` writes it. Its type is then the catalog's own, and `attributes` lists those written."""
     is_rare: bool = False
     """Whether many estates have none. A sync of such an estate then spares the request that checks the type."""

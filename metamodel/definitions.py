@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from metamodel.declaration import Relationship
-from metamodel.kinds import BOOKKEEPING, Kind
+from metamodel.kinds import BOOKKEEPING, DENODO_KINDS, Kind
 
 FORMAT_VERSION = 2
 """The version of the types and the qualified names together. The server asset stores it."""
@@ -26,25 +26,32 @@ _COMMON = {"serviceType": SERVICE_TYPE, "typeVersion": "1.0"}
 @dataclass(frozen=True)
 class Metamodel:
     prefix: str = "denodo"
+    kinds: tuple[Kind, ...] = DENODO_KINDS
+    """The kinds that count as the bridge's. A sync of Denodo treats a scanned table or a job as any other tool's."""
+
+    def without_jobs(self) -> "Metamodel":
+        """For installing types. That of jobs is left until there is one."""
+        return Metamodel(self.prefix, tuple(kind for kind in self.kinds if kind is not Kind.JOB))
 
     def type_name(self, kind: Kind) -> str:
-        return f"{self.prefix}_{kind}"
+        return kind.value if kind.is_scanned else f"{self.prefix}_{kind}"
 
     def relationship_name(self, relationship: Relationship) -> str:
-        return f"{self.prefix}_{relationship.name}"
+        return relationship.name if Kind(relationship.target).is_scanned else f"{self.prefix}_{relationship.name}"
 
     def kind_of(self, type_name: str) -> Kind | None:
         return self._kinds.get(type_name)
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        return {self.type_name(kind): kind for kind in Kind}
+        return {self.type_name(kind): kind for kind in self.kinds}
 
     def definitions(self, lacking: Collection[str] = ()) -> dict[str, list[dict[str, Any]]]:
         """A body for POST /types/typedefs, for a catalog that lacks these supertypes or attributes."""
+        kinds = [kind for kind in self.kinds if not kind.is_scanned]
         return {
-            "entityDefs": [self._entity_type(kind, lacking) for kind in Kind],
-            "relationshipDefs": [self._relationship_type(kind, link) for kind in Kind for link in kind.relationships],
+            "entityDefs": [self._entity_type(kind, lacking) for kind in kinds],
+            "relationshipDefs": [self._relationship_type(kind, link) for kind in kinds for link in kind.relationships],
         }
 
     def _entity_type(self, kind: Kind, lacking: Collection[str]) -> dict[str, Any]:

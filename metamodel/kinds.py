@@ -9,6 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from metamodel import scanned
 from metamodel.declaration import Declaration, Relationship
 
 BOOKKEEPING = dict.fromkeys(
@@ -245,6 +246,35 @@ class Kind(StrEnum):
     )
     # A new kind goes here.
 
+    JOB = (
+        "job",
+        Declaration(
+            noun="job",
+            plural="jobs",
+            description="How a job outside Denodo makes one of its outputs",
+            name_format="/{database}/{name}/to/{detail}",
+            parent=None,
+            attributes=dict.fromkeys(
+                (
+                    *("jobNamespace", "jobName", "outputName"),
+                    *("lastRunTime", "lastRunId", "lastRunStatus", "lastRunRowCount"),
+                    *("columnMapping", "unlinked", "lineageTime", "linkedInputs", "linkedOutputs", "sourceDigest"),
+                ),
+                "string",
+            ),
+            supertypes=("Process",),
+            is_described=False,
+        ),
+    )
+
+    # What `scan` writes. The value is the whole name of the type.
+    INSTANCE = "rdbms_instance", scanned.INSTANCE
+    SCHEMA = "rdbms_db", scanned.SCHEMA
+    TABLE = "rdbms_table", scanned.TABLE
+    TABLE_COLUMN = "rdbms_column", scanned.COLUMN
+    INDEX = "rdbms_index", scanned.INDEX
+    FOREIGN_KEY = "rdbms_foreign_key", scanned.FOREIGN_KEY
+
     @cached_property
     def rank(self) -> int:
         """Its place in the order above."""
@@ -253,6 +283,14 @@ class Kind(StrEnum):
     @property
     def noun(self) -> str:
         return self.declared.noun
+
+    @cached_property
+    def is_scanned(self) -> bool:
+        return self.declared.is_scanned
+
+    @cached_property
+    def is_process(self) -> bool:
+        return "Process" in self.declared.supertypes
 
     @cached_property
     def parent_link(self) -> Relationship | None:
@@ -279,3 +317,8 @@ class Kind(StrEnum):
         incoming = (link for kind in Kind for link in kind.relationships if link.target == self)
         ends = {link.other_end: End(link, is_written_here=False) for link in incoming}
         return ends | {link.end: End(link, is_written_here=True) for link in self.relationships}
+
+
+DENODO_KINDS = tuple(kind for kind in Kind if not (kind.is_scanned or kind is Kind.JOB))
+"""Those that a sync writes."""
+SCANNED_KINDS = tuple(kind for kind in Kind if kind.is_scanned)

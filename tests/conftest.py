@@ -9,8 +9,10 @@ from hypothesis import settings
 from bridge.runtime import retry
 from bridge.sandbox.denodo import DenodoSimulator
 from bridge.sandbox.purview import PurviewSimulator
+from tests.support.browser import running_browser
 from tests.support.world import AWKWARD, SMALL_CONCURRENCY, World
 
+os.environ["DATAHUB_TELEMETRY_ENABLED"] = "false"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -72,6 +74,28 @@ def synced(world, first_sync):
     """A world in step with the awkward estate. Its simulators have not yet recorded any call or query."""
     world.copy_from(first_sync)
     return world
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    from tests.support.databases import running_postgresql  # Its clients are not among the product's dependencies.
+
+    with running_postgresql() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    from tests.support.databases import running_mariadb
+
+    with running_mariadb() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with running_browser() as launched:
+        yield launched
 
 
 @pytest.fixture(params=["postgresql", "jdbc"])

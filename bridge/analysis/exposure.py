@@ -66,8 +66,8 @@ class _Rows:
                 if (len(row.policies), len(row.path)) < (len(known.policies), len(known.path)):
                     readers[row.asset, row.tag] = row
         yield from readers.values()
-        ends = {name for column in shown for name in lineage.graph.sinks_of(column)}
-        ends.update(reached.path[0] for column in shown for reached in self._spread.columns[column])
+        ends = lineage.graph.downstream(shown)
+        ends.update(name for column in shown for reached in self._spread.columns[column] for name in reached.path)
         for name, found in self._spread.columns.items():
             if name in lineage.unread_columns:
                 is_shown, kind = self._query.shows(lineage.unread_columns[name].id.database), "column"
@@ -75,7 +75,7 @@ class _Rows:
                 is_shown, kind = name in shown, "column"
             else:
                 # A web service has one row, and not one for each of its fields.
-                is_shown, kind = name in ends and not self._inventory.is_ours(name), "outside column"
+                is_shown, kind = name in ends and not self._inventory.is_in_denodo(name), "outside column"
             for tag, path, marked_by in found if is_shown else ():
                 yield Row(name, kind, tag, bool(marked_by), marked_by, self._policy_names(name), path)
 

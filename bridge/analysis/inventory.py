@@ -39,8 +39,8 @@ class Inventory:
     def name(self, asset_id: AssetId) -> str:
         return asset_id.qualified(self.desired.prefix)
 
-    def is_ours(self, name: str) -> bool:
-        return name.startswith(f"{self.desired.prefix}/")
+    def is_in_denodo(self, name: str) -> bool:
+        return name.startswith(f"{self.desired.prefix}/") and not name.startswith(f"{self.desired.prefix}/@")
 
     def entity(self, asset_id: AssetId) -> Entity | None:
         return self._entities.get(asset_id)
@@ -58,7 +58,7 @@ class Inventory:
             reasons |= dict.fromkeys(stored, "the export does not hold it")
         for database, reason in sorted(reasons.items()):
             yield Gap(self.name(AssetId(Kind.DATABASE, database)), "database_unread", f"It was not read: {reason}.")
-        yield from (Gap(None, code, message) for _, code, message in self.estate.gaps if code == "statement_unread")
+        yield from (Gap(None, gap.code, gap.message) for gap in self.estate.gaps if gap.code == "statement_unread")
 
     def unseen_views(self) -> Iterator[Gap]:
         """Yields the places where there may be views that were not read. They matter wherever lineage is followed."""
@@ -81,10 +81,11 @@ class Inventory:
         return sorted({*declared, *self._linked_consumers.get(flow.id, ())})
 
     def other_processes(self, flow: Flow) -> list[str]:
-        """The names of the other tools' processes that read the view."""
+        """The names of the other tools' processes that read the view. A job whose edges are followed is left out."""
         entity = self.entity(flow.id)
         relations = entity.relations if entity else ()
-        return sorted(str(link) for link in relations if link.end == "inputToProcesses" and not link.is_declared)
+        readers = (link for link in relations if link.end == "inputToProcesses" and not link.is_declared)
+        return sorted(str(link) for link in readers if link.target not in self.existing.jobs.mapped)
 
     @cached_property
     def lineage(self) -> ColumnLineage:

@@ -1,9 +1,9 @@
 """Reads the catalog's collections."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from bridge.catalog.adapters.adapter import Collection
 from bridge.catalog.http import CatalogError, Http
+from bridge.model.entity import Collection
 from bridge.model.errors import Rejected, SyncWarning
 from bridge.model.text import suggestion
 
@@ -28,7 +28,21 @@ def find_collection(http: Http, wanted: str | None) -> tuple[str | None, tuple[S
     """Returns the id of the collection that has `wanted` as its id or its friendly name."""
     if wanted is None or not http.capabilities.has_collections:
         return None, ()
-    if (collections := list_collections(http)) is None:
+    return _find_among(list_collections(http), wanted, http.capabilities.name)
+
+
+def find_collections(http: Http, wanted: Mapping[str, str]) -> tuple[dict[str, str], tuple[SyncWarning, ...]]:
+    """As `find_collection`, for each value of `wanted`."""
+    if not (wanted and http.capabilities.has_collections):
+        return {}, ()
+    collections = list_collections(http)
+    found = {name: _find_among(collections, name, http.capabilities.name) for name in sorted(set(wanted.values()))}
+    warnings = tuple(warning for _, each in found.values() for warning in each)
+    return {key: found[name][0] for key, name in wanted.items()}, warnings
+
+
+def _find_among(collections: list[Collection] | None, wanted: str, catalog: str) -> tuple[str, tuple[SyncWarning, ...]]:
+    if collections is None:
         message = (
             f'The app cannot list collections, so "{wanted}" is used as an id without a check. '
             "To use a friendly name, give the app the Collection Admin role."
@@ -44,7 +58,6 @@ def find_collection(http: Http, wanted: str | None) -> tuple[str | None, tuple[S
         message = f'Several collections are called "{wanted}". Name one by its id: {", ".join(matches)}.'
         raise Rejected("ambiguous_collection", message)
     if not matches:
-        catalog = http.capabilities.name
         advice = suggestion(wanted, [*friendly_names, *friendly_names.values()]) or f" Create it in {catalog} first."
         raise Rejected("unknown_collection", f'{catalog} has no collection "{wanted[:200]}".{advice}')
     return matches[0], ()

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from bridge.catalog.custom_notes import split_notes
 from bridge.model.asset import WRITTEN_NAME
 from bridge.model.curation import Classification, Contact, Mark, MarkKind, MarkValue, Relation
 from bridge.model.entity import Document, Entity
@@ -63,6 +64,13 @@ class BulkJson(msgspec.Struct, rename="camel"):
     referred_entities: dict[str, EntityJson] | None = None
 
 
+class RawBulkJson(msgspec.Struct, rename="camel"):
+    """The same reply, with each entity still as the catalog's bytes."""
+
+    entities: list[msgspec.Raw] | None = None
+    referred_entities: dict[str, msgspec.Raw] | None = None
+
+
 @dataclass(frozen=True)
 class Decoder:
     metamodel: Metamodel
@@ -74,6 +82,9 @@ class Decoder:
     def entity(self, json: EntityJson, *, is_lean: bool = False) -> Entity:
         """A lean entity has no Relation for a declared link, only its guid. That saves most of a sync's memory."""
         kind = self.metamodel.kind_of(json.type_name)
+        if kind and kind.is_scanned and json.custom_attributes:
+            notes, others = split_notes(json.custom_attributes)
+            json = msgspec.structs.replace(json, attributes=json.attributes | notes, custom_attributes=others)
         ends = _ends(json)
         links: dict[str, tuple[str, ...]] = {}
         marks = dict(_marks(json))
@@ -95,6 +106,8 @@ class Decoder:
             for name, value in json.attributes.items()
             if value is not None and value not in ("", []) and name not in ends
         }
+        if kind and kind.is_scanned:  # Some catalogs repeat these links among the attributes, even in a bare read.
+            attributes = {name: value for name, value in attributes.items() if name not in kind.ends}
         name = str(attributes.setdefault("qualifiedName", json.guid))
         return Entity(
             id=self._identify(json.type_name, name, attributes),
@@ -119,7 +132,7 @@ class Decoder:
         if kind is None:
             return False
         if end in LINEAGE_ENDS:
-            return self.metamodel.kind_of(reference.type_name or "") is Kind.PROCESS
+            return self.metamodel.kind_of(reference.type_name or "") in (Kind.PROCESS, Kind.JOB)
         # A steward may have defined a relationship to another type, with an end of the same name.
         return end in kind.ends and (not reference.type_name or self.metamodel.kind_of(reference.type_name) is not None)
 

@@ -10,14 +10,16 @@ from itertools import chain, groupby
 from typing import TypeVar
 from urllib.parse import quote
 
-from bridge.catalog.decoding import BulkJson, Decoder
+from bridge.catalog.decoding import BulkJson, Decoder, RawBulkJson
 from bridge.catalog.http import API_VERSION, TOO_SLOW, CatalogError, Http, Json, Query
+from bridge.catalog.known_views import KnownViews
+from bridge.catalog.response import BadReply
 from bridge.catalog.search import search_type
 from bridge.config.catalog import CatalogSettings
 from bridge.model.entity import Document, Entity, RelationshipType
 from bridge.model.names import AssetId, type_name_of
 from bridge.runtime.parallel import in_parallel
-from metamodel import LINEAGE_ENDS, Kind, Metamodel
+from metamodel import DENODO_KINDS, LINEAGE_ENDS, Kind, Metamodel
 
 T = TypeVar("T")
 
@@ -38,10 +40,20 @@ class Detail(Enum):
     """No links and no terms."""
     LEAN = auto()
     """Declared links only as guids. A view may bring its columns along."""
+    LEAN_ALONE = auto()
+    """The same, without what it contains, for entities of one type. A schema would bring all of its tables."""
     FULL = auto()
     """Every link as a Relation."""
     FULL_WITH_COLUMNS = auto()
     """The same, and a table may bring its columns along."""
+
+
+_LEAN = (Detail.LEAN, Detail.LEAN_ALONE)
+_NO_CONTENTS = ("minExtInfo", "true")
+"""Shortens the entities that an entity contains, and that come along unasked.
+
+Atlas also shortens one that was asked for, if its container comes first. So this is only for entities of one type.
+"""
 
 
 def url_sized(values: Iterable[str], overhead: int = len("&guid=")) -> Iterator[list[str]]:
@@ -92,6 +104,18 @@ class Entities:
         """With `forbidden`, the guids that the app may not read are put there, and do not fail the call."""
         return self._in_bulk(guids, partial(self._get, BULK, detail), forbidden)
 
+    def without_known_columns(self, guids: Iterable[str], known: KnownViews) -> Iterator[Entity]:
+        """As `by_guid` with Detail.LEAN."""
+
+        def get(query: Query, can_split: bool) -> list[Entity]:
+            try:
+                reply = self.http.get_as(RawBulkJson, BULK, query, can_split=can_split)
+                return self._with_types_noted(list(known.entities(reply, self.decoder)), is_lean=True)
+            except BadReply:  # The plain read says what is wrong with it.
+                return self._get(BULK, Detail.LEAN, query, can_split)
+
+        return self._in_bulk(guids, get, None)
+
     def current(self, guids: Iterable[str]) -> dict[str, Entity]:
         return {entity.guid: entity for entity in self.by_guid(guids, Detail.FULL)}
 
@@ -118,10 +142,13 @@ class Entities:
             for group in url_sized((name for _, name in of_type), NAME_OVERHEAD)
         ]
         replies = in_parallel(lambda call: self.named(*call, detail), calls, self.http.concurrency)
-        return chain(chain.from_iterable(replies), self.by_guid(self._find_without_url(too_long), detail))
+        mixed = Detail.LEAN if detail is Detail.LEAN_ALONE else detail
+        return chain(chain.from_iterable(replies), self.by_guid(self._find_without_url(too_long), mixed))
 
     def named(self, type_name: str, names: Sequence[str], detail: Detail) -> list[Entity]:
         """`names` must fit in a URL."""
+        if detail is Detail.LEAN and type_name in (Kind.INSTANCE, Kind.SCHEMA):
+            detail = Detail.LEAN_ALONE
         path = f"{BULK}/uniqueAttribute/type/{quote(type_name, safe='')}"
 
         def get(part: Sequence[str]) -> list[Entity]:
@@ -152,7 +179,7 @@ class Entities:
             return []
         ends = {end for asset_id in ids for end in _ends_from_parent(asset_id)}
         parent_ids = {parent for asset_id in ids if (parent := asset_id.parent)}
-        parents = self.by_name(parent_ids, Detail.LEAN)
+        parents = self.by_name(parent_ids, Detail.LEAN_ALONE)
         guids = self._long_named({guid for parent in parents for end in ends for guid in parent.links.get(end, ())})
         missing = (asset_id for asset_id in ids if asset_id.folded not in guids and asset_id.kind is not Kind.COLUMN)
         for type_name in sorted({type_name_of(asset_id, self.metamodel) for asset_id in missing}):
@@ -223,16 +250,24 @@ class Entities:
     def _get(self, path: str, detail: Detail, query: Query, can_split: bool) -> list[Entity]:
         if detail is Detail.BARE:
             query = [*query, ("ignoreRelationships", "true")]
-        reply, is_lean = self.http.get_as(BulkJson, path, query, can_split=can_split), detail is Detail.LEAN
-        referred = (reply.referred_entities or {}).values() if is_lean or detail is Detail.FULL_WITH_COLUMNS else ()
+        brings_contents, is_lean = detail in (Detail.LEAN, Detail.FULL_WITH_COLUMNS), detail in _LEAN
+        is_of_one_type = path != BULK or detail is Detail.LEAN_ALONE
+        query = [*query, _NO_CONTENTS] if is_of_one_type and not brings_contents else query
+        reply = self.http.get_as(BulkJson, path, query, can_split=can_split)
+        referred = (reply.referred_entities or {}).values() if brings_contents else ()
         live = (json for json in (*(reply.entities or ()), *referred) if json.status != "DELETED")
-        entities = [self.decoder.entity(json, is_lean=is_lean) for json in live]
+        return self._with_types_noted([self.decoder.entity(json, is_lean=is_lean) for json in live], is_lean=is_lean)
+
+    def _with_types_noted(self, entities: list[Entity], *, is_lean: bool) -> list[Entity]:
         linkable = (entity for entity in entities if not is_lean or entity.id.kind is not Kind.COLUMN)
         self.type_names.update({entity.guid: entity.type_name for entity in linkable})
         return entities
 
 
 @contextmanager
-def open_catalog(settings: CatalogSettings, prefix: str, stop: threading.Event) -> Iterator[Entities]:
+def open_catalog(
+    settings: CatalogSettings, prefix: str, stop: threading.Event, *, owns_every_kind: bool = False
+) -> Iterator[Entities]:
+    """With `owns_every_kind`, scanned tables and jobs count as the bridge's, and not as another tool's."""
     with Http(settings, stop) as http:
-        yield Entities(http, Metamodel(settings.type_prefix), prefix)
+        yield Entities(http, Metamodel(settings.type_prefix, tuple(Kind) if owns_every_kind else DENODO_KINDS), prefix)

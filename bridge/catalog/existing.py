@@ -1,16 +1,19 @@
 """Reads all that a plan needs to know about the catalog."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from bridge.catalog.collections import find_collection
+from bridge.catalog.collections import find_collection, find_collections
 from bridge.catalog.entities import Detail, Entities
+from bridge.catalog.jobs import read_job_lineage
+from bridge.catalog.known_views import KnownViews
 from bridge.catalog.other_bridge import ADVICE, find_traces
 from bridge.catalog.outside import find_outside
 from bridge.catalog.prefixes import find_other_servers
-from bridge.catalog.reader import Walk
+from bridge.catalog.reader import Found, Skipped, Walk
 from bridge.catalog.schemas import with_schemas
 from bridge.catalog.types import TypePlan, plan_types
 from bridge.mapping.desired import Desired
@@ -21,9 +24,10 @@ from bridge.model.curation import TERM_TYPE, MarkKind
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
 from bridge.model.estate import ViewRef, fold
-from bridge.model.names import SERVER, AssetId
+from bridge.model.names import SERVER, AssetId, parse
 from bridge.model.request import SyncRequest
-from bridge.planning.existing import Existing, Vocabulary
+from bridge.planning.column_mapping import MAPPING, Edge, read_mapping
+from bridge.planning.existing import Existing, JobLineage, Vocabulary
 from bridge.planning.ownership import has_claimed, propagated_marks, read_record, setting_behind
 from metamodel import Kind
 
@@ -43,6 +47,10 @@ class Survey(NamedTuple):
     def lineage_caches(self) -> dict[ViewRef, str]:
         """Lists every view. One without a cache has an empty text."""
         return {_view_of(view.id): view.attributes.get(LINEAGE_CACHE, "") for view in self.walk.of_kind(Kind.VIEW)}
+
+    def known_views(self) -> dict[ViewRef, Entity]:
+        guids = self.walk.known.guids if self.walk.known else ()
+        return {_view_of(view.id): view for view in self.walk.of_kind(Kind.VIEW) if view.guid in guids}
 
     def tagged_views(self) -> set[ViewRef]:
         """The views that have a mark from a tag, on themselves or on a column."""
@@ -73,7 +81,13 @@ def _view_of(asset_id: AssetId) -> ViewRef:
     return ViewRef(asset_id.database, asset_id.name)
 
 
-def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Survey:
+def survey_catalog(
+    entities: Entities,
+    request: SyncRequest,
+    rules: Rules,
+    skipped: Skipped | None = None,
+    known: KnownViews | None = None,
+) -> Survey:
     """Reads all that does not depend on Denodo's answer."""
     log.info("Reading the catalog")
 
@@ -82,7 +96,9 @@ def survey_catalog(entities: Entities, request: SyncRequest, rules: Rules) -> Su
 
     types = plan_types(entities.http, entities.metamodel, rules, is_in_use=has_server, needs_rare_kinds=False)
     collection, warnings = find_collection(entities.http, request.collection_id)
-    walk = Walk(entities, types)
+    # Where each column has a process of its own, only the column leads to it. So the columns are needed.
+    can_skip_columns = entities.http.capabilities.shows_column_mapping
+    walk = Walk(entities, types.missing, skipped, known if can_skip_columns else None)
     walk.descend(cache(request.asks_for), [SERVER, *(AssetId(Kind.DATABASE, name) for name in request.named)])
     return Survey(types, collection, warnings, walk)
 
@@ -109,24 +125,11 @@ def read_catalog(
     `follows_marks` also reads the marks on the columns that feed the estate: scanned ones, and other databases'.
     """
     types, collection, warnings, walk = survey
-    estate, rules = desired.estate, types.rules
-    still_in_use = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
+    rules, capabilities = types.rules, entities.http.capabilities
+    stored = _walk_on(entities, walk, desired, request, follows_marks=follows_marks)
 
-    @cache
-    def in_scope(database: str) -> bool:
-        return request.asks_for(database) or (request.drops(database) and fold(database) not in still_in_use)
-
-    mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named}
-    capabilities = entities.http.capabilities
-    if not capabilities.shows_column_mapping:
-        mentioned.update(desired.column_lineage())
-    if follows_marks:
-        mentioned.update(desired.origins_elsewhere())
-    walk.descend(in_scope, mentioned)
-    stored = walk.finish()
-
+    lookups = [lookup for flow in desired.all_flows for lookup in (*flow.sources, *flow.consumers, *flow.written)]
     term_candidates = {name: Candidate(TERM_TYPE, name) for name in sorted(rules.terms)}
-    lookups = [lookup for flow in desired.flows for lookup in (*flow.sources, *flow.consumers, *flow.written)]
     term_lookups = [ExternalLookup((term,)) for term in term_candidates.values()]
     outside = find_outside(entities, [*lookups, *term_lookups], stored.outside)
     tables = [outside.first_of(lookup.candidates) for lookup in lookups if lookup.columns or lookup.possible]
@@ -145,6 +148,11 @@ def read_catalog(
     for name in (name for name in term_candidates if not terms.get(name)):
         message = f'The rules name the term "{name}", which the app cannot find. Create it in the glossary.'
         warnings += (SyncWarning("term_not_found", None, message),)
+    names = {database.name for database in desired.estate.databases if request.asks_for(database.name)}
+    names |= {entity.id.database for entity in stored.entities if entity.id != SERVER}
+    ruled = {fold(name): wanted for name in names if (wanted := rules.collection_of(name))}
+    collections_from_rules, collection_warnings = find_collections(entities.http, ruled)
+    warnings += collection_warnings
     is_new_prefix = all(entity.id != SERVER for entity in stored.entities)
     has_servers = entities.metamodel.type_name(Kind.SERVER) not in types.missing
     other_servers = find_other_servers(entities, remembered) if is_new_prefix and has_servers else {}
@@ -158,4 +166,61 @@ def read_catalog(
         other_servers,
         collection,
         warnings,
+        collections_from_rules,
+        jobs=read_job_lineage(entities, walk.of_kind(Kind.VIEW), outside) if follows_marks else JobLineage(),
     )
+
+
+def read_more(
+    entities: Entities,
+    survey: Survey,
+    desired: Desired,
+    request: SyncRequest,
+    existing: Existing,
+    *,
+    follows_marks: bool,
+) -> Existing:
+    """Reads what the plan still lacks, once it is known which views it leaves out."""
+    edges = [*existing.jobs.edges, *_stored_edges(existing, desired)] if follows_marks else []
+    sources = ((parse(desired.prefix, Kind.VIEW, edge.source), edge.source_column) for edge in edges)
+    columns = [
+        view._replace(kind=Kind.COLUMN, detail=name) for view, name in sources if view and desired.leaves_out(view)
+    ]
+    stored = _walk_on(entities, survey.walk, desired, request, columns, follows_marks=follows_marks)
+    return replace(existing, entities=stored.entities, neighbours=stored.neighbours)
+
+
+def _stored_edges(existing: Existing, desired: Desired) -> Iterator[Edge]:
+    """A steward may have drawn an edge from a view that Denodo does not name as an input."""
+    for entity in existing.entities:
+        if entity.id.kind is Kind.PROCESS and not desired.leaves_out(entity.id):
+            yield from read_mapping(entity.attributes.get(MAPPING))
+
+
+def _walk_on(
+    entities: Entities,
+    walk: Walk,
+    desired: Desired,
+    request: SyncRequest,
+    more: Iterable[AssetId] = (),
+    *,
+    follows_marks: bool,
+) -> Found:
+    mentioned = desired.mentioned() | {AssetId(Kind.DATABASE, name) for name in request.named} | set(more)
+    if not entities.http.capabilities.shows_column_mapping:
+        mentioned.update(desired.column_lineage())
+    if follows_marks:
+        mentioned.update(desired.origins_elsewhere())
+    walk.descend(_scope(desired, request), mentioned)
+    return walk.finish()
+
+
+def _scope(desired: Desired, request: SyncRequest) -> Callable[[str], bool]:
+    estate = desired.estate
+    still_in_use = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
+
+    @cache
+    def in_scope(database: str) -> bool:
+        return request.asks_for(database) or (request.drops(database) and fold(database) not in still_in_use)
+
+    return in_scope

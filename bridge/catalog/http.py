@@ -16,13 +16,15 @@ from azure.core.pipeline import Pipeline, policies
 from azure.core.rest import HttpRequest
 
 from bridge.catalog.adapters import adapter_for
-from bridge.catalog.network import make_transport
+from bridge.catalog.network import network_of
 from bridge.catalog.pace import Pace
 from bridge.catalog.response import BadReply, Response
 from bridge.catalog.writer.calls import WriteCall
 from bridge.config.catalog import CatalogSettings
+from bridge.config.transport import is_plain_loopback
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.redaction import quote_cause
+from bridge.runtime.azure_transport import make_transport
 from bridge.runtime.calls import Call, CallLog
 from bridge.runtime.retry import Transient, is_transient, with_retries
 
@@ -103,7 +105,7 @@ class Http:
     def __init__(self, settings: CatalogSettings, stop: threading.Event, call_log: CallLog | None = None) -> None:
         self.adapter = adapter_for(settings.kind)
         self.capabilities = self.adapter.capabilities
-        self.concurrency = settings.concurrency
+        self.concurrency, self.endpoint, self.kafka = settings.concurrency, settings.endpoint, settings.kafka
         self.in_doubt = False
         """Whether a write failed after an attempt that got no clear answer, and so may have been applied."""
         self.types_written = False
@@ -111,10 +113,12 @@ class Http:
         self.known_types: dict[str, Json | None] = {}
         """The type definitions that have been read, by their path. None stands for a missing type."""
         self._settings = settings
-        self._stop = stop
+        self.stop = stop
         self._call_log = call_log
         self._abandoned: BridgeError | None = None
-        self._transport = make_transport(settings, settings.endpoint, settings.proxy)
+        self._transport = make_transport(
+            network_of(settings), settings.endpoint, is_direct=is_plain_loopback(settings.endpoint)
+        )
         self._connections = ExitStack()
         self._connections.callback(self._transport.close)
         self._pipeline: Pipeline[Any, Any] | None = None
@@ -229,7 +233,7 @@ class Http:
 
     def _wait_for(self, ready: Callable[[float], T | None]) -> T:
         """Asks `ready`, with the time, until it gives a value or the run ends. The caller must hold `_turns`."""
-        while not (self._stop.is_set() or self._abandoned):
+        while not (self.stop.is_set() or self._abandoned):
             if (value := ready(time.monotonic())) is not None:
                 return value
             self._turns.wait(0.02)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Graph, Node
 from bridge.model.outcome import Impact
+from bridge.planning.survivors import parent_guid
 from bridge.planning.sync import SyncPlan
 from metamodel import Kind
 
@@ -16,12 +17,15 @@ _Nodes = dict[Node, None]
 
 
 def find_impact(entities: Entities, plan: SyncPlan) -> list[Impact]:
-    views = {Node(entity.guid): entity.qualified_name for entity in plan.obsolete if entity.id.kind is Kind.VIEW}
+    views = {
+        Node(entity.guid): entity.qualified_name
+        for entity in plan.obsolete
+        if entity.id.kind in (Kind.VIEW, Kind.TABLE)
+    }
     columns = {
         Node(view, entity.id.detail): entity.qualified_name
         for entity in plan.obsolete
-        if entity.id.kind is Kind.COLUMN
-        for view in entity.links.get("view", ())
+        if entity.id.kind in (Kind.COLUMN, Kind.TABLE_COLUMN) and (view := parent_guid(entity))
     }
     roots = views | {node: name for node, name in columns.items() if Node(node.guid) not in views}
     follows_columns = len(roots) > len(views)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Set
 
 from bridge.catalog.entities import NAME_OVERHEAD, Detail, Entities, fits_in_url, url_sized
 from bridge.catalog.http import CatalogError
-from bridge.mapping.linking import Candidate, ExternalLookup
+from bridge.mapping.linking import Candidate, ExactCandidate, ExternalLookup
 from bridge.model.entity import Entity
 from bridge.planning.existing import Outside
 from bridge.runtime.parallel import in_parallel
@@ -29,6 +29,9 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
                 too_long.add(candidate)
 
     unchecked = set(too_long)
+    must_match = {
+        each.qualified_name for lookup in lookups for each in lookup.candidates if isinstance(each, ExactCandidate)
+    }
     unknown_types: set[str] = set()
 
     def look_up(type_name: str, group: list[str]) -> list[Entity]:
@@ -54,9 +57,9 @@ def find_outside(entities: Entities, lookups: Iterable[ExternalLookup], linked: 
         exact = {entity.qualified_name: entity.guid for entity in matches}
         names |= {guid: name for name, guid in exact.items()}
         # A catalog that ignores case answers with its own spelling.
-        by_name = {name.lower(): guid for name, guid in exact.items()} | exact
+        by_name = {name.lower(): guid for name, guid in exact.items()}
         for name in group:
-            if guid := by_name.get(name) or by_name.get(name.lower()):
+            if guid := exact.get(name) or (name not in must_match and by_name.get(name.lower())):
                 guids[Candidate(type_name, name)] = guid
     missed = [lookup for lookup in lookups if lookup.search_word and guids.keys().isdisjoint(lookup.candidates)]
     hits = _search(entities, missed, unknown_types)

@@ -34,12 +34,7 @@ class Response(NamedTuple):
             return None
 
     def decode(self, reply_type: type[T]) -> T:
-        try:
-            return _decode(b"{}" if self.status == 204 else self.content, reply_type)
-        except msgspec.ValidationError as error:
-            raise BadReply(f"the reply has an unexpected shape ({error})") from None
-        except (ValueError, RecursionError):
-            raise BadReply("the reply is not JSON") from None
+        return decode(b"{}" if self.status == 204 else self.content, reply_type)
 
     def error_text(self) -> str:
         """The reason that an error reply gives, in Atlas's format or in Azure's."""
@@ -50,10 +45,19 @@ class Response(NamedTuple):
         return " ".join(str(part) for part in parts if part) or "no reason given"
 
 
-def _decode(content: bytes, reply_type: type[T]) -> T:
+def decode(content: bytes | msgspec.Raw, reply_type: type[T]) -> T:
+    try:
+        return _decode(content, reply_type)
+    except msgspec.ValidationError as error:
+        raise BadReply(f"the reply has an unexpected shape ({error})") from None
+    except (ValueError, RecursionError):
+        raise BadReply("the reply is not JSON") from None
+
+
+def _decode(content: bytes | msgspec.Raw, reply_type: type[T]) -> T:
     try:
         return msgspec.json.decode(content, type=reply_type)
     except (msgspec.DecodeError, UnicodeError):
         # msgspec refuses half a surrogate pair, which is what remains of an emoji when Java shortens a text.
         # One steward's description must not make every asset in the reply unreadable.
-        return msgspec.convert(json.loads(content), reply_type)
+        return msgspec.convert(json.loads(bytes(content)), reply_type)

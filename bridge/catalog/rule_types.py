@@ -11,7 +11,7 @@ from bridge.mapping.rules.rules import MAX_ATTRIBUTE_LENGTH, Rules
 from bridge.model.errors import Halted
 from metamodel import Kind, Metamodel
 
-_APPLICABLE = "applicableEntityTypes"
+APPLICABLE = "applicableEntityTypes"
 
 Openings = Collection[tuple[str, Kind]]
 """Managed attributes as `Group.Name`, each with a kind that must be able to have it."""
@@ -38,7 +38,8 @@ def rule_types(
             advice = "Correct it in the rules file. The bridge defines a name without dots itself"
             raise Halted("unknown_classification", f"The catalog has no classification {name}. {advice}.")
 
-    types = [metamodel.type_name(kind) for kind in Kind if kind is not Kind.SERVER]
+    kinds = installed_kinds(stored, metamodel) if rules.attributes else ()
+    types = [metamodel.type_name(kind) for kind in kinds if kind is not Kind.SERVER]
     for group, names in groupby(sorted(name.split(".") for name in rules.attributes), key=lambda parts: parts[0]):
         found = stored(f"businessmetadatadef/name/{quote(group)}")
         attributes = {attribute["name"].lower(): attribute for attribute in (found or {}).get("attributeDefs") or ()}
@@ -53,6 +54,12 @@ def rule_types(
     return needs, lengths
 
 
+def installed_kinds(stored: Callable[[str], Json | None], metamodel: Metamodel) -> list[Kind]:
+    """The bridge installs its own types, but an Atlas may lack those that a scan writes."""
+    has_rdbms = Kind.TABLE in metamodel.kinds and stored(f"typedef/name/{Kind.TABLE}") is not None
+    return [kind for kind in metamodel.kinds if has_rdbms or not kind.is_scanned]
+
+
 def opening_needs(stored: Callable[[str], Json | None], metamodel: Metamodel, openings: Openings) -> list[Need]:
     """A steward's definition may apply only to the types that there were at the time."""
     needs = []
@@ -61,7 +68,7 @@ def opening_needs(stored: Callable[[str], Json | None], metamodel: Metamodel, op
         attributes, opened = definition.get("attributeDefs") or [], []
         for attribute in attributes:
             kinds = {kind for name, kind in openings if name == f"{group}.{attribute['name']}"}
-            opened.append(_opened_to(attribute, sorted(map(metamodel.type_name, kinds))))
+            opened.append(opened_to(attribute, sorted(map(metamodel.type_name, kinds))))
         if opened != attributes:
             needs.append(Need("businessMetadataDefs", definition | {"attributeDefs": opened}, new=False))
     return needs
@@ -70,7 +77,7 @@ def opening_needs(stored: Callable[[str], Json | None], metamodel: Metamodel, op
 def _attribute(group: str, name: str, stored: Json | None, types: list[str]) -> Json:
     """A stored attribute is only opened to the bridge's types."""
     if stored is None:
-        options = {_APPLICABLE: json.dumps(types), "maxStrLength": str(MAX_ATTRIBUTE_LENGTH)}
+        options = {APPLICABLE: json.dumps(types), "maxStrLength": str(MAX_ATTRIBUTE_LENGTH)}
         return {
             "name": name,
             "typeName": "string",
@@ -84,13 +91,13 @@ def _attribute(group: str, name: str, stored: Json | None, types: list[str]) -> 
         raise Halted(
             "type_clash", f"The group {group} has {found}, not {name} (string). Use another name in the rules file."
         )
-    return _opened_to(stored, types)
+    return opened_to(stored, types)
 
 
-def _opened_to(stored: Json, types: list[str]) -> Json:
+def opened_to(stored: Json, types: list[str]) -> Json:
     """A managed attribute's definition, applying to these types too."""
     options = stored.get("options") or {}
-    applicable = json.loads(options.get(_APPLICABLE) or "[]")
+    applicable = json.loads(options.get(APPLICABLE) or "[]")
     if set(types) <= set(applicable) or {"Referenceable", "Asset"} & set(applicable):
         return stored
-    return stored | {"options": options | {_APPLICABLE: json.dumps(list(dict.fromkeys(applicable + types)))}}
+    return stored | {"options": options | {APPLICABLE: json.dumps(list(dict.fromkeys(applicable + types)))}}

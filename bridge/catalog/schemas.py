@@ -1,12 +1,13 @@
 """Reads the columns that scans found in other tools' tables and files."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Collection, Iterator, Set
 from dataclasses import replace
 
 from bridge.catalog.entities import Detail, Entities
 from bridge.model.curation import Mark, MarkKind
 from bridge.model.entity import Entity
 from bridge.planning.existing import Outside, Schema
+from metamodel import Kind
 
 _COLUMN_ENDS = ("columns", "table_columns", "view_columns")
 
@@ -47,7 +48,13 @@ def with_schemas(entities: Entities, outside: Outside, datasets: Set[str], *, wi
         return Schema(columns, {name: marks[guid] for name, guid in columns.items() if marks[guid]})
 
     schemas = {guid: schema(columns) for guid, columns in columns_by_dataset.items()}
-    return replace(outside, schemas=schemas, unread_schemas=frozenset(unread))
+    jobs = {guid: linked_jobs(entities, table) for guid, table in tables.items()}
+    return replace(outside, schemas=schemas, unread_schemas=frozenset(unread), jobs=jobs)
+
+
+def linked_jobs(entities: Entities, dataset: Entity) -> Collection[str]:
+    job_type = entities.metamodel.type_name(Kind.JOB)
+    return tuple(str(link.target) for link in dataset.relations if link.target_type == job_type)
 
 
 def _marks_of(entity: Entity) -> tuple[Mark, ...]:

@@ -26,7 +26,7 @@ def read_surroundings(
         relationship_types=entities.relationship_types(entity for entity in archived if not entity.id.is_ours),
         undefined=undefined_marks(entities.http, {mark for entity in archived for mark in entity.marks}),
         lost_collections=lost_collections(list_collections(entities.http), (entity.collection for entity in archived)),
-        # If the bridge has deleted a restored entity again, its later snapshot has the newer curation.
+        # If the bridge has deleted a restored entity again, its later copy has the newer curation.
         receipts={
             guid: Receipt(None, owed) if new in deleted else Receipt(new, owed)
             for guid, (new, owed) in receipts.items()

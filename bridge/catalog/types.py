@@ -12,7 +12,7 @@ from bridge.mapping.rules.rules import Rules
 from bridge.model.curation import Mark, MarkKind
 from bridge.model.errors import Halted
 from bridge.runtime.parallel import in_parallel
-from metamodel import OPTIONAL_SUPERTYPES, USER_DESCRIPTION, Kind, Metamodel
+from metamodel import DENODO_KINDS, OPTIONAL_SUPERTYPES, USER_DESCRIPTION, Metamodel
 
 _CATEGORIES = {"entityDefs": "ENTITY", "relationshipDefs": "RELATIONSHIP"}
 
@@ -84,7 +84,7 @@ def _stored_types(
         return stored_definition(http, f"typedef/name/{wanted['name']}")
 
     groups = metamodel.definitions()
-    rare = {metamodel.type_name(kind): kind for kind in Kind if kind.declared.is_rare and not needs_rare_kinds}
+    rare = {metamodel.type_name(kind): kind for kind in DENODO_KINDS if kind.declared.is_rare and not needs_rare_kinds}
     first, *others = (wanted for wanted in groups["entityDefs"] if wanted["name"] not in rare)
     # The first call goes alone, so that a sign-in that fails is tried once.
     entity_types = [(first, read(first)), *zip(others, in_parallel(read, others, http.concurrency), strict=True)]

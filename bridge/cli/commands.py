@@ -1,7 +1,6 @@
 """The commands and their flags. Each command imports its implementation late, so that --help is quick."""
 
 import inspect
-from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from bridge.cli.diff_command import diff
+from bridge.cli.jobs_command import jobs
 from bridge.cli.options import (
     DEFAULT_CONFIG,
     AsJson,
@@ -21,13 +21,21 @@ from bridge.cli.options import (
     DropDatabases,
     EncodingOption,
     ForceDeletion,
+    GraceDays,
+    MaxDeletions,
     MoveAssets,
+    OnObsolete,
+    PlanId,
+    Prune,
     Rebind,
     RequestFile,
     RouteOption,
     Ticket,
 )
 from bridge.cli.report_commands import reports, write_back
+from bridge.cli.scan_command import scan
+from bridge.cli.state_commands import backup, runs
+from bridge.cli.transfer_commands import Apply, carry, datahub, purge, snapshot
 
 app = typer.Typer(
     help="Syncs a Denodo server's metadata into Microsoft Purview's catalog. New here? Run the demo command.",
@@ -80,7 +88,7 @@ def demo(
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The folder in which to create conf/ and lib/.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder in which to create conf/, bin/ and lib/.")],
     prefix: Annotated[
         str | None,
         Option(
@@ -88,7 +96,7 @@ def init(
         ),
     ] = None,
 ) -> None:
-    """Create a conf/ folder with example settings."""
+    """Create example settings, and the two scripts of Denodo's manual."""
     from bridge.cli.starter import write_starter
 
     write_starter(folder, prefix)
@@ -120,6 +128,7 @@ def doctor(
     probe: Annotated[
         bool, Option("--probe", help="Also install the types, then sync scratch assets and delete them.")
     ] = False,
+    test_alert: Annotated[bool, Option("--test-alert", help="Also send a test alert to the webhook.")] = False,
     report: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write a report that is safe to share: it holds no name, host or secret."),
@@ -131,7 +140,7 @@ def doctor(
     from bridge.cli.doctor import run_doctor
 
     flags = {key: value for key, value in (("databases", databases), ("collectionId", collection_id)) if value}
-    raise typer.Exit(run_doctor(config, defines, request, flags, probe, report, as_json))
+    raise typer.Exit(run_doctor(config, defines, request, flags, probe, test_alert, report, as_json))
 
 
 def _add_sync_command(name: str, summary: str) -> None:
@@ -149,39 +158,19 @@ def _add_sync_command(name: str, summary: str) -> None:
         ] = None,
         rebind: Rebind = None,
         drop_databases: DropDatabases = None,
-        on_obsolete: Annotated[
-            str | None,
-            Option(
-                metavar="halt|keep",
-                help="What to do about obsolete assets: halt the sync (the default), or keep them and sync the rest.",
-            ),
-        ] = None,
-        grace_days: Annotated[
-            int | None,
-            Option(metavar="N", help="Keep an obsolete asset for N days before it halts the sync or is deleted."),
-        ] = None,
-        max_deletions: Annotated[
-            str | None, Option(metavar="N|N%", help="Halt if the sync would delete more assets than this.")
-        ] = None,
-        prune: Annotated[
-            bool | None,
-            Option(
-                "--prune",
-                help="With --force-deletion, also delete assets that a filter now excludes, or that you restored.",
-            ),
-        ] = None,
+        on_obsolete: OnObsolete = None,
+        grace_days: GraceDays = None,
+        max_deletions: MaxDeletions = None,
+        prune: Prune = None,
         renames: Annotated[
             list[str] | None,
             Option(
                 "--rename",
                 metavar="FROM=TO",
-                help="Keep the asset of a renamed view, column or association, as in sales/views/old=sales/views/new.",
+                help="Keep the asset of what was renamed or moved, as in sales/views/old=hr/views/new.",
             ),
         ] = None,
-        plan_id: Annotated[
-            str | None,
-            Option(metavar="ID", help="Halt unless the sync would write exactly what the plan with this id showed."),
-        ] = None,
+        plan_id: PlanId = None,
         new_prefix: Annotated[
             bool | None,
             Option("--new-prefix", help="Accept a second prefix for a Denodo server that is already in the catalog."),
@@ -189,6 +178,9 @@ def _add_sync_command(name: str, summary: str) -> None:
         full: Annotated[
             bool | None,
             Option("--full", help="Read every view's lineage from Denodo, even if the view seems unchanged."),
+        ] = None,
+        quick: Annotated[
+            bool | None, Option("--quick", help="Look only at what has changed in Denodo since the last sync.")
         ] = None,
         export_complete: Annotated[
             bool | None,
@@ -216,6 +208,7 @@ def _add_sync_command(name: str, summary: str) -> None:
             "maxDeletions": max_deletions,
             "prune": prune,
             "full": full,
+            "quick": quick,
             "exportComplete": export_complete,
             "ticket": ticket,
             "renames": [dict(zip(("from", "to"), pair.split("=", 1), strict=False)) for pair in renames or ()] or None,
@@ -236,6 +229,8 @@ def _add_sync_command(name: str, summary: str) -> None:
 
 _add_sync_command("plan", "Show what a sync would change, and write nothing.")
 _add_sync_command("sync", "Sync Denodo's metadata into the catalog once.")
+app.command()(scan)
+app.command()(jobs)
 
 
 @app.command()
@@ -271,9 +266,7 @@ def adopt(
     old_collection: Annotated[
         str | None, Option(metavar="ID", help="Adopt only old assets in this collection.")
     ] = None,
-    apply: Annotated[
-        bool, Option("--apply", help="Write the changes. Without this, the command is a dry run.")
-    ] = False,
+    apply: Apply = False,
     retire: Annotated[
         bool, Option("--retire", help="Also archive and delete the old assets whose curation has been copied.")
     ] = False,
@@ -303,30 +296,8 @@ def adopt(
     raise typer.Exit(run_adopt(config, defines, options, undo, as_json))
 
 
-class ExportFormat(StrEnum):
-    json = "json"
-    csv = "csv"
-
-
-@app.command()
-def runs(
-    run: Annotated[
-        str | None, Argument(metavar="RUN", help="A run's id. Leave it out to list the latest runs.")
-    ] = None,
-    config: Config = DEFAULT_CONFIG,
-    limit: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many runs to list.")] = 20,
-    export: Annotated[ExportFormat | None, Option(help="Print all runs, or only RUN, with every change.")] = None,
-    since: Annotated[
-        datetime | None,
-        Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help="Leave out runs that started before this day (UTC)."),
-    ] = None,
-    as_json: AsJson = False,
-    defines: Defines = None,
-) -> None:
-    """Show the history of syncs, or export it for an audit."""
-    from bridge.cli.runs import show_runs
-
-    show_runs(config, defines, run, limit, export, since, as_json)
+app.command()(runs)
+app.command()(backup)
 
 
 class LineageDirection(StrEnum):
@@ -360,6 +331,10 @@ def lineage(
 app.add_typer(reports, name="report")
 app.command("write-back")(write_back)
 app.command()(diff)
+app.add_typer(snapshot, name="snapshot")
+app.command()(carry)
+app.command()(purge)
+app.command()(datahub)
 
 
 @app.command()

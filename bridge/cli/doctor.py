@@ -10,17 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from bridge.catalog.adapters import adapter_for
-from bridge.cli.inputs import read_defines, read_request_file
+from bridge.cli.inputs import local_caller, read_defines, read_request_file
 from bridge.cli.run import stopping
 from bridge.cli.show import say
 from bridge.config.catalog import CatalogSettings, read_catalog_settings
 from bridge.config.rules import read_rules
+from bridge.config.settings import read_settings
 from bridge.config.values import Values
 from bridge.mapping.rules.rules import Rules
 from bridge.model.errors import Rejected, SettingsError, Stopped
 from bridge.model.findings import STOPPED, Finding, skipped_after_failure
 from bridge.model.request import ALL, parse_request, read_json
 from bridge.model.text import counted
+from bridge.operations.doctor.alert import TEST_ALERT, send_test_alert
 from bridge.operations.doctor.checkup import SETTINGS, checkup
 from bridge.operations.doctor.probe import probe
 from bridge.operations.doctor.report import build_report
@@ -35,6 +37,7 @@ def run_doctor(
     file: Path | None,
     flags: dict[str, Any],
     probing: bool,
+    tests_alert: bool,
     report_file: Path | None,
     as_json: bool,
 ) -> int:
@@ -66,6 +69,8 @@ def run_doctor(
                 show(finding)
         except Stopped:
             show(STOPPED)
+        if tests_alert and not stop.is_set():
+            show(_test_alert(config, overrides))
         can_read_catalog = any(finding.step.endswith(" role") and finding.status == "ok" for finding in findings)
         # Without a valid request, the probe might write into the wrong collection.
         is_request_in_doubt = file and findings[0].status == "failed"
@@ -104,6 +109,16 @@ def _probe_inputs(values: Values) -> tuple[CatalogSettings, Rules] | None:
     except SettingsError:
         return None
     return catalog, rules
+
+
+def _test_alert(config: Path, overrides: dict[str, str]) -> Finding:
+    try:
+        values = Values(config, overrides)
+        settings = read_settings(values)
+        values.check()
+    except SettingsError:
+        return skipped_after_failure(TEST_ALERT)
+    return send_test_alert(settings, local_caller())
 
 
 def _write_report(file: Path, report: dict[str, Any]) -> Finding:

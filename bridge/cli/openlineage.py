@@ -10,14 +10,13 @@ from bridge.config.lineage import read_linking, read_openlineage
 from bridge.config.rules import read_rules
 from bridge.config.settings import read_log, read_prefix
 from bridge.model.errors import Rejected
-from bridge.model.estate import fold
 from bridge.model.request import parse_request
-from bridge.model.text import counted, one_line, suggestion
+from bridge.model.text import counted, one_line
 from bridge.outputs.openlineage.delivery import deliver
 from bridge.outputs.openlineage.events import events_of
 from bridge.outputs.openlineage.merging import Reading
 from bridge.runtime.log import start_log
-from bridge.sources.reading import read_estate
+from bridge.sources.reading import read_estate, require_named_databases
 
 
 def export_events(
@@ -38,10 +37,7 @@ def export_events(
     start_log(log_settings)
     request, stop = parse_request({"databases": databases}), threading.Event()
     estate = read_estate(denodo, request, filters, stop)
-    for name in request.named:
-        if fold(name) not in map(fold, estate.visible):
-            message = f'Denodo shows no database "{name}". Nothing was written.{suggestion(name, estate.visible)}'
-            raise Rejected("unknown_database", message)
+    require_named_databases(estate, request)
     for gap in estate.gaps:
         print(one_line(f"Warning: {gap.message}"), file=sys.stderr)
     # The file in the settings is shared with the syncs. One named by --output holds only this export.

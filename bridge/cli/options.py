@@ -45,7 +45,10 @@ ForceDeletion = Annotated[
 ]
 MoveAssets = Annotated[
     bool | None,
-    Option("--move-assets", help="Move all assets of these databases into the collection in --collection-id."),
+    Option(
+        "--move-assets",
+        help="Move all assets of these databases into the collection that --collection-id or the rules give.",
+    ),
 ]
 Rebind = Annotated[
     bool | None,
@@ -58,6 +61,31 @@ DropDatabases = Annotated[
         metavar="NAME",
         help="Confirm that this database was dropped or has no views left, so that --force-deletion may empty it.",
     ),
+]
+OnObsolete = Annotated[
+    str | None,
+    Option(
+        metavar="halt|keep",
+        help="What to do about obsolete assets: halt the sync (the default), or keep them and sync the rest.",
+    ),
+]
+GraceDays = Annotated[
+    int | None,
+    Option(metavar="N", help="Keep an obsolete asset for N days before it halts the sync or is deleted."),
+]
+MaxDeletions = Annotated[
+    str | None, Option(metavar="N|N%", help="Halt if the sync would delete more assets than this.")
+]
+Prune = Annotated[
+    bool | None,
+    Option(
+        "--prune",
+        help="With --force-deletion, also delete assets that a filter now excludes, or that you restored.",
+    ),
+]
+PlanId = Annotated[
+    str | None,
+    Option(metavar="ID", help="Halt unless the sync would write exactly what the plan with this id showed."),
 ]
 Ticket = Annotated[str | None, Option(metavar="TEXT", help="A change ticket to record in the history.")]
 

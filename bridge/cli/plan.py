@@ -10,6 +10,7 @@ from bridge.planning.sync import SyncPlan
 from metamodel import Kind
 
 _SIGNS = {"+": "green", "~": "yellow", ">": "cyan", "-": "red", "=": "dim"}
+_COLUMNS = (Kind.COLUMN, Kind.TABLE_COLUMN)
 
 
 def show_plan(plan: SyncPlan, types: list[str]) -> None:
@@ -35,10 +36,10 @@ def show_plan(plan: SyncPlan, types: list[str]) -> None:
     for sign, ids, note in groups:
         members = set(ids)
         columns = Counter(
-            asset_id.parent for asset_id in ids if asset_id.kind is Kind.COLUMN and asset_id.parent in members
+            asset_id.parent for asset_id in ids if asset_id.kind in _COLUMNS and asset_id.parent in members
         )
         for asset_id in ids:
-            if asset_id.kind is not Kind.COLUMN or asset_id.parent not in members or asset_id in marks:
+            if asset_id.kind not in _COLUMNS or asset_id.parent not in members or asset_id in marks:
                 notes = [counted(columns[asset_id], "column") if columns[asset_id] else "", note]
                 lines.append((asset_id, sign, "; ".join(filter(None, notes)), marks.get(asset_id, [])))
     for change in plan.visible_changes:
@@ -52,7 +53,7 @@ def show_plan(plan: SyncPlan, types: list[str]) -> None:
         say(f"{sign} {asset_id.kind.noun:<12} {_title(asset_id, plan)}" + (f"  ({note})" if note else ""), _SIGNS[sign])
         for detail in details:
             say(f"      {detail}")
-    say("" if lines or types or plan.unread else "The catalog already matches Denodo.")
+    say("" if lines or types or plan.unread else f"The catalog already matches {plan.differ.origin}.")
 
 
 def _position(asset_id: AssetId) -> tuple[object, ...]:

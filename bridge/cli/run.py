@@ -51,7 +51,7 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
     except BridgeError as error:
         return _finish(report_error(error), as_json)
 
-    with showing_progress(run, "Signing in to Denodo") as handler, stopping(run.stop):
+    with showing_progress(run, "Signing in") as handler, stopping(run.stop):
         start_log(log_settings, console=handler)
         prepare_state(values, settings.state_dir)
         reply = sync(run)
@@ -68,7 +68,12 @@ def _finish(reply: Reply, as_json: bool) -> int:
     return EXIT_CODES[reply.status]
 
 
-_REPORTED = ("bridge.operations.observers", "bridge.operations.restore", "bridge.operations.adoption.context")
+_REPORTED = (
+    "bridge.operations.observers",
+    "bridge.operations.restore",
+    "bridge.operations.catalog_run",
+    "bridge.operations.adoption.context",
+)
 
 
 class StepLog(logging.Handler):

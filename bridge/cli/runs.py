@@ -6,9 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 from bridge.cli.inputs import prepare_state, reading_settings
-from bridge.cli.show import say, show_list, show_reply
+from bridge.cli.show import say, show_list, show_reply, show_warnings
 from bridge.config.settings import read_prefix, read_state_dir
-from bridge.model.errors import Rejected
+from bridge.model.errors import Rejected, SyncWarning
 from bridge.outputs.reply import Reply
 from bridge.state.archive import Archive
 from bridge.state.export import csv_lines, json_lines
@@ -56,7 +56,8 @@ def _line(run: RunRecord) -> str:
     counts = " ".join(
         f"{sign}{run.counts.get(key, 0):,}" for sign, key in zip("+~-", ("created", "updated", "deleted"), strict=True)
     )
-    subject = ", ".join(run.request.get("databases") or [run.request["run"]])
+    subject = ", ".join(run.request.get("databases") or [run.request.get("run", "")])
+    subject = f"{run.request['source']}: {subject}" if run.request.get("source") else subject
     return f"{run.id}  {run.kind:8}{run.status:12}{counts:20}{subject}  by {run.caller}" + (
         f"  ({run.ticket})" if run.ticket else ""
     )
@@ -69,9 +70,11 @@ def _show(run: RunRecord, reply: str | None, archive: Archive) -> None:
         f"From {run.started} to {run.ended or '...'}: "
         + ", ".join(f"{step} {time} s" for step, time in run.seconds.items())
     )
-    if reply and run.kind != "restore":
+    if reply and run.is_sync:
         show_reply(Reply.model_validate_json(reply))
-    elif run.message:
+    else:
         show_list("Deleted", archive.deleted_names(run.id))
-        say(run.message)
+        show_warnings(SyncWarning(**warning) for warning in json.loads(reply or "{}").get("warnings", ()))
+        if run.message:
+            say(run.message)
     say(f"To list every change: denodo-purview-bridge runs {run.id} --export csv")

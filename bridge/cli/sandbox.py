@@ -15,7 +15,7 @@ from bridge.model.errors import Rejected
 from bridge.sandbox.denodo import DenodoSimulator, EstateFileError
 from bridge.sandbox.faults import Faults, parse_faults
 from bridge.sandbox.purview import AtlasSimulator, PurviewSimulator
-from bridge.sources.denodo.java import find_java
+from bridge.sources.java import find_java
 
 _HEADING = "# Written by the sandbox, anew at each start. These servers are simulated.\n"
 

@@ -7,7 +7,7 @@ from bridge.config.schedule import read_schedule
 from bridge.config.server import read_server
 from bridge.config.settings import read_log, read_settings
 from bridge.runtime.log import start_log
-from bridge.sources.denodo.java import NO_JAVA, find_java
+from bridge.sources.java import NO_JAVA, find_java
 from bridge.web.server import serve
 
 
@@ -20,4 +20,4 @@ def run_service(config: Path, defines: list[str] | None) -> None:
             values.problem("denodo.url", f"asks for JDBC, but {NO_JAVA}")
     start_log(log_settings)
     prepare_state(values, settings.state_dir)
-    serve(settings, schedule, server)
+    serve(settings, schedule, server, values)

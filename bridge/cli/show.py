@@ -12,11 +12,10 @@ from rich.text import Text
 from bridge.model.errors import SyncWarning
 from bridge.model.text import counted, one_line
 from bridge.outputs.reply import Counts, Reply
-from bridge.planning.renames import REPLACED
+from bridge.planning.aside import REPLACED
 
 _STATUS_STYLES = {"synced": "green", "planned": "green", "halted": "yellow", "busy": "yellow"}
 _MAX_LISTED = 30
-_MAX_WARNINGS_PER_CODE = 5
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -45,15 +44,15 @@ def show_list(heading: str, lines: Sequence[str]) -> None:
         say(f"  and {len(lines) - _MAX_LISTED:,} more, which --json lists")
 
 
-def show_warnings(warnings: Iterable[SyncWarning]) -> None:
+def show_warnings(warnings: Iterable[SyncWarning], most_per_code: int = 5) -> None:
     shown: Counter[str] = Counter()
     for warning in warnings:
         shown[warning.code] += 1
-        if shown[warning.code] <= _MAX_WARNINGS_PER_CODE:
+        if shown[warning.code] <= most_per_code:
             say(f"Warning: {warning.asset + ': ' if warning.asset else ''}{warning.message}", "yellow")
     for code, number in shown.items():
-        if number > _MAX_WARNINGS_PER_CODE:
-            say(f"And {number - _MAX_WARNINGS_PER_CODE:,} more {code} warnings, which --json lists.", "yellow")
+        if number > most_per_code:
+            say(f"And {number - most_per_code:,} more {code} warnings, which --json lists.", "yellow")
 
 
 def show_reply(reply: Reply) -> None:
@@ -64,7 +63,8 @@ def show_reply(reply: Reply) -> None:
         ):
             table.add_column(heading, justify="right")
         for key, counts in reply.counts.items():
-            table.add_row(key, *(f"{number:,}" for number in counts.model_dump().values()))
+            if counts != Counts() or "tables" not in reply.counts:  # A scan has none of Denodo's kinds.
+                table.add_row(key, *(f"{number:,}" for number in counts.model_dump().values()))
         Console().print(table)
     lists = {
         "Deleted": reply.deleted_assets,
@@ -97,7 +97,7 @@ def show_reply(reply: Reply) -> None:
             f"{counted(cost.links, 'link')}: at most {counted(cost.entities + cost.links, 'operation')}."
         )
     if reply.status == "planned" and reply.plan_id:
-        say(f"To apply exactly this plan, add --plan-id {reply.plan_id} to the sync.")
+        say(f"To apply exactly this plan, add --plan-id {reply.plan_id} when you apply it.")
     if reply.status == "planned" and reply.message:
         say(f"A sync would halt: {reply.message}", "bold yellow")
     elif reply.status == "planned":

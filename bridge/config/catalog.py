@@ -3,30 +3,12 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
+from bridge.config.azure import AzureSignIn, password_in
 from bridge.config.declarations import AtlasKeys, CatalogKeys, PurviewKeys
+from bridge.config.kafka import KafkaSettings, read_kafka
 from bridge.config.transport import refuse_plain_http
 from bridge.config.values import Values
-
-
-@dataclass(frozen=True)
-class AzureSignIn:
-    method: str
-    tenant_id: str | None
-    client_id: str | None
-    client_secret: str | None = field(repr=False)
-    certificate: Path | None
-    certificate_password: str | None = field(repr=False)
-    federated_token_file: Path | None
-    authority: str | None
-    instance_discovery: bool
-    scope: str
-    proxy: str | None = field(repr=False)
-
-    @property
-    def secrets(self) -> list[str | None]:
-        return [self.client_secret, self.certificate_password, _password_in(self.proxy)]
 
 
 @dataclass(frozen=True)
@@ -54,6 +36,7 @@ class CatalogSettings:
     max_rate: int | None
     timeout: int
     max_attempts: int
+    kafka: KafkaSettings | None = None
 
     @property
     def endpoint_key(self) -> str:
@@ -61,11 +44,7 @@ class CatalogSettings:
 
     @property
     def secrets(self) -> list[str | None]:
-        return [*self.sign_in.secrets, _password_in(self.proxy)]
-
-
-def _password_in(url: str | None) -> str:
-    return unquote(urlsplit(url or "").password or "")
+        return [*self.sign_in.secrets, password_in(self.proxy)]
 
 
 def read_catalog_kind(values: Values) -> str:
@@ -95,6 +74,7 @@ def read_catalog_settings(values: Values) -> CatalogSettings:
         max_rate=keys.max_rate,
         timeout=keys.timeout,
         max_attempts=keys.max_attempts,
+        kafka=read_kafka(values),
     )
 
 

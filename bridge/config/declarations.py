@@ -2,6 +2,7 @@
 
 To add a setting, add a field here, read it through `Values.section`, and run `python bin/settings_reference.py`.
 A field of type `dict` declares a family of keys that end in a name of the user's choice, as `server.token.NAME` does.
+If the name goes in the middle, the key says where: `source.NAME.url`.
 """
 
 import re
@@ -67,6 +68,8 @@ def _parse_size(text: str) -> int:
     return int(size[1]) * {"KB": 2**10, "MB": 2**20, "GB": 2**30}.get(size[2], 1)
 
 
+_BROKERS = r"[\w.:\[\]-]+:\d+(\s*,\s*[\w.:\[\]-]+:\d+)*"
+
 JvmOptions = Annotated[list[str], BeforeValidator(_split_jvm_options), Trait.HOLDS_PATH]
 Encoding = Annotated[str, AfterValidator(check_encoding)]
 Token = Annotated[Secret, matching("[!-~]+", "must be the token alone: ASCII without spaces, as it goes in a header")]
@@ -79,7 +82,8 @@ Label = Annotated[str, matching(LABEL, "must be at most 50 letters, digits, - or
 ListenAddress = Annotated[str, matching(r"\[?[A-Za-z0-9.:_-]{1,200}\]?", "must be an IP address or a host name")]
 # A webhook's secret is often in its query, so the address is kept whole.
 WebhookUrl = Annotated[Secret, AfterValidator(lambda text: check_url(text.strip()))]
-RoleName = Annotated[Literal["read", "sync", "delete"], BeforeValidator(str.lower)]
+SignInMethod = Literal["client-secret", "certificate", "workload-identity", "managed-identity"]
+RoleName = Annotated[Literal["lineage", "read", "sync", "delete"], BeforeValidator(str.lower)]
 
 
 class DenodoKeys(Section, title="Denodo"):
@@ -162,7 +166,7 @@ class PurviewKeys(Section, title="Purview"):
         "purview.endpoint",
         "Required. `https://ACCOUNT.purview.azure.com`. A trailing `/catalog`, `/datamap` or `/api` is dropped",
     )
-    sign_in: Literal["client-secret", "certificate", "workload-identity", "managed-identity"] = setting(
+    sign_in: SignInMethod = setting(
         "purview.sign-in", "How to sign in. The bridge never tries another method", default="client-secret"
     )
     tenant_id: TenantId | None = setting("purview.tenant.id", "The Entra tenant's id or domain name")
@@ -248,6 +252,65 @@ class CatalogKeys(Section, title="Either catalog"):
     )
 
 
+class KafkaKeys(Section, title="Kafka"):
+    """With `atlas.kafka.bootstrap.servers` set, [new assets go through Kafka](kafka.md), to Atlas or to Purview."""
+
+    servers: Annotated[str, matching(_BROKERS, "must be HOST:PORT, or several with commas between them")] | None = (
+        setting("atlas.kafka.bootstrap.servers", "`HOST:PORT` of a broker. Separate several by commas")
+    )
+    topic: Annotated[str, matching(r"[\w.-]{1,249}", "must be a topic's name")] = setting(
+        "atlas.kafka.topic",
+        "The topic that the catalog reads. On Event Hubs, it is the hub's name",
+        default="ATLAS_HOOK",
+    )
+    protocol: Literal["SSL", "SASL_SSL", "PLAINTEXT", "SASL_PLAINTEXT"] | None = setting(
+        "atlas.kafka.security.protocol",
+        "The default has SASL if a user is set, and TLS unless every broker is on loopback",
+    )
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = setting(
+        "atlas.kafka.sasl.mechanism", "How SASL signs in", default="PLAIN"
+    )
+    username: str | None = setting("atlas.kafka.sasl.username", "The user. On Event Hubs, it is `$ConnectionString`")
+    password: Secret | None = setting("atlas.kafka.sasl.password", "Its password, or Event Hubs' connection string")
+    ca_file: CaFile | None = setting(
+        "atlas.kafka.ca-file", "A PEM file with the private CA of the brokers' certificates"
+    )
+    allow_insecure: Flag = setting(
+        "atlas.kafka.allow-insecure", "Allow a protocol without TLS to any host", default=False
+    )
+    timeout: Number = setting(
+        "atlas.kafka.timeout",
+        "Seconds to wait for the broker, and for the catalog to read one more message",
+        default=120,
+        between=(1, 3600),
+    )
+
+
+class SourceKeys(Section, title="Scanned databases"):
+    """Each database that [`scan`](scan.md) reads has a `NAME` of letters, digits, `-` and `_`."""
+
+    urls: dict[str, Secret] = setting(
+        "source.NAME.url", "Required. The JDBC URL, with any driver properties, as `jdbc:postgresql://HOST/DATABASE`"
+    )
+    usernames: dict[str, str] = setting("source.NAME.username", "The account")
+    passwords: dict[str, Secret] = setting("source.NAME.password", "The account's password")
+    driver_paths: dict[str, LocalPath] = setting(
+        "source.NAME.driver-path", "The driver's jar, or a folder of jars. The default is `denodo.driver-path`"
+    )
+    driver_classes: dict[str, str] = setting(
+        "source.NAME.driver-class-name", "The driver's class. By default, the first driver that takes the URL is used"
+    )
+    schemas: dict[str, str] = setting(
+        "source.NAME.schemas", "The schemas to scan, separated by commas. `*` matches any text. The default is all"
+    )
+    tables: dict[str, str] = setting("source.NAME.tables", "Likewise the tables, each as `TABLE` or `SCHEMA.TABLE`")
+    only_used: dict[str, Flag] = setting("source.NAME.only-used", "`true` scans only the tables that base views read")
+    ca_files: dict[str, CaFile] = setting(
+        "source.NAME.ca-file", "For PostgreSQL and MariaDB: a PEM file with the private CA of the server's certificate"
+    )
+    allow_insecure: dict[str, Flag] = setting("source.NAME.allow-insecure", "`true` signs in without verified TLS")
+
+
 class LineageKeys(Section, title="Lineage"):
     """[Lineage](lineage.md) has examples of these settings."""
 
@@ -286,6 +349,21 @@ class OpenLineageKeys(Section, title="OpenLineage"):
     )
 
 
+class JobKeys(Section, title="Jobs"):
+    """[Lineage from jobs](jobs.md) explains these settings."""
+
+    mounts: dict[str, str] = setting("jobs.mount", "A path that jobs use, a space, and the URI that it stands for")
+    placeholders: Flag = setting(
+        "jobs.placeholders", "Create an asset for a table or a file that no scan has found yet", default=False
+    )
+    collection: str | None = setting(
+        "jobs.collection-id", "The collection for new processes and placeholders. The default is the server asset's"
+    )
+    max_queue: Number = setting(
+        "jobs.max-queue", "The most events that may wait to be written", default=100_000, between=(1, 10_000_000)
+    )
+
+
 class PolicyKeys(Section, title="Rules and deletion"):
     """[Rules](rules.md) and [Deletion](deletion.md) explain these settings."""
 
@@ -297,6 +375,11 @@ class PolicyKeys(Section, title="Rules and deletion"):
     )
     deletion_allowed: Flag = setting(
         "deletion.allowed", "`false` forbids every deletion, whatever a request says", default=True
+    )
+    second_person: Flag = setting(
+        "deletion.second-person",
+        "A deletion needs [the approval of two people](sign-on.md#a-second-person) who have signed in",
+        default=False,
     )
     grace_days: Number = setting(
         "deletion.grace-days",
@@ -319,6 +402,9 @@ class ServerKeys(Section, title="The service"):
 
     address: ListenAddress = setting("server.address", "The address to listen on", default="127.0.0.1")
     port: Number = setting("server.port", "The port to listen on", default=8442, between=(1, 65535))
+    public_url: Url | None = setting(
+        "server.public-url", "The address at which people reach the service, for links in alerts and for single sign-on"
+    )
     api_token: Token | None = setting(
         "server.api-token",
         "Callers send it as `Authorization: Bearer TOKEN`. "
@@ -353,6 +439,25 @@ class ServerKeys(Section, title="The service"):
     )
 
 
+class SsoKeys(Section, title="Single sign-on"):
+    """With `sso.issuer` set, [people sign in by OpenID Connect](sign-on.md). It needs `server.public-url` too."""
+
+    issuer: Url | None = setting("sso.issuer", "For Entra, `https://login.microsoftonline.com/TENANT_ID/v2.0`")
+    client_id: str | None = setting("sso.client.id", "The application (client) id of the console's app registration")
+    client_secret: Secret | None = setting("sso.client.secret", "Its client secret")
+    roles: dict[str, str] = setting(
+        "sso.role", "The app roles, group ids or object ids that get the bridge's role `NAME`, separated by commas"
+    )
+    audiences: str | None = setting(
+        "sso.audience",
+        "The audiences that the API takes in an access token, separated by commas. "
+        "The default is the client id, with and without `api://`",
+    )
+    scope: str = setting("sso.scope", "The scopes that the console asks for", default="openid profile email")
+    ca_file: CaFile | None = setting("sso.ca-file", "A PEM file with the provider's private CA")
+    proxy: ProxyUrl | None = setting("sso.proxy", "A proxy for calls to the provider. The default is `HTTPS_PROXY`")
+
+
 class ScheduleKeys(Section, title="The schedule"):
     """Each [scheduled sync](service.md#the-schedule) has a cron expression and a request under the same `NAME`."""
 
@@ -365,9 +470,12 @@ class ScheduleKeys(Section, title="The schedule"):
 
 
 class WebhookKeys(Section, title="The webhook"):
-    """The bridge calls [the webhook](service.md#the-webhook) when a sync needs a person."""
+    """The bridge calls [the webhook](alerts.md) when a sync needs a person."""
 
     url: WebhookUrl | None = setting("webhook.url", "The address to post to")
+    format: Literal["auto", "json", "teams"] = setting(
+        "webhook.format", "`auto` sends a card to a Teams workflow's address, and JSON to any other", default="auto"
+    )
     ca_file: CaFile | None = setting("webhook.ca-file", "A PEM file with that server's private CA")
     allow_insecure: Flag = setting(
         "webhook.allow-insecure", "Post without [verified TLS](security.md#connections)", default=False
@@ -417,6 +525,30 @@ class JasyptKeys(Section, title="Jasypt"):
         "The number of iterations that the values were encrypted with",
         default=jasypt.ITERATIONS,
         between=(1, 10_000_000),
+    )
+
+
+class VaultKeys(Section, title="Key Vault"):
+    """These settings say how to read [values from Key Vault](#values-from-key-vault). They cannot be in it."""
+
+    url: HttpsUrl | None = setting("vault.url", "`https://NAME.vault.azure.net`")
+    sign_in: SignInMethod | None = setting("vault.sign-in", "Required. How to sign in, as for Purview")
+    tenant_id: TenantId | None = setting("vault.tenant.id", "The Entra tenant's id or domain name")
+    client_id: str | None = setting("vault.client.id", "The application (client) id")
+    client_secret: Secret | None = setting("vault.client.secret", "The application's client secret")
+    certificate: ReadableFile | None = setting("vault.client.certificate", "A file with its certificate and key")
+    certificate_password: Secret | None = setting("vault.client.certificate-password", "That file's password")
+    federated_token_file: ReadableFile | None = setting(
+        "vault.federated-token-file", "The file with a workload identity's token"
+    )
+    authority: HttpsUrl | None = setting("vault.authority", "Where to sign in. The default is Azure's public cloud")
+    instance_discovery: Flag = setting(
+        "vault.instance-discovery", "Set it to `false` for an authority that Microsoft does not list", default=True
+    )
+    ca_file: CaFile | None = setting("vault.ca-file", "A PEM bundle that replaces the usual root certificates")
+    proxy: ProxyUrl | None = setting("vault.proxy", "A proxy for the vault and the sign-in")
+    refresh_seconds: Number = setting(
+        "vault.refresh-seconds", "How often the service reads the values again", default=300, between=(1, 86400)
     )
 
 

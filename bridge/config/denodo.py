@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from bridge.config.declarations import DenodoKeys, ExportKeys, LineageKeys, StateKeys
 from bridge.config.denodo_tls import read_driver_security
-from bridge.config.transport import is_loopback
+from bridge.config.fields import is_loopback
 from bridge.config.values import Values
 from bridge.model.estate import Address
 

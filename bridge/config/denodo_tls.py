@@ -6,7 +6,8 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from bridge.config.declarations import DenodoKeys
-from bridge.config.transport import is_loopback, tls_advice
+from bridge.config.fields import is_loopback
+from bridge.config.transport import tls_advice
 from bridge.config.values import Values
 from bridge.model.estate import Address
 

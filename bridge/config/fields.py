@@ -3,6 +3,7 @@
 A validator's ValueError continues a sentence that starts with the key. It never quotes a value, which may be a secret.
 """
 
+import ipaddress
 import os
 import re
 import ssl
@@ -80,6 +81,14 @@ def matching(pattern: str | re.Pattern[str], requirement: str) -> AfterValidator
         return text
 
     return AfterValidator(check)
+
+
+def is_loopback(host: str) -> bool:
+    """Judges the host as it is written, because the address that a name resolves to can change."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def check_url(text: str, schemes: Collection[str] = ("https", "http")) -> str:

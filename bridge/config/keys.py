@@ -61,9 +61,19 @@ FAMILIES = [key for key, setting in SETTINGS.items() if setting.is_family]
 KEYS_BY_RELAXED_NAME = {
     relax(spelling): key for key, setting in SETTINGS.items() if not setting.is_family for spelling in setting.spellings
 }
-_MEMBER_PATTERNS = {
-    family: re.compile(re.sub("[.-]", "[._-]?", family) + "[._](.+)", re.IGNORECASE) for family in FAMILIES
-}
+
+
+def member_key(family: str, name: str) -> str:
+    """The name ends the key, unless the family says where it goes, as `source.NAME.url` does."""
+    return family.replace("NAME", name) if "NAME" in family else f"{family}.{name}"
+
+
+def _member_pattern(family: str) -> re.Pattern[str]:
+    start, end = (re.sub("[.-]", "[._-]?", part.strip(".")) for part in member_key(family, "NAME").split("NAME"))
+    return re.compile(f"{start}[._](.+)" + (f"[._]{end}" if end else ""), re.IGNORECASE)
+
+
+_MEMBER_PATTERNS = {family: _member_pattern(family) for family in FAMILIES}
 
 
 class Member(NamedTuple):
@@ -75,7 +85,7 @@ class Member(NamedTuple):
     @property
     def key(self) -> str:
         """An environment variable has no dots or dashes, yet it must override the key in the file."""
-        return f"{self.family}.{re.sub('[_-]', '.', self.name).lower()}"
+        return member_key(self.family, re.sub("[_-]", ".", self.name).lower())
 
 
 def known_key(name: str) -> str | None:

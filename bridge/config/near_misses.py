@@ -17,7 +17,9 @@ _SPRING_KEY = re.compile(
 )
 """Denodo's own bridge is a Spring application, so a settings file that comes from it may hold these keys."""
 
-_BRIDGE_ONLY_KEY = re.compile(r"(archive|bridge|deletions?|history|lineage|openlineage|schedule|webhook)[._-]", re.I)
+_BRIDGE_ONLY_KEY = re.compile(
+    r"(archive|bridge|deletions?|history|lineage|openlineage|schedule|source|webhook)[._-]", re.I
+)
 """Neither Spring nor Denodo's bridge has a key that starts like this."""
 
 _MIN_SIMILARITY = 0.8
@@ -59,6 +61,11 @@ def _candidates(words: list[str], in_environment: bool) -> list[tuple[float, str
     name = "".join(words).lower()
     candidates = [(_similarity(name, spelling), key) for spelling, key in KEYS_BY_RELAXED_NAME.items()]
     for family in FAMILIES:
+        if "NAME" in family:
+            start, end = (relax(part) for part in family.split("NAME"))
+            if words[0].lower() == start and len(words) > 2 and not in_environment:
+                candidates.append((_similarity("".join(words[2:]).lower(), end), family))
+            continue
         start = "".join(words[: len(re.split("[.-]", family))]).lower()
         similarity = _similarity(start, relax(family))
         # A variable such as SERVER_ROLE has no NAME part, so it belongs to another program.

@@ -52,6 +52,11 @@ def _composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def _vagueness(pattern: str) -> tuple[bool, int]:
+    fixed = re.sub(r"[*?]|\{\w*\}", "", pattern)
+    return fixed != pattern, -len(fixed)
+
+
 class _RulesReader:
     def __init__(self, document: Document, folder: Path, warn: Callable[[str], None]) -> None:
         self._warn = warn
@@ -64,7 +69,9 @@ class _RulesReader:
 
     def read(self) -> Rules:
         doc = self._doc
-        top = doc.entries(doc.root, ("version", "group", "tags", "filters", "lookups", "rules", "propagate"))
+        top = doc.entries(
+            doc.root, ("version", "group", "tags", "filters", "lookups", "rules", "propagate", "collections")
+        )
         if "version" in top and doc.text(top["version"]) != "1":
             doc.problem(top["version"], "this release reads version 1")
         if "group" in top:
@@ -82,7 +89,13 @@ class _RulesReader:
             lookups={name: self._lookup(name, node) for name, node in self._lookups.items()},
             filters=Filters(include, exclude),
             propagation=self._propagation(top.get("propagate")),
+            collections=self._collections(top.get("collections")),
         )
+
+    def _collections(self, node: Node | None) -> tuple[tuple[tuple[re.Pattern[str], ...], str], ...]:
+        """The most specific key comes first, so that "*" cannot publish what another key restricts."""
+        entries = sorted(self._doc.entries(node).items(), key=lambda entry: _vagueness(entry[0]))
+        return tuple((self._compiled([name], value), self._doc.text(value).strip()) for name, value in entries)
 
     def _propagation(self, node: Node | None) -> Propagation:
         doc, entries = self._doc, self._doc.entries(node, ("tags", "classifications", "stop"))
@@ -134,6 +147,9 @@ class _RulesReader:
 
     def _patterns(self, node: Node, *, is_folder: bool = False) -> tuple[re.Pattern[str], ...]:
         texts = [self._doc.text(item) for item in self._doc.items(node) or [node]]
+        return self._compiled(texts, node, is_folder=is_folder)
+
+    def _compiled(self, texts: list[str], node: Node, *, is_folder: bool = False) -> tuple[re.Pattern[str], ...]:
         try:
             spellings = dict.fromkeys([*texts, *map(_composed, texts)])
             return tuple(compile_pattern(text, folder=is_folder) for text in spellings)

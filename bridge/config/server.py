@@ -2,30 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
 
 from bridge.config.declarations import ServerKeys
 from bridge.config.key_store import KeyPair, read_key_pair
 from bridge.config.keys import Member
+from bridge.config.roles import Caller, Role
+from bridge.config.sso import SsoSettings, read_sso
 from bridge.config.values import Values
-
-
-class Role(IntEnum):
-    """Each role may do all that the roles before it may."""
-
-    READ = 1
-    SYNC = 2
-    DELETE = 3
-
-    def __str__(self) -> str:
-        return self.name.lower()
-
-
-class Caller(NamedTuple):
-    name: str
-    role: Role
 
 
 @dataclass(frozen=True)
@@ -40,6 +24,7 @@ class ServerSettings:
     client_ca: Path | None = None
     is_open: bool = False
     """If true, callers need no token. Only server.allow-unauthenticated can make it true."""
+    sso: SsoSettings | None = None
 
     @property
     def needs_own_token(self) -> bool:
@@ -59,7 +44,7 @@ class ServerSettings:
 
 def read_server(values: Values) -> ServerSettings:
     keys = values.section(ServerKeys)
-    named_tokens = _named_tokens(values, keys)
+    named_tokens, sso = _named_tokens(values, keys), read_sso(values)
     if keys.client_ca and not keys.tls:
         values.problem("server.ssl.client-ca", "is set, but server.ssl.enabled=false. Nothing would be checked")
     return ServerSettings(
@@ -70,7 +55,8 @@ def read_server(values: Values) -> ServerSettings:
         key_pair=read_key_pair(values) if keys.tls else None,
         named_tokens=named_tokens,
         client_ca=keys.client_ca,
-        is_open=keys.allow_unauthenticated and not (keys.api_token or named_tokens),
+        is_open=keys.allow_unauthenticated and not (keys.api_token or named_tokens or sso),
+        sso=sso,
     )
 
 

@@ -2,20 +2,23 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.config.catalog import CatalogSettings, read_catalog_settings
-from bridge.config.declarations import DenodoKeys, NameKeys, PolicyKeys, StateKeys, WebhookKeys
+from bridge.config.declarations import DenodoKeys, NameKeys, PolicyKeys, ServerKeys, StateKeys
 from bridge.config.denodo import DenodoSettings, read_address, read_denodo
+from bridge.config.jobs import JobSettings, read_jobs
 from bridge.config.lineage import OpenLineageSettings, read_linking, read_openlineage
 from bridge.config.rules import read_rules
-from bridge.config.transport import Receiver, read_receiver
+from bridge.config.sources import SourceSettings, read_sources
 from bridge.config.values import Values
+from bridge.config.webhook import Webhook, read_webhook
 from bridge.mapping.linking import Linking
 from bridge.mapping.rules.rules import Rules
 from bridge.model.policy import DeletionPolicy
-from bridge.model.redaction import holds_credential, redact_uri
+from bridge.model.redaction import holds_credential
 from bridge.runtime.log import LogSettings
 
 _LEVELS = {
@@ -36,18 +39,21 @@ class Settings:
     is_default_prefix: bool
     catalog_url: str | None
     state_dir: Path
+    sources: Mapping[str, SourceSettings]
     linking: Linking
     rules: Rules
     deletion: DeletionPolicy
     openlineage: OpenLineageSettings
+    jobs: JobSettings
     history_days: int
     archive_days: int
     """In both retention periods, 0 keeps everything."""
-    webhook: Receiver | None
+    webhook: Webhook | None
+    public_url: str | None = None
 
 
 def read_settings(values: Values) -> Settings:
-    policy, state = values.section(PolicyKeys), values.section(StateKeys)
+    state = values.section(StateKeys)
     return Settings(
         denodo=read_denodo(values),
         catalog=read_catalog_settings(values),
@@ -56,20 +62,25 @@ def read_settings(values: Values) -> Settings:
         catalog_url=values.section(DenodoKeys).catalog_url,
         state_dir=state.state_dir,
         rules=read_rules(values),
-        deletion=DeletionPolicy(policy.deletion_allowed, policy.grace_days, policy.max_deletions),
-        linking=read_linking(values),
+        deletion=read_deletion_policy(values),
+        sources=(sources := read_sources(values)),
+        linking=replace(
+            read_linking(values),
+            scanned={name: each.location for name, each in sources.items()},
+            prefix=read_prefix(values),
+        ),
         openlineage=read_openlineage(values),
+        jobs=read_jobs(values),
         history_days=state.history_days,
         archive_days=state.archive_days,
-        webhook=_webhook(values),
+        webhook=read_webhook(values),
+        public_url=values.section(ServerKeys).public_url,
     )
 
 
-def _webhook(values: Values) -> Receiver | None:
-    keys = values.section(WebhookKeys)
-    if not keys.url:
-        return None
-    return read_receiver(values, keys, "webhook.url", keys.url, gets_secret=redact_uri(keys.url) != keys.url)
+def read_deletion_policy(values: Values) -> DeletionPolicy:
+    keys = values.section(PolicyKeys)
+    return DeletionPolicy(keys.deletion_allowed, keys.grace_days, keys.max_deletions, keys.second_person)
 
 
 def read_state_dir(values: Values) -> Path:

@@ -1,20 +1,12 @@
 """The rule for every outgoing connection: beyond loopback, a password or token travels only over verified TLS."""
 
-import ipaddress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from bridge.config.declarations import OpenLineageKeys, WebhookKeys
+from bridge.config.fields import is_loopback
 from bridge.config.values import Values
-
-
-def is_loopback(host: str) -> bool:
-    """Judges the host as it is written, because the address that a name resolves to can change."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def tls_advice(section: str) -> str:

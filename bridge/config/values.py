@@ -1,31 +1,45 @@
 """Looks settings up in the -D arguments, the environment and the file, and collects every problem."""
 
+import copy
 import os
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from pydantic import ValidationError
 
 from bridge.config import jasypt
-from bridge.config.declarations import JasyptKeys
+from bridge.config.declarations import JasyptKeys, VaultKeys
 from bridge.config.decoding import decode
 from bridge.config.fields import Section, Trait, relax
-from bridge.config.keys import SETTINGS, Member, Setting, canonical_key, family_member, known_key, settings_of
+from bridge.config.keys import (
+    SETTINGS,
+    Member,
+    Setting,
+    canonical_key,
+    family_member,
+    known_key,
+    member_key,
+    settings_of,
+)
 from bridge.config.near_misses import intended_key, replacement_of
 from bridge.config.placeholders import Placeholders
 from bridge.config.properties import read_properties
 from bridge.model.errors import SettingsError
 from bridge.model.redaction import holds_credential
 
+if TYPE_CHECKING:
+    from bridge.config.vault import Vault
+
 SectionT = TypeVar("SectionT", bound=Section)
 
 _JAVA_PROPERTY = ("java.", "javax.", "jdk.", "sun.")
 _SECRET_NAME = re.compile(r"password$|secret$|token$|\.token\.|api.?key$|webhook.url", re.IGNORECASE)
-_REFERENCE_TO_SECRET = re.compile(r"""["']?(ENC\(|FILE\(|\$\{[^:]*\}$)""")
+_REFERENCE_TO_SECRET = re.compile(r"""["']?(ENC\(|FILE\(|VAULT\(|\$\{[^:]*\}$)""")
 _FROM_FILE = re.compile(r"FILE\((.+)\)", re.DOTALL)
+_FROM_VAULT = re.compile(r"VAULT\((.*)\)", re.DOTALL)
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _MAX_SECRET_BYTES = 2**16
 
@@ -68,6 +82,8 @@ class Values:
         self._members: dict[str, Member] = {}
         self._faulty_keys: set[str] = set()
         self._validated: dict[str, object] = {}
+        self._vault: Vault | None = None
+        self._being_fetched: set[str] = set()
         environ = dict(os.environ if environ is None else environ)
         environ = jasypt.key_in_java_options(environ) | environ
         properties, self._problems = read_properties(file)
@@ -89,6 +105,27 @@ class Values:
         Only the attributes that are read get validated. So `restore`, for example, runs without Denodo's password.
         """
         return cast(SectionT, _LazySection(section, self._read))
+
+    @property
+    def uses_vault(self) -> bool:
+        """Whether a setting that has been read came from Key Vault."""
+        return self._vault is not None
+
+    @property
+    def is_vault_down(self) -> bool:
+        return self._vault is not None and self._vault.outage is not None
+
+    def afresh(self) -> "Values":
+        """The same settings, without reading their file again. What they refer to is read anew."""
+        if self._vault:
+            self._vault.close()
+        fresh = copy.copy(self)
+        fresh.warnings, fresh._problems, fresh._faulty_keys, fresh._validated, fresh._vault = [], [], set(), {}, None
+        return fresh
+
+    def member_names(self, family: str) -> list[str]:
+        """Reads no value, so it needs no key to decrypt one."""
+        return [member.name for member in self._members.values() if member.family == family]
 
     def check(self) -> None:
         if self._problems:
@@ -194,8 +231,8 @@ class Values:
     def _read_family(self, setting: Setting) -> dict[str, object]:
         members: dict[str, object] = {}
         for family, name in self._members.values():
-            if family == setting.key and (text := self.text(f"{family}.{name}")):
-                members |= self._validate(setting, f"{family}.{name}", {name: text}) or {}
+            if family == setting.key and (text := self.text(member_key(family, name))):
+                members |= self._validate(setting, member_key(family, name), {name: text}) or {}
         return members
 
     def _validate(self, setting: Setting, key: str, given: object) -> Any:
@@ -209,14 +246,14 @@ class Values:
         return getattr(section, setting.attribute)
 
     def _expand(self, key: str, entry: _Entry) -> str:
-        """Fills placeholders, drops quotes, reads FILE(...) and decrypts ENC(...)."""
+        """Fills placeholders, drops quotes, reads FILE(...) and VAULT(...), and decrypts ENC(...)."""
         member = family_member(key)
         is_secret = SETTINGS[member.family if member else key].has(Trait.SECRET)
         value = self._placeholders.fill(entry.value, is_secret=is_secret) if entry.layer is _Layer.FILE else entry.value
         bare = value.strip()
         if _QUOTED.fullmatch(bare):
             bare = bare[1:-1]
-            if is_secret and not (jasypt.ENCRYPTED.fullmatch(bare) or _FROM_FILE.fullmatch(bare)):
+            if is_secret and not any(form.fullmatch(bare) for form in (jasypt.ENCRYPTED, _FROM_FILE, _FROM_VAULT)):
                 self.warnings.append(f"{key} ({entry.origin}) is in quotes, which count as part of it.")
         if reference := _FROM_FILE.fullmatch(bare):
             value = _read_value_file(self.file.parent / os.path.expanduser(reference[1].strip()))
@@ -225,6 +262,11 @@ class Values:
                 oddity = "starts or ends with a space in its file, which counts as part of it"
                 self.warnings.append(f"{key} ({entry.origin}) {oddity}.")
             bare = value.strip()
+        elif reference := _FROM_VAULT.fullmatch(bare):
+            value = self._read_from_vault(key, reference[1].strip())
+            bare = value.strip()
+        elif bare.startswith("VAULT("):
+            raise ValueError("starts with VAULT( but does not end with its closing bracket")
         if encrypted := jasypt.ENCRYPTED.fullmatch(bare):
             value = self._decrypt(key, encrypted[1])
         elif bare.startswith("ENC("):
@@ -234,6 +276,23 @@ class Values:
         if re.search("[\0\ud800-\udfff]", value):
             raise ValueError("holds a character that is not text")
         return value
+
+    def _read_from_vault(self, key: str, reference: str) -> str:
+        if key.startswith("vault."):
+            raise ValueError("cannot itself be in the vault")
+        if self._vault is None:
+            try:
+                from bridge.config.vault import Vault
+            except ImportError:
+                raise ValueError("refers to Key Vault. For that, install denodo-purview-bridge[vault]") from None
+            self._vault = Vault(self.section(VaultKeys))
+        if key in self._being_fetched:
+            raise ValueError("is needed to sign in to the vault, so it cannot be in the vault")
+        self._being_fetched.add(key)
+        try:
+            return self._vault.read(reference)
+        finally:
+            self._being_fetched.remove(key)
 
     def _decrypt(self, key: str, encoded: str) -> str:
         if key.startswith("jasypt."):

@@ -62,7 +62,7 @@ def _stored_names(entities: Collection[Entity]) -> _Stored:
     return stored
 
 
-def _numbers(names: Iterable[str], stored: Sequence[str]) -> dict[str, str]:
+def number_twins(names: Iterable[str], stored: Sequence[str]) -> dict[str, str]:
     """Returns the spelling of each name, by the table above."""
     spellings = {name: numbered(name, 1) for name in names}
     groups: dict[str, tuple[list[str], dict[str, int]]] = defaultdict(lambda: ([], {}))
@@ -89,7 +89,7 @@ def _database(database: Database, stored: _Stored) -> Database:
         return stored.get(AssetId(kind, database.name, name, detail).folded, ())
 
     def spellings(kind: Kind, names: Iterable[str], detail: str = "") -> dict[str, str]:
-        return _numbers(names, stored_names(kind, detail=detail))
+        return number_twins(names, stored_names(kind, detail=detail))
 
     left_out = {exclusion.view.name.lower(): exclusion for exclusion in database.excluded.values()}
     views = spellings(Kind.VIEW, (view.name for view in (*database.views, *(view for view, _ in left_out.values()))))
@@ -109,7 +109,7 @@ def _database(database: Database, stored: _Stored) -> Database:
         has_numbers = any(isinstance(known, CaseTwin) for known in (view.name, name, *names, *held))
         if not has_numbers and len(set(map(str.lower, names))) == len(names):
             return view
-        spelled = _numbers(names, held)
+        spelled = number_twins(names, held)
         return replace(view, name=name, columns=tuple(c._replace(name=spelled[c.name]) for c in view.columns))
 
     # A filter lists one name for twins that it leaves out, so it stands for each of their assets.

@@ -1,8 +1,8 @@
 """Turns an Estate into the assets that the catalog should hold."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 
 from bridge.mapping.case_twins import has_number, with_twins_numbered
@@ -16,13 +16,13 @@ from bridge.mapping.rules.rules import Rules
 from bridge.model.asset import MAX_VALUE_BYTES, Asset, Marks, Value
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
-from bridge.model.estate import UNKNOWN, Estate
+from bridge.model.estate import UNKNOWN, Estate, ViewRef
 from bridge.model.names import AssetId, encode
 from bridge.model.redaction import redact_uris
 from metamodel import Kind
 
 MAX_NAME_BYTES = 4000
-_FREE_TEXT = ("description", "address")
+_FREE_TEXT = ("description", "address", "comment")
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,29 @@ class Desired:
     rules: Rules
     assets: tuple[Asset, ...]
     """Every asset except the processes. The planner makes those from `flows`."""
-    flows: tuple[Flow, ...]
+    all_flows: tuple[Flow, ...]
     process_marks: Mapping[AssetId, Marks]
     """The marks for each view's processes, by the view's id."""
     warnings: tuple[SyncWarning, ...]
     remake: Callable[[Collection[Entity]], "Desired"]
+    settled: Set[ViewRef] = frozenset()
+    """The views for which the index shows that there is nothing to plan. They have flows, but no assets."""
+
+    @cached_property
+    def flows(self) -> tuple[Flow, ...]:
+        """Those of the views to plan."""
+        return tuple(flow for flow in self.all_flows if flow.id[1:3] not in self.settled)
+
+    @cached_property
+    def _skipped(self) -> Mapping[str, Set[str]]:
+        return {database.name.lower(): database.skipped for database in self.estate.databases}
+
+    def leaves_out(self, asset_id: AssetId) -> bool:
+        """Whether it is a view that is skipped or settled, or is part of one."""
+        if Kind.VIEW not in (asset_id.kind, asset_id.kind.parent):
+            return False
+        skipped = self._skipped.get(asset_id.database.lower(), ())
+        return asset_id[1:3] in self.settled or asset_id.name.lower() in skipped
 
     def numbered_as(self, entities: Collection[Entity]) -> "Desired":
         """Gives case twins and namesakes the names that their assets have, so that no asset passes to another."""
@@ -61,12 +79,14 @@ class Desired:
                     yield from (AssetId(Kind.COLUMN, *origin.view, origin.name) for origin in column.origins)
 
     def origins_elsewhere(self) -> Iterator[AssetId]:
-        """Yields the ids of the columns that feed this estate from databases that it does not hold."""
+        """Yields the ids of the columns that feed the planned views, and are not planned themselves."""
         databases = {database.name for database in self.estate.databases}
         for view in (flow.view for flow in self.flows):
-            if any(input_view.database not in databases for input_view in view.inputs):
+            if elsewhere := {
+                ref for ref in view.inputs if ref.database not in databases or self.leaves_out(AssetId.of(ref))
+            }:
                 known = (column.origins for column in view.columns if column.origins is not UNKNOWN)
-                for origin in (origin for origin in chain(*known) if origin.view.database not in databases):
+                for origin in (origin for origin in chain(*known) if origin.view in elsewhere):
                     yield AssetId(Kind.COLUMN, *origin.view, origin.name)
 
 
@@ -77,16 +97,18 @@ def desired_assets(
     linking: Linking,
     rules: Rules,
     entities: Collection[Entity] = (),
+    *,
+    settled: Set[ViewRef] = frozenset(),
 ) -> Desired:
-    remake = partial(desired_assets, estate, prefix, catalog_url, linking, rules)
+    remake = partial(desired_assets, estate, prefix, catalog_url, linking, rules, settled=settled)
     estate = with_twins_numbered(with_namesakes_apart(estate, entities), entities)
     warnings = [
         SyncWarning(code, AssetId(Kind.DATABASE, database).qualified(prefix) if database else None, message)
-        for database, code, message in estate.gaps
+        for database, code, message, _ in estate.gaps
     ]
     marker = Marker(rules)
     assets: dict[tuple[str, ...], Asset] = {}
-    for draft in drafts(estate, prefix, catalog_url):
+    for draft in drafts(estate, prefix, catalog_url, settled):
         # A catalog that ignores case folds only ASCII here, because other letters are percent-encoded. So does the key.
         key = (
             encode(draft.id.database).lower(),
@@ -103,34 +125,36 @@ def desired_assets(
             if loser is draft.id:
                 continue
         attributes = {name: value for name, value in draft.attributes.items() if value is not UNKNOWN}
-        warnings += _clean_and_shorten(draft, attributes, prefix)
+        warnings += clean_and_shorten(draft, attributes, prefix)
         marks = marker.marks(draft.subject, tagged=draft.id.kind in (Kind.VIEW, Kind.COLUMN))
         assets[key] = Asset(draft.id, attributes, draft.links, marks, draft.inferred, draft.unconfirmed)
 
     all_flows, flow_warnings = find_flows(estate, prefix, linking)
     views = {asset.id for asset in assets.values() if asset.id.kind is Kind.VIEW}
-    flows = tuple(flow for flow in all_flows if flow.id in views)
+    flows = tuple(flow for flow in all_flows if flow.id in views or flow.id[1:3] in settled)
     process_marks = {
-        flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",))) for flow in flows
+        flow.id: marker.marks(view_subject(flow.id.database, flow.view)._replace(kinds=("process",)))
+        for flow in flows
+        if flow.id in views
     }
     warnings += (*flow_warnings, *(SyncWarning(code, None, message) for code, message in marker.problems))
-    return Desired(prefix, estate, rules, tuple(assets.values()), flows, process_marks, tuple(warnings), remake)
+    return Desired(
+        prefix, estate, rules, tuple(assets.values()), flows, process_marks, tuple(warnings), remake, settled
+    )
 
 
 def _has_capitals(asset_id: AssetId) -> bool:
     return any(map(str.isupper, "".join(asset_id)))
 
 
-def _clean_and_shorten(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[SyncWarning]:
+def clean_and_shorten(draft: Draft, attributes: dict[str, Value], prefix: str) -> Iterator[SyncWarning]:
     """Changes `attributes` in place: hides credentials, and shortens values that Purview would refuse."""
     for name, text in attributes.items():
         if isinstance(text, str) and (name in _FREE_TEXT or len(text) * 4 > MAX_NAME_BYTES):
             clean = redact_uris(text) if name in _FREE_TEXT else text
             attributes[name] = shorten(clean, MAX_NAME_BYTES if name == "name" else MAX_VALUE_BYTES)
             if clean != text:
-                message = (
-                    f"A part of a URI in the {name} is hidden, as it may be a secret. If it is, remove it in Denodo."
-                )
+                message = f"A part of a URI in the {name} is hidden, as it may be a secret. If so, remove it."
                 yield SyncWarning("credential_hidden", draft.id.qualified(prefix), message)
             if attributes[name] != clean:
                 message = f"The {name} is longer than the catalog allows, so its end is left out."

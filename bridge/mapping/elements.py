@@ -1,6 +1,6 @@
 """Maps each Denodo element to its asset's id, attributes and links."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -47,8 +47,8 @@ class Draft(NamedTuple):
     unconfirmed: tuple[str, ...] = ()
 
 
-def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Draft]:
-    """Yields a draft for each element of the estate. docs/design.md shows how to add a kind."""
+def drafts(estate: Estate, prefix: str, catalog_url: str | None, settled: Container[ViewRef] = ()) -> Iterator[Draft]:
+    """Yields a draft for each element but the settled views. docs/design.md shows how to add a kind."""
     inferred = _SPELLED_BY_SERVER if estate.source.infers_values else None
     yield _server(estate, prefix)
     for database in estate.databases:
@@ -56,13 +56,15 @@ def drafts(estate: Estate, prefix: str, catalog_url: str | None) -> Iterator[Dra
         for datasource in database.datasources:
             yield _datasource(database.name, datasource, inferred)
         for view in database.views:
-            yield from _view_and_columns(database.name, view, catalog_url)
+            if ViewRef(database.name, view.name) not in settled:
+                yield from _view_and_columns(database.name, view, catalog_url)
         for association in database.associations:
             if not is_left_out(database, association):
                 yield _association(database.name, association, inferred)
         yield from (_service(database.name, service, inferred) for service in database.services)
         yield from (_procedure(database.name, procedure, inferred) for procedure in database.procedures)
-        yield from filter(None, (_policy(database, policy) for policy in estate.policies))
+        if not database.skipped:
+            yield from filter(None, (_policy(database, policy) for policy in estate.policies))
         # A new kind's drafts go here.
 
 
@@ -72,8 +74,12 @@ def is_left_out(database: Database, association: Association) -> bool:
     return any(view.database == database.name and fold(view.name) in database.excluded for view in ends)
 
 
+def server_name(prefix: str) -> str:
+    return prefix.partition("://")[2] or prefix
+
+
 def _server(estate: Estate, prefix: str) -> Draft:
-    attributes: _Attributes = {"name": prefix.partition("://")[2] or prefix, "formatVersion": FORMAT_VERSION}
+    attributes: _Attributes = {"name": server_name(prefix), "formatVersion": FORMAT_VERSION}
     if estate.source.identifies_server:
         attributes[f"{estate.address.route}Address"] = str(estate.address)
     return Draft(SERVER, Subject((), "", ""), attributes)

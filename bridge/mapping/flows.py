@@ -125,6 +125,6 @@ def _missing_consumer_views(estate: Estate, linking: Linking) -> list[ViewRef]:
     known_views: set[ViewRef] = set()
     for database in estate.databases:
         known_views.update(ViewRef(database.name, view.name).folded for view in database.views)
-        known_views.update(ViewRef(database.name, name).folded for name in database.excluded)
+        known_views.update(ViewRef(database.name, name).folded for name in (*database.excluded, *database.skipped))
     other_databases = set(map(fold, estate.visible)) - {fold(database.name) for database in estate.databases}
     return [ref for ref in linking.consumers if ref not in known_views and ref.database not in other_databases]

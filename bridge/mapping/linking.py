@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bridge.model.estate import ViewRef
+from bridge.model.location import Location
 
 PLACEHOLDERS = ("host", "port", "instance", "database", "schema", "table")
 
@@ -14,6 +15,12 @@ class Candidate(NamedTuple):
 
     type_name: str
     qualified_name: str
+
+
+class ExactCandidate(Candidate):
+    """A name that must match in case too, even if the catalog would answer with another spelling."""
+
+    __slots__ = ()
 
 
 class ExternalLookup(NamedTuple):
@@ -40,6 +47,11 @@ class Linking:
     """The assets that read each view, keyed by the view's folded name."""
     has_consumers_file: bool = False
     """Without a file, the consumers are unknown. An empty file says that there are none."""
+
+    scanned: Mapping[str, Location] = field(default_factory=dict)
+    """Where each source that `scan` reads is, by its name."""
+    prefix: str = ""
+    """Of the assets that `scan` writes."""
 
     def hosts(self, host: str) -> list[str]:
         """Returns the names to try for a host. Aliases come first, because the user knows how the source was

@@ -78,7 +78,8 @@ def names_tag(policy: Policy, tag: str) -> bool:
 
 def has_all_tags(database: Database) -> bool:
     """Whether a view or a column that a policy does not seem to reach is known to be out of its reach."""
-    return database.complete and all(view.tags_complete and view.columns_complete for view in database.views)
+    is_whole = database.complete and not database.skipped
+    return is_whole and all(view.tags_complete and view.columns_complete for view in database.views)
 
 
 def _named_columns(policy: Policy, view: View) -> list[str] | None:

@@ -6,15 +6,30 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from bridge.mapping.engines import WITHOUT_VIEW_TYPE, TableName, engine_of, fill
-from bridge.mapping.linking import Candidate, Linking
-from bridge.model.estate import UNKNOWN, BaseViewSource, QueriedTable, SourceQuery, Unknown, View, WrittenTable
+from bridge.mapping.linking import Candidate, ExactCandidate, Linking
+from bridge.model.estate import (
+    UNKNOWN,
+    BaseViewSource,
+    QueriedTable,
+    SourceQuery,
+    Unknown,
+    View,
+    WrittenTable,
+    fold,
+    numbered,
+)
 from bridge.model.location import Location
+from bridge.model.names import AssetId
+from metamodel import Kind
 
 _NO_SCHEMAS = ("mysql", "mariadb", "hive2", "teradata")
 """Engines with one level above a table, which their drivers call either a catalog or a schema."""
 _SCHEMA_IS_USERS = ("oracle", "db2", "sap")
 """Engines that look for a table in the schema that is named after the user."""
 _HIVE_CATALOGS = (None, "hive_metastore", "spark_catalog", "spark")
+
+MAX_TWINS = 3
+"""Of scanned tables whose names differ only in case, so many can be found by name."""
 
 ColumnPairs = tuple[tuple[str, str], ...]
 
@@ -70,7 +85,7 @@ def tables_behind(view: View, source: BaseViewSource, location: Location) -> lis
     tables = (
         Table(
             location,
-            *_database_and_schema(TableName(*table[:3]), location, source.endpoint.user),
+            *database_and_schema(TableName(*table[:3]), location, source.endpoint.user),
             table.table,
             onto_view(table.columns),
             onto_view(table.possible),
@@ -84,11 +99,11 @@ def written_table(written: WrittenTable) -> Table | None:
     table, location = written.table, written.endpoint.location
     if location is None:
         return None
-    database, schema = _database_and_schema(TableName(*table[:3]), location, written.endpoint.user)
+    database, schema = database_and_schema(TableName(*table[:3]), location, written.endpoint.user)
     return Table(location, database, schema, table.table, table.columns)
 
 
-def _database_and_schema(name: TableName, location: Location, user: str | None) -> tuple[str | None, str | None]:
+def database_and_schema(name: TableName, location: Location, user: str | None) -> tuple[str | None, str | None]:
     """Fills in what the table's name leaves out, from the URI and from the engine's defaults."""
     engine = engine_of(location.scheme)
     # Snowflake changes the case of the names in its URI, as it does in a query.
@@ -112,7 +127,30 @@ def table_candidates(table: Table, datasource: str, adapter: str | None, linking
         for type_name, template in (*user_templates, *_built_in_templates(table, host.partition(":")[0])):
             if name := fill(template, table.parts(host)):
                 candidates += (Candidate(type_name, spelling) for spelling in _spellings(name))
-    return tuple(dict.fromkeys(candidates))
+    return tuple(dict.fromkeys((*candidates, *_scanned_candidates(table, linking))))
+
+
+def sources_with(table: Table, linking: Linking) -> Iterator[str]:
+    """The names of the scanned sources that hold the table."""
+    scheme = table.location.scheme
+    for source, location in linking.scanned.items():
+        scanned = Table(location, location.database, None, "", ()).parts(location.host)
+        is_same_engine = engine_of(scheme).schemes == engine_of(location.scheme).schemes
+        keys = ("host", "port", "instance") if scheme in _NO_SCHEMAS else ("host", "port", "instance", "database")
+        for parts in map(table.parts, linking.hosts(table.location.host)) if is_same_engine and table.schema else ():
+            parts["host"] = fold(parts["host"] or "")
+            if all(parts[key] == scanned[key] for key in keys):
+                yield source
+                break
+
+
+def _scanned_candidates(table: Table, linking: Linking) -> Iterator[Candidate]:
+    """Only the catalog knows which of several names that differ in case has a number, so those are tried first."""
+    for source in sources_with(table, linking):
+        for schema_number, number in (*((1, number) for number in range(MAX_TWINS, 1, -1)), (2, 1), (1, 1)):
+            schema = AssetId.scanned(source, numbered(table.schema or "", schema_number))
+            table_id = AssetId(Kind.TABLE, schema.database, numbered(table.name, number))
+            yield ExactCandidate(Kind.TABLE.value, table_id.qualified(linking.prefix))
 
 
 def missing_parts(table: Table) -> list[str]:

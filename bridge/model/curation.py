@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from bridge.model.names import Target
 
-TERM_TYPE = "AtlasGlossaryTerm"
+TERM_TYPE, GLOSSARY_TYPE = "AtlasGlossaryTerm", "AtlasGlossary"
 TERM_RELATIONSHIP, TERM_END = "AtlasGlossarySemanticAssignment", "meanings"
 
 

@@ -39,7 +39,7 @@ class Entity:
         return self.attributes.get(mark.key) if mark.kind is MarkKind.FIELD else self.marks.get(mark)
 
 
-class Snapshot(NamedTuple):
+class ArchiveCopy(NamedTuple):
     """An entity on its way to the archive."""
 
     entity: Entity
@@ -62,6 +62,12 @@ class Receipt(NamedTuple):
     """The entity that took its place. None if that is not known."""
     owed: frozenset[Mark] = frozenset()
     """The marks that could not be restored."""
+
+
+class Collection(NamedTuple):
+    id: str
+    friendly_name: str
+    is_root: bool
 
 
 class RelationshipType(NamedTuple):

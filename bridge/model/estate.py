@@ -13,6 +13,7 @@ from bridge.model.access import Access
 from bridge.model.capabilities import SERVER_SOURCE, SourceCapabilities
 from bridge.model.location import Location
 from bridge.model.reasons import Reason
+from metamodel import Kind
 
 
 class _Unknown(Enum):
@@ -96,6 +97,29 @@ class Column(NamedTuple):
     """The names of the fields above that the bridge inferred, because an export does not state them."""
     reason: Reason | None = None
     """Why it has no origins, or why they are unknown, if the source can tell."""
+
+    def with_lineage(
+        self,
+        origins: tuple[ColumnRef, ...] | Unknown,
+        expression: str | Unknown | None,
+        source_column: str | Unknown | None = UNKNOWN,
+    ) -> "Column":
+        """Every column goes through this, and it is several times quicker than `_replace`."""
+        name, type_, position, nullable, description, _, _, _, is_key, tags, inferred, reason = self
+        return Column(
+            name,
+            type_,
+            position,
+            nullable,
+            description,
+            origins,
+            expression,
+            source_column,
+            is_key,
+            tags,
+            inferred,
+            reason,
+        )
 
     @property
     def is_unmentioned(self) -> bool:
@@ -323,11 +347,19 @@ class Database:
     services_complete: bool = False
     procedures: tuple[Procedure, ...] = ()
     procedures_complete: bool = False
+    modifiers: Mapping[tuple[Kind, str], str] = field(default_factory=dict, compare=False)
+    """Who last modified each element in Denodo, by its kind and its name in lower case."""
+    skipped: frozenset[str] = frozenset()
+    """The lower-case names of the views that a quick sync did not read. If any, it plans no association or policy."""
+
+    @property
+    def has_views(self) -> bool:
+        return bool(self.views or self.excluded or self.skipped)
 
     @property
     def is_empty(self) -> bool:
         """Whether the database is known to have no view."""
-        return self.complete and not (self.views or self.excluded)
+        return self.complete and not self.has_views
 
 
 @dataclass(frozen=True, slots=True)
@@ -394,6 +426,38 @@ class Gap(NamedTuple):
     database: str | None
     code: str
     message: str
+    views: tuple[str, ...] = ()
+    """If only some views could not be read: those."""
+
+
+class ListedDatabase(NamedTuple):
+    stamp: str
+    """A digest of what Denodo lists, apart from the views. It is empty if the lists might not show a change."""
+    views: Mapping[str, str]
+    """For each view, a digest of its date, its tags and what else the lists say."""
+
+
+class Listing(NamedTuple):
+    """What a few queries for each database show. A quick sync compares it with the index."""
+
+    visible: tuple[str, ...]
+    databases: Mapping[str, ListedDatabase]
+    tags: frozenset[str]
+    """Those that are in use."""
+
+
+class ElementName(NamedTuple):
+    kind: Kind
+    database: str
+    name: str
+    """A column has its view's."""
+    detail: str = ""
+    """A data source's kind, or a column's name."""
+
+
+class Rename(NamedTuple):
+    old: ElementName
+    new: ElementName
 
 
 @dataclass(frozen=True, slots=True)
@@ -416,7 +480,15 @@ class Estate:
     """A server is asked for this and for `tags` only on request."""
     tags: frozenset[str] | None = None
     """The tags that are defined. None if they could not be listed."""
+    renames: tuple[Rename, ...] = ()
+    """Those that an export states. A column's has the last name of its view."""
+    listing: Listing | None = None
+    """An export has none."""
+
+    @property
+    def has_skipped_views(self) -> bool:
+        return any(database.skipped for database in self.databases)
 
     def is_closed(self, database: Database) -> bool:
         """Whether the account sees no view in the database, and lacks the right to know that there is none."""
-        return not (database.views or database.excluded or self.rights.sees_all_of(database.name))
+        return not (database.has_views or self.rights.sees_all_of(database.name))

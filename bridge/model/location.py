@@ -102,7 +102,7 @@ def _parse_jdbc(uri: str) -> Location | None:
     return Location(
         scheme=scheme,
         host=server["host"].lower(),
-        port=int(port) if port.isdecimal() else None,
+        port=int(port[:20]) if port.isdecimal() else None,
         database=database or next(iter(path), None),
         instance=server["instance"] or parameter("instanceName", "instance"),
         schema=schema,
@@ -147,7 +147,7 @@ def _parse_route(uri: str) -> Location | None:
     if server is None or rest[server.end() :][:1] not in "/?;#":
         return None
     host = server["host"].lower()
-    port = int(server["port"] or 0) or None
+    port = int((server["port"] or "0")[:20]) or None
     path = re.split(rf"[?;]|#(?=[^#]*=|{re.escape(HIDDEN)})", rest[server.end() :])[0].lstrip("/")
     if scheme.startswith("http"):
         # The path of a web service can itself be a secret.

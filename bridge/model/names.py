@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from bridge.model.estate import CaseTwin, DataSourceRef, ViewRef, fold, number_of, numbered
-from metamodel import Kind, Metamodel
+from metamodel import SCANNED_KINDS, Kind, Metamodel
 
 _FORMATS = {kind: kind.declared.name_format for kind in Kind}
 _PATTERNS = {kind: re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/#]+)", text)) for kind, text in _FORMATS.items()}
@@ -14,12 +14,19 @@ _PATTERNS[Kind.PROCESS] = re.compile(
     _PATTERNS[Kind.VIEW].pattern + r"/(?:lineage/?)?(?P<detail>[1-9][0-9]*|consumers|)"
 )
 
+_OUTSIDE_DENODO = frozenset((*SCANNED_KINDS, Kind.JOB))
+"""Their names start with @. No Denodo database gets such a name, because an @ in that is encoded."""
+for _kind in _OUTSIDE_DENODO:
+    _place = r"@[^/#.]+" if _kind is Kind.INSTANCE else r"@[^/#.]+\.[^/#]+"
+    _PATTERNS[_kind] = re.compile(_PATTERNS[_kind].pattern.replace("<database>[^/#]+", f"<database>{_place}"))
+
 _COLUMN_PROCESS = re.compile(_PATTERNS[Kind.COLUMN].pattern + "/lineage")
 
 _NUMBERED = re.compile(r"(.+)@([1-9][0-9]{0,8})")
 """A case twin's name. An @ in a name itself is always percent-encoded."""
 
 CONSUMERS = "consumers"
+JOBS = "@jobs"
 
 
 class AssetId(NamedTuple):
@@ -27,6 +34,7 @@ class AssetId(NamedTuple):
 
     kind: Kind
     database: str = ""
+    """For a scanned asset: `@SOURCE`, or `@SOURCE.SCHEMA`. For a job: `@jobs.NAMESPACE`."""
     name: str = ""
     """The element's name. A column and a process have their view's."""
     detail: str = ""
@@ -40,6 +48,23 @@ class AssetId(NamedTuple):
         if isinstance(element, ViewRef):
             return cls(Kind.VIEW, element.database, element.name)
         return cls(Kind.DATASOURCE, element.database, element.name, element.kind)
+
+    @classmethod
+    def scanned(cls, source: str, schema: str | None = None) -> "AssetId":
+        """A source's name has no dot."""
+        if schema is None:
+            return cls(Kind.INSTANCE, f"@{source}")
+        return cls(Kind.SCHEMA, numbered(f"@{source}.{schema}", number_of(schema)))
+
+    @property
+    def source(self) -> str:
+        """Of a scanned asset."""
+        return self.database[1:].partition(".")[0]
+
+    @property
+    def schema(self) -> str:
+        """Of a scanned asset."""
+        return numbered(self.database.partition(".")[2], number_of(self.database))
 
     @property
     def folded(self) -> "AssetId":
@@ -60,6 +85,8 @@ class AssetId(NamedTuple):
     def parent(self) -> "AssetId | None":
         if self.makes_column:
             return AssetId(Kind.COLUMN, self.database, self.name, numbered(self.detail[1:], number_of(self.detail)))
+        if self.kind is Kind.SCHEMA:
+            return AssetId.scanned(self.source)
         kind = self.kind.parent
         # The parent's name has the first few of the child's parts.
         return AssetId(kind, *self[1 : 1 + _PATTERNS[kind].groups]) if kind else None
@@ -68,12 +95,19 @@ class AssetId(NamedTuple):
     def is_ours(self) -> bool:
         return True
 
+    @property
+    def dotted(self) -> str:
+        """A short name for people to read, such as `sales.orders.id`."""
+        return ".".join(part.removeprefix("#") for part in self[1:] if part)
+
     def qualified(self, prefix: str) -> str:
         if self.kind is Kind.COLUMN:  # Most assets are, and this is several times quicker.
             return f"{prefix}/{encode(self.database)}/views/{encode(self.name)}#{encode(self.detail)}"
         if self.makes_column and self.parent:
             return f"{self.parent.qualified(prefix)}/lineage"
         parts = {"database": encode(self.database), "name": encode(self.name), "detail": encode(self.detail)}
+        if self.kind in _OUTSIDE_DENODO:
+            parts["database"] = parts["database"].replace("%40", "@", 1)
         if self.kind is Kind.PROCESS and self.detail != CONSUMERS:
             parts["detail"] = f"lineage/{self.detail}".rstrip("/")
         return prefix + _FORMATS[self.kind].format_map(parts)
@@ -132,6 +166,11 @@ def _decode(text: str) -> str:
     """The cache lets equal names share their memory."""
     twin = _NUMBERED.fullmatch(text) if "@" in text else None
     return numbered(unquote(twin[1]), int(twin[2])) if twin else unquote(text)
+
+
+def parse_any(prefix: str, qualified_name: str) -> AssetId | None:
+    """As `parse`, for a name whose kind is not known. No two kinds share a format."""
+    return next(filter(None, (parse(prefix, kind, qualified_name) for kind in Kind)), None)
 
 
 def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:

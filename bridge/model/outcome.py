@@ -41,6 +41,8 @@ class Outcome:
     """The qualified names of the assets that the catalog rejected."""
     refused: dict[AssetId, dict[Mark, str]] = field(default_factory=dict)
     """Stewards' marks that the catalog would not take, with its reasons. The rest of the asset is written."""
+    added: list[str] = field(default_factory=list)
+    """The names of the definitions, glossaries and terms that were made or extended."""
     warnings: list[SyncWarning] = field(default_factory=list)
     impact: list[Impact] = field(default_factory=list)
     requests: int = 0

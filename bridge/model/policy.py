@@ -28,3 +28,4 @@ class DeletionPolicy(NamedTuple):
     allowed: bool = True
     grace_days: int = 0
     limit: Limit | None = None
+    needs_second_person: bool = False

@@ -29,6 +29,7 @@ MAX_BYTES = 1024 * 1024
 MAX_DATABASES = 1000
 MAX_RENAMES = 100
 MAX_NESTING = 10
+SOURCE_NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,49}")
 
 
 def _flag(value: object) -> bool:
@@ -57,6 +58,12 @@ def _collection(value: object) -> str | None:
     if value is not None and not isinstance(value, str):
         raise ValueError("must be a collection's id or friendly name, in quotes")
     return (value or "").strip() or None
+
+
+def _source(value: object) -> str | None:
+    if value is not None and not (isinstance(value, str) and SOURCE_NAME.fullmatch(value)):
+        raise ValueError("must be the NAME in a setting source.NAME.url")
+    return value and value.lower()
 
 
 def _on_obsolete(value: object) -> str:
@@ -132,6 +139,8 @@ class SyncRequest(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True)
 
     databases: Annotated[Names, AfterValidator(_not_empty)]
+    source: Annotated[str | None, BeforeValidator(_source)] = None
+    """Makes it a scan of this source. `databases` then names its schemas."""
     collection_id: Annotated[str | None, BeforeValidator(_collection)] = None
     force_deletion: Flag = False
     dry_run: Flag = False
@@ -141,6 +150,7 @@ class SyncRequest(BaseModel):
     new_prefix: Flag = False
     prune: Flag = False
     full: Flag = False
+    quick: Flag = False
     export_complete: Flag = False
     on_obsolete: Annotated[Literal["halt", "keep"], BeforeValidator(_on_obsolete)] = "halt"
     grace_days: Annotated[int | None, BeforeValidator(_days)] = None
@@ -153,14 +163,17 @@ class SyncRequest(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _spell_keys(cls, body: Mapping[str, Any]) -> dict[str, Any]:
-        return with_usual_keys(body)
+        spelled = with_usual_keys(body)
+        return {"databases": [ALL], **spelled} if spelled.get("source") else spelled
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
-        if self.move_assets and not self.collection_id:
-            raise ValueError('"moveAssets" needs a "collectionId" to move them to')
         if self.force_deletion and self.on_obsolete == "keep":
             raise ValueError('"forceDeletion": true and "onObsolete": "keep" contradict each other')
+        if self.source and self.renames:
+            raise ValueError('A scan takes no "renames". To keep a renamed table\'s curation, use the command carry')
+        if self.quick and (self.full or self.source):
+            raise ValueError(f'"quick": true does not go with "{"full" if self.full else "source"}". Leave one out')
         if ALL in self.drop_databases:
             raise ValueError('"dropDatabases" must name each database; "*" is not allowed there')
         return self
@@ -175,6 +188,12 @@ class SyncRequest(BaseModel):
         return self.force_deletion and not (self.plan_id or self.dry_run)
 
     @property
+    def concerns_every_asset(self) -> bool:
+        """Whether it may change an asset whose element has not changed. The index is then of no use."""
+        flags = (self.full, self.prune, self.move_assets, self.move_strays, self.rebind, self.new_prefix)
+        return any(flags) or bool(self.renames or self.drop_databases)
+
+    @property
     def named(self) -> tuple[str, ...]:
         """Every database that the request names."""
         return tuple(name for name in self.databases + self.drop_databases if name != ALL)
@@ -186,7 +205,7 @@ class SyncRequest(BaseModel):
     def policy(self, settings: DeletionPolicy) -> DeletionPolicy:
         """A request can set its own grace period and limit, but cannot allow what the settings forbid."""
         grace_days = settings.grace_days if self.grace_days is None else self.grace_days
-        return DeletionPolicy(settings.allowed, grace_days, self.max_deletions or settings.limit)
+        return settings._replace(grace_days=grace_days, limit=self.max_deletions or settings.limit)
 
     def asks_for(self, database: str) -> bool:
         """Whether "databases" covers the database."""

@@ -29,5 +29,5 @@ def counted(number: int, noun: str) -> str:
     """Returns "1 view" or "2,000 views"."""
     if number == 1:
         return f"1 {noun}"
-    ending = "es" if noun.endswith("s") else "s"
+    ending = "es" if noun.endswith(("s", "x")) else "s"
     return f"{number:,} {noun}{ending}"

@@ -4,9 +4,8 @@ import logging
 
 from bridge.model.errors import BridgeError, SyncWarning
 from bridge.model.estate import Estate
-from bridge.operations.run import SCHEDULE, Run
+from bridge.operations.run import Run
 from bridge.outputs.reply import Reply
-from bridge.outputs.webhook import notify
 from bridge.planning.sync import SyncPlan
 
 log = logging.getLogger(__name__)
@@ -40,7 +39,7 @@ class Observer:
 class OpenLineageExport(Observer):
     def on_written(self, estate: Estate) -> None:
         settings = self.run.settings
-        if not (settings.openlineage.file or settings.openlineage.receiver):
+        if estate.has_skipped_views or not (settings.openlineage.file or settings.openlineage.receiver):
             return
         # Imported here because it is slow to load, and most syncs do without it.
         from bridge.outputs.openlineage.delivery import deliver
@@ -56,7 +55,7 @@ class OpenLineageExport(Observer):
 
 class OutcomeLog(Observer):
     def on_end(self, reply: Reply) -> None:
-        for warning in reply.warnings:
+        for warning in reply.warnings if not self.run.is_replay else ():
             log.warning("%s%s", f"{warning.asset}: " if warning.asset else "", warning.message)
         for name in reply.deleted_assets:
             log.info("Deleted %s", name)
@@ -64,9 +63,3 @@ class OutcomeLog(Observer):
         if reply.status in ("failed", "partial"):
             level = logging.ERROR
         log.log(level, "Sync %s: %s (run %s)", reply.status, reply.message or reply.summary, reply.run_id)
-
-
-class Webhook(Observer):
-    def on_end(self, reply: Reply) -> None:
-        run = self.run
-        notify(run.settings, run.request, reply, run.caller, is_scheduled=run.caller.startswith(SCHEDULE))

@@ -24,8 +24,7 @@ def with_placements(
         return existing
     synced = {fold(entity.id.database) for entity in existing.entities if entity.id.kind is Kind.DATABASE}
     missing = [database.name for database in desired.estate.databases if fold(database.name) not in synced]
-    if existing.collection:
-        missing = []  # The request says where they go.
+    missing = [name for name in missing if not existing.collection_for(name)]
 
     placements: dict[AssetId, str | None] = {}
     for name in missing:
@@ -48,7 +47,11 @@ def with_placements(
     placed |= given
 
     in_use = {entity.collection for entity in existing.entities}
-    if in_use.issuperset(placed.values()) and not (missing and synced):
+    if (
+        in_use.issuperset(placed.values())
+        and not (missing and (synced or existing.collections_from_rules))
+        and not _may_cross_collections(existing, desired)
+    ):
         return replace(existing, placements=placed)
     listed, server = list_collections(http), existing.server
     root = next((collection.id for collection in listed or () if collection.is_root), None)
@@ -58,6 +61,14 @@ def with_placements(
         root_collection=root or http.adapter.guess_root(endpoint, server.collection if server else None),
         lost_collections=frozenset(lost_collections(listed, placed.values())),
     )
+
+
+def _may_cross_collections(existing: Existing, desired: Desired) -> bool:
+    """Whether a view may have moved between databases that are in different collections."""
+    if len({entity.collection for entity in existing.entities if entity.id.kind is Kind.DATABASE}) < 2:
+        return False
+    views = {asset.id.folded for asset in desired.assets if asset.id.kind is Kind.VIEW}
+    return any(entity.id.kind is Kind.VIEW and entity.id.folded not in views for entity in existing.entities)
 
 
 def former_collection_gone(collection: str) -> Rejected:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.catalog.snapshots import from_archive
+from bridge.catalog.archiving import from_archive
 from bridge.catalog.surroundings import read_surroundings
 from bridge.catalog.writer.upserts import UnknownCollection
 from bridge.config.catalog import CatalogSettings
@@ -22,7 +22,7 @@ from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import RunControl
 from bridge.operations.workspace import Workspace, open_workspace
 from bridge.outputs.restore_report import RestoreReport
-from bridge.planning.renames import is_aside
+from bridge.planning.aside import is_aside
 from bridge.planning.restore import plan_restore, related
 from bridge.state.history import History
 from bridge.state.journal import Journal
@@ -43,7 +43,7 @@ class RestoreRun(RunControl):
 
 def restore(run: RestoreRun) -> RestoreReport:
     """Raises if the request is wrong or its databases are busy. Any later failure is in the report."""
-    with run.in_log(), open_workspace(run.catalog, run.prefix, run.state_dir, run) as workspace:
+    with run.in_log(), open_workspace(run.catalog, run.prefix, run.state_dir, run, owns_every_kind=True) as workspace:
         close_cut_off_runs(run.catalog, run.prefix, run.state_dir)
         chosen, report = _choose(run, workspace), RestoreReport(run.id, run.dry_run)
         with workspace.lock({_element_id(entity).database for entity in chosen}, unless=run.dry_run):

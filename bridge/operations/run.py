@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -61,8 +61,21 @@ class Run(RunControl):
     """If the caller gives an estate, Denodo is not read."""
     placements: Mapping[AssetId, str] = field(default_factory=dict)
     """By folded id, the collections that the caller wants for new assets."""
+    person_id: str | None = None
+    """The caller's lasting id, if that is a person who has signed in."""
+    approver_id: str | None = None
+    first_approver: str | None = None
+    """These two are set if a deletion needs two people. The history's record has them too."""
     denodo_failed: bool = False
     """Whether reading Denodo failed as a whole, which leaves every requested database unread."""
+    unchanged_databases: Sequence[str] = ()
+    """If a quick sync found nothing new: the databases that it compared."""
+    work_digest: str | None = None
+    """Of what a quick sync found to be new."""
+    is_replay: bool = False
+    """Whether a quick sync gave its last reply again, because the same work had just come to nothing."""
+    repeats: str | None = None
+    """The earlier run whose outcome this quick sync only repeats."""
     types: TypePlan | None = None
     plan: SyncPlan | None = None
     outcome: Outcome = field(default_factory=Outcome)

@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from bridge.analysis.report import Report, ReportQuery
+from bridge.config.roles import Caller, Role
 from bridge.config.schedule import Job, ScheduleSettings
-from bridge.config.server import Caller, Role
 from bridge.config.settings import Settings
 from bridge.model.errors import BridgeError, Busy, Rejected
 from bridge.model.request import SyncRequest
+from bridge.operations.jobs.worker import JobWorker
 from bridge.operations.reports import make_report
 from bridge.operations.restore import RestoreRun, restore
 from bridge.operations.run import SCHEDULE, Run, RunControl
@@ -32,7 +33,9 @@ _AT_ONCE = 8
 
 
 def require(caller: Caller, role: Role) -> None:
-    if caller.role < role:
+    if not caller.role.includes(role):
+        if caller.is_from_provider:
+            raise Rejected("forbidden", f'This needs the role "{role}", and {caller.name} has "{caller.role}".')
         message = f'This needs the role "{role}", and the token "{caller.name}" has "{caller.role}".'
         raise Rejected("forbidden", f"{message} Use another token, or change server.role.{caller.name}.")
 
@@ -49,6 +52,7 @@ class Service:
         self.history = History(settings.state_dir, settings.prefix)
         self.schedule = Schedule(schedule, settings.state_dir, self._run_job)
         self.stopping = threading.Event()
+        self.jobs = JobWorker(settings, self.stopping)
         self._running: dict[str, RunControl] = {}
         # They are counted apart, so that a caller who may only read cannot keep an approved sync from starting.
         self._dry_runs, self._background_runs = threading.Semaphore(_AT_ONCE), threading.Semaphore(_AT_ONCE)
@@ -73,13 +77,15 @@ class Service:
 
     def sync(self, request: SyncRequest, caller: Caller) -> Reply:
         require(caller, role_for(request))
-        run = Run(self.settings, request, caller=caller.name)
+        run = Run(self.settings, request, caller=caller.name, person_id=caller.person_id)
         return self._perform(sync, run, self._acquire_slot(dry_run=True) if request.dry_run else None)
 
     def start(self, request: SyncRequest, caller: Caller) -> RunRecord:
         """Starts a sync in the background."""
         require(caller, role_for(request))
-        return self._start(sync, Run(self.settings, request, caller=caller.name), dry_run=request.dry_run)
+        return self._start(
+            sync, Run(self.settings, request, caller=caller.name, person_id=caller.person_id), dry_run=request.dry_run
+        )
 
     def restore(self, deleting_run: str, caller: Caller, *, dry_run: bool = False) -> RestoreReport:
         run = self._restore_run(deleting_run, (), caller, dry_run=dry_run)

@@ -1,4 +1,4 @@
-"""One sync: read, plan, check and apply. Every front calls `sync`."""
+"""One sync, or one scan: read, plan, check and apply. Every front calls `sync`."""
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
@@ -12,29 +12,41 @@ from bridge.catalog.writer.upserts import UnknownCollection
 from bridge.mapping.rules.coverage import covers_rule, describe_unmatched, unmatched_rules
 from bridge.mapping.rules.rules import Rules
 from bridge.model.curation import MarkKind
-from bridge.model.errors import BridgeError, Halted, SyncWarning
+from bridge.model.errors import BridgeError, Halted, Rejected, SyncWarning
 from bridge.model.estate import Estate, fold
+from bridge.model.names import AssetId
+from bridge.model.request import SyncRequest
 from bridge.model.text import suggestion
+from bridge.operations.alerting import Alerting
 from bridge.operations.failures import explain
-from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog, Webhook
-from bridge.operations.placements import former_collection_gone, with_placements
-from bridge.operations.reading import read_both
+from bridge.operations.indexing import IndexedSync
+from bridge.operations.observers import Observer, OpenLineageExport, OutcomeLog
+from bridge.operations.placements import former_collection_gone
+from bridge.operations.quick import NothingNew
 from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import Run
+from bridge.operations.scanning import read_and_plan_scan
+from bridge.operations.second_person import check_second_person
 from bridge.operations.workspace import Workspace
 from bridge.outputs.reply import Reply, report_outcome, report_plan
-from bridge.planning.guards import NEEDS_APPROVAL, check
-from bridge.planning.sync import SyncPlan, plan_sync
+from bridge.planning.existing import Existing
+from bridge.planning.guards import NEEDS_APPROVAL, check, check_scan
+from bridge.planning.index.entries import PlannedSync
+from bridge.planning.renames import with_old_databases
+from bridge.planning.sync import SyncPlan
 from bridge.state.archive import Archive
 from bridge.state.prefixes import remember_prefix
 
-_OBSERVERS = (Recording, OpenLineageExport, OutcomeLog, Webhook)
+_Guards = Callable[[SyncRequest], Halted | None]
+
+_OBSERVERS = (Recording, OpenLineageExport, OutcomeLog, Alerting)
 """The history comes first, because it adds to the reply what only it knows."""
 
 
 def sync(run: Run) -> Reply:
     """Never raises: whatever happens is in the reply."""
+    run.request = with_old_databases(run.request, run.settings.prefix)
     with run.in_log():
         close_cut_off_runs(run.settings.catalog, run.settings.prefix, run.settings.state_dir)
         observers = [observer(run) for observer in _OBSERVERS]
@@ -48,10 +60,14 @@ def sync(run: Run) -> Reply:
 def _attempt(run: Run, observers: Sequence[Observer]) -> Reply:
     settings, request, outcome = run.settings, run.request, run.outcome
     try:
+        if request.move_assets and not request.collection_id and (request.source or not settings.rules.collections):
+            problem = '"moveAssets" needs a "collectionId" to move them to, or collections in the rules.'
+            raise Rejected("invalid_request", problem)
         databases = None if request.everything else request.named
-        connection = (
-            nullcontext(run.entities) if run.entities else open_catalog(settings.catalog, settings.prefix, run.stop)
-        )
+        if request.source:
+            databases = (AssetId.scanned(request.source).database,)
+        own_connection = open_catalog(settings.catalog, settings.prefix, run.stop, owns_every_kind=bool(request.source))
+        connection = nullcontext(run.entities) if run.entities else own_connection
         with connection as entities:
             workspace, http = Workspace(entities, settings.catalog.batch_size, settings.state_dir, run), entities.http
             requests, throttled = http.requests, http.throttled
@@ -60,6 +76,8 @@ def _attempt(run: Run, observers: Sequence[Observer]) -> Reply:
                     return _read_plan_check_apply(run, workspace, observers)
             finally:
                 outcome.requests, outcome.throttled = http.requests - requests, http.throttled - throttled
+    except NothingNew as ending:
+        return ending.reply
     except Exception as error:
         reply = report_outcome(run.plan, outcome, explain(error, run.stop))
         if request.dry_run and isinstance(error, Halted):
@@ -76,20 +94,17 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
             event(observer)
 
     tell(lambda observer: observer.on_step("reading"))
-    desired, existing = read_both(run, workspace, follows_marks=settings.rules.propagation.is_on)
-    estate = desired.estate
-    existing = with_placements(existing, desired, workspace, settings.catalog.endpoint, run.placements)
-
-    tell(lambda observer: observer.on_step("planning"))
-    run.plan = plan = plan_sync(desired, existing, request, request.policy(settings.deletion), run.started)
-    outcome.impact = find_impact(entities, plan)
+    indexed = None if request.source else IndexedSync(run, workspace)
+    planned = indexed and indexed.plan(on_read=lambda: tell(lambda observer: observer.on_step("planning")))
+    plan, existing, check_for = _with_guards(run, planned) if planned else _plan_scan(run, workspace)
+    run.plan, outcome.impact = plan, find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, workspace.archive)
-    outcome.warnings += (*_rule_warnings(settings.rules, estate, plan), *_mistyped_tags(settings.rules, estate))
 
-    check_for = partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
     refusal, obstacle = check_for(request), None
     if refusal and refusal.code in NEEDS_APPROVAL:
         obstacle = check_for(request.model_copy(update={"force_deletion": True, "plan_id": plan.id}))
+    if not (refusal or request.dry_run):
+        refusal = check_second_person(run, plan)
     tell(lambda observer: observer.on_plan(plan, obstacle.message if obstacle else None))
     if request.dry_run:
         return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
@@ -99,13 +114,28 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
         remember_prefix(settings.state_dir, settings.prefix)
         workspace.progress = lambda done, planned: tell(lambda observer: observer.on_progress(done, planned))
         try:
-            workspace.apply(plan, outcome, run.types)
+            with indexed.writing(planned, outcome) if indexed and planned else nullcontext():
+                workspace.apply(plan, outcome, run.types)
         except UnknownCollection as error:
             if error.collection == plan.collection or error.collection not in existing.placements.values():
                 raise
             raise former_collection_gone(error.collection) from None
-        tell(lambda observer: observer.on_written(estate))
+        if estate := run.estate:
+            tell(lambda observer: observer.on_written(estate))
     return report_outcome(plan, outcome, refusal)
+
+
+def _with_guards(run: Run, planned: PlannedSync) -> tuple[SyncPlan, Existing, _Guards]:
+    settings, plan, existing, estate = run.settings, planned.plan, planned.existing, planned.desired.estate
+    if not estate.has_skipped_views:
+        rules = settings.rules
+        run.outcome.warnings += (*_rule_warnings(rules, estate, plan), *_mistyped_tags(rules, estate))
+    return plan, existing, partial(check, plan, estate, existing, is_default_prefix=settings.is_default_prefix)
+
+
+def _plan_scan(run: Run, workspace: Workspace) -> tuple[SyncPlan, Existing, _Guards]:
+    plan, existing = read_and_plan_scan(run, workspace)
+    return plan, existing, partial(check_scan, plan, existing)
 
 
 def _archived_curation(plan: SyncPlan, archive: Archive) -> Iterator[SyncWarning]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
+from bridge.catalog.archiving import from_archive
 from bridge.catalog.entities import Entities, open_catalog
-from bridge.catalog.snapshots import from_archive
 from bridge.catalog.types import TypePlan
 from bridge.catalog.writer.writer import ProgressCallback, Writer
 from bridge.config.catalog import CatalogSettings
@@ -20,8 +20,10 @@ from bridge.planning.change import Differ
 from bridge.planning.existing import Vocabulary
 from bridge.planning.ownership import Past, has_claims
 from bridge.planning.plan import Plan, children_first, has_curation, plan_changes
+from bridge.planning.sync import SyncPlan
 from bridge.state.archive import Archive, RunArchive
 from bridge.state.history import History
+from bridge.state.index import IndexStore
 from bridge.state.locks import hold_databases
 
 
@@ -37,7 +39,9 @@ class Workspace:
         self._run_id = run.id
 
     def lock(self, databases: Collection[str] | None, *, unless: bool) -> AbstractContextManager[None]:
-        """None locks all databases."""
+        """None locks all databases. A scanned source is locked as a whole."""
+        if databases is not None:
+            databases = {name.partition(".")[0] if name.startswith("@") else name for name in databases}
         return nullcontext() if unless else hold_databases(self._state_dir, self.entities.prefix, databases)
 
     def deleted_by(self, run: str) -> list[Entity]:
@@ -64,6 +68,8 @@ class Workspace:
 
     def apply(self, plan: Plan, outcome: Outcome, types: TypePlan | None = None) -> Outcome:
         """`outcome` says what was written, even if this raises."""
+        if plan.deletions and not isinstance(plan, SyncPlan):  # A quick sync would not notice what is gone.
+            IndexStore(self._state_dir, self.entities.prefix).clear()
         writer = Writer(self.entities, self._batch_size, RunArchive(self.archive, self._run_id), self.progress)
         writer.apply(plan, outcome, types)
         return outcome
@@ -84,6 +90,8 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(catalog: CatalogSettings, prefix: str, state_dir: Path, run: RunControl) -> Iterator[Workspace]:
-    with open_catalog(catalog, prefix, run.stop) as entities:
+def open_workspace(
+    catalog: CatalogSettings, prefix: str, state_dir: Path, run: RunControl, *, owns_every_kind: bool = False
+) -> Iterator[Workspace]:
+    with open_catalog(catalog, prefix, run.stop, owns_every_kind=owns_every_kind) as entities:
         yield Workspace(entities, catalog.batch_size, state_dir, run)

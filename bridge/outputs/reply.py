@@ -14,12 +14,14 @@ from bridge.model.outcome import Estimate, Impact, Outcome
 from bridge.model.reasons import Reason
 from bridge.model.text import counted, some_of
 from bridge.planning.sync import SyncPlan
-from metamodel import Kind
+from metamodel import DENODO_KINDS, Kind
 
 DATABASES_UNREAD = "databases_unread"
 """The code of a sync that wrote all that it could read, but could not read every database."""
 
-COUNTED = {kind.declared.plural: kind for kind in Kind if kind is not Kind.SERVER}
+COUNTED = list(dict.fromkeys(kind.declared.plural for kind in Kind if kind not in (Kind.SERVER, Kind.JOB)))
+"""The keys of the counts. A view's columns and a table's share one."""
+_OF_A_SYNC = {kind.declared.plural for kind in DENODO_KINDS}
 
 
 class Counts(BaseModel):
@@ -62,7 +64,9 @@ class Reply(_WithCounts, BaseModel):
 
     @property
     def counts(self) -> dict[str, Counts]:
-        return {key: getattr(self, key) for key in COUNTED}
+        """A sync of Denodo has none of a scan's."""
+        is_scan = any(getattr(self, key) != Counts() for key in COUNTED if key not in _OF_A_SYNC)
+        return {key: getattr(self, key) for key in COUNTED if is_scan or key in _OF_A_SYNC}
 
     @property
     def totals(self) -> dict[str, int]:
@@ -76,7 +80,7 @@ class Reply(_WithCounts, BaseModel):
 
     def to_json(self) -> str:
         absent = (set() if self.code else {"code", "message"}) | (set() if self.estimate else {"estimate"})
-        return self.model_dump_json(by_alias=True, exclude=absent)
+        return self.model_dump_json(by_alias=True, exclude=absent | (COUNTED - self.counts.keys()))
 
 
 def report_plan(plan: SyncPlan, outcome: Outcome, refusal: BridgeError | None, estimate: Estimate) -> Reply:
@@ -98,7 +102,7 @@ def report_outcome(plan: SyncPlan | None, outcome: Outcome, error: BridgeError |
         _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
         reply.deleted_assets = _names(outcome.deleted)
         reply.obsolete_assets = sorted(set(reply.obsolete_assets) - set(reply.deleted_assets))
-        remaining = set(reply.obsolete_assets)
+        remaining = {*reply.obsolete_assets, *reply.retained_assets}
         reply.rename_suggestions = [pair for pair in reply.rename_suggestions if pair["from"] in remaining]
         reply.failed_assets = sorted(outcome.failed)
         reply.warnings += outcome.warnings
@@ -147,9 +151,11 @@ def _describe(
         "deleted": (entity.id for entity in deleted),
         "unchanged": plan.unchanged,
     }
-    tallies = {action: Counter(asset_id.kind for asset_id in ids) for action, ids in groups.items()}
-    for key, kind in COUNTED.items():
-        setattr(reply, key, Counts(**{action: tally[kind] for action, tally in tallies.items()}))
+    tallies = {action: Counter(asset_id.kind.declared.plural for asset_id in ids) for action, ids in groups.items()}
+    for kind, number in plan.settled.items():
+        tallies["unchanged"][kind.declared.plural] += number
+    for key in COUNTED:
+        setattr(reply, key, Counts(**{action: tally[key] for action, tally in tallies.items()}))
     reply.obsolete_assets = _names(plan.obsolete)
     reply.retained_assets = _names(plan.retained)
     reply.unread_databases = list(plan.unread)

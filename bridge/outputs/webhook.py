@@ -1,48 +1,39 @@
-"""Tells another system of a sync that needs a person."""
+"""Sends an alert, as JSON or as a card for Teams."""
 
 import json
-import logging
+from typing import Any
 
-from bridge.config.settings import Settings
-from bridge.model.request import SyncRequest
-from bridge.model.text import some_of
-from bridge.outputs.posting import NotDelivered, Poster
-from bridge.outputs.reply import Reply
-from bridge.planning.collections import HELD_BACK
-from bridge.planning.warnings import OVERDUE
-
-log = logging.getLogger(__name__)
+from bridge.config.webhook import Webhook
+from bridge.model.alerts import Alert
+from bridge.outputs.posting import Poster
+from bridge.outputs.teams import teams_message
 
 
-def notify(settings: Settings, request: SyncRequest, reply: Reply, caller: str, *, is_scheduled: bool) -> None:
-    receiver = settings.webhook
-    # Nobody would see that a scheduled request is rejected, as when its database was renamed.
-    needs_a_person = reply.status in ("halted", "partial", "failed") or (is_scheduled and reply.status == "rejected")
-    waiting = [warning for warning in reply.warnings if warning.code in (OVERDUE, HELD_BACK)]
-    if not receiver or request.dry_run or not (needs_a_person or waiting):
-        return
-    code, message = reply.code, reply.message
-    if code is None:
-        code = waiting[0].code
-        message = (
-            f"{some_of([str(warning.asset) for warning in waiting if warning.code == code])}: {waiting[0].message}"
-        )
+def send_alert(webhook: Webhook, alert: Alert) -> None:
+    """Raises NotDelivered."""
+    with Poster(webhook.receiver, retries=2, timeout=5) as poster:
+        poster.post(json.dumps(teams_message(alert) if webhook.takes_cards else _as_json(alert)))
+
+
+def _as_json(alert: Alert) -> dict[str, Any]:
     # Chat tools show `text` as markup, so it holds no name from Denodo.
+    outcome = f"run {alert.run_id} is {alert.status}"
+    texts = {"test": "this is a test", "ended": f"{outcome}, and {alert.code} is over"}
     body = {
-        "text": f"denodo-purview-bridge: run {reply.run_id} is {reply.status} ({code}).",
-        "runId": reply.run_id,
-        "prefix": settings.prefix,
-        "databases": request.databases,
-        "caller": caller,
-        "status": reply.status,
-        "code": code,
-        "message": message,
-        "obsolete": len(reply.obsolete_assets),
-        "unreadDatabases": reply.unread_databases,
-        "heldDatabases": reply.held_databases,
+        "text": f"denodo-purview-bridge: {texts.get(alert.event, f'{outcome} ({alert.code})')}.",
+        "event": alert.event,
+        "runId": alert.run_id,
+        "prefix": alert.prefix,
+        "databases": alert.databases,
+        "caller": alert.caller,
+        "status": alert.status,
+        "code": alert.code,
+        "message": alert.message,
+        "atStake": alert.at_stake,
+        "since": alert.since,
+        "link": alert.link,
+        "obsolete": alert.obsolete,
+        "unreadDatabases": alert.unread_databases,
+        "heldDatabases": alert.held_databases,
     }
-    try:
-        with Poster(receiver, retries=2, timeout=5) as poster:
-            poster.post(json.dumps(body))
-    except NotDelivered as error:
-        log.warning("The webhook %s. Check webhook.url, webhook.ca-file and the network", error)
+    return body | ({"source": alert.source} if alert.source else {})

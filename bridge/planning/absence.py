@@ -1,5 +1,7 @@
 """Decides whether an asset that Denodo did not show is really gone."""
 
+from typing import Protocol
+
 from bridge.mapping.elements import is_left_out
 from bridge.mapping.policies import has_all_tags
 from bridge.mapping.rules.filters import Filters
@@ -12,7 +14,30 @@ from bridge.planning.ownership import read_record
 from metamodel import Kind
 
 
-class Absence:
+class AbsenceRules(Protocol):
+    """What the planner asks about an asset that its source did not show."""
+
+    partial: bool = False
+
+    def is_proven(self, absent: AssetId) -> bool: ...
+
+    def is_excluded(self, absent: AssetId) -> bool: ...
+
+    def may_hide(self, absent: AssetId) -> bool:
+        """Whether the element may exist, although the source did not show it."""
+        return not (self.is_proven(absent) or self.is_excluded(absent))
+
+    def is_unlisted(self, absent: AssetId) -> bool:
+        return False
+
+    def is_withdrawn(self, entity: Entity) -> bool:
+        return False
+
+    def awaits_source(self, absent: AssetId) -> bool:
+        return False
+
+
+class Absence(AbsenceRules):
     """Denodo hides what an account may not see, so an element that it did not show may still be there.
 
     | The missing asset      | is gone if                                                            |
@@ -60,9 +85,15 @@ class Absence:
             return (database_name, name) in self._left_out
         return Kind.VIEW in (kind, kind.parent) and name in database.excluded
 
-    def may_hide(self, absent: AssetId) -> bool:
-        """Whether the element may exist, although Denodo did not show it."""
-        return not (self.is_proven(absent) or self.is_excluded(absent))
+    def is_skipped(self, absent: AssetId) -> bool:
+        """Whether it is a view that a quick sync did not read, or part of one."""
+        database = self._databases.get(fold(absent.database))
+        is_of_a_view = Kind.VIEW in (absent.kind, absent.kind.parent)
+        return database is not None and is_of_a_view and absent.name.lower() in database.skipped
+
+    def is_unlisted(self, absent: AssetId) -> bool:
+        """Whether the source does not show the asset's database at all."""
+        return fold(absent.database) not in self._visible
 
     def is_withdrawn(self, entity: Entity) -> bool:
         """Whether a filter excludes this synced view because of a tag or a move in Denodo."""
@@ -91,6 +122,8 @@ class Absence:
             return self._request.prune and is_decided
         if database is None:
             return self._server_admin or self._request.drops(absent.database)
+        if self.is_skipped(absent):
+            return False
         if absent.kind is Kind.ASSOCIATION:
             return database.associations_complete
         if absent.kind is Kind.WEBSERVICE:

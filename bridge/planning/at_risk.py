@@ -6,9 +6,9 @@ from functools import cached_property
 
 from bridge.model.curation import Curation, Relation
 from bridge.model.entity import Entity
+from bridge.planning.aside import without_aside
 from bridge.planning.change import Differ
 from bridge.planning.ownership import curation_of, drawn_by_hand, has_made_link
-from bridge.planning.renames import without_aside
 from bridge.planning.survivors import parent_guid
 from metamodel import LINEAGE_ENDS, PROCESS_ENDS, Kind, Metamodel
 
@@ -22,7 +22,7 @@ def owners_of(entity: Entity) -> set[str]:
 def drawn_lineage(entities: Iterable[Entity]) -> dict[str, list[Relation]]:
     """By a dataset's guid, the links that stewards have drawn between it and the bridge's processes."""
     links = defaultdict(list)
-    for process in (entity for entity in entities if entity.id.kind is Kind.PROCESS):
+    for process in (entity for entity in entities if entity.id.kind.is_process):
         for dataset_end, end in LINEAGE_ENDS.items():
             for guid in drawn_by_hand(process, end):
                 link = Relation(PROCESS_ENDS[end], dataset_end, process.guid, target_name=process.qualified_name)
@@ -85,9 +85,9 @@ class LastCheck:
         if (planned := self._watched.get(current.guid)) is None:
             return None
         if current.guid in self._owners_of_spared:
-            reason = "Someone curated a part of it during the sync, so it is not deleted."
+            reason = "Someone curated a part of it during the run, so it is not deleted."
         elif any(curation_of(planned).get(mark) != value for mark, value in curation_of(current).items()):
-            reason = "Someone curated it or drew lineage through it during the sync, so it is not deleted."
+            reason = "Someone curated it or drew lineage through it during the run, so it is not deleted."
         else:
             return None
         self._owners_of_spared |= owners_of(planned)

@@ -14,6 +14,7 @@ from bridge.model.entity import Entity
 from bridge.model.errors import Halted
 from bridge.model.estate import Address
 from bridge.model.text import some_of
+from metamodel import FORMAT_VERSION
 
 _ROUTES = {"jdbc": "JDBC", "postgresql": "PostgreSQL's protocol"}
 _MAX_PAIRED_EXPORTS = 1000
@@ -52,6 +53,12 @@ def refuse_new_prefix(
             f"{some_of(sorted(other_servers))}. Set prefix.qualified.name: to the old prefix if Denodo's host has a "
             f"new name, or to {prefix} if this is another server.",
         )
+    return None
+
+
+def refuse_newer_format(server: Entity) -> Halted | None:
+    if server.attributes.get("formatVersion", 0) > FORMAT_VERSION:
+        return Halted("newer_format", f"A newer release of the bridge wrote {server.qualified_name}. Upgrade this one.")
     return None
 
 

@@ -25,6 +25,7 @@ from bridge.model.entity import Entity
 from bridge.model.estate import Rights, fold
 from bridge.model.names import AssetId, Target
 from bridge.model.redaction import clean_stored_attributes
+from bridge.planning.aside import is_aside, without_aside
 from bridge.planning.claims import has_claim, write_claims
 from bridge.planning.column_mapping import Edge, renamed_edge
 from bridge.planning.existing import Vocabulary
@@ -46,7 +47,6 @@ from bridge.planning.ownership import (
     stewards_fields,
     unproven_fields,
 )
-from bridge.planning.renames import is_aside
 from metamodel import Kind
 
 UNSEEN = frozenset(
@@ -63,7 +63,7 @@ UNSEEN = frozenset(
 )
 """The notes that mean nothing to a reader. An asset in which only these change counts as unchanged."""
 
-_NO_CLAIMS = "none"
+NO_CLAIMS = "none"
 """An empty list would be stored as no list, and the entity would then pass for one of format 1."""
 
 _WANTED_AGAIN: dict[str, Value] = dict.fromkeys((OBSOLETE_SINCE, RESTORED_AT, KEPT_BY, SUGGESTED_NAME))
@@ -123,14 +123,18 @@ class Differ:
     """By folded id, the collections of some assets. A new asset that is not listed joins its nearest ancestor."""
     renamed: Callable[[str], str] = str
     """Gives the qualified name that a view or a column has now, for one that it may have had."""
-    follows_denodo: bool = False
-    """Whether the assets' attributes are Denodo's values. The bridge claims those, and they replace no steward's."""
+    follows_source: bool = False
+    """Whether the assets' attributes are a source's values. The bridge claims those, and they replace no steward's."""
+    origin: str = "Denodo"
+    """Names the source in messages."""
     pasts: Mapping[str, Past] = field(default_factory=dict)
     """By qualified name, for the entities of format 1."""
     processes: Mapping[AssetId, Entity] = field(default_factory=dict)
     """Each view's main process, by its id."""
     infers_values: bool = False
     shows_literals: bool = True
+    hides_secrets: bool = True
+    """Whether a change also cleans stored values. Only Denodo can say whether an old text is a steward's."""
     created: Mapping[AssetId, str] = field(default_factory=dict)
 
     def knowing(self, created: Mapping[AssetId, str]) -> "Differ":
@@ -195,13 +199,13 @@ class Differ:
             wanted = cleaned | wanted | renewed_digests({**stored, **known}, cleaned)
         if asset.marks and entity:
             wanted = _WANTED_AGAIN | wanted
-        if self.follows_denodo:
+        if self.follows_source:
             wanted[WRITTEN_NAME] = wanted["qualifiedName"]
             if asset.id.kind is Kind.COLUMN and "description" in known:
                 wanted[DESCRIPTION.key] = known["description"]
         differing = {name: value for name, value in wanted.items() if stored.get(name) != value}
         # Most entities are in step, and then need no digest to be worked out.
-        if self.follows_denodo and (differing or links or not (entity and _has_the_right_claims(asset, entity))):
+        if self.follows_source and (differing or links or not (entity and _has_the_right_claims(asset, entity))):
             wanted = self._beside_stewards_values(asset, entity, wanted, links)
             differing = {name: value for name, value in wanted.items() if stored.get(name) != value}
         # A claim to a value that a steward has replaced does no harm, so it waits for the next write.
@@ -224,7 +228,7 @@ class Differ:
             if unproven and not self._past(entity).has_creation:
                 stored = {**stored, **self.cleaned(entity)}
         values, claims = merge_fields(asset.id.kind, wanted, stored, stewards)
-        if asset.id.kind is Kind.PROCESS:
+        if asset.id.kind.is_process:
             drawn = self.stewards_edges(entity)
             if is_aside(asset.id):  # If a twin's edges changed, it would seem that a steward had just curated it.
                 drawn = {edge: edge for edge in drawn}
@@ -234,7 +238,7 @@ class Differ:
             kept = (target for target in links.get(end, linked_to(entity, end)) if isinstance(target, str))
             targets = {self.ids[guid] for guid in kept if entity and self.is_bridges_link(entity, end, guid)}
             claims += sorted({link_claim(end, target) for target in (*targets, *_wanted_targets(asset, end))})
-        return values | {WRITTEN_VALUES: write_claims(claims) or _NO_CLAIMS}
+        return values | {WRITTEN_VALUES: write_claims(claims) or NO_CLAIMS}
 
     def unproven_fields(self, entity: Entity, denodo_values: Mapping[str, Value]) -> set[str]:
         return unproven_fields(entity, denodo_values, self._past(entity))
@@ -256,7 +260,7 @@ class Differ:
 
     def cleaned(self, entity: Entity, overwritten: Container[str] = ()) -> dict[str, Value]:
         """Values in place of stored ones that hold a secret. They are cleaned even if Denodo does not show them now."""
-        if not entity.id.is_ours:
+        if not (entity.id.is_ours and self.hides_secrets):
             return {}
         kept = {name: value for name, value in entity.attributes.items() if name not in overwritten}
         cleaned = clean_stored_attributes(entity.id.kind, kept, show_literals=self.shows_literals)
@@ -308,7 +312,7 @@ class Differ:
         if guid not in self.ids:
             return False
         process = self.processes.get(entity.id.process) if entity.id.kind is Kind.VIEW else None
-        return has_made_link(entity, end, guid, self.ids[guid], process)
+        return has_made_link(entity, end, guid, without_aside(self.ids[guid]), process)
 
     def _resolved(self, edits: Edits) -> dict[Mark, MarkValue | None]:
         """A link to a new asset gets that asset's guid as soon as it has one."""

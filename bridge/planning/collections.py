@@ -2,7 +2,7 @@
 
 | A new asset                                     | goes to                                                            |
 |-------------------------------------------------|--------------------------------------------------------------------|
-| is a database, and the request has a collection | that collection                                                    |
+| is a database that the rules or request place   | the collection that the rules give it, or else the request's       |
 | was deleted from a collection of its own        | that collection. If it is gone, a database is held back            |
 | seems to be a renamed asset that has its own    | that asset's collection                                            |
 | is another part of a database                   | its parent's collection                                            |
@@ -12,43 +12,48 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
 from bridge.mapping.desired import Desired
 from bridge.model.asset import FORMER_COLLECTIONS, MAX_VALUE_BYTES
 from bridge.model.entity import Entity
-from bridge.model.errors import SyncWarning
+from bridge.model.errors import Rejected, SyncWarning
 from bridge.model.estate import fold
 from bridge.model.names import SERVER, AssetId
 from bridge.model.request import SyncRequest
 from bridge.model.text import counted, some_of
+from bridge.planning.change import Differ
 from bridge.planning.existing import Existing
 from bridge.planning.pairing import Pairs
 from bridge.planning.plan import Move, children_first
-from bridge.planning.renames import parse_renamable
+from bridge.planning.renames import Renames, parse_renamable
 from bridge.planning.survivors import parent_guid
 from metamodel import Kind
 
 HELD_BACK = "database_held"
 
 
-def held_databases(desired: Desired, existing: Existing, request: SyncRequest) -> dict[str, str]:
-    """The new databases that must wait for a collection, each with the reason."""
-    synced = homes_of(existing.entities)
-    is_root_unused = bool(synced) and {fold(id_ or "") for id_ in synced.values()}.isdisjoint(
+def held_databases(desired: Desired, existing: Existing, request: SyncRequest, renames: Renames) -> dict[str, str]:
+    """The new databases that must wait for a collection, each with the reason. Raises if a view is to move into one."""
+    synced, destinations = homes_of(existing.entities, renames), {new for _, new in renames.tied_databases}
+    in_use = [*synced.values(), *existing.collections_from_rules.values()]
+    is_root_unused = bool(in_use) and {fold(id_ or "") for id_ in in_use}.isdisjoint(
         ("", fold(existing.root_collection or ""))
     )
     named, held = set(map(fold, request.named)), {}
     for name in (database.name for database in desired.estate.databases if request.asks_for(database.name)):
-        if existing.collection or fold(name) in synced:
+        if existing.collection_for(name) or fold(name) in synced:
             continue
         former = existing.placements.get(AssetId(Kind.DATABASE, name).folded)
         if former in existing.lost_collections:
             held[name] = f'the collection that it was in, "{former}", is gone'
         elif former is None and is_root_unused and fold(name) not in named:
             held[name] = "it is new, and no synced database is in the root collection"
+        if name in held and fold(name) in destinations:
+            advice = 'Name it in "databases", and give its "collectionId" if it does not belong in the root collection'
+            raise Rejected("invalid_rename", f'Nothing can move into "{name}", because {held[name]}. {advice}.')
     return held
 
 
@@ -56,46 +61,90 @@ def without_databases(desired: Desired, names: Iterable[str]) -> Desired:
     if not (left_out := set(names)):
         return desired
     assets = tuple(asset for asset in desired.assets if asset.id.database not in left_out)
-    return replace(desired, assets=assets, flows=tuple(f for f in desired.flows if f.id.database not in left_out))
+    flows = tuple(flow for flow in desired.all_flows if flow.id.database not in left_out)
+    return replace(desired, assets=assets, all_flows=flows)
 
 
 def held_warnings(held: Mapping[str, str], prefix: str) -> Iterator[SyncWarning]:
     for name, reason in held.items():
-        advice = 'Sync it once by name, with its "collectionId", or exclude it in the rules file'
+        advice = 'Sync it once by name, with its "collectionId". Or give it a collection in the rules, or exclude it'
         message = f"It is not published, because {reason}. {advice}."
         yield SyncWarning(HELD_BACK, AssetId(Kind.DATABASE, name).qualified(prefix), message)
 
 
-def placements(pairs: Pairs, existing: Existing, request: SyncRequest) -> dict[AssetId, str | None]:
+def databases_to_move(existing: Existing, request: SyncRequest, renames: Renames) -> dict[str, str]:
+    """By folded name, the collection into which `moveAssets` takes all of a database's assets.
+
+    If "*" covers a database that is where the rules want it, stewards' placements in it stay.
+    """
+    if not request.move_assets:
+        return {}
+    homes, named = homes_of(existing.entities, renames), set(map(fold, request.named))
+    names = {fold(renames.current_id(entity).database) for entity in existing.entities if entity.id != SERVER}
+    return {
+        name: collection
+        for name in names
+        if (collection := existing.collection_for(name))
+        and (name not in existing.collections_from_rules or name in named or homes.get(name) != collection)
+    }
+
+
+def placements(pairs: Pairs, existing: Existing, moving: Container[str]) -> dict[AssetId, str | None]:
     """By folded id, the collections of the databases, the views, and any new asset that has a place of its own."""
     placed: dict[AssetId, str | None] = {SERVER: existing.collection}
     placed |= {asset_id: id_ for asset_id, id_ in existing.placements.items() if id_ not in existing.lost_collections}
     for asset, entity in pairs:
-        if asset.id.kind is Kind.DATABASE and existing.collection:
-            placed[asset.id.folded] = existing.collection
-        elif entity and asset.id.kind in (Kind.DATABASE, Kind.VIEW) and not request.move_assets:
+        if asset.id.kind not in (Kind.DATABASE, Kind.VIEW):
+            continue
+        if asset.id.kind is Kind.DATABASE and (given := existing.collection_for(asset.id.database)):
+            placed[asset.id.folded] = given
+        elif entity and fold(asset.id.database) not in moving:
             placed[asset.id.folded] = entity.collection
     return placed
 
 
-def homes_of(entities: Iterable[Entity]) -> dict[str, str | None]:
-    """Each database's collection, by its folded name."""
-    return {fold(database.id.database): database.collection for database in _databases(entities)}
+def homes_of(entities: Iterable[Entity], renames: Renames | None = None) -> dict[str, str | None]:
+    """Each database's collection, by its folded name. A database that is being renamed is listed under both names."""
+    homes = {fold(database.id.database): database.collection for database in _databases(entities)}
+    new_names = renames.databases if renames else {}
+    return homes | {fold(new): homes[old] for old, new in new_names.items() if old in homes}
 
 
 def placements_of_renamed(
-    gone: Iterable[Entity], suggestions: Mapping[AssetId, str], homes: Mapping[str, str | None], prefix: str
-) -> dict[AssetId, str]:
+    missing: Iterable[Entity],
+    suggestions: Mapping[AssetId, str],
+    homes: Mapping[str, str | None],
+    root: str | None,
+    prefix: str,
+) -> dict[AssetId, str | None]:
     """An element may only have been renamed, so its new asset must not be more visible than its old one."""
-    placed = {}
-    for old in (old for old in gone if old.collection != homes.get(fold(old.id.database))) if suggestions else ():
-        new_id = parse_renamable(prefix, suggestions.get(old.id, ""))
-        if not new_id and old.id.kind is Kind.COLUMN and old.id.parent and old.id.parent in suggestions:
-            new_view = parse_renamable(prefix, suggestions[old.id.parent])
-            new_id = new_view and old.id._replace(name=new_view.name)
-        if new_id and old.collection:
-            placed[new_id.folded] = old.collection
+    likely = {old_id: new_id for old_id, name in suggestions.items() if (new_id := parse_renamable(prefix, name))}
+
+    def successor(old_id: AssetId) -> AssetId | None:
+        if old_id in likely or old_id.parent is None:
+            return likely.get(old_id)
+        parent = successor(old_id.parent)
+        return parent and old_id._replace(database=parent.database, name=parent.name or old_id.name)
+
+    placed: dict[AssetId, str | None] = {}
+    for old in missing if likely else ():
+        if old.collection and (new_id := successor(old.id)):
+            has_own_collection = old.collection != homes.get(fold(old.id.database))
+            changes_database = fold(new_id.database) != fold(old.id.database)
+            if has_own_collection or (changes_database and old.collection != root):
+                placed[new_id.folded] = old.collection
     return placed
+
+
+def move_warnings(pairs: Pairs, homes: Mapping[str, str | None], differ: Differ) -> Iterator[SyncWarning]:
+    """Only a request moves an asset to another collection, so a view that changes its database stays where it is."""
+    for asset, entity in pairs:
+        if entity and asset.id.kind is Kind.VIEW and entity.collection == homes.get(fold(entity.id.database)):
+            home = differ.collection_for(AssetId(Kind.DATABASE, asset.id.database))
+            if home and entity.collection != home and fold(asset.id.database) != fold(entity.id.database):
+                problem = f'It stays in the collection "{entity.collection}", but its new database is in "{home}"'
+                advice = 'To move it there, sync that database with its "collectionId" and "moveAssets": true'
+                yield SyncWarning("collection_kept", asset.id.qualified(differ.prefix), f"{problem}. {advice}.")
 
 
 def strays(entities: Sequence[Entity]) -> dict[str, list[tuple[Entity, Entity]]]:

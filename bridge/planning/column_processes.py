@@ -1,7 +1,7 @@
 """Column lineage as Atlas draws it: a process for each column, with the columns that it is made from."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from bridge.mapping.desired import MAX_NAME_BYTES, shorten
 from bridge.mapping.flows import Flow
@@ -10,6 +10,7 @@ from bridge.model.entity import Entity
 from bridge.model.estate import UNKNOWN, Column
 from bridge.model.names import AssetId, Target, parse
 from bridge.planning.change import Differ
+from bridge.planning.column_mapping import Edge
 from bridge.planning.existing import Outside
 from bridge.planning.processes import Process
 from bridge.planning.renames import Renames, pair_by_name
@@ -45,7 +46,7 @@ def column_processes(
         targets = tuple(inputs.get(column_id, ()))
         if targets or entity:
             link = Link(targets, is_confirmed, is_confirmed)
-            yield Process(_asset(column_id, link), entity, needed=bool(targets) or not is_confirmed)
+            yield Process(column_process(column_id, link), entity, needed=bool(targets) or not is_confirmed)
 
 
 def _inputs(
@@ -58,13 +59,19 @@ def _inputs(
         view = process.asset.id._replace(kind=Kind.VIEW, detail="")
         sink = view.qualified(differ.prefix)
         for edge in sorted(process.edges(differ)):
-            if source := parse(differ.prefix, Kind.VIEW, edge.source):
-                target = differ.resolve(source._replace(kind=Kind.COLUMN, detail=edge.source_column))
-            else:
-                target = outside.column_guid(tables.get(edge.source, ""), edge.source_column)
+            target = input_column(edge, differ, outside, tables)
             if target and target not in to_delete and edge.sink == sink:
                 inputs[view._replace(kind=Kind.COLUMN, detail=edge.sink_column)][target] = None
     return inputs
+
+
+def input_column(edge: Edge, differ: Differ, outside: Outside, tables: Mapping[str, str]) -> Target | None:
+    """`tables` has the guids of other tools' assets, by name."""
+    if source := parse(differ.prefix, Kind.VIEW, edge.source):
+        return differ.resolve(source._replace(kind=Kind.COLUMN, detail=edge.source_column))
+    table = parse(differ.prefix, Kind.TABLE, edge.source)
+    own = table and differ.resolve(table._replace(kind=Kind.TABLE_COLUMN, detail=edge.source_column))
+    return own or outside.column_guid(tables.get(edge.source, ""), edge.source_column)
 
 
 def _sources_read(flow: Flow, outside: Outside, tables_read: Container[str]) -> bool:
@@ -84,7 +91,7 @@ def _is_confirmed(flow: Flow, column: Column, sources_read: bool) -> bool:
     return flow.view.inputs_complete and column.origins is not UNKNOWN
 
 
-def _asset(column: AssetId, inputs: Link) -> Asset:
+def column_process(column: AssetId, inputs: Link) -> Asset:
     attributes: dict[str, Value] = {
         "name": shorten(f"{column.name}.{column.detail}", MAX_NAME_BYTES),
         "vdbName": column.database,

@@ -1,16 +1,19 @@
 """What the catalog holds, as values."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from bridge.mapping.linking import Candidate, ExternalLookup
 from bridge.model.capabilities import Capabilities
 from bridge.model.curation import Mark
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
+from bridge.model.estate import fold
 from bridge.model.names import SERVER, AssetId
+from bridge.planning.column_mapping import Edge
 from bridge.planning.ownership import Past
+from metamodel import Kind
 
 
 class Schema:
@@ -42,6 +45,8 @@ class Outside:
     """The guids of the sources whose columns the app could not read."""
     too_long: frozenset[Candidate] = frozenset()
     """The unchecked names that do not fit in a look-up's URL."""
+    jobs: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For each dataset whose columns were asked for, the guids of the jobs that read or write it."""
 
     def first_of(self, candidates: Iterable[Candidate]) -> str | None:
         """Returns the guid of the first candidate that the catalog has."""
@@ -62,6 +67,18 @@ class Outside:
     def column_guid(self, dataset: str, name: str) -> str | None:
         schema = self.schemas.get(dataset)
         return schema.guids.get(schema.spelled(name) or "") if schema else None
+
+
+class JobLineage(NamedTuple):
+    """The column lineage of the jobs that lead to the views, or on from them."""
+
+    edges: frozenset[Edge] = frozenset()
+    mapped: frozenset[str] = frozenset()
+    """The guids of the jobs that have column lineage."""
+    tables: tuple[Outside, ...] = ()
+    """The further datasets that those jobs read or write, with their columns' marks."""
+    behind_unread_jobs: frozenset[str] = frozenset()
+    """The names of the datasets that are linked to a job which the app may not read."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +105,8 @@ class Existing:
     collection: str | None
     """The id of the collection that the request names."""
     warnings: tuple[SyncWarning, ...] = ()
+    collections_from_rules: Mapping[str, str] = field(default_factory=dict)
+    """The ids of the collections that the rules give, by the database's folded name."""
     placements: Mapping[AssetId, str] = field(default_factory=dict)
     """By folded id, the collections in which missing assets belong, such as those of a database that was deleted."""
     root_collection: str | None = None
@@ -95,7 +114,15 @@ class Existing:
     lost_collections: frozenset[str] = frozenset()
     pasts: Mapping[str, Past] = field(default_factory=dict)
     """By qualified name, what the history shows of the entities of format 1."""
+    jobs: JobLineage = field(default_factory=JobLineage)
+    """It is read only where marks are followed."""
+    settled: Mapping[Kind, int] = field(default_factory=dict)
+    """The number of assets in settled views. The views and their processes are among `neighbours`."""
 
     @property
     def server(self) -> Entity | None:
         return next((entity for entity in self.entities if entity.id == SERVER), None)
+
+    def collection_for(self, database: str) -> str | None:
+        """The collection that the rules give the database, or else the request."""
+        return self.collections_from_rules.get(fold(database), self.collection)

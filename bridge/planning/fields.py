@@ -20,7 +20,7 @@ from bridge.model.redaction import clean_stored_attributes
 from bridge.planning.claims import claim_for, write_claims
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, Edge, read_mapping, write_mapping
 from bridge.planning.merging import join_texts
-from bridge.planning.ownership import denodos_fields, has_claims, stewards_fields
+from bridge.planning.ownership import has_claims, stewards_fields, synced_fields
 from metamodel import Kind
 
 _USER_DESCRIPTION = DESCRIPTION.key
@@ -46,10 +46,10 @@ def merge_fields(kind: Kind, wanted: Mapping[str, Value], stored: Mapping[str, A
     # A description is the exception, because a steward's text may have been copied into Denodo.
     own = {name: value for name, value in stored.items() if name not in stewards}
     # A catalog may ignore a null, so a value stays claimed until a read shows that it is gone.
-    clearing = any(wanted.get(name, "") is None for name in denodos_fields(kind) if isinstance(own.get(name), str))
+    clearing = any(wanted.get(name, "") is None for name in synced_fields(kind) if isinstance(own.get(name), str))
     unset = {name: zero for name, zero in _unset_values(kind).items() if name not in stewards}
     own = unset | own | {name: value for name, value in wanted.items() if value is not None}
-    claims = [claim_for(name, own[name]) for name in denodos_fields(kind) if name in own and name not in unclaimed]
+    claims = [claim_for(name, own[name]) for name in synced_fields(kind) if name in own and name not in unclaimed]
     return Fields(values, [_CLEARING, *claims] if clearing else claims)
 
 
@@ -92,9 +92,11 @@ def _edge_claims(edges: Collection[Edge]) -> list[str]:
     return [claim_for(*edge) for edge in sorted(edges)]
 
 
-def without_secrets(entity: Entity) -> dict[str, Value]:
+def without_secrets(entity: Entity, *, show_literals: bool = False) -> dict[str, Value]:
     """Values in place of the bridge's own that hold a secret, with the claims that keep them the bridge's."""
-    cleaned: dict[str, Value] = {**clean_stored_attributes(entity.id.kind, entity.attributes)}
+    cleaned: dict[str, Value] = {
+        **clean_stored_attributes(entity.id.kind, entity.attributes, show_literals=show_literals)
+    }
     if not (cleaned and has_claims(entity)):
         return cleaned
     cleaned = {name: cleaned[name] for name in cleaned.keys() - stewards_fields(entity)}

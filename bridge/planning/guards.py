@@ -8,12 +8,14 @@ from bridge.model.errors import Halted, Rejected
 from bridge.model.estate import Estate, fold
 from bridge.model.request import ALL, SyncRequest
 from bridge.model.text import counted, some_of, suggestion
-from bridge.planning.binding import is_bound, refuse_new_prefix, refuse_other_source
+from bridge.planning.binding import is_bound, refuse_new_prefix, refuse_newer_format, refuse_other_source
 from bridge.planning.existing import Existing
+from bridge.planning.scan import ScanPlan
 from bridge.planning.sync import SyncPlan
-from metamodel import FORMAT_VERSION, Kind
+from metamodel import Kind
 
-NEEDS_APPROVAL = ("obsolete_assets", "database_emptied")
+SECOND_PERSON_NEEDED = "second_person_needed"
+NEEDS_APPROVAL = ("obsolete_assets", "database_emptied", "deletion_unproven", SECOND_PERSON_NEEDED)
 """The refusals that a person lifts by approving the plan."""
 
 
@@ -24,7 +26,7 @@ def check(
     refusal = next(filter(None, _check_server(plan.differ.prefix, estate, existing, request, is_default_prefix)), None)
     if refusal:
         return refusal
-    _require_databases(estate, existing, request)
+    _require_databases(plan, estate, existing, request)
     refusals = chain(
         _check_approval(plan, request),
         _check_edited_names(plan, existing),
@@ -34,6 +36,35 @@ def check(
         _check_emptied_databases(plan, request),
     )
     return next(refusals, None)
+
+
+def check_scan(plan: ScanPlan, existing: Existing, request: SyncRequest) -> Halted | None:
+    """Returns the gravest refusal, if any."""
+    refusals = chain(
+        _check_source(plan, request),
+        _check_approval(plan, request),
+        _check_collection(plan, existing, request),
+        _check_deletions(plan, existing, request),
+        _check_proof(plan, request),
+        _check_emptied_databases(plan, request),
+    )
+    return next(refusals, None)
+
+
+def _check_source(plan: ScanPlan, request: SyncRequest) -> Iterator[Halted]:
+    if plan.recorded_address not in (None, plan.address) and not request.rebind:
+        problem = f'The catalog has the source "{request.source}" from {plan.recorded_address}, not {plan.address}'
+        advice = 'If the database has moved, send "rebind": true; if this is another, give it a name of its own'
+        yield Halted("server_changed", f"{problem}. {advice}.")
+
+
+def _check_proof(plan: ScanPlan, request: SyncRequest) -> Iterator[Halted]:
+    """Approving a plan vouches for all that it lists."""
+    if plan.unproven and not request.plan_id:
+        names = some_of([".".join(filter(None, (id_.schema, id_.name, id_.detail))) for id_ in plan.unproven])
+        problem = f"The account may not see all that the database has, so these may only be hidden: {names}"
+        advice = 'If they were dropped, approve a dry run by its "planId". If not, grant the account its rights again'
+        yield Halted("deletion_unproven", f"{problem}. {advice}.")
 
 
 def _check_approval(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
@@ -47,17 +78,14 @@ def _check_server(
     if not request.new_prefix:
         yield refuse_new_prefix(prefix, estate.address, existing.other_servers, is_default=is_default_prefix)
     if server := existing.server:
-        if server.attributes.get("formatVersion", 0) > FORMAT_VERSION:
-            yield Halted(
-                "newer_format",
-                f"A newer release of the bridge wrote {server.qualified_name}. Upgrade this one.",
-            )
+        yield refuse_newer_format(server)
         if not request.rebind:
             yield refuse_other_source(prefix, estate.address, server.attributes)
 
 
-def _require_databases(estate: Estate, existing: Existing, request: SyncRequest) -> None:
+def _require_databases(plan: SyncPlan, estate: Estate, existing: Existing, request: SyncRequest) -> None:
     known = {*map(fold, estate.visible), *(fold(entity.id.database) for entity in existing.entities)}
+    known |= plan.renamed_databases.keys()  # It is safe to send a rename again.
     unknown = [name for name in request.databases if name != ALL and fold(name) not in known]
     if unknown:
         names = some_of([f'"{name[:200]}"' for name in unknown])
@@ -79,27 +107,36 @@ def _check_edited_names(plan: SyncPlan, existing: Existing) -> Iterator[Halted]:
 
 
 def _check_collection(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+    for name in request.named if plan.collection else ():
+        if (ruled := existing.collections_from_rules.get(fold(name), plan.collection)) != plan.collection:
+            problem = f'The request names the collection {plan.collection}, but the rules put "{name}" in {ruled}'
+            raise Rejected("invalid_request", f'{problem}. Leave "collectionId" out, or change the rules.')
     obsolete_guids = {entity.guid for entity in plan.obsolete}
-    elsewhere = [
-        f'"{entity.id.database}" is in {entity.collection}'
+    homes = {
+        plan.renamed_databases.get(fold(entity.id.database), entity.id.database): entity.collection
         for entity in existing.entities
-        if entity.id.kind is Kind.DATABASE
-        and entity.collection not in (None, plan.collection)
-        and entity.guid not in obsolete_guids
-    ]
-    if plan.collection and elsewhere and not request.move_assets:
-        yield Halted(
-            "collection_differs",
-            f"The request names the collection {plan.collection}, but {some_of(elsewhere)}. "
-            'Leave "collectionId" out to keep everything where it is, or send "moveAssets": true.',
-        )
+        if entity.id.kind in (Kind.DATABASE, Kind.SCHEMA) and entity.collection and entity.guid not in obsolete_guids
+    }
+    elsewhere = {name: home for name, home in homes.items() if existing.collection_for(name) not in (None, home)}
+    if request.move_assets or not elsewhere:
+        return
+    if names := [name for name in elsewhere if fold(name) in existing.collections_from_rules]:
+        places = [f'"{name}" is in {elsewhere[name]}, not {existing.collection_for(name)}' for name in names]
+        advice = 'To move the assets, send "moveAssets": true once. To leave them, change the rules'
+        yield Halted("collection_differs", f"The rules give other collections: {some_of(places)}. {advice}.")
+    places = [f'"{name}" is in {home}' for name, home in elsewhere.items()]
+    yield Halted(
+        "collection_differs",
+        f"The request names the collection {plan.collection}, but {some_of(places)}. "
+        'Leave "collectionId" out to keep everything where it is, or send "moveAssets": true.',
+    )
 
 
 def _check_deletions(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
     if plan.due:
         kinds = Counter(entity.id.kind for entity in plan.due)
         figures = ", ".join(counted(number, kind.noun) for kind, number in kinds.items())
-        cause = f"The catalog holds assets that are gone from Denodo or now excluded: {figures}."
+        cause = f"The catalog holds assets that are gone from {plan.differ.origin} or now excluded: {figures}."
         keep = '"onObsolete": "keep"'
         if not plan.policy.allowed:
             code = "deletion_forbidden" if request.force_deletion else "obsolete_assets"
@@ -113,7 +150,7 @@ def _check_deletions(plan: SyncPlan, existing: Existing, request: SyncRequest) -
         yield Halted("deletion_forbidden", f"{problem}, which deletion.allowed=false forbids. Allow it for one sync.")
     # A twin's curation stays, so it does not count.
     deletions, limit = len(plan.deletions) - len(plan.replaced), plan.policy.limit
-    total = len(existing.entities) - bool(existing.server)
+    total = len(existing.entities) + sum(existing.settled.values()) - bool(existing.server)
     if limit and not limit.allows(deletions, total):
         yield Halted(
             "too_many_deletions",
@@ -150,7 +187,10 @@ def _unconfirmed_databases(plan: SyncPlan, request: SyncRequest) -> list[str]:
 
 def _emptying_message(plan: SyncPlan, request: SyncRequest) -> str:
     names = some_of([f'"{name}"' for name in _unconfirmed_databases(plan, request)])
+    content, place = ("table", "schema") if request.source else ("view", "database")
+    flag = " (--drop-schema)" if request.source else ""
     return (
-        f'The deletions would leave no view in {names}, and "forceDeletion" alone does not empty a database. '
-        'If Denodo really has none there, name each in "dropDatabases", or approve a dry run by its "planId".'
+        f'The deletions would leave no {content} in {names}, and "forceDeletion" alone does not empty a {place}. '
+        f'If {plan.differ.origin} really has none there, name each in "dropDatabases"{flag}, '
+        'or approve a dry run by its "planId".'
     )

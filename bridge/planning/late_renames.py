@@ -14,15 +14,17 @@ from bridge.model.asset import LINEAGE_CACHE, OBSOLETE_SINCE, Asset
 from bridge.model.curation import DESCRIPTION, PLAIN_DESCRIPTION, Curation, Edits, Mark, MarkValue, Relation
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
+from bridge.model.estate import fold
 from bridge.model.names import AssetId
+from bridge.planning.aside import aside_id, is_aside, without_aside
 from bridge.planning.at_risk import drawn_links
 from bridge.planning.change import Change, Differ
 from bridge.planning.column_mapping import MAPPING_MARK, read_mapping, renamed_edge, write_mapping
 from bridge.planning.existing import Existing
 from bridge.planning.merging import Merge, merge
-from bridge.planning.ownership import Past, curation_by_evidence, curation_of, denodos_fields
+from bridge.planning.ownership import Past, curation_by_evidence, curation_of, synced_fields
 from bridge.planning.pairing import Pairs
-from bridge.planning.renames import Renames, aside_id, is_aside
+from bridge.planning.renames import Renames
 from bridge.planning.survivors import parent_guid
 from metamodel import Kind
 
@@ -46,11 +48,12 @@ def find_twins(entities: Sequence[Entity], renames: Renames) -> dict[str, Entity
     return twins | {column.guid: column for column in columns}
 
 
-def _seniority(renames: Renames, entity: Entity) -> tuple[bool, bool, str, str]:
-    """The heir is the one with the most of its old name left, and then the one that has been obsolete longest."""
+def _seniority(renames: Renames, entity: Entity) -> tuple[bool, bool, bool, str, str]:
+    """The heir is the one whose name is furthest from the new one, and then the one obsolete for longest."""
     present, current = renames.present_id(entity), renames.current_id(entity)
     since = entity.attributes.get(OBSOLETE_SINCE, "not yet")
-    return present.name == current.name, present.detail == current.detail, since, entity.qualified_name
+    has_new_part = present.database == current.database, present.name == current.name, present.detail == current.detail
+    return *has_new_part, since, entity.qualified_name
 
 
 class LateRenames:
@@ -62,7 +65,7 @@ class LateRenames:
         desired: Desired,
     ) -> None:
         """`existing` has the twins among its neighbours."""
-        self._twins, self._renames = twins, renames
+        self._twins, self._renames, self._root = twins, renames, existing.root_collection
         self._heirs = {renames.current_id(entity).folded: entity for entity in existing.entities} if twins else {}
         links = drawn_links((*existing.entities, *existing.neighbours)) if twins else {}
         denodo_values = {asset.id: asset.attributes for asset in desired.assets} if twins else {}
@@ -92,7 +95,7 @@ class LateRenames:
         assets = {asset.id.folded: asset for asset, _ in pairs if asset.id.folded in orphaned}
         for heir_id in sorted(orphaned - assets.keys()):  # Denodo has dropped these, but nobody asked to delete them.
             twin = self._offers[heir_id][0][0]
-            attributes = {name: twin.attributes.get(name) for name in denodos_fields(heir_id.kind)}
+            attributes = {name: twin.attributes.get(name) for name in synced_fields(heir_id.kind)}
             assets[heir_id] = Asset(self._renames.current_id(twin), attributes)
         heirs = [(asset._replace(curator=partial(self._edits, heir_id)), None) for heir_id, asset in assets.items()]
         return [*(pair for pair in pairs if pair[0].id.folded not in orphaned), *heirs]
@@ -108,12 +111,19 @@ class LateRenames:
             yield from filter(None, [differ.change(asset, heir)])
 
     def placements(self, homes: Mapping[str, str | None]) -> dict[AssetId, str]:
-        """By folded id. An heir that is in its database's collection follows a twin that a steward has moved."""
-        placed = {}
+        """By folded id. An heir that is in its database's collection follows a twin that a steward has moved.
+
+        An heir in the root follows any twin, so that the twin's curation does not become more visible.
+        """
+        placed, databases = {}, (twin for twin in self._twins.values() if twin.id.kind is Kind.DATABASE)
+        twins_homes = {**homes, **{fold(without_aside(twin.id).database): twin.collection for twin in databases}}
         for twin in self._twins.values():
-            heir_id, home = self._renames.current_id(twin).folded, homes.get(twin.id.folded.database)
+            heir_id = self._renames.current_id(twin).folded
             heir = self._heirs.get(heir_id)
-            if twin.collection and twin.collection != home and (heir is None or heir.collection == home):
+            is_moved = twin.collection != twins_homes.get(fold(without_aside(twin.id).database))
+            follows = is_moved and (heir is None or heir.collection == homes.get(heir.id.folded.database))
+            leaves_root = heir is not None and twin.collection != heir.collection == self._root
+            if twin.collection and (follows or leaves_root):
                 placed[heir_id] = twin.collection
         return placed
 
@@ -131,6 +141,13 @@ class LateRenames:
         ]
 
     def conflicts(self, prefix: str) -> Iterator[SyncWarning]:
+        for twin in (twin for twin in self._twins.values() if twin.id.kind is Kind.DATABASE):
+            heir = self._heirs.get(self._renames.current_id(twin).folded)
+            if heir and twin.collection != heir.collection and self._root not in (twin.collection, heir.collection):
+                message = (
+                    f'It stays in the collection "{heir.collection}", although its twin was in "{twin.collection}".'
+                )
+                yield SyncWarning("collection_kept", self._renames.current_id(heir).qualified(prefix), message)
         for heir_id in sorted(self._offers.keys() & self._heirs.keys()):
             heir = self._heirs[heir_id]
             for mark in self._merge(heir_id, heir).conflicts:
@@ -141,10 +158,10 @@ class LateRenames:
         return self._merge(heir_id, heir).edits
 
     def _merge(self, heir_id: AssetId, heir: Entity | None) -> Merge:
-        held, edits, conflicts = curation_of(heir) if heir else Curation(), Curation(), list[Mark]()
+        held, edits, conflicts = curation_of(heir) if heir else Curation(), Curation(), dict[Mark, MarkValue]()
         for _, curation in self._offers[heir_id]:
             merged = merge(curation, held | edits, heir, _JOINED)
-            edits, conflicts = edits | merged.edits, conflicts + merged.conflicts
+            edits, conflicts = edits | merged.edits, conflicts | merged.conflicts
         return Merge(edits, conflicts)
 
     def _between_heirs(self, curation: Curation, twin: Entity) -> Curation:

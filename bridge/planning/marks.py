@@ -127,7 +127,9 @@ def is_inline(step: Step, capabilities: Capabilities, *, creating: bool) -> bool
     """Whether the upsert carries the step. Otherwise it gets a call of its own, after the upsert."""
     kind = step.mark.kind
     if creating:
-        return kind is not MarkKind.LINK
+        # Atlas silently drops the attributes of a term's assignment that comes with its entity.
+        has_details = isinstance(step.after, Relation) and any(step.after.attributes.values())
+        return kind is not MarkKind.LINK and not has_details
     if kind is MarkKind.ATTRIBUTE:
         # A steward's value may not fit the definition any more, and then only its own call is refused.
         return capabilities.updates_managed_attributes and step.after is not None and not step.for_stewards

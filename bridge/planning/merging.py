@@ -11,8 +11,8 @@ from bridge.planning.column_mapping import MAPPING, MAPPING_MARK, read_mapping, 
 
 class Merge(NamedTuple):
     edits: Curation
-    conflicts: list[Mark]
-    """The marks for which the entity has another value from a steward, which stays."""
+    conflicts: dict[Mark, MarkValue]
+    """The offered values for which the entity has another from a steward, which stays."""
 
 
 def merge(
@@ -22,7 +22,7 @@ def merge(
     joined: Container[Mark] = (),
 ) -> Merge:
     """`held` is the entity's curation. Where both have a text for one of the marks in `joined`, both texts stay."""
-    edits, conflicts = {}, []
+    edits, conflicts = {}, {}
     for mark, value in _beside_denodos_description(offered, held, entity).items():
         if mark == MAPPING_MARK and entity:
             stored, drawn = read_mapping(entity.attributes.get(MAPPING)), read_mapping(value)
@@ -36,7 +36,7 @@ def merge(
         ):
             edits[mark] = text
         else:
-            conflicts.append(mark)
+            conflicts[mark] = value
     return Merge(Curation(edits), conflicts)
 
 

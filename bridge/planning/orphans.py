@@ -22,11 +22,12 @@ from bridge.model.entity import Entity
 from bridge.model.names import AssetId
 from bridge.model.policy import DeletionPolicy
 from bridge.model.request import SyncRequest
-from bridge.planning.absence import Absence
+from bridge.planning.absence import AbsenceRules
 from bridge.planning.at_risk import AtRisk, owners_of
 from bridge.planning.change import Change, Differ
 from bridge.planning.processes import NO_TARGETS
 from bridge.planning.renames import Renames
+from bridge.planning.survivors import parent_guid
 from metamodel import Kind
 
 _NEED_NO_FORCE: dict[Kind, tuple[str, ...]] = {
@@ -35,6 +36,8 @@ _NEED_NO_FORCE: dict[Kind, tuple[str, ...]] = {
     Kind.POLICY: ("mayRestrictViews", "mayRestrictColumns"),
     Kind.WEBSERVICE: (),
     Kind.PROCEDURE: (),
+    Kind.INDEX: (),
+    Kind.FOREIGN_KEY: (),
 }
 """The kinds that go without `forceDeletion` unless they are curated, each with the ends that the bridge links."""
 
@@ -42,7 +45,7 @@ _NEED_NO_FORCE: dict[Kind, tuple[str, ...]] = {
 @dataclass
 class OrphanDecisions:
     differ: Differ
-    absence: Absence
+    absence: AbsenceRules
     renames: Renames
     request: SyncRequest
     policy: DeletionPolicy
@@ -80,7 +83,7 @@ class OrphanDecisions:
                 self.retained.append(entity)
                 # Denodo has it, or someone wants it, so any grace period starts anew.
                 is_wanted = is_restored or self.absence.is_excluded(asset_id)
-                self._amend(entity, {OBSOLETE_SINCE: None} if is_wanted else {})
+                self._amend(entity, {OBSOLETE_SINCE: None} if is_wanted else self._suggestion(entity))
 
     def _is_due(self, entity: Entity) -> bool:
         if self.request.on_obsolete == "keep":
@@ -96,8 +99,10 @@ class OrphanDecisions:
 
     def _stamp(self, entity: Entity) -> dict[str, Value]:
         since = entity.attributes[OBSOLETE_SINCE] if _obsolete_since(entity) else self.now.isoformat(timespec="seconds")
-        suggestion = {SUGGESTED_NAME: self.suggestions[entity.id]} if entity.id in self.suggestions else {}
-        return {OBSOLETE_SINCE: since, **suggestion}
+        return {OBSOLETE_SINCE: since, **self._suggestion(entity)}
+
+    def _suggestion(self, entity: Entity) -> dict[str, Value]:
+        return {SUGGESTED_NAME: self.suggestions[entity.id]} if entity.id in self.suggestions else {}
 
     def _make_obsolete(self, entity: Entity, *, is_due: bool, left: Asset | None = None) -> None:
         """`left` is what is left of a process or association, for as long as it stays."""
@@ -135,11 +140,17 @@ class OrphanDecisions:
             self._amend(entity, {})
 
     def _amend(self, entity: Entity, attributes: dict[str, Value]) -> None:
-        """An orphan that stays also follows its view's name, and loses any secret."""
+        """An orphan that stays also follows its parent's name, and loses any secret."""
         asset_id = self.renames.name_for(entity)
         differs = any(entity.attributes.get(name) != value for name, value in attributes.items())
-        if asset_id != entity.id or differs or self.differ.cleaned(entity):
+        if asset_id != entity.id or differs or self._is_in_twin(entity) or self.differ.cleaned(entity):
             self._change(Asset(asset_id, attributes), entity)
+
+    def _is_in_twin(self, entity: Entity) -> bool:
+        """Whether its database's asset is a twin. It must pass to the heir, or no sync would find it again."""
+        if not (self.renames.has_any and entity.id.kind.parent is Kind.DATABASE):
+            return False
+        return self.differ.resolve(AssetId(Kind.DATABASE, entity.id.database)) not in (None, parent_guid(entity))
 
     def _change(self, asset: Asset, entity: Entity) -> None:
         if change := self.differ.change(asset, entity):

@@ -115,11 +115,11 @@ def curation_of(entity: Entity) -> Curation:
 @cache
 def bridges_fields(kind: Kind) -> frozenset[str]:
     """All the attributes that the bridge writes."""
-    return frozenset(("qualifiedName", *denodos_fields(kind), *kind.declared.attributes, *BOOKKEEPING))
+    return frozenset(("qualifiedName", *synced_fields(kind), *kind.declared.attributes, *BOOKKEEPING))
 
 
 @cache
-def denodos_fields(kind: Kind) -> tuple[str, ...]:
+def synced_fields(kind: Kind) -> tuple[str, ...]:
     """The fields that the bridge fills from Denodo, and that a steward can edit too."""
     described = ["description"] if kind.declared.is_described else []
     # Purview's Schema tab shows only `userDescription`, so a column's description is repeated there.
@@ -139,7 +139,7 @@ def stewards_fields(entity: Entity) -> set[str]:
     if not has_claims(entity):
         is_edited = stored.get(DESCRIPTION.key) not in (None, stored.get("description"))
         return {DESCRIPTION.key} if is_edited else set()
-    names = (name for name in denodos_fields(entity.id.kind) if name in stored)
+    names = (name for name in synced_fields(entity.id.kind) if name in stored)
     return {name for name in names if not has_claim(stored[WRITTEN_VALUES], claim_for(name, stored[name]))}
 
 
@@ -149,7 +149,7 @@ def unproven_fields(entity: Entity, denodo_values: Mapping[str, Value], past: Pa
         return set()
     stored, unproven = entity.attributes, set()
     from_name = {"vdbName": entity.id.database, "viewName": entity.id.name}  # The history leaves these out.
-    for name in stored.keys() & set(denodos_fields(entity.id.kind)) - {DESCRIPTION.key}:
+    for name in stored.keys() & set(synced_fields(entity.id.kind)) - {DESCRIPTION.key}:
         needs_proof = name == "description" or name in past.values or (past.has_creation and stored[name])
         if needs_proof and stored[name] != denodo_values.get(name):
             known = (denodo_values.get(name), from_name.get(name), *past.values.get(name, ()))
@@ -255,8 +255,9 @@ def is_bridges_lineage(dataset: AssetId, end: str, process: AssetId, users: Cont
     """
     if (
         process.makes_column
+        or process.kind is Kind.JOB
         or process.folded.parent == dataset.folded
-        or dataset.kind in (Kind.WEBSERVICE, Kind.PROCEDURE)
+        or dataset.kind in (Kind.WEBSERVICE, Kind.PROCEDURE, Kind.TABLE)
     ):
         return True
     return end == "inputToProcesses" and process.detail != CONSUMERS and process.parent in users
@@ -267,7 +268,7 @@ def is_bridges_lineage(dataset: AssetId, end: str, process: AssetId, users: Cont
 
 def stewards_edges(process: Entity, is_linked: Callable[[str], bool] = bool) -> set[Edge]:
     """Only format 1 needs `is_linked`, which says whether the bridge linked the input with that qualified name."""
-    if process.id.kind is not Kind.PROCESS or MAPPING not in process.attributes:
+    if not process.id.kind.is_process or MAPPING not in process.attributes:
         return set()
     edges = read_mapping(process.attributes[MAPPING])
     if has_claims(process):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from bridge.model.asset import Asset
 from bridge.model.entity import Entity
+from bridge.model.snapshot import SavedDefinition, SavedGlossary, SavedTerm
 from bridge.planning.change import Change, Differ
 from bridge.planning.ownership import curation_of
 
@@ -33,12 +34,18 @@ class Plan:
     """The writer applies the parts in this order, so an operation that is cut off has deleted nothing too early."""
 
     differ: Differ
+    additions: tuple[SavedDefinition | SavedGlossary | SavedTerm, ...] = ()
+    """What stewards' marks need. Each comes after those that it needs itself."""
     opening: tuple[Change, ...] = ()
     """Notes that let the next run finish `changes`. `closing` clears them."""
+    set_aside: tuple[Change, ...] = ()
+    """They free the names that `changes` take."""
     changes: tuple[Change, ...] = ()
     closing: tuple[Change, ...] = ()
     moves: tuple[Move, ...] = ()
     deletion_waves: Waves = ()
+    tied_databases: tuple[tuple[str, str], ...] = ()
+    """Pairs of folded names. An asset that is refused in one of a pair holds the other back too."""
     reason_to_spare: Callable[[Entity], str | None] = _never
     """The writer asks this about each entity as it is just before its deletion."""
     is_curated: Callable[[Entity], bool] = has_curation

@@ -9,8 +9,8 @@ from bridge.mapping.flows import Flow
 from bridge.model.asset import EXPORTED, FILLED_BY, SOURCE_DIGEST, Asset, Link, Marks, Value
 from bridge.model.entity import Entity
 from bridge.model.errors import SyncWarning
-from bridge.model.estate import UNKNOWN, BaseViewSource, SourceQuery, Uses, fold
-from bridge.model.names import CONSUMERS, AssetId, Target
+from bridge.model.estate import UNKNOWN, BaseViewSource, SourceQuery, Uses, fold, number_of
+from bridge.model.names import CONSUMERS, AssetId, Target, parse
 from bridge.model.reasons import Reason
 from bridge.planning.change import Differ, linked_to
 from bridge.planning.claims import claim_for
@@ -245,7 +245,8 @@ def missing_outside_assets(flow: Flow, existing: Existing, prefix: str) -> Itera
     for role, lookups in (("source", (*flow.sources, *flow.written)), ("consumer", flow.consumers)):
         for lookup in lookups:
             if not existing.outside.first_of(lookup.candidates):
-                tried = ", ".join(dict.fromkeys(candidate.qualified_name for candidate in lookup.candidates))
+                names = (candidate.qualified_name for candidate in lookup.candidates)
+                tried = ", ".join(dict.fromkeys(name for name in names if not _is_numbered(prefix, name)))
                 if existing.outside.unchecked.isdisjoint(lookup.candidates):
                     code, problem = f"{role}_not_found", f"Its {role} is not in the catalog"
                 elif not existing.outside.too_long.isdisjoint(lookup.candidates):
@@ -256,3 +257,9 @@ def missing_outside_assets(flow: Flow, existing: Existing, prefix: str) -> Itera
                         f"The bridge may not read its {role}. On Purview, it needs Data Reader there",
                     )
                 yield SyncWarning(code, flow.id.qualified(prefix), f"{problem}. Tried: {tried}")
+
+
+def _is_numbered(prefix: str, name: str) -> bool:
+    """Whether it is the name that a scanned table would have only as a case twin."""
+    table = parse(prefix, Kind.TABLE, name)
+    return table is not None and number_of(table.database) + number_of(table.name) > 2

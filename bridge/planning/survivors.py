@@ -35,7 +35,7 @@ class Survivors:
         if (old := self._archived.get(guid)) is None:
             return self._deleted_ids.get(guid)
         parent = self.parent_id(old)
-        if parent is None or not parent.is_ours or parent.kind is Kind.SERVER:
+        if parent is None or not parent.is_ours or parent.kind in (Kind.SERVER, Kind.INSTANCE):
             return old.id
         if parent.kind is Kind.COLUMN:
             return parent.process
@@ -50,7 +50,7 @@ class Survivors:
 
 def parent_guid(entity: Entity) -> str | None:
     """Of one of the bridge's assets."""
-    if not entity.id.is_ours:
+    if not entity.id.is_ours or entity.id.kind is Kind.JOB:
         return None
     if parent_link := entity.id.kind.parent_link:
         return next(iter(entity.links.get(parent_link.end, ())), None)

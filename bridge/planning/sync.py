@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 
 from bridge.mapping.desired import Desired
 from bridge.model.asset import FORMER_COLLECTIONS, OBSOLETE_SINCE, PENDING_RENAMES, WRITTEN_NAME, Asset
@@ -22,10 +24,12 @@ from bridge.planning.at_risk import AtRisk, LastCheck
 from bridge.planning.binding import rebound
 from bridge.planning.change import UNSEEN, Change, Differ
 from bridge.planning.collections import (
+    databases_to_move,
     former_collection_notes,
     held_databases,
     held_warnings,
     homes_of,
+    move_warnings,
     moves_to,
     placements,
     placements_of_renamed,
@@ -36,21 +40,23 @@ from bridge.planning.collections import (
 from bridge.planning.coverage import find_coverage
 from bridge.planning.differences import differences
 from bridge.planning.existing import Existing
+from bridge.planning.former_names import renamed_earlier, with_former_name
 from bridge.planning.late_renames import LateRenames, find_twins
 from bridge.planning.orphans import OrphanDecisions
 from bridge.planning.pairing import Pairs, make_differ, pair, pair_processes
 from bridge.planning.plan import Plan, children_first
-from bridge.planning.processes import missing_outside_assets
+from bridge.planning.processes import Process, missing_outside_assets
 from bridge.planning.propagation.lineage import ColumnLineage
 from bridge.planning.propagation.marks import with_propagated_marks
-from bridge.planning.renames import Renames, renamed_earlier, with_former_name
+from bridge.planning.renames import Renames
 from bridge.planning.suggestions import suggest_renames
 from bridge.planning.unread import unread_databases
 from bridge.planning.warnings import (
-    asset_warnings,
     capability_warnings,
     database_warnings,
     field_warnings,
+    link_warnings,
+    mark_warnings,
     overdue_warnings,
     retention_warnings,
 )
@@ -62,6 +68,8 @@ _encode = json.JSONEncoder(check_circular=False, default=str).encode
 @dataclass(frozen=True, kw_only=True)
 class SyncPlan(Plan):
     unchanged: tuple[AssetId, ...]
+    settled: Mapping[Kind, int] = field(default_factory=dict)
+    """How many more assets are unchanged, as the index shows."""
     collection: str | None
     """The collection that the request names."""
     obsolete: tuple[Entity, ...]
@@ -72,19 +80,23 @@ class SyncPlan(Plan):
     """The processes and associations that link nothing any more, and have no curation."""
     retained: tuple[Entity, ...]
     """The entities that are neither synced nor obsolete: hidden, excluded, restored or kept by an adoption."""
-    replaced: tuple[Entity, ...]
+    replaced: tuple[Entity, ...] = ()
     """The twins whose places late renames take."""
     curation_at_risk: Callable[[Entity], Curation]
     """What would go to the archive with an obsolete entity."""
-    held: tuple[str, ...]
+    held: tuple[str, ...] = ()
     """The new databases that are not published until they have a collection."""
-    unread: Mapping[str, str]
+    unread: Mapping[str, str] = field(default_factory=dict)
     """The databases that could not be read, each with the reason."""
     emptied: tuple[str, ...]
     """The databases that the deletions would remove, or leave without a view."""
-    suggestions: tuple[tuple[str, str], ...]
-    unlinked: Mapping[Reason, list[str]]
+    suggestions: tuple[tuple[str, str], ...] = ()
+    renamed_databases: Mapping[str, str] = field(default_factory=dict)
+    """The new name of each, by the folded old one."""
+    unlinked: Mapping[Reason, list[str]] = field(default_factory=dict)
     """The views and columns that lack lineage, by the reason."""
+    edges: Mapping[AssetId, Set[tuple[str, str]]] = field(default_factory=dict)
+    """If marks are propagated: by view, the datasets between which its processes have column lineage."""
     warnings: tuple[SyncWarning, ...]
     policy: DeletionPolicy
 
@@ -103,11 +115,12 @@ def plan_sync(
     desired: Desired, existing: Existing, request: SyncRequest, policy: DeletionPolicy, now: datetime
 ) -> SyncPlan:
     desired = desired.numbered_as(existing.entities)
-    held = held_databases(desired, existing, request)
-    desired, stored = without_databases(desired, held), existing.entities
-    absence = Absence(desired.estate, request, desired.rules.filters)
-    renames = Renames(desired.prefix, [asset.id for asset in desired.assets], stored, absence)
-    renames.add(request.renames)
+    stored, absence = existing.entities, Absence(desired.estate, request, desired.rules.filters)
+    renames = Renames(desired.prefix, [asset.id for asset in desired.assets], stored, absence, desired.estate.renames)
+    renames.add(request)
+    held = held_databases(desired, existing, request, renames)
+    held_pairs: Pairs = [(asset, None) for asset in desired.assets if asset.id.database in held] if held else []
+    desired = without_databases(desired, held)
     twins = find_twins(stored, renames)
     existing = _for_pairing(existing, twins)
     late = LateRenames(twins, existing, renames, desired)
@@ -121,10 +134,11 @@ def plan_sync(
         if entity or asset.id.database not in only_dropped
     ]
     unpaired = [entity for entity in _unpaired(existing, pairs) if entity.id.kind is not Kind.PROCESS]
-    gone = [entity for entity in unpaired if absence.is_proven(entity.id)]
-    suggestions = suggest_renames(gone, pairs, existing.pasts, desired.prefix)
-    homes = homes_of(existing.entities)
-    placed = placements_of_renamed(gone, suggestions, homes, desired.prefix) | placements(pairs, existing, request)
+    suggestions = _suggestions(unpaired, pairs + held_pairs, existing, absence, renames, desired)
+    homes = homes_of(existing.entities, renames)
+    placed = placements_of_renamed(unpaired, suggestions, homes, existing.root_collection, desired.prefix)
+    moving_databases = databases_to_move(existing, request, renames)
+    placed |= placements(pairs, existing, moving_databases)
     differ = _differ(desired, existing, pairs, renames, placed | late.placements(homes))
 
     at_risk = AtRisk(existing.entities, existing.neighbours, differ)
@@ -143,7 +157,7 @@ def plan_sync(
     leaving, replaced = (*orphans.due.values(), *orphans.stale), late.deletions(desired.prefix)
     leaving_guids = {entity.guid for entity in leaving}
     staying = [entity for entity in existing.entities if entity.id != SERVER and entity.guid not in leaving_guids]
-    destinations, warnings = _destinations(staying, existing.collection, request, late.heirs_to_move(homes))
+    destinations, warnings = _destinations(staying, moving_databases, renames, request, late.heirs_to_move(homes))
     moving = {entity.guid for entity, _ in destinations}
 
     changes, unchanged = [], []
@@ -156,18 +170,25 @@ def plan_sync(
             unchanged.append(asset.id)
         if entity and asset.marks:
             warnings += field_warnings(asset, entity, change, differ)
-        if asset.links or (asset.marks and asset.marks.given):
-            warnings += asset_warnings(asset, entity, differ, absence)
+        if asset.marks and asset.marks.given:
+            warnings += mark_warnings(asset, entity, differ)
+        if asset.links:
+            warnings += link_warnings(asset, entity, differ, absence)
     warnings += (
-        warning for flow in desired.flows for warning in missing_outside_assets(flow, existing, desired.prefix)
+        warning for flow in desired.all_flows for warning in missing_outside_assets(flow, existing, desired.prefix)
     )
-    coverage = find_coverage(desired.flows, existing.outside, differ)
+    coverage = find_coverage(desired.all_flows, existing.outside, differ)
     warnings += coverage.warnings
     warnings += database_warnings(desired, existing, request)
-    warnings += capability_warnings(desired, existing.vocabulary.capabilities, request)
+    marks = chain((asset.marks for asset in desired.assets), desired.process_marks.values())
+    warnings += capability_warnings(
+        marks, existing.vocabulary.capabilities, request, rules_give_collections=bool(desired.rules.collections)
+    )
     warnings += retention_warnings(orphans.retained, absence, desired.prefix)
     warnings += (*overdue_warnings(orphans.overdue, suggestions), *held_warnings(held, desired.prefix))
     warnings += late.conflicts(desired.prefix)
+    if renames.tied_databases:
+        warnings += move_warnings([each for each in pairs if each[1] and each[1].guid not in moving], homes, differ)
 
     obsolete = tuple(orphans.obsolete.values())
     former = former_collection_notes(leaving, [*filter(None, [existing.server]), *staying])
@@ -176,7 +197,8 @@ def plan_sync(
     unasked = orphans.due.values() if policy.grace_days and request.deletes_unattended else ()
     return SyncPlan(
         differ=differ,
-        opening=(*(note for note, _ in notes if note), *late.set_aside(differ)),
+        opening=tuple(note for note, _ in notes if note),
+        set_aside=tuple(late.set_aside(differ)),
         changes=(*changes, *orphans.changes),
         closing=(*late.merges(differ), *(note for _, note in notes if note)),
         moves=moves_to(destinations),
@@ -184,6 +206,8 @@ def plan_sync(
         reason_to_spare=LastCheck((*orphans.stale, *unasked, *twins.values())),
         is_curated=lambda entity: entity.guid not in twins and bool(at_risk.curation(entity)),
         unchanged=tuple(unchanged),
+        settled=existing.settled,
+        edges=_dataset_edges(processes, differ) if desired.rules.propagation.is_on else {},
         collection=existing.collection,
         obsolete=obsolete,
         due=tuple(orphans.due.values()),
@@ -195,12 +219,36 @@ def plan_sync(
         unread=unread_databases(desired.estate, request, orphans.retained, absence),
         emptied=_emptied_databases(orphans.due.values(), desired.estate),
         suggestions=tuple(
-            sorted((old.qualified_name, suggestions[old.id]) for old in obsolete if old.id in suggestions)
+            sorted(
+                (old.qualified_name, suggestions[old.id])
+                for old in (*obsolete, *orphans.retained)
+                if old.id in suggestions
+            )
         ),
+        renamed_databases=renames.databases,
+        tied_databases=tuple(sorted(renames.tied_databases)),
         unlinked=coverage.unlinked,
         warnings=(*desired.warnings, *existing.warnings, *warnings),
         policy=policy,
     )
+
+
+def _suggestions(
+    unpaired: Sequence[Entity], pairs: Pairs, existing: Existing, absence: Absence, renames: Renames, desired: Desired
+) -> dict[AssetId, str]:
+    """Most accounts cannot prove that a database is gone, so one that a server no longer lists may be renamed too."""
+    missing = [
+        entity
+        for entity in unpaired
+        if absence.is_proven(entity.id) or (absence.lists_databases and absence.is_unlisted(entity.id))
+    ]
+    stated = {entity.id: new_id for entity in unpaired if (new_id := renames.stated_name(entity))}
+    suggestions = suggest_renames(missing, pairs, existing.pasts, stated, desired.prefix, desired.leaves_out)
+    return {
+        old_id: name
+        for old_id, name in suggestions.items()
+        if old_id in stated or old_id.kind is Kind.DATABASE or absence.is_proven(old_id)
+    }
 
 
 def _differ(
@@ -212,10 +260,18 @@ def _differ(
         make_differ(desired, existing, pairs),
         placements=placed,
         renamed=lambda name: renames.apply_to_name(earlier.get(name, name)),
-        follows_denodo=True,
+        follows_source=True,
         pasts=existing.pasts,
         processes={entity.id: entity for entity in known if entity.id.kind is Kind.PROCESS and not entity.id.detail},
     )
+
+
+def _dataset_edges(processes: Iterable[Process], differ: Differ) -> dict[AssetId, set[tuple[str, str]]]:
+    edges: dict[AssetId, set[tuple[str, str]]] = defaultdict(set)
+    for process in (process for process in processes if not process.asset.id.makes_column):
+        view = process.asset.id._replace(kind=Kind.VIEW, detail="")
+        edges[view] |= {(edge.source, edge.sink) for edge in process.edges(differ)}
+    return edges
 
 
 def _for_pairing(existing: Existing, twins: Mapping[str, Entity]) -> Existing:
@@ -226,11 +282,20 @@ def _for_pairing(existing: Existing, twins: Mapping[str, Entity]) -> Existing:
 
 
 def _destinations(
-    entities: Sequence[Entity], collection: str | None, request: SyncRequest, heirs: list[tuple[Entity, str]]
+    entities: Sequence[Entity],
+    moving_databases: Mapping[str, str],
+    renames: Renames,
+    request: SyncRequest,
+    heirs: list[tuple[Entity, str]],
 ) -> tuple[list[tuple[Entity, str]], list[SyncWarning]]:
     """The entities to move, each with its new collection, and a warning for each view whose strays stay."""
-    if request.move_assets:
-        return [(entity, collection or "") for entity in entities if entity.collection != collection], []
+    if moving_databases:
+
+        def destination(entity: Entity) -> str | None:
+            return moving_databases.get(fold(renames.current_id(entity).database))
+
+        moves = [(entity, new) for entity in entities if (new := destination(entity)) and new != entity.collection]
+        return moves + [(heir, collection) for heir, collection in heirs if not destination(heir)], []
     found = strays(entities)
     if not request.move_strays:
         return heirs, list(stray_warnings(found.values()))
@@ -252,7 +317,7 @@ def _content(change: Change, differ: Differ) -> object:
 
 def _emptied_databases(due: Iterable[Entity], estate: Estate) -> tuple[str, ...]:
     """A server that is starting up, or has lost its metadata, answers just as one whose views were all dropped."""
-    with_views = {fold(database.name) for database in estate.databases if database.views}
+    with_views = {fold(database.name) for database in estate.databases if database.views or database.skipped}
     with_datasources = {fold(database.name) for database in estate.databases if database.datasources}
     emptied = {
         fold(entity.id.database): entity.id.database
@@ -275,7 +340,7 @@ def _notes(
     pending = renames.notes()
     asset_ids = {entity.guid: asset.id for asset, entity in pairs if entity and asset.id.kind is Kind.DATABASE}
     for entity in entities:
-        note = pending.get(fold(entity.id.database)) if entity.id.kind is Kind.DATABASE else None
+        note = pending.get(fold(renames.apply(entity.id).database)) if entity.id.kind is Kind.DATABASE else None
         opening = {FORMER_COLLECTIONS: former[entity.guid]} if entity.guid in former else {}
         opening |= {PENDING_RENAMES: note} if note else {}
         closing = None

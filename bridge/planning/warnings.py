@@ -1,11 +1,10 @@
 """The warnings that say what a plan leaves undone, and why."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
-from itertools import chain
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from bridge.mapping.desired import Desired, shorten
-from bridge.model.asset import KEPT_BY, RESTORED_AT, WRITTEN_VALUES, Asset
+from bridge.model.asset import KEPT_BY, RESTORED_AT, WRITTEN_VALUES, Asset, Marks
 from bridge.model.capabilities import Capabilities
 from bridge.model.curation import MarkKind
 from bridge.model.entity import Entity
@@ -26,7 +25,7 @@ from metamodel import Kind
 OVERDUE = "curated_work_kept"
 
 
-def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence: Absence) -> Iterator[SyncWarning]:
+def mark_warnings(asset: Asset, entity: Entity | None, differ: Differ) -> Iterator[SyncWarning]:
     def warning(code: str, message: str) -> SyncWarning:
         return SyncWarning(code, asset.id.qualified(differ.prefix), message)
 
@@ -39,10 +38,18 @@ def asset_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence:
             yield warning(
                 "text_shortened", f"The {given.cause} gives more than {key} can hold, so its end is left out."
             )
+
+
+def link_warnings(asset: Asset, entity: Entity | None, differ: Differ, absence: Absence) -> Iterator[SyncWarning]:
+    def warning(code: str, message: str) -> SyncWarning:
+        return SyncWarning(code, asset.id.qualified(differ.prefix), message)
+
     for name, link in asset.links.items() if asset.id.kind is not Kind.PROCESS else ():
         wanted = {target: differ.resolve(target) for target in link.targets if isinstance(target, AssetId)}
         for missing in (target for target, resolved in wanted.items() if not resolved):
-            if missing.database != asset.id.database or not absence.is_excluded(missing):
+            # A skipped view has no asset only if a filter excludes it.
+            is_excluded = absence.is_excluded(missing) or absence.is_skipped(missing)
+            if missing.database != asset.id.database or not is_excluded:
                 advice = f'Sync "{missing.database}" together with this database or before it, and the link is made'
                 message = f"It uses {missing.qualified(differ.prefix)}, which is not in the catalog. {advice}."
                 yield warning("link_target_missing", message)
@@ -64,7 +71,8 @@ def field_warnings(asset: Asset, entity: Entity, change: Change | None, differ: 
     name = asset.id.qualified(differ.prefix) if change else entity.qualified_name
     if WRITTEN_VALUES in written and "description" in differ.unproven_fields(entity, asset.attributes):
         place = "userDescription" if asset.attributes.get("description") else "description"
-        message = f"Neither Denodo nor the history has its description, so it is kept as a steward's, in {place}."
+        problem = f"Neither {differ.origin} nor the history has its description"
+        message = f"{problem}, so it is kept as a steward's, in {place}."
         yield SyncWarning("old_text_kept", name, f"{message} If it is only outdated, delete it.")
     unwritten = [
         field
@@ -76,9 +84,8 @@ def field_warnings(asset: Asset, entity: Entity, change: Change | None, differ: 
         stewards |= {MAPPING} if is_foreign_text(stored.get(MAPPING)) else set()
         for field in filter(stewards.__contains__, unwritten):
             denodos = shorten(str(asset.attributes[field]), 200)
-            message = (
-                f"A steward's {field} stays in place of Denodo's, \"{denodos}\". To get Denodo's, clear the field."
-            )
+            problem = f"A steward's {field} stays in place of {differ.origin}'s, \"{denodos}\""
+            message = f"{problem}. To get {differ.origin}'s, clear the field."
             yield SyncWarning("edit_kept", name, message)
 
 
@@ -110,12 +117,19 @@ def database_warnings(desired: Desired, existing: Existing, request: SyncRequest
             yield SyncWarning("database_not_dropped", None, f'"dropDatabases" names "{name}", which the catalog lacks.')
 
 
-def capability_warnings(desired: Desired, capabilities: Capabilities, request: SyncRequest) -> Iterator[SyncWarning]:
+def capability_warnings(
+    marks: Iterable[Marks | None],
+    capabilities: Capabilities,
+    request: SyncRequest,
+    *,
+    rules_give_collections: bool = False,
+) -> Iterator[SyncWarning]:
     """Yields one warning that lists the features that were asked for, but that this catalog lacks."""
     lacks = []
     if request.collection_id and not capabilities.has_collections:
         lacks.append('no collections, so "collectionId" is ignored')
-    marks = chain((asset.marks for asset in desired.assets), desired.process_marks.values())
+    elif rules_give_collections and not capabilities.has_collections:
+        lacks.append("no collections, so the rules' collections are ignored")
     if not capabilities.has_contacts and any(
         mark.kind is MarkKind.CONTACT for asset_marks in marks if asset_marks for mark in asset_marks.given
     ):

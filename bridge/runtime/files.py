@@ -1,5 +1,6 @@
 """Writes a file so that a reader never sees half of it."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable
@@ -7,6 +8,8 @@ from pathlib import Path
 
 
 def replace_file(file: Path, lines: Iterable[str]) -> None:
+    if file.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder", str(file))
     draft = file.with_name(f"{file.name}.new")
     try:
         with draft.open("w", encoding="utf-8", newline="\n") as stream:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from bridge.mapping.rules.filters import Filters
 from bridge.model.capabilities import SourceCapabilities
-from bridge.model.estate import Estate, ViewRef
+from bridge.model.estate import Estate, Listing, ViewRef
 from bridge.model.findings import Finding
 from bridge.model.request import SyncRequest
 from bridge.runtime.calls import CallLog
@@ -15,6 +15,10 @@ from bridge.sources.checked_requests import Requests
 
 Extra = Literal["access", "tags"]
 """A field of the Estate that a sync does not need."""
+
+
+ChooseSkipped = Callable[[Listing], Mapping[str, Collection[str]]]
+"""Returns the views that need not be read, by database. It may raise to end the read."""
 
 
 class StoredView(NamedTuple):
@@ -43,6 +47,8 @@ class ReadScope:
     """If set, the queries for a single view are made for only so many base views and other views of each database."""
     call_log: CallLog | None = None
     extras: Collection[Extra] = ()
+    choose_skipped: ChooseSkipped | None = None
+    """For a quick sync. A source that has no Listing reads everything instead."""
 
 
 class Source(Protocol):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.model.curation import Mark, MarkKind
-from bridge.model.entity import Deleted, Document, Receipt, Snapshot
+from bridge.model.entity import ArchiveCopy, Deleted, Document, Receipt
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
 from bridge.state.database import Format, SqliteFile
@@ -52,11 +52,11 @@ class Archive:
         self._prefix = prefix
         self.database = SqliteFile(self.file, _FORMAT, self._failure)
 
-    def store(self, run: str, snapshots: Iterable[Snapshot], *, deleting: bool) -> None:
-        """The snapshots are on disk when this returns."""
+    def store(self, run: str, copies: Iterable[ArchiveCopy], *, deleting: bool) -> None:
+        """The copies are on disk when this returns."""
         rows = (
             (run, self._prefix, entity.guid, name, fold(name), body, body if deleting else None, is_curated)
-            for entity, document, is_curated in snapshots
+            for entity, document, is_curated in copies
             for name, body in [(entity.qualified_name, json.dumps(document))]
         )
         with self.database.writing() as database:
@@ -69,16 +69,16 @@ class Archive:
             )
 
     def pending(self, guids: Collection[str]) -> dict[str, list[Document]]:
-        """The snapshots, oldest first, that runs took of these entities without getting to delete anything."""
+        """The copies, oldest first, that runs took of these entities without getting to delete anything."""
         query = f"SELECT guid, planned FROM assets WHERE {_PENDING} ORDER BY rowid"
-        snapshots: dict[str, list[Document]] = {}
+        copies: dict[str, list[Document]] = {}
         with self.database.explaining():
             for guid, planned in self.database.select(query, json.dumps(list(guids)), self._prefix) if guids else ():
-                snapshots.setdefault(guid, []).append(json.loads(planned))
-        return snapshots
+                copies.setdefault(guid, []).append(json.loads(planned))
+        return copies
 
     def take_over(self, run: str, guids: Collection[str]) -> None:
-        """Gives the latest pending snapshot of each entity to `run`. It is then retained for as long as that run."""
+        """Gives the latest pending copy of each entity to `run`. It is then retained for as long as that run."""
         if guids:
             latest = f"SELECT max(rowid) FROM assets WHERE {_PENDING} GROUP BY guid"
             with self.database.writing() as database:
@@ -86,14 +86,14 @@ class Archive:
                 database.execute(query, (run, json.dumps(list(guids)), self._prefix))
 
     def postpone(self, run: str, guids: Collection[str]) -> None:
-        """Files the run's snapshots of these entities under a run of their own, which has deleted nothing."""
+        """Files the run's copies of these entities under a run of their own, which has deleted nothing."""
         if guids:
             with self.database.writing() as database:
                 query = f"UPDATE OR IGNORE assets SET run = ? WHERE run = ? AND {_AMONG_GUIDS}"
                 database.execute(query, (f"{run}-postponed", run, json.dumps(list(guids))))
 
     def confirm(self, run: str, guids: Iterable[str], *, deleted: bool) -> None:
-        """The snapshots stay either way: a request that seemed lost may still be applied."""
+        """The copies stay either way: a request that seemed lost may still be applied."""
         with self.database.writing() as database:
             rows = ((deleted, run, guid) for guid in guids)
             query = "UPDATE assets SET confirmed = ? WHERE run = ? AND guid = ? AND confirmed IS NOT 1"
@@ -137,7 +137,7 @@ class Archive:
         return next((run for (run,) in self.database.select(query, self._prefix, fold(name))), None)
 
     def deletions(self, run: str) -> list[list[Document]]:
-        """The snapshots of each entity that the run deleted, oldest first.
+        """The copies of each entity that the run deleted, oldest first.
 
         A sync that was cut off while deleting counts as one with the sync that finished its work.
         """
@@ -152,7 +152,7 @@ class Archive:
         )
 
     def restored(self) -> list[list[Document]]:
-        """The snapshots of each entity that has been restored."""
+        """The copies of each entity that has been restored."""
         query = "SELECT guid, planned, deleted FROM assets WHERE prefix = ? AND restored ORDER BY rowid"
         return self._histories(query, self._prefix)
 
@@ -210,8 +210,8 @@ class RunArchive(NamedTuple):
     archive: Archive
     run: str
 
-    def store(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
-        self.archive.store(self.run, snapshots, deleting=deleting)
+    def store(self, copies: list[ArchiveCopy], *, deleting: bool) -> None:
+        self.archive.store(self.run, copies, deleting=deleting)
 
     def confirm(self, guids: Iterable[str], *, deleted: bool) -> None:
         self.archive.confirm(self.run, guids, deleted=deleted)

@@ -37,6 +37,7 @@ class SqliteFile:
         self._file = file
         self._format = format
         self._explain = explain
+        self._kept_open: sqlite3.Connection | None = None
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -46,6 +47,23 @@ class SqliteFile:
                 self._create()
             with self._open() as connection, connection:
                 yield connection
+
+    def append(self, statement: str, *parameters: object) -> None:
+        """Runs one statement on a connection that stays open, for one frequent caller at a time.
+
+        SQLite refuses to write to a file that has been moved or deleted. The next call then opens a new one.
+        """
+        with self.explaining():
+            if self._kept_open is None:
+                with self.writing():  # This creates or migrates the file.
+                    self._kept_open = sqlite3.connect(self._file, 60, isolation_level=None, check_same_thread=False)
+                self._kept_open.execute(f"PRAGMA synchronous = {self._format.durability}")
+            try:
+                self._kept_open.execute(statement, parameters)
+            except sqlite3.Error:
+                self._kept_open.close()
+                self._kept_open = None
+                raise
 
     def select(self, query: str, *parameters: object) -> list[Any]:
         if not os.path.exists(self._file):

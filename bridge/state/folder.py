@@ -9,16 +9,11 @@ from bridge.state.archive import Archive
 from bridge.state.history import History
 from bridge.state.journal import Journal
 
-_OWN_FILES = (
-    "history.sqlite3*",
-    "archive.sqlite3*",
-    "adoption.sqlite3*",
-    "write-back.sqlite3*",
-    "api-token",
-    "schedule-paused",
-)
-_OWN_FOLDERS = ("locks", "running", "prefixes-1", "renewals-1", "tls", "log")
-"""These and the state folder itself are made private. Any other file in it keeps its mode."""
+DATABASES = ("history.sqlite3", "archive.sqlite3", "adoption.sqlite3", "write-back.sqlite3", "jobs.sqlite3")
+BACKED_UP = ("api-token", "schedule-paused", "tls", "prefixes-1", "renewals-1", "alerts-1")
+"""Besides the databases."""
+_NOT_BACKED_UP = ("locks", "running", "log", "index-1")
+"""The index is among these, because an old copy would no longer describe the catalog."""
 
 
 def prepare_state_folder(folder: Path) -> None:
@@ -26,7 +21,9 @@ def prepare_state_folder(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         make_private(folder)
-        for pattern in (*_OWN_FILES, *_OWN_FOLDERS, *(f"{name}/**/*" for name in _OWN_FOLDERS)):
+        # A file that is not the bridge's keeps its mode.
+        others = (*BACKED_UP, *_NOT_BACKED_UP)
+        for pattern in (*(f"{name}*" for name in DATABASES), *others, *(f"{name}/**/*" for name in others)):
             for path in folder.glob(pattern):
                 make_private(path)
     # A migration removes secrets, so every file is migrated now, even one that this run will not open.

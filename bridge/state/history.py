@@ -1,7 +1,7 @@
 """The history of runs, with their changes, and each database's state after its last sync."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,7 +50,7 @@ class NewChange(NamedTuple):
     action: Action
     details: str
     """A JSON object with any of these keys: `before` and `after`, which map field names to values; `fields`, which
-    lists the four values of each FieldChange; and `curation`."""
+    lists the four values of each FieldChange; `curation`; and `modifier`."""
 
 
 class History:
@@ -98,13 +98,19 @@ class History:
                 (json.dumps(list(names)), run),
             )
 
-    def save_database(self, state: DatabaseState, views: Iterable[ViewRecord] | None) -> None:
-        """If `views` is None, the database's stored views are left as they are."""
+    def save_database(
+        self, state: DatabaseState, views: Iterable[ViewRecord] | None, only: Collection[str] | None = None
+    ) -> None:
+        """If `views` is None, the stored views are left as they are. With `only`, so are those of other names."""
         key = self._prefix, fold(state.name)
         with self.database.writing() as database:
             database.execute("REPLACE INTO databases VALUES (?, ?, ?)", (*key, state.model_dump_json(by_alias=True)))
             if views is not None:
-                database.execute("DELETE FROM views WHERE prefix = ? AND folded = ?", key)
+                database.execute(
+                    "DELETE FROM views WHERE prefix = ? AND folded = ? "
+                    "AND (? OR name IN (SELECT value FROM json_each(?)))",
+                    (*key, only is None, json.dumps(list(only or ()))),
+                )
                 rows = (
                     (
                         *key,
@@ -134,6 +140,40 @@ class History:
             *(self._prefix, since, before, limit),
         )
         return [self._current(text) for (text,) in rows]
+
+    def last_like(
+        self, run: str, caller: str, request: Mapping[str, Any], *, is_busy: bool = False
+    ) -> RunRecord | None:
+        """This caller's latest other run with this request, among the last 200. Busy runs are looked at apart."""
+        rows = self.database.select(
+            "SELECT record FROM (SELECT id, prefix, record FROM runs ORDER BY number DESC LIMIT 200) "
+            "WHERE prefix = ? AND id != ? AND json_extract(record, '$.caller') = ?",
+            *(self._prefix, run, caller),
+        )
+        records = (self._record(text) for (text,) in rows)
+        return next((each for each in records if each.request == request and (each.status == "busy") == is_busy), None)
+
+    def approvals_of(self, plan_id: str, since: str) -> list[RunRecord]:
+        """The runs in which a person approved this plan's deletions."""
+        rows = self.database.select(
+            "SELECT record FROM runs WHERE prefix = ? AND started >= ? "
+            "AND json_extract(record, '$.approverId') NOT NULL "
+            "AND json_extract(record, '$.request.planId') = ? ORDER BY number",
+            *(self._prefix, since, plan_id),
+        )
+        return [self._record(text) for (text,) in rows]
+
+    def forget_repeat(self, record: RunRecord) -> None:
+        """A database whose last run it was then points to the run that it repeats."""
+        run = record.id
+        with self.database.writing() as database:
+            database.execute(
+                "UPDATE databases SET state = json_set(state, '$.lastRun', ?) "
+                "WHERE json_extract(state, '$.lastRun') = ?",
+                (record.repeats, run),
+            )
+            database.execute("DELETE FROM changes WHERE run = ?", (run,))
+            database.execute("DELETE FROM runs WHERE id = ?", (run,))
 
     def cut_off_runs(self) -> list[RunRecord]:
         """Returns the runs whose process died, and that are still stored as running."""
@@ -172,7 +212,7 @@ class History:
 
     def _changes(self, query: str, *parameters: object) -> list[ChangeRecord]:
         with self.database.explaining():
-            return [_change(*row) for row in self.database.select(query, *parameters)]
+            return [decode_change(*row) for row in self.database.select(query, *parameters)]
 
     def written_values(self, assets: Sequence[str]) -> tuple[dict[str, dict[str, list[Any]]], set[str]]:
         """By qualified name and field, the values that syncs wrote to these assets. Then those that they created."""
@@ -270,7 +310,7 @@ class History:
         return BridgeError("history_failed", f"The history {self.file} cannot be used: {error}. {advice}.")
 
 
-def _change(asset: str, kind: str, action: Action, applied: int | None, text: str) -> ChangeRecord:
+def decode_change(asset: str, kind: str, action: Action, applied: int | None, text: str) -> ChangeRecord:
     details = json.loads(text)
     before, after = details.get("before", {}), details.get("after", {})
     fields = [FieldChange(field=name, before=before.get(name), after=after.get(name)) for name in before | after]
@@ -284,4 +324,5 @@ def _change(asset: str, kind: str, action: Action, applied: int | None, text: st
         applied=None if applied is None else bool(applied),
         fields=fields,
         curation=details.get("curation", []),
+        modifier=details.get("modifier"),
     )

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from bridge.model.errors import Status
 
 Action = Literal["create", "update", "move", "delete", "keep"]
-RunKind = Literal["sync", "plan", "restore"]
+RunKind = Literal["sync", "plan", "restore", "load", "carry", "purge", "jobs"]
 
 
 class Record(BaseModel):
@@ -24,7 +24,7 @@ class Progress(Record):
 class RunRecord(Record):
     id: str
     kind: RunKind
-    status: Status | Literal["running", "interrupted", "restored"]
+    status: Status | Literal["running", "interrupted", "restored", "applied"]
     code: str | None = None
     message: str | None = None
     obstacle: str | None = None
@@ -32,7 +32,15 @@ class RunRecord(Record):
     unread_databases: list[str] = []
     emptied_databases: list[str] = []
     """The databases that the plan would delete, or leave without a view."""
+    repeats: str | None = None
+    """For a quick sync that wrote nothing: the earlier run whose outcome it repeats. The next repeat replaces it."""
+    work_digest: str | None = None
+    """For a quick sync whose work came to nothing: a digest of that work."""
     caller: str
+    approver_id: str | None = None
+    """If a deletion needs two people: the identity provider's id of the caller, who approved it in this run."""
+    first_approver: str | None = None
+    """If a deletion needs two people: the caller who approved it earlier."""
     ticket: str | None = None
     request: dict[str, Any]
     started: str
@@ -42,6 +50,11 @@ class RunRecord(Record):
     """How long each step took."""
     counts: dict[str, int] = {}
     """The number of assets for each action, and the number of requests that were made and throttled."""
+
+    @property
+    def is_sync(self) -> bool:
+        """Whether its stored reply is a sync's."""
+        return self.kind in ("sync", "plan")
 
 
 class FieldChange(Record):
@@ -61,6 +74,8 @@ class ChangeRecord(Record):
     fields: list[FieldChange]
     curation: list[str]
     """What stewards have put on an obsolete asset."""
+    modifier: str | None = None
+    """Who had last modified the element in Denodo, if Denodo said so."""
 
 
 class DatabaseState(Record):

@@ -5,11 +5,11 @@ import logging
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
-from bridge.config.server import ServerSettings
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.request import MAX_BYTES
 from bridge.operations.service import Service
 from bridge.outputs.reply import report_error
+from bridge.web.access import Access
 from bridge.web.api import add_api, respond
 from bridge.web.console.pages import add_console, error_page
 
@@ -26,13 +26,13 @@ _HEADERS = {
 }
 
 
-def create_app(service: Service, server: ServerSettings) -> Flask:
+def create_app(service: Service, access: Access) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.url_map.merge_slashes = False
     # A body without a Content-Length is cut at this limit, not refused. The extra byte shows that it was too long.
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES + 1
-    add_api(app, service, server)
-    add_console(app, service, server)
+    add_api(app, service, access)
+    add_console(app, service, access)
 
     def answer(error: BridgeError) -> Response:
         return error_page(error) if request.path.startswith("/console/") else respond(report_error(error))

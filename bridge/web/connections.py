@@ -9,6 +9,7 @@ import math
 import os
 import ssl
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -58,7 +59,14 @@ class Limits(NamedTuple):
 class LimitedServer(HTTPServer):
     """Each open connection is either waiting for its client, with a deadline, or has a request in hand."""
 
-    def initialize(self, app: WSGIApplication, tls: ssl.SSLContext | None, limits: Limits) -> None:  # type: ignore[override]
+    def initialize(  # type: ignore[override]
+        self,
+        app: WSGIApplication,
+        tls: ssl.SSLContext | None,
+        limits: Limits,
+        max_body: Callable[[httputil.HTTPServerRequest], int] = lambda _: MAX_BYTES,
+    ) -> None:
+        self.max_body = max_body
         self._app = app
         self._threads = ThreadPoolExecutor(limits.connections)
         self._limits = limits
@@ -161,7 +169,7 @@ class _Request(httputil.HTTPMessageDelegate):
         self._connection = connection
         self._request: httputil.HTTPServerRequest | None = None
         self._body = bytearray()
-        self._discarded_bytes = 0
+        self._max_bytes, self._discarded_bytes = MAX_BYTES, 0
 
     def headers_received(
         self, start_line: httputil.RequestStartLine | httputil.ResponseStartLine, headers: httputil.HTTPHeaders
@@ -171,9 +179,10 @@ class _Request(httputil.HTTPMessageDelegate):
         self._request = httputil.HTTPServerRequest(
             connection=self._connection, start_line=request_line, headers=headers
         )
+        self._max_bytes = self._server.max_body(self._request)
 
     def data_received(self, chunk: bytes) -> None:
-        if len(self._body) <= MAX_BYTES:
+        if len(self._body) <= self._max_bytes:
             self._body += chunk
             return
         self._discarded_bytes += len(chunk)

@@ -32,14 +32,18 @@ class _Metrics(Collector):
         unread = GaugeMetricFamily(
             "bridge_database_unread", "1 if the last sync could not read the database", labels=["database"]
         )
+        status = GaugeMetricFamily(
+            "bridge_database_status", "1 for how the database's last sync ended", labels=["database", "status"]
+        )
         for database in history.databases():
+            status.add_metric([database.name, database.last_status], 1)
             success.add_metric(
                 [database.name],
                 datetime.fromisoformat(database.last_success).timestamp() if database.last_success else 0,
             )
             obsolete.add_metric([database.name], database.obsolete)
             unread.add_metric([database.name], database.unread)
-        yield from (success, obsolete, unread)
+        yield from (success, obsolete, unread, status)
 
         totals = history.totals()
         for name, label, values, meaning in (
@@ -60,6 +64,11 @@ class _Metrics(Collector):
         )
         yield CounterMetricFamily(
             "bridge_catalog_throttled", "Requests that the catalog answered with 429", totals.get("throttled", 0)
+        )
+        yield GaugeMetricFamily(
+            "bridge_job_events_waiting",
+            "Jobs' events that the catalog does not have yet",
+            self._service.jobs.store.backlog(),
         )
         yield GaugeMetricFamily(
             "bridge_schedule_paused", "1 while the schedule is paused", self._service.schedule.state().paused

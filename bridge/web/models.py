@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, RootModel, ValidationError
 from werkzeug.datastructures import MultiDict
 
 from bridge.analysis.report import Format
@@ -48,8 +48,23 @@ class RestoreReply(Record):
     run_id: str
 
 
+class PlanReply(Record):
+    """Of a load, a carry or a purge."""
+
+    status: Status | Literal["applied"]
+    code: str | None = None
+    message: str | None = None
+    created_assets: list[str]
+    updated_assets: list[str]
+    deleted_assets: list[str]
+    definitions: list[str]
+    failed_assets: list[str]
+    warnings: list[SyncWarning]
+    run_id: str
+
+
 class RunDetails(RunRecord):
-    reply: Reply | RestoreReply | None = None
+    reply: Reply | RestoreReply | PlanReply | None = None
 
 
 class Changes(Record):
@@ -82,3 +97,33 @@ def read_query(model: type[Q], arguments: "MultiDict[str, str]") -> Q:
         return model.model_validate(arguments.to_dict())
     except ValidationError as error:
         raise invalid_query(error) from None
+
+
+class AnyJson(RootModel[Any]):
+    """In the format of OpenLineage's or Spline's own specification."""
+
+
+class SplinePlanId(RootModel[str]):
+    pass
+
+
+class Accepted(BaseModel):
+    accepted: int
+    """The number of events."""
+
+
+class JobProblem(BaseModel):
+    asset: str
+    unlinked: list[str]
+    """The datasets and columns that the catalog lacks."""
+    refusal: str | None
+    """Why the catalog refused the process."""
+
+
+class Jobs(BaseModel):
+    waiting: int
+    """The events and the processes that the catalog does not have yet."""
+    processes: int
+    message: str | None
+    """Why the last attempt to write failed."""
+    problems: list[JobProblem]

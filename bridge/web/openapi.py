@@ -72,7 +72,7 @@ def openapi_document(operations: Sequence[Operation]) -> Json:
 
 
 def _parameters(operation: Operation) -> list[Json]:
-    parameters: list[Json] = [_PREFER] if operation.body else []
+    parameters: list[Json] = [_PREFER] if operation.body and 202 in operation.answers else []
     if "{run}" in operation.path:
         parameters.append(
             {"name": "run", "in": "path", "required": True, "schema": {"type": "string", "pattern": "^[0-9a-f-]+$"}}

@@ -9,20 +9,28 @@ import socket
 import ssl
 import tempfile
 import threading
+from functools import partial
 from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
+from tornado.httputil import HTTPServerRequest
 
 from bridge.config.key_store import KeyPair
 from bridge.config.schedule import ScheduleSettings
 from bridge.config.server import ServerSettings
 from bridge.config.settings import Settings
+from bridge.config.values import Values
 from bridge.model.errors import SettingsError
+from bridge.model.request import MAX_BYTES
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.service import Service
+from bridge.sources.jobs.documents import MAX_SENT_BYTES
+from bridge.web.access import Access
 from bridge.web.app import create_app
 from bridge.web.certificate import own_key_pair
 from bridge.web.connections import LimitedServer, Limits
+from bridge.web.jobs import INTAKE_PATHS
+from bridge.web.rotation import keep_secrets_fresh
 from bridge.web.token import with_own_token
 
 log = logging.getLogger(__name__)
@@ -32,8 +40,8 @@ _STOP_SECONDS = 25
 """How long a running sync gets to finish its current request. Kubernetes waits 30 s."""
 
 
-def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings) -> None:
-    """Returns after SIGTERM or Ctrl-C."""
+def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings, values: Values) -> None:
+    """Returns after SIGTERM or Ctrl-C. `values` are those from which the settings were read."""
     try:
         settings.state_dir.mkdir(parents=True, exist_ok=True)
         server = with_own_token(server, settings.state_dir)
@@ -42,18 +50,23 @@ def serve(settings: Settings, schedule: ScheduleSettings, server: ServerSettings
         problem = f"{error.strerror}. Change bridge.state-dir, or let the bridge write there."
         raise SettingsError(settings.state_dir, [problem]) from None
     tls = _tls_context(pair, server.client_ca) if pair else None
-    asyncio.run(_serve(Service(settings, schedule), server, tls))
+    service, access = Service(settings, schedule), Access(server)
+    if access.tokens:
+        threading.Thread(target=access.tokens.load_keys, daemon=True).start()
+    keep_secrets_fresh(values, service, access)
+    asyncio.run(_serve(service, access, tls))
     log.info("Stopped")
 
 
-async def _serve(service: Service, server: ServerSettings, tls: ssl.SSLContext | None) -> None:
-    stop, settings = _stop_at_signals(), service.settings
+async def _serve(service: Service, access: Access, tls: ssl.SSLContext | None) -> None:
+    stop, settings, server = _stop_at_signals(), service.settings, access.server
     with _listen(server) as listener:
         close_cut_off_runs(settings.catalog, settings.prefix, settings.state_dir)
-        http = LimitedServer(create_app(service, server), tls, Limits().within_open_files())
+        http = LimitedServer(create_app(service, access), tls, Limits().within_open_files(), partial(_max_body, access))
         http.add_socket(listener)
         log.info("Listening on %s, with the console at %s/console/", server.url, server.url)
         service.schedule.start()
+        service.jobs.start()
         await stop.wait()
 
         service.stop()
@@ -64,6 +77,12 @@ async def _serve(service: Service, server: ServerSettings, tls: ssl.SSLContext |
         await http.drain()
         while service.has_runs:
             await asyncio.sleep(0.05)
+
+
+def _max_body(access: Access, request: HTTPServerRequest) -> int:
+    """Only a known caller may make the service hold a large body."""
+    may_be_large = request.path in INTAKE_PATHS and access.knows(request.headers.get("Authorization", ""))
+    return MAX_SENT_BYTES if may_be_large else MAX_BYTES
 
 
 def _stop_at_signals() -> asyncio.Event:

@@ -14,6 +14,7 @@ _BY_CODE = {
     "forbidden": 403,
     "unknown_asset": 404,
     "unknown_run": 404,
+    "history_too_short": 404,
     "not_running": 409,
     "paused_in_settings": 409,
     "parent_missing": 409,
@@ -24,8 +25,10 @@ _BY_CODE = {
     "unknown_collection": 422,
     "invalid_rename": 422,
     "ambiguous_collection": 422,
+    "queue_full": 429,
     "internal_error": 500,
     "stopped": 503,
+    "sso_unavailable": 503,
 }
 
 

@@ -49,10 +49,20 @@ def atlas(request, tmp_path, monkeypatch):
     yield from serve(request.param, tmp_path, monkeypatch)
 
 
-@pytest.fixture
-def world(atlas, tmp_path):
-    (tmp_path / "estate.json").write_text(json.dumps(AWKWARD))
-    with DenodoSimulator(tmp_path / "estate.json") as denodo:
-        world = World(tmp_path, denodo, atlas)
+def world_on(catalog, folder):
+    (folder / "estate.json").write_text(json.dumps(AWKWARD))
+    with DenodoSimulator(folder / "estate.json") as denodo:
+        world = World(folder, denodo, catalog)
         world.overrides["atlas.type-prefix"] = "contract_denodo"
         yield world
+
+
+@pytest.fixture
+def world(atlas, tmp_path):
+    yield from world_on(atlas, tmp_path)
+
+
+@pytest.fixture
+def any_world(catalog, tmp_path):
+    """On Purview too."""
+    yield from world_on(catalog, tmp_path)

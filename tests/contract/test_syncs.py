@@ -115,7 +115,7 @@ def curate(world, name):
     world.relate("AtlasGlossarySemanticAssignment", "Revenue@Contract", name)
 
 
-def test_column_lineage_follows_denodo_across_databases(small):
+def test_column_lineage_follows_source_across_databases(small):
     small.sync("a")
     small.sync("b")
     assert column_edges(small) == {(f"{BASE}#p", f"{TOP}#x"), (f"{BASE}#q", f"{TOP}#y")}

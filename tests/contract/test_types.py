@@ -115,7 +115,7 @@ def test_a_type_in_use_cannot_be_deleted(catalog):
     ok(catalog, "DELETE", "/atlas/v2/types/typedef/name/shelf")
 
 
-@pytest.mark.parametrize("name", ["Purview_Table", "azure_resource", "direct_lineage_dataset_dataset"])
+@pytest.mark.parametrize("name", ["Purview_Table", "azure_resource"])
 def test_atlas_lacks_purviews_types(atlas, name):
     assert refused(atlas, "GET", f"/atlas/v2/types/typedef/name/{name}") == "404-001"
 

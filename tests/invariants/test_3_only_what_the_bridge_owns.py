@@ -19,7 +19,7 @@ def test_curation_survives_updates_of_the_same_assets(synced):
     synced.assert_settled()
 
 
-def test_a_columns_user_description_follows_denodo_until_a_steward_edits_it(synced):
+def test_a_columns_user_description_follows_source_until_a_steward_edits_it(synced):
     def after_denodo_says(text):
         synced.view("sales", "orders")["columns"][1]["description"] = text
         synced.sync()

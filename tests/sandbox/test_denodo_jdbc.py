@@ -24,7 +24,7 @@ SWITCH_TO_TEXT, STALL, DROP = "DESC DATABASE empty", "LIST TAGS", "LIST PROCEDUR
 def drive(jar, port, password):
     import jpype
 
-    from bridge.sources.denodo.java import find_java
+    from bridge.sources.java import find_java
 
     jpype.startJVM(str(find_java()), classpath=[jar], convertStrings=True)
     sql = jpype.JPackage("java").sql

@@ -77,7 +77,7 @@ def test_adopting_retiring_and_undoing_work_whichever_way_purview_goes(world, ol
 
 
 @pytest.mark.parametrize("spelling", ["capital", "serving"])
-def test_a_description_that_repeats_denodos_follows_denodo_and_a_stewards_does_not(world, spelling):
+def test_a_description_that_repeats_denodos_follows_source_and_a_stewards_does_not(world, spelling):
     columns = world.view("sales", "rates")["columns"] = [
         {"name": name, "description": "Old & plain"} for name in "abcd"
     ]

@@ -76,7 +76,7 @@ def test_a_token_guards_the_sync_but_not_health(world):
 
 
 def test_a_fault_in_the_bridge_gives_a_reply_without_its_text(world, monkeypatch):
-    monkeypatch.setattr("bridge.operations.sync.plan_sync", lambda *_: {}["hidden-detail"])
+    monkeypatch.setattr("bridge.operations.indexing.plan_sync", lambda *_: {}["hidden-detail"])
     response = client(world).post("/api/sync", json=SALES)
     assert (response.status_code, response.json["code"]) == (500, "internal_error")
     assert "hidden-detail" not in response.text

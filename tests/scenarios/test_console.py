@@ -1,13 +1,12 @@
 """The console, in a real Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from benchmarks.estates import make_estate
+from tests.support.curated import purge_from
 from tests.support.service import TOKENS, serving
 from tests.support.world import Pause, derived, is_upsert, scan, view_name
 
@@ -15,16 +14,6 @@ pytestmark = pytest.mark.slow
 
 ODD = 'Odd / "names" {1}#%'
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-proxy-server"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=QUIET) as launched:
-        yield launched
 
 
 @pytest.fixture
@@ -187,3 +176,14 @@ def test_the_cookie_is_secure_and_signing_out_ends_it(synced, page):
         heading(page, "Sign in")
         again = served.call("GET", "/console/", cookies={cookie["name"]: cookie["value"]}, allow_redirects=False)
         assert again.status_code == 303
+
+
+def test_a_purge_is_in_the_history_and_can_be_restored_there(synced, page):
+    names, run = synced.entities().keys(), purge_from(synced).run_id
+    with serving(synced) as served:
+        assert served.call("GET", f"/api/runs/{run}").json()["reply"]["deletedAssets"] == sorted(names)
+        sign_in(page, served, path=f"/console/runs/{run}")
+        heading(page, "Purge applied")
+        press(page, "Restore all")
+        heading(page, "Restore restored")
+    assert synced.entities().keys() == names

@@ -28,7 +28,7 @@ def states(world):
 def test_a_database_whose_assets_the_account_can_no_longer_see_is_unread(synced, monkeypatch, grant, databases):
     alerts = []
     monkeypatch.setattr("bridge.outputs.posting.Poster.post", lambda _, body: alerts.append(json.loads(body)))
-    monkeypatch.setattr("bridge.operations.recording.sync.timestamp", lambda *_: "2099-01-01T00:00:00+00:00")
+    monkeypatch.setattr("bridge.operations.recording.databases.timestamp", lambda *_: "2099-01-01T00:00:00+00:00")
     synced.overrides["webhook.url"] = "http://127.0.0.1:9"
     before = states(synced)
     synced.denodo.grants = {"admin": "connect", "sales": "admin", "empty": "admin"} | (

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import requests
+import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -22,7 +23,10 @@ from bridge.model.errors import SettingsError
 from bridge.operations.service import Service
 from bridge.sandbox.purview import Reply
 from bridge.state.history import History
+from bridge.web.access import Access
 from bridge.web.app import create_app
+from tests.support.api import client as open_client
+from tests.support.paths import ROOT
 from tests.support.service import TOKENS, WITH_TOKENS, serving, wait_for
 from tests.support.world import Pause, environment, is_upsert, once, view_name
 
@@ -33,7 +37,7 @@ ASYNC = {"Prefer": "wait=1, respond-async"}
 def app_client(world):
     world.save()
     server = read_server(Values(world.config, WITH_TOKENS, environ={}))
-    return create_app(Service(world.settings(), ScheduleSettings()), server).test_client()
+    return create_app(Service(world.settings(), ScheduleSettings()), Access(server)).test_client()
 
 
 def bearer(role):
@@ -111,9 +115,17 @@ def test_a_deletion_is_restored_through_the_api_by_the_role_that_may_delete(sync
     assert client.get(f"/api/runs/{reply['runId']}", headers=bearer("read")).json["reply"] == reply
 
 
-def test_every_route_but_three_needs_a_token_or_a_session(world):
+def test_every_route_but_the_public_ones_needs_a_token_or_a_session(world):
     client = app_client(world)
-    open_to_all = {"/health", "/ready", "/openapi.json", "/", "/console/sign-in"}
+    open_to_all = {
+        "/health",
+        "/ready",
+        "/openapi.json",
+        "/",
+        "/console/sign-in",
+        "/console/sso",
+        "/console/sso/callback",
+    }
     for rule in client.application.url_map.iter_rules():
         if rule.rule not in open_to_all and "static" not in rule.rule:
             for method in rule.methods - {"HEAD", "OPTIONS"}:
@@ -263,7 +275,7 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch_with_the_document(sy
         words += ["--tls-verify", served.certificate, "--header", f"Authorization: Bearer {TOKENS['delete']}"]
         words += ["--seed", "1", "--max-examples", "15", "--phases", "examples,coverage,fuzzing", "--no-color"]
         done = subprocess.run(words, cwd=synced.folder, env=environment(), capture_output=True, text=True)
-    assert (done.returncode, "Tested: 18" in done.stdout) == (0, True), done.stdout[-6000:] + done.stderr
+    assert (done.returncode, "Tested: 24" in done.stdout) == (0, True), done.stdout[-6000:] + done.stderr
 
 
 def console_page(world, reply, query=""):
@@ -301,3 +313,10 @@ def test_a_plan_that_the_history_holds_only_in_part_is_not_offered(synced, monke
     monkeypatch.setattr(History, "add_changes", add_one)
     synced.drop_view("sales", "snapshot")
     assert "Approve and sync" not in console_page(synced, synced.sync(expect="halted"))
+
+
+def test_the_shipped_alert_rules_use_only_metrics_that_the_service_has(synced):
+    (group,) = yaml.safe_load((ROOT / "deploy/prometheus-rules.yaml").read_text())["groups"]
+    used = {name for rule in group["rules"] for name in re.findall(r"\bbridge_\w+", rule["expr"])}
+    served = set(re.findall(r"^bridge_\w+", open_client(synced).get("/metrics").text, re.MULTILINE))
+    assert set() < used <= served

@@ -149,7 +149,7 @@ def test_sign_in_by_workload_identity(world):
 def test_a_managed_identity_is_used_only_when_chosen_and_never_through_a_proxy(world, monkeypatch):
     """The real credential would call the machine's metadata address, so only its choice is tested."""
     made = []
-    monkeypatch.setattr(sign_in.identity, "ManagedIdentityCredential", lambda **options: made.append(options))
+    monkeypatch.setattr("azure.identity.ManagedIdentityCredential", lambda **options: made.append(options))
     world.overrides["purview.client.secret"] = "wrong"
     assert (world.sync(expect="failed")["code"], made) == ("sign_in_failed", [])
     world.overrides["purview.sign-in"] = "managed-identity"

@@ -125,8 +125,8 @@ def test_likely_pairs_are_suggested_and_never_applied(synced):
         ("sales/views/rates", "sales/views/purchases", "still has the old name"),
         ("sales/views/orders", "sales/views/nope", "does not have the new name"),
         ("sales/views/typo", "sales/views/purchases", "has neither"),
-        ("sales/views/orders", "sales_eu/views/orders", "stays in its database"),
-        ("sales.orders", "sales.purchases", "not the qualified name"),
+        ("sales/views/orders#id", "sales_eu/views/orders#id", "stays in its view"),
+        ("sales.orders", "sales.purchases", "DB/views/VIEW"),
     ],
 )
 def test_a_rename_that_cannot_be_right_is_rejected(synced, old, new, cause):

@@ -167,7 +167,7 @@ def test_every_mistake_in_the_rules_is_listed_with_its_line(world):
 rule: []
 tags: {pii: {label: "two words", term: Email}}
 rules:
-  - match: {kind: table, name: "{a}_{a}"}
+  - match: {kind: tabel, name: "{a}_{a}"}
     attributes:
       Stage: {layer}
       Client: "{client}"

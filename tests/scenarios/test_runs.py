@@ -117,6 +117,7 @@ def test_the_webhook_is_told_of_halted_partial_and_failed_runs_alone(synced, cap
         synced.sync(forceDeletion=True, expect="partial")
         server.shutdown()
     assert told == [("/hook?sig=canary", status) for status in ("halted", "failed", "partial")]
+    synced.drop_view("sales", "bvxa")
     synced.sync(expect="halted")
     logged = " ".join(record.getMessage() for record in caplog.records if record.name.startswith("bridge."))
     assert ("The webhook failed" in logged, "canary" in logged) == (True, False)

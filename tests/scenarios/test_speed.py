@@ -2,20 +2,26 @@
 
 import json
 import subprocess
+import sys
 import threading
 import time
 
 import jpype
 import pytest
 
+from benchmarks.commands import run as run_benchmark
 from benchmarks.estates import add_column, make_estate
 from benchmarks.load import Load
+from benchmarks.servers import running_servers
 from bridge.catalog.pace import Pace
 from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import PurviewSimulator, Reply
 from bridge.sandbox.purview.steward import upserted
-from bridge.sources.denodo.java import in_java
+from bridge.sources.java import in_java
+from tests.support.curated import beside, save
+from tests.support.curated import load as load_into
 from tests.support.estates import name_of
+from tests.support.paths import ROOT
 from tests.support.world import (
     COMMAND,
     World,
@@ -277,3 +283,27 @@ def test_no_thread_of_jpypes_is_left_that_could_abort_the_process_at_its_exit(wo
     )
     assert names
     assert [name for name in names if name.startswith("Python Reference")] == []
+
+
+def test_a_snapshot_costs_no_more_requests_than_a_sync(world):
+    world.estate = make_estate(100)
+    requests = {}
+    for step in ("first", "unchanged"):
+        world.sync()
+        requests[step] = len(world.purview.calls)
+    world.purview.calls.clear()
+    file = save(world)
+    assert len(world.purview.calls) <= requests["unchanged"]
+    with beside(world, "other") as other:
+        load_into(other, file)
+        assert len(other.purview.calls) <= 1.5 * requests["first"]
+
+
+@pytest.mark.slow
+def test_each_baseline_makes_the_same_catalog():
+    def holdings_after(method):
+        with running_servers(make_estate(10), jdbc=False, delayed=False) as servers:
+            run_benchmark(servers, [sys.executable, "-m", "benchmarks.baselines", method, servers.config], ROOT)
+            return servers.holdings()
+
+    assert [holdings_after(method) for method in "ABC"] == [{"entities": 224, "link_ends": 472}] * 3

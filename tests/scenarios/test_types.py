@@ -74,7 +74,7 @@ def test_types_can_be_installed_apart_by_an_account_with_the_role(world):
     world.quirks(world.purview, types_forbidden=True)
     assert "denodo-purview-bridge types" in world.sync(expect="failed")["message"]
     world.quirks(world.purview, types_forbidden=False)
-    assert "23 created" in world.command("types", DENODO_URL="").stdout
+    assert "24 created" in world.command("types", DENODO_URL="").stdout
     world.quirks(world.purview, types_forbidden=True)
     assert "already match" in world.command("types").stdout
     world.sync()

@@ -19,16 +19,21 @@ START, SYNC = "denodo-purview-governance-bridge.sh", "denodo-purview-synchronize
 
 
 class Installation:
-    def __init__(self, world):
+    def __init__(self, world, program=None):
+        """With `program`, its `init` writes the scripts, and PATH does not lead to it."""
         self.world, self.home = world, world.folder / "an installation"
-        shutil.copytree(ROOT / "bin", self.home / "bin")
-        (self.home / "conf").mkdir()
+        if program:
+            subprocess.run([program, "init", self.home], cwd="/", env=environment(), check=True, capture_output=True)
+        else:
+            shutil.copytree(ROOT / "bin", self.home / "bin")
+            (self.home / "conf").mkdir()
         (self.home / "conf/input.json").write_text('{"databases": ["sales"], "forceDeletion": "false"}')
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"https://localhost:{self.port}"
         self.certificate = self.home / "conf/var/tls/certificate.pem"
         self.environment = environment(PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+        self.environment |= {"PATH": os.defpath} if program else {}
         self.configure()
 
     def configure(self, *lines):

@@ -19,7 +19,7 @@ def shared_file(name):
 
 def java_jar(name):
     """The path of a test jar. Without it or without Java the test skips, but in CI it fails."""
-    from bridge.sources.denodo.java import find_java
+    from bridge.sources.java import find_java
 
     jar = JARS / f"{name}.jar"
     if not (jar.exists() and find_java()):

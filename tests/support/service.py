@@ -41,11 +41,15 @@ def wait_for(condition):
     return found
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextlib.contextmanager
 def serving(world, **settings):
     world.save()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = settings.get("server.port") or free_port()
     defines = [f"-D{key}={value}" for key, value in (WITH_TOKENS | {"server.port": port} | settings).items()]
     words = [*COMMAND, "serve", "--config", world.config, *defines]
     with (

@@ -37,7 +37,7 @@ from bridge.model.request import SyncRequest
 from bridge.planning.claims import claim_for, write_claims
 from bridge.planning.column_mapping import read_mapping
 from bridge.planning.existing import Existing, Outside, Vocabulary
-from bridge.planning.ownership import denodos_fields, link_claim
+from bridge.planning.ownership import link_claim, synced_fields
 from bridge.planning.sync import plan_sync
 from metamodel import FORMAT_VERSION, LINEAGE_ENDS, PROCESS_ENDS, Kind, Metamodel
 
@@ -191,7 +191,7 @@ def stored(name, *, guid=None, links=None, marked=None, relations=(), collection
 def _written_values(asset, attributes, links, edited):
     if attributes.get("userDescription") != attributes.get("description"):
         edited.add("userDescription")
-    fields = (field for field in denodos_fields(asset.kind) if attributes.get(field) is not None)
+    fields = (field for field in synced_fields(asset.kind) if attributes.get(field) is not None)
     edges = sorted(read_mapping(attributes.get("columnMapping")))
     targets = ((link.end, target) for link in asset.kind.declared.links for target in links.get(link.end, ()))
     return write_claims(

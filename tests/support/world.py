@@ -225,7 +225,9 @@ class World:
                 ]
                 if live:
                     links[attribute] = sorted(names[guid] for guid in live)
-            attributes = {k: v for k, v in entity["attributes"].items() if v and k not in (*ends, *BOOKKEEPING)}
+            # Atlas repeats the links of its older types among their attributes.
+            skipped = {*ends, *entity["relationshipAttributes"], *BOOKKEEPING}
+            attributes = {k: v for k, v in entity["attributes"].items() if v and k not in skipped}
             content[name] = {"attributes": attributes, "links": links, "collection": entity.get("collectionId")}
             content[name] |= {
                 key: entity[key] for key in ("contacts", "customAttributes", "businessAttributes") if entity.get(key)

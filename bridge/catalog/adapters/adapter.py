@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from azure.core.pipeline.policies import SansIOHTTPPolicy
 
 from bridge.config.catalog import CatalogSettings
 from bridge.model.capabilities import Capabilities
+from bridge.model.entity import Collection
 
 
 class Reads(Protocol):
@@ -16,12 +17,6 @@ class Reads(Protocol):
     def get(self, path: str, query: Sequence[tuple[str, str]] = (), *, base: str = "") -> dict[str, Any]: ...
 
     def search(self, path: str, body: object) -> dict[str, Any]: ...
-
-
-class Collection(NamedTuple):
-    id: str
-    friendly_name: str
-    is_root: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl, urlsplit
 
 from bridge.catalog import sign_in
-from bridge.catalog.adapters.adapter import Adapter, Advice, Collection, Reads, SignIn
+from bridge.catalog.adapters.adapter import Adapter, Advice, Reads, SignIn
 from bridge.model.capabilities import Capabilities
+from bridge.model.entity import Collection
 
 
 def _search_pages(catalog: Reads, type_name: str, page_size: int) -> Iterator[list[str]]:

@@ -52,7 +52,7 @@ def pack(changes: Sequence[Change], size: int) -> Iterator[Batch]:
     """
 
     def group(change: Change) -> tuple[str | None, bool]:
-        return change.collection, change.entity is None and change.asset.id.kind is not Kind.PROCESS
+        return change.collection, change.entity is None and not change.asset.id.kind.is_process
 
     for _, run in groupby(changes, key=group):
         batch: Batch = []
@@ -71,7 +71,8 @@ def pack(changes: Sequence[Change], size: int) -> Iterator[Batch]:
 
 
 def _follows_its_view(change: Change) -> bool:
-    return change.asset.id.is_ours and change.asset.id.kind in (Kind.COLUMN, Kind.PROCESS)
+    """A job has no view, and so comes last."""
+    return change.asset.id.is_ours and change.asset.id.kind in (Kind.COLUMN, Kind.PROCESS, Kind.JOB)
 
 
 def _family(change: Change) -> tuple[str, str]:

@@ -76,3 +76,15 @@ def remove_link(guid: str) -> WriteCall:
 
 def write_types(group: str, definitions: Sequence[Json], *, are_new: bool) -> WriteCall:
     return WriteCall("POST" if are_new else "PUT", "/atlas/v2/types/typedefs", {group: definitions})
+
+
+def add_glossary(fields: Json) -> WriteCall:
+    return WriteCall("POST", "/atlas/v2/glossary", fields)
+
+
+def add_term(fields: Json, glossary: str | None, parent: str | None) -> WriteCall:
+    body = fields | {"anchor": {"glossaryGuid": glossary}}
+    if parent is None:
+        return WriteCall("POST", "/atlas/v2/glossary/term", body)
+    query = [("includeTermHierarchy", "true")]
+    return WriteCall("POST", "/atlas/v2/glossary/term", body | {"parentTerm": {"termGuid": parent}}, query)

@@ -4,14 +4,14 @@ import threading
 from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
+from bridge.catalog.archiving import for_archive, from_archive, read_drawn_lineage
 from bridge.catalog.entities import Detail, Entities, url_sized
 from bridge.catalog.http import CatalogError
-from bridge.catalog.snapshots import for_archive, from_archive, read_drawn_lineage
 from bridge.catalog.writer import calls
 from bridge.catalog.writer.steps import StepWriter
 from bridge.model.asset import KEPT_BY
 from bridge.model.curation import Relation
-from bridge.model.entity import Document, Entity, Snapshot
+from bridge.model.entity import ArchiveCopy, Document, Entity
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
 from bridge.model.outcome import Outcome
@@ -20,20 +20,20 @@ from bridge.runtime.parallel import in_parallel
 
 
 class Store(Protocol):
-    def store(self, snapshots: list[Snapshot], *, deleting: bool) -> None:
+    def store(self, copies: list[ArchiveCopy], *, deleting: bool) -> None:
         """Archives them durably, or raises."""
 
     def confirm(self, guids: Iterable[str], *, deleted: bool) -> None:
         """Notes whether the catalog did delete them."""
 
     def pending(self, guids: Collection[str]) -> dict[str, list[Document]]:
-        """The snapshots, oldest first, that runs took of these entities without getting to delete anything."""
+        """The copies, oldest first, that runs took of these entities without getting to delete anything."""
 
     def take_over(self, guids: Collection[str]) -> None:
-        """Makes the latest pending snapshot of each entity this run's own."""
+        """Makes the latest pending copy of each entity this run's own."""
 
     def postpone(self, guids: Collection[str]) -> None:
-        """Makes this run's snapshots of these entities pending, even though it has deleted others."""
+        """Makes this run's copies of these entities pending, even though it has deleted others."""
 
 
 class Deletions:
@@ -48,7 +48,7 @@ class Deletions:
     def prepare(self) -> None:
         """Runs before any write, as the writes unlink these entities. A failing archive then stops the run early.
 
-        A blocked deletion may be tried every night. So an earlier snapshot is used again, unless it lacks a link.
+        A blocked deletion may be tried every night. So an earlier copy is used again, unless it lacks a link.
         """
         self._drawn_lineage = read_drawn_lineage(self._entities, self._plan.deletions)
         guids = [entity.guid for entity in self._plan.deletions]
@@ -56,13 +56,11 @@ class Deletions:
         for read in in_parallel(
             lambda group: list(self._entities.documents(group)), url_sized(guids), self._entities.http.concurrency
         ):
-            snapshots = {entity.guid: self._snapshot(entity, document) for entity, document in read}
+            copies = {entity.guid: self._copy(entity, document) for entity, document in read}
             unchanged |= {
-                guid
-                for guid, snapshot in snapshots.items()
-                if guid in pending and not self._adds_links(snapshot, pending[guid])
+                guid for guid, copy in copies.items() if guid in pending and not self._adds_links(copy, pending[guid])
             }
-            self._store.store([snapshots[guid] for guid in snapshots if guid not in unchanged], deleting=False)
+            self._store.store([copies[guid] for guid in copies if guid not in unchanged], deleting=False)
         self._store.take_over(unchanged)
 
     def postpone(self, held_back: Iterable[Entity]) -> None:
@@ -83,22 +81,22 @@ class Deletions:
                 if reason := self._plan.reason_to_spare(current):
                     self._outcome.spared.append((planned[current.guid], reason))
                 else:
-                    going.append(self._snapshot(current, document))
-            snapshots = going + self._contents([snapshot.entity for snapshot in going])
+                    going.append(self._copy(current, document))
+            copies = going + self._contents([copy.entity for copy in going])
             with self._storing:
-                self._store.store(snapshots, deleting=True)
-            self._delete([snapshot.entity.guid for snapshot in going], [snapshot.entity.guid for snapshot in snapshots])
-            self._outcome.deleted += [planned[snapshot.entity.guid] for snapshot in going]
+                self._store.store(copies, deleting=True)
+            self._delete([copy.entity.guid for copy in going], [copy.entity.guid for copy in copies])
+            self._outcome.deleted += [planned[copy.entity.guid] for copy in going]
 
-    def _snapshot(self, entity: Entity, document: Document) -> Snapshot:
+    def _copy(self, entity: Entity, document: Document) -> ArchiveCopy:
         drawn = self._drawn_lineage.get(entity.guid, [])
-        return Snapshot(entity, for_archive(entity, document, drawn), bool(drawn) or self._plan.is_curated(entity))
+        return ArchiveCopy(entity, for_archive(entity, document, drawn), bool(drawn) or self._plan.is_curated(entity))
 
-    def _adds_links(self, snapshot: Snapshot, earlier: list[Document]) -> bool:
+    def _adds_links(self, copy: ArchiveCopy, earlier: list[Document]) -> bool:
         before = from_archive(self._entities, earlier)
-        return _all_links(from_archive(self._entities, [*earlier, snapshot.document])) != _all_links(before)
+        return _all_links(from_archive(self._entities, [*earlier, copy.document])) != _all_links(before)
 
-    def _contents(self, containers: Sequence[Entity]) -> list[Snapshot]:
+    def _contents(self, containers: Sequence[Entity]) -> list[ArchiveCopy]:
         """The catalog deletes a view's columns along with it, so a column that the view has gained is archived too.
 
         A view that was taken over may also hold old columns with no twin. Those are unlinked, so that they stay.
@@ -109,14 +107,14 @@ class Deletions:
             for link in entity.relations
             if _is_part(entity, link)
         }
-        snapshots = []
+        copies = []
         for part, document in self._entities.documents(links):
             if _is_deletable(part):
-                snapshots.append(self._snapshot(part, document))
+                copies.append(self._copy(part, document))
             else:
                 container, link = links[part.guid]
                 StepWriter(self._entities).unlink(container.guid, link)
-        return snapshots
+        return copies + self._contents([copy.entity for copy in copies]) if copies else []
 
     def _delete(self, guids: list[str], archived: Collection[str]) -> None:
         """Without a clear answer from the catalog, the archived entities stay in doubt."""
@@ -140,7 +138,7 @@ class Deletions:
 
 
 def _all_links(entity: Entity) -> object:
-    """All that a restore takes from the snapshots before the last one."""
+    """All that a restore takes from the copies before the last one."""
     targets = {(end, guid) for end, guids in entity.links.items() for guid in guids}
     return targets, {link.mark: (link, link.is_declared) for link in entity.relations}
 

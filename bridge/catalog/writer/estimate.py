@@ -11,9 +11,8 @@ from bridge.planning.plan import Plan
 
 def estimate(plan: Plan, batch_size: int) -> Estimate:
     upserts = [change for change in plan.changes if change.needs_upsert]
-    single_calls = (
-        len(plan.opening) + len(plan.closing) + sum(len(group_steps(change.calls)) for change in plan.changes)
-    )
+    notes = (*plan.opening, *plan.set_aside, *plan.closing)
+    single_calls = len(notes) + sum(len(group_steps(change.calls)) for change in plan.changes)
     batches = sum(1 for batches in (creations, updates) for _ in batches(upserts, batch_size))
     waves = (*(wave for move in plan.moves for wave in move.waves), *plan.deletion_waves)
     return Estimate(

@@ -2,12 +2,12 @@
 
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
-from bridge.model.names import AssetId, parse
+from bridge.model.names import AssetId, parse_any
 from bridge.model.outcome import Outcome
 from bridge.model.text import counted, some_of
 from bridge.planning.plan import Plan
-from metamodel import Kind
 
+ASSETS_REJECTED = "assets_rejected"
 _NO_DATABASE = ""
 """The server's asset and other tools' assets have none. They are treated as part of every database."""
 
@@ -18,6 +18,8 @@ class HeldBack:
     def __init__(self, plan: Plan, outcome: Outcome) -> None:
         names = (_database_of(name, plan.differ.prefix) for name in outcome.failed)
         self._databases = {fold(name): name for name in names}
+        tied = (pair for pair in plan.tied_databases if not self._databases.keys().isdisjoint(pair))
+        self._databases = {name: name for pair in tied for name in pair} | self._databases
         self._plan = plan
         self._outcome = outcome
 
@@ -38,9 +40,9 @@ class HeldBack:
             if _NO_DATABASE not in self._databases:
                 message += " in " + some_of([f'"{name}"' for name in sorted(self._databases.values())])
         first = next(warning for warning in self._outcome.warnings if warning.code == "asset_rejected")
-        raise BridgeError("assets_rejected", f"{message}. The first was {first.asset}: {first.message}")
+        raise BridgeError(ASSETS_REJECTED, f"{message}. The first was {first.asset}: {first.message}")
 
 
 def _database_of(qualified_name: str, prefix: str) -> str:
-    asset_ids = (parse(prefix, kind, qualified_name) for kind in Kind)
-    return next((asset_id.database for asset_id in asset_ids if asset_id), _NO_DATABASE)
+    asset_id = parse_any(prefix, qualified_name)
+    return asset_id.database if asset_id else _NO_DATABASE

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 
+from bridge.catalog.custom_notes import as_custom_attributes
 from bridge.catalog.http import Json
 from bridge.catalog.writer.optional_parts import Part
 from bridge.model.capabilities import Capabilities
-from bridge.model.curation import TERM_END, TERM_TYPE, Classification, Contact, MarkKind, Relation
+from bridge.model.curation import TERM_END, TERM_TYPE, Classification, Contact, Edits, MarkKind, Relation
 from bridge.model.entity import Entity
 from bridge.model.names import AssetId, Target, type_name_of
 from bridge.planning.change import Change
 from bridge.planning.claims import write_claims
 from bridge.planning.marks import Step
-from bridge.planning.ownership import CLAIMS, drawn_by_hand
+from bridge.planning.ownership import CLAIMS, NOTES, drawn_by_hand
 from metamodel import Kind, Metamodel
 
-_MANDATORY = ("name", "qualifiedName")
+_MANDATORY = ("name", "qualifiedName", "rdbms_type")
 
 
 def entity_json(
@@ -64,8 +65,8 @@ def entity_json(
         usual_type = metamodel.type_name(Kind(declared.relationship.target)) if declared else "Asset"
         linked = [each | {"relationshipType": relationship} for each in references(targets, usual_type)]
         relationships[end] = linked if declared and not declared.is_single else next(iter(linked), None)
-    if terms := [_term_json(step.after) for step in change.inline if isinstance(step.after, Relation)]:
-        relationships[TERM_END] = terms
+    if terms := [step.after.target for step in change.inline if isinstance(step.after, Relation)]:
+        relationships[TERM_END] = [{"guid": term, "typeName": TERM_TYPE} for term in terms]
 
     attributes = _resent_attributes(entity, capabilities) if entity else {}
     attributes |= {name: blank if value is None else value for name, value in changed.items()}
@@ -75,12 +76,24 @@ def entity_json(
         "attributes": attributes,
         **_marks_json(change.inline, entity, omitted),
     }
+    if kind and kind.is_scanned and change.asset.id.is_ours:
+        body |= _with_notes_apart(attributes, change)
     if relationships:
         body["relationshipAttributes"] = relationships
     version = entity.version if entity else None if Part.CREATE_ONLY in omitted else "0"
     if capabilities.has_versions and version:
         body["lastModifiedTS"] = version
     return body
+
+
+def _with_notes_apart(attributes: Json, change: Change) -> Json:
+    """The catalog replaces the custom attributes as a whole, so the stewards' go with the notes."""
+    values = {**(change.entity.attributes if change.entity else {}), **change.attributes}
+    notes = as_custom_attributes({name: value for name, value in values.items() if name in NOTES})
+    return {
+        "attributes": {name: value for name, value in attributes.items() if name not in NOTES},
+        "customAttributes": _custom_attributes(_marks_after(change.inline, change.entity)) | notes,
+    }
 
 
 def classifications_json(steps: Iterable[Step], omitted: Set[Part]) -> list[Json]:
@@ -107,17 +120,11 @@ def _resent_attributes(entity: Entity, capabilities: Capabilities) -> Json:
     return {name: value for name, value in entity.attributes.items() if capabilities.has_versions or name in _MANDATORY}
 
 
-def _term_json(assignment: Relation) -> Json:
-    has_details = any(value is not None for value in assignment.attributes.values())
-    details = {"relationshipAttributes": {"attributes": assignment.attributes}} if has_details else {}
-    return {"guid": assignment.target, "typeName": TERM_TYPE, **details}
-
-
 def _marks_json(steps: Sequence[Step], entity: Entity | None, omitted: Set[Part]) -> Json:
     """The catalog replaces contacts and custom attributes as a whole. It may also forget contacts that are left out."""
     if not (steps or (entity and entity.marks)):
         return {}
-    after = {**(entity.marks if entity else {}), **{step.mark: step.after for step in steps}}
+    after = _marks_after(steps, entity)
     contacts: dict[str, list[Json]] = {mark.role: [] for mark in after if mark.kind is MarkKind.CONTACT}
     for mark, person in after.items():
         if isinstance(person, Contact):
@@ -130,6 +137,13 @@ def _marks_json(steps: Sequence[Step], entity: Entity | None, omitted: Set[Part]
     }
     body: Json = {key: part for key, part in parts.items() if part}
     if any(step.mark.kind is MarkKind.CUSTOM for step in steps):
-        custom = ((mark.key, value) for mark, value in after.items() if mark.kind is MarkKind.CUSTOM)
-        body["customAttributes"] = {name: value for name, value in custom if value is not None}
+        body["customAttributes"] = _custom_attributes(after)
     return body
+
+
+def _marks_after(steps: Sequence[Step], entity: Entity | None) -> Edits:
+    return {**(entity.marks if entity else {}), **{step.mark: step.after for step in steps}}
+
+
+def _custom_attributes(marks: Edits) -> Json:
+    return {mark.key: value for mark, value in marks.items() if mark.kind is MarkKind.CUSTOM and value is not None}

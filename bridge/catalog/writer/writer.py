@@ -8,8 +8,10 @@ from bridge.catalog.entities import Entities
 from bridge.catalog.http import CatalogError
 from bridge.catalog.types import TypePlan
 from bridge.catalog.writer import calls
+from bridge.catalog.writer.additions import make_additions
 from bridge.catalog.writer.deletions import Deletions, Store
 from bridge.catalog.writer.held_back import HeldBack
+from bridge.catalog.writer.hook import Hook
 from bridge.catalog.writer.optional_parts import OptionalParts
 from bridge.catalog.writer.types import install_types
 from bridge.catalog.writer.upserts import Upserts
@@ -50,9 +52,16 @@ class Writer:
             deletions.prepare()
             if types:
                 install_types(http, self._entities.metamodel, types)
+            if plan.additions:
+                make_additions(self._entities, plan.additions, outcome)
             self._note(plan, plan.opening, outcome)
+            self._note(plan, _going_ahead(plan.set_aside, HeldBack(plan, outcome)), outcome)
             upserts = Upserts(self._entities, plan.differ, outcome, self._batch_size, self._parts)
-            upserts.run(_going_ahead(plan.changes, HeldBack(plan, outcome)), advance)
+            changes = _going_ahead(plan.changes, HeldBack(plan, outcome))
+            if http.kafka:
+                hook = Hook(self._entities, http.kafka, plan.differ, outcome, self._batch_size, upserts)
+                changes = hook.create(changes, advance)
+            upserts.run(changes, advance)
             self._note(plan, _going_ahead(plan.closing, HeldBack(plan, outcome)), outcome)
             for move in plan.moves:
                 self._in_waves(plan, outcome, move.waves, partial(self._move, move.collection, outcome), advance)

@@ -28,6 +28,9 @@ filters:
 lookups:
   codes: {file: codes.csv, key: code}
 
+# Gives each database its collection in Purview, by id or friendly name.
+#collections: {sales: Finance, "hr_*": People}
+
 # Every rule that matches applies. If two rules set the same attribute, the later one wins.
 rules:
   - name: layers

@@ -6,11 +6,14 @@ from bridge.mapping.elements import drafts
 from bridge.mapping.rules.match import Subject
 from bridge.mapping.rules.rules import Rule, Rules
 from bridge.model.estate import Estate, fold
+from metamodel import SCANNED_KINDS, Kind
+
+_OUTSIDE_DENODO = {kind.noun.replace(" ", "") for kind in (*SCANNED_KINDS, Kind.JOB)}
 
 
 def unmatched_rules(rules: Rules, estate: Estate) -> list[Rule]:
     """The rules that match nothing in the databases that were read."""
-    unmatched = list(rules.rules)
+    unmatched = [rule for rule in rules.rules if rule.match.kinds.isdisjoint(_OUTSIDE_DENODO)]
     for subject in _subjects(estate) if unmatched else ():
         if not (unmatched := [rule for rule in unmatched if rule.match.captures(subject) is None]):
             break

@@ -43,10 +43,16 @@ class Rules:
     lookups: Mapping[str, Lookup] = field(default_factory=dict)
     filters: Filters = field(default_factory=Filters)
     propagation: Propagation = field(default_factory=Propagation)
+    collections: tuple[tuple[tuple[re.Pattern[str], ...], str], ...] = ()
+    """Pairs of the patterns for some databases, and their collection's id or friendly name."""
     environment: str | None = None
     """A label that every asset gets."""
     has_file: bool = False
     """Without a rules file, it is unknown which marks the rules give. An empty file says that they give none."""
+
+    def collection_of(self, database: str) -> str | None:
+        matching = (name for patterns, name in self.collections if any(each.fullmatch(database) for each in patterns))
+        return next(matching, None)
 
     @property
     def classifications(self) -> set[str]:

@@ -38,6 +38,9 @@ class Adoption:
         self.journal = Journal(settings.state_dir, settings.prefix)
 
     def require_deletion_allowed(self) -> None:
+        if self.settings.deletion.needs_second_person:
+            message = "This deletes assets, which needs two people. To go ahead, add -Ddeletion.second-person=false."
+            raise Halted("deletion_forbidden", message)
         if not self.settings.deletion.allowed:
             message = "This deletes assets, which deletion.allowed=false forbids. Allow it first."
             raise Halted("deletion_forbidden", message)

@@ -23,7 +23,7 @@ from bridge.outputs.restore_report import RestoreReport
 from bridge.planning.adoption.carrying import take_off
 from bridge.planning.adoption.takeover import GIVING_BACK, Original
 from bridge.planning.ownership import curation_of
-from metamodel import Kind
+from metamodel import DENODO_KINDS, Kind
 
 
 def undo(adoption: Adoption) -> None:
@@ -99,9 +99,9 @@ def _retired(adoption: Adoption, copied: set[OldKey]) -> tuple[list[Entity], set
 def _made(adoption: Adoption, databases: set[str], entries: Sequence[Adopted], taken_over: set[str]) -> list[Entity]:
     """The bridge's assets in the databases that had none, less those that it took over."""
     entities = adoption.entities
-    walk = Walk(entities, plan_types(entities.http, entities.metamodel, adoption.settings.rules))
+    walk = Walk(entities, plan_types(entities.http, entities.metamodel, adoption.settings.rules).missing)
     # The twins are named too, as a sync that was cut off may not have linked them to their parents.
-    twins = {twin for entry in entries for kind in Kind if (twin := parse(entities.prefix, kind, entry.twin))}
+    twins = {twin for entry in entries for kind in DENODO_KINDS if (twin := parse(entities.prefix, kind, entry.twin))}
     mentioned = {SERVER, *twins, *(AssetId(Kind.DATABASE, twin.database) for twin in twins)}
     walk.descend(lambda name: fold(name) in databases, mentioned)
     return [entity for entity in walk.finish().entities if entity.id != SERVER and entity.guid not in taken_over]

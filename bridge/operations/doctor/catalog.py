@@ -65,6 +65,8 @@ def check_catalog(
             for label, request in requests.labelled():
                 if request.collection_id or not label:
                     yield _check_collection(http, f"Collection{label}", request.collection_id)
+            for name in dict.fromkeys(name for _, name in rules.collections):
+                yield _check_collection(http, "Collection in the rules", name)
             step = "Denodo's bridge"
             server = read_server_attributes(http, metamodel, feed.prefix) if feed else None
             if traces := find_traces(entities, types_count=server is None):

@@ -8,12 +8,14 @@ from typing import TypeVar
 
 from cryptography import x509
 
+from bridge.catalog.writer.kafka import check_kafka
 from bridge.config.catalog import read_catalog_settings
 from bridge.config.denodo import DenodoSettings, read_address, read_denodo
 from bridge.config.rules import read_rules
 from bridge.config.schedule import ScheduleSettings, read_schedule
 from bridge.config.server import ServerSettings, read_server
 from bridge.config.settings import is_default_prefix, read_log, read_prefix, read_settings, read_state_dir
+from bridge.config.sources import read_sources
 from bridge.config.values import Values
 from bridge.mapping.rules.coverage import describe_unmatched, unmatched_rules
 from bridge.mapping.rules.rules import Rules
@@ -24,6 +26,7 @@ from bridge.operations.doctor.catalog import Feed, check_catalog
 from bridge.operations.doctor.state import check_state
 from bridge.runtime.calls import CallLog
 from bridge.sources.checked_requests import Requests
+from bridge.sources.jdbc.checks import check_source
 from bridge.sources.reading import read_estate
 from bridge.sources.registry import source_for
 from bridge.sources.source import ReadScope
@@ -58,7 +61,8 @@ def checkup(
             yield Finding("Service access", "warning", "Anyone who can reach the service may sync and delete.", remedy)
 
     rules = if_valid(read_rules) or Rules()
-    requests = Requests(request, (if_valid(read_schedule) or ScheduleSettings()).jobs)
+    jobs, sources = (if_valid(read_schedule) or ScheduleSettings()).jobs, if_valid(read_sources)
+    requests = Requests(request, [job for job in jobs if not job.request.source])
     if denodo := if_valid(read_denodo):
         findings = []
         for finding in source_for(denodo).check(requests, ReadScope(request, rules.filters, stop, call_log=call_log)):
@@ -66,10 +70,18 @@ def checkup(
             yield finding
         if rules.rules and all(finding.status != "failed" for finding in findings):
             yield from _check_rules(rules, denodo, stop)
+        for source in (sources or {}).values():
+            yield from check_source(source, denodo)
     else:
         yield Finding("Denodo", "skipped", "Fix its settings first.")
+    for job in jobs:
+        if sources is not None and (name := job.request.source) and name not in sources:
+            yield Finding(
+                f'Source "{name}" in schedule "{job.name}"', "failed", "It is not set.", f"Set source.{name}.url."
+            )
     if catalog := if_valid(read_catalog_settings):
         yield from check_catalog(catalog, rules, requests, if_valid(_read_feed), stop, call_log)
+        yield from check_kafka(catalog.kafka) if catalog.kafka else ()
     else:
         yield Finding("Catalog", "skipped", "Fix its settings first.")
 

@@ -8,6 +8,7 @@ from bridge.model.errors import BridgeError
 from bridge.model.findings import Finding, failure
 from bridge.state.archive import Archive
 from bridge.state.history import History
+from bridge.state.jobs import JobStore
 from bridge.state.journal import Journal
 from bridge.state.write_back import WriteBackJournal
 
@@ -19,11 +20,12 @@ def check_state(folder: Path, prefix: str) -> Iterator[Finding]:
         yield Finding("State folder", "failed", f"{folder} cannot be written.", remedy)
         return
     yield Finding("State folder", "ok", f"{folder} can be written.")
-    stores: dict[str, History | Archive | Journal | WriteBackJournal] = {
+    stores: dict[str, History | Archive | Journal | WriteBackJournal | JobStore] = {
         "History": History(folder, prefix),
         "Archive": Archive(folder, prefix),
         "Adoption journal": Journal(folder, prefix),
         "Write-back journal": WriteBackJournal(folder, prefix),
+        "Jobs' store": JobStore(folder, prefix),
     }
     for step, store in stores.items():
         try:

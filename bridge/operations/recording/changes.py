@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bridge.model.asset import EXPORTED
 from bridge.model.entity import Entity
+from bridge.model.estate import Estate
 from bridge.model.outcome import Outcome
 from bridge.model.redaction import clean_attribute, redact_uris
 from bridge.planning.change import UNSEEN, Change
@@ -34,7 +35,8 @@ def _place(entity: Entity) -> tuple[object, ...]:
     return database, name, kind.rank, detail
 
 
-def new_changes(plan: SyncPlan) -> Iterator[NewChange]:
+def new_changes(plan: SyncPlan, estate: Estate | None) -> Iterator[NewChange]:
+    modifiers = {database.name: database.modifiers for database in estate.databases} if estate else {}
     differ, destinations = plan.differ, {entity.guid: collection for entity, collection in plan.moved}
     for action, subject in _steps(plan):
         details: dict[str, object]
@@ -52,6 +54,10 @@ def new_changes(plan: SyncPlan) -> Iterator[NewChange]:
                         difference for difference in found if subject.entity or difference.field not in _LEFT_OUT
                     ]
                 }
+            # A column and a process have no modifier of their own.
+            element = Kind.VIEW if asset_id.kind.parent is Kind.VIEW else asset_id.kind, asset_id.name.lower()
+            if modifier := modifiers.get(asset_id.database, {}).get(element):
+                details["modifier"] = modifier
         elif action == "move":
             asset_id = subject.id
             details = {"fields": [("collection", subject.collection, destinations[subject.guid], "")]}

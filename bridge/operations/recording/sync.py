@@ -1,23 +1,21 @@
 """Records a sync: its plan while it is written, and at its end what came of it."""
 
 import threading
-from collections import Counter
 from datetime import timedelta
 
-from bridge.model.estate import Database, fold, or_none
+from bridge.catalog.writer.held_back import ASSETS_REJECTED
+from bridge.model.estate import fold
 from bridge.model.names import SERVER
-from bridge.model.redaction import redact_uris
 from bridge.model.request import ALL
 from bridge.operations.observers import Observer
 from bridge.operations.recording.changes import applied, new_changes
+from bridge.operations.recording.databases import DatabaseStates
 from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.run import Run
 from bridge.outputs.reply import DATABASES_UNREAD, Reply
 from bridge.planning.sync import SyncPlan
 from bridge.state.archive import Archive
 from bridge.state.history import History
-from bridge.state.records import DatabaseState, ViewRecord
-from metamodel import Kind
 
 
 class Recording(Observer):
@@ -25,6 +23,7 @@ class Recording(Observer):
         super().__init__(run)
         self._history = History(run.settings.state_dir, run.settings.prefix)
         self._entry = Entry(self._history, run, "plan" if run.request.dry_run else "sync", run.request.as_sent())
+        self._states = DatabaseStates(self._history, run)
         self._adding: threading.Thread | None = None
 
     def on_step(self, name: str) -> None:
@@ -34,9 +33,11 @@ class Recording(Observer):
         """A thread stores the plan while the writes go on, as those mostly wait."""
         self._entry.record.emptied_databases = list(plan.emptied)
         self._entry.record.obstacle = obstacle
+        self._entry.record.approver_id = self.run.approver_id
+        self._entry.record.first_approver = self.run.first_approver
 
         def add() -> None:
-            changes = new_changes(plan)
+            changes = new_changes(plan, self.run.estate)
             self._entry.attempt(lambda: self._history.add_changes(self.run.id, changes))
             _ = plan.id  # The reply needs it too.
 
@@ -48,7 +49,8 @@ class Recording(Observer):
         self._entry.step("writing")
         if plan.deletions and self._adding:
             self._adding.join()
-        self._entry.attempt(lambda: self._flag_databases(plan))
+        if not self.run.request.source:
+            self._entry.attempt(lambda: self._states.flag(plan))
 
     def on_progress(self, done: int, planned: int) -> None:
         """Keeps the counts on record as they grow, for a run that dies. The archive has its deletions."""
@@ -58,15 +60,6 @@ class Recording(Observer):
             "updated": len(outcome.updated) - (SERVER in outcome.updated),
         }
         self._entry.advance(done, planned)
-
-    def _flag_databases(self, plan: SyncPlan) -> None:
-        known = {fold(state.name): state for state in self._history.databases()}
-        names = {change.asset.id.database for change in plan.changes}
-        names |= {entity.id.database for entity in plan.deletions} | {entity.id.database for entity, _ in plan.moved}
-        for name in names - {""}:
-            state = known.get(fold(name)) or _new_state(name)
-            state.last_run, state.last_status = self.run.id, "running"
-            self._history.save_database(state, None)
 
     def on_end(self, reply: Reply) -> None:
         run, record = self.run, self._entry.record
@@ -86,7 +79,8 @@ class Recording(Observer):
         if record.kind == "sync":
             totals[f"runs/{reply.status}"] = 1
             totals |= {f"changes/{action}": reply.totals[action] for action in ("created", "updated", "deleted")}
-            self._entry.attempt(lambda: self._note_databases(reply))
+            self._entry.attempt(lambda: self._states.note(reply, has_written=record.progress.step == "writing"))
+            self._entry.attempt(lambda: self._note_repeat(reply))
             self._entry.attempt(self._forget_the_old)
         reply.warnings += self._entry.warnings
         self._entry.end(reply.to_json(), totals)
@@ -99,45 +93,22 @@ class Recording(Observer):
         self._entry.attempt(lambda: names.update({fold(state.name): state.name for state in self._history.databases()}))
         return sorted(filter(request.asks_for, names.values()))
 
-    def _note_databases(self, reply: Reply) -> None:
-        run = self.run
-        if reply.status in ("busy", "rejected") and self._entry.record.progress.step != "writing":
+    def _note_repeat(self, reply: Reply) -> None:
+        """Of a row of quick syncs with one outcome and no write, the history keeps the first and the last."""
+        run, record, outcome = self.run, self._entry.record, self.run.outcome
+        if not run.request.quick or outcome.total or outcome.caches_written or outcome.in_doubt:
             return
-        has_finished = reply.status == "synced" or reply.code == DATABASES_UNREAD
-        read = {fold(database.name): database for database in (run.estate.databases if run.estate else ())}
-        for name in reply.held_databases:
-            read.pop(fold(name), None)
-        unread = {fold(name): name for name in reply.unread_databases}
-        # A name that only the request gave may be a slip, and gets no entry.
-        new = {key: database.name for key, database in read.items()} | (unread if run.plan else {})
-        states = {key: _new_state(name) for key, name in new.items()}
-        states |= {fold(state.name): state for state in self._history.databases()}
-        deleted = {entity.guid for entity in run.outcome.deleted}
-        obsolete = Counter(
-            fold(entity.id.database) for entity in (run.plan.obsolete if run.plan else ()) if entity.guid not in deleted
-        )
-        for key, state in states.items():
-            database = read.get(key)
-            is_involved = database or key in unread or obsolete[key] or state.last_run == run.id
-            # A database that a finished run did not touch is filtered out, and its last success is ageing.
-            if not (is_involved or (run.request.asks_for(key) and not has_finished)):
-                continue
-            state.last_run, state.last_status = run.id, reply.status
-            if has_finished:
-                state.last_status = "unread" if key in unread else "synced"
-            if run.plan or run.denodo_failed:
-                state.unread = key in unread
-            if run.plan:
-                state.obsolete = obsolete[key]
-            views = None
-            if database and key not in unread:
-                state.name, state.views = database.name, len(database.views)
-                if has_finished and run.estate and not run.estate.is_closed(database):
-                    state.last_success, views = timestamp(), _view_records(database)
-            self._history.save_database(state, views)
-        for entity in run.outcome.deleted:
-            if entity.id.kind is Kind.DATABASE:
-                self._history.forget_database(entity.id.database)
+        # Any other failure may well be over by the next run.
+        if reply.status in ("synced", "halted") or reply.code in (DATABASES_UNREAD, ASSETS_REJECTED):
+            record.work_digest = run.work_digest
+        last = self._history.last_like(run.id, run.caller, record.request, is_busy=reply.status == "busy")
+        if last is None or run.approver_id or (last.status, last.code) != (reply.status, reply.code):
+            return
+        earlier = self._history.reply(last.id)
+        if earlier and _outcome(Reply.model_validate_json(earlier)) == _outcome(reply):
+            record.repeats = run.repeats = last.repeats or last.id
+            if last.repeats:
+                self._history.forget_repeat(last)
 
     def _forget_the_old(self) -> None:
         settings, now = self.run.settings, self.run.started
@@ -149,18 +120,6 @@ class Recording(Observer):
             )
 
 
-def _new_state(name: str) -> DatabaseState:
-    return DatabaseState(name=name, last_run="", last_status="", last_success=None, views=None, obsolete=0)
-
-
-def _view_records(database: Database) -> list[ViewRecord]:
-    return [
-        ViewRecord(
-            database=database.name,
-            name=view.name,
-            kind=view.kind,
-            folder=or_none(view.folder),
-            description=(text := or_none(view.description)) and redact_uris(text)[:500],
-        )
-        for view in database.views
-    ]
+def _outcome(reply: Reply) -> tuple[object, ...]:
+    plan_id = reply.plan_id if reply.status == "halted" else None
+    return plan_id, reply.unread_databases, reply.held_databases, reply.failed_assets

@@ -10,10 +10,10 @@ from openlineage.client.facet_v2 import column_lineage_dataset as column_lineage
 from openlineage.client.facet_v2 import documentation_dataset, job_type_job, schema_dataset
 
 from bridge.mapping.linking import Linking
+from bridge.mapping.openlineage_names import Name, file_name, table_name, view_name
 from bridge.mapping.tables import tables_behind
 from bridge.model.estate import UNKNOWN, BaseViewSource, Estate, View, ViewRef
 from bridge.model.redaction import redact_uris
-from bridge.outputs.openlineage.names import Name, file_name, table_name, view_name
 
 PRODUCER = "urn:denodo-purview-bridge"
 

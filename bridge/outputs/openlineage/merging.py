@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from bridge.mapping.linking import Linking
+from bridge.mapping.openlineage_names import Name, parse_view_name, view_name
 from bridge.mapping.rules.filters import Filters
 from bridge.mapping.tables import tables_behind
 from bridge.model.estate import UNKNOWN, BaseViewSource, Column, Estate, View, ViewRef
 from bridge.model.names import AssetId
 from bridge.model.request import SyncRequest
-from bridge.outputs.openlineage.names import Name, parse_view_name, view_name
 from bridge.planning.absence import Absence
 
 Json = dict[str, Any]

@@ -14,7 +14,8 @@ from bridge.model.estate import UNKNOWN, Column, fold
 from bridge.model.names import encode
 from bridge.model.reasons import Reason
 from bridge.planning.change import Differ
-from bridge.planning.existing import Existing
+from bridge.planning.column_mapping import Edge
+from bridge.planning.existing import Existing, Outside
 from bridge.planning.pairing import Pairs
 from bridge.planning.processes import Process
 from metamodel import Kind
@@ -36,6 +37,9 @@ class ColumnLineage:
         self, desired: Desired, existing: Existing, pairs: Pairs, processes: Iterable[Process], differ: Differ
     ) -> None:
         self.rules = desired.rules
+        listing = desired.estate.listing
+        self.tags = {tag for flow in desired.all_flows for column in flow.view.columns for tag in column.tags}
+        self.tags |= listing.tags if listing else set()
         self.graph = ColumnGraph(self._is_stopped if self.rules.propagation.stops else None)
         self.columns: dict[str, DenodoColumn] = {}
         """The columns that Denodo showed."""
@@ -51,8 +55,12 @@ class ColumnLineage:
         self._sources: dict[str, dict[str, str]] = defaultdict(dict)
         """Only for the stops: the columns that each column is made from, with their own names."""
         self._add_denodos_columns(desired, existing, pairs)
-        self._add_scanned_columns(existing)
-        self._add_edges(processes, differ)
+        for outside in (existing.outside, *existing.jobs.tables):
+            self._add_scanned_columns(outside)
+        self._fully_read -= set(map(fold, existing.jobs.behind_unread_jobs))
+        for process in (process for process in processes if not process.asset.id.makes_column):
+            self._add_edges(process.edges(differ))
+        self._add_edges(existing.jobs.edges)
 
     def columns_of(self, dataset: str) -> Mapping[str, str]:
         """Returns the columns of a view, by their own names."""
@@ -100,8 +108,7 @@ class ColumnLineage:
                     self._names[fold(name.rpartition("#")[0])].setdefault(entity.id.detail, name)
                     self.unread_columns[name] = entity
 
-    def _add_scanned_columns(self, existing: Existing) -> None:
-        outside = existing.outside
+    def _add_scanned_columns(self, outside: Outside) -> None:
         for guid, table in outside.names.items():
             schema = outside.schemas.get(guid)
             if guid not in outside.unread_schemas and (schema is None or schema.marks is not None):
@@ -109,18 +116,15 @@ class ColumnLineage:
             for column, marks in schema.marks.items() if schema and schema.marks else ():
                 self.scanned[f"{table}#{encode(column)}"] = marks
 
-    def _add_edges(self, processes: Iterable[Process], differ: Differ) -> None:
-        for process in (process for process in processes if not process.asset.id.makes_column):
-            # They are sorted, so that a report shows the same path each time.
-            for edge in sorted(process.edges(differ)):
-                source, sink = self._find(edge.source, edge.source_column), self._find(edge.sink, edge.sink_column)
-                self.graph.add(source, sink)
-                if self.rules.propagation.stops:
-                    self._sources[sink][source] = edge.source_column
-                if not (
-                    source in self.columns or source in self.unread_columns or fold(edge.source) in self._fully_read
-                ):
-                    self.unread_sources[sink] = source
+    def _add_edges(self, edges: Iterable[Edge]) -> None:
+        # They are sorted, so that a report shows the same path each time.
+        for edge in sorted(edges):
+            source, sink = self._find(edge.source, edge.source_column), self._find(edge.sink, edge.sink_column)
+            self.graph.add(source, sink)
+            if self.rules.propagation.stops:
+                self._sources[sink][source] = edge.source_column
+            if not (source in self.columns or source in self.unread_columns or fold(edge.source) in self._fully_read):
+                self.unread_sources[sink] = source
 
     def _find(self, dataset: str, column: str) -> str:
         """A steward's edge may spell a name in another case."""

@@ -62,8 +62,7 @@ class Traits:
 
 
 def traits_for(lineage: ColumnLineage, *named_tags: str) -> Traits:
-    tags = {tag for _, column, _ in lineage.columns.values() for tag in column.tags}
-    return Traits(lineage.rules, (*named_tags, *sorted(tags)))
+    return Traits(lineage.rules, (*named_tags, *sorted(lineage.tags)))
 
 
 def find_starts(

@@ -69,6 +69,8 @@ _CLASSIFICATIONS = (
 
 def builtin_types(quirks: Quirks) -> Json:
     entities, relationships = list(_core_entities(quirks)), list(_core_relationships(quirks))
+    entities += _rdbms_entities()
+    relationships += _rdbms_relationships(are_legacy=not quirks.is_atlas)
     if quirks.is_atlas:
         return {"entityDefs": entities, "relationshipDefs": relationships}
     for service, names in _OTHER_DATA_SETS.items():
@@ -96,8 +98,10 @@ def _core_entities(quirks: Quirks) -> Iterator[Json]:
     )
     yield _entity("DataSet", "Asset")
     yield _entity("Process", "Asset", "inputs:array<DataSet> outputs:array<DataSet>")
-    yield _entity("AtlasGlossaryTerm", "", "qualifiedName! name! shortDescription longDescription")
-    yield _entity("AtlasGlossary", "", "qualifiedName! name!")
+    described = "qualifiedName! name! shortDescription longDescription usage"
+    of_purview = "" if quirks.is_atlas else " status nickName resources:array<map<string,string>>"
+    yield _entity("AtlasGlossaryTerm", "", f"{described} abbreviation examples:array<string>{of_purview}")
+    yield _entity("AtlasGlossary", "", f"{described} language")
     if quirks.is_atlas:
         return
     yield _entity("hive_view_query", "Process", "columnMapping", service="Hive")
@@ -120,6 +124,8 @@ def _core_relationships(quirks: Quirks) -> Iterator[Json]:
     yield _relationship("process_dataset_outputs", "AGGREGATION", "Process.outputs*+", "DataSet.outputFromProcesses*")
     if quirks.is_atlas:
         return
+    hierarchy = "AtlasGlossaryTerm.childrenTerms*+", "AtlasGlossaryTerm.parentTerm"
+    yield _relationship("AtlasGlossaryTermHierarchyLink", "AGGREGATION", *hierarchy)
     yield _relationship("tabular_schema_columns", "COMPOSITION", "tabular_schema.columns*+", "column.composeSchema")
     for name, first, second, attributes in (
         ("direct_lineage_dataset_dataset", "DataSet.sinks*", "DataSet.sources*", "columnMapping"),
@@ -130,6 +136,38 @@ def _core_relationships(quirks: Quirks) -> Iterator[Json]:
         ("spark_ml_pipeline_dataset", "spark_ml_pipeline.dataset", "DataSet.pipeline", ""),
     ):
         yield _relationship(name, "ASSOCIATION", first, second, attributes)
+
+
+def _rdbms_entities() -> Iterator[Json]:
+    for name, attributes in (
+        ("instance", "rdbms_type! platform cloudOrOnPrem hostname port:int protocol contact_info comment"),
+        ("db", "prodOrOther contact_info"),
+        ("table", "name_path createTime:date comment type contact_info"),
+        ("column", "data_type length:int default_value comment isNullable:boolean isPrimaryKey:boolean"),
+        ("index", "index_type isUnique:boolean comment"),
+        ("foreign_key", ""),
+    ):
+        yield _entity(f"rdbms_{name}", "DataSet", attributes, "rdbms")
+
+
+def _rdbms_relationships(*, are_legacy: bool) -> Iterator[Json]:
+    """Purview still shows most of these ends among the attributes too. A patch of Atlas's has stopped that."""
+    for name, first, second in (
+        ("instance_databases", "instance.databases*+", "db.instance"),
+        ("db_tables", "db.tables*+", "table.db"),
+        ("table_columns", "table.columns*+", "column.table"),
+        ("table_indexes", "table.indexes*+", "index.table"),
+        ("table_foreign_key", "table.foreign_keys*+", "foreign_key.table"),
+        ("index_columns", "index.columns*", "column.indexes*"),
+        ("foreign_key_key_columns", "foreign_key.key_columns*", "column.key_column_references*"),
+        ("foreign_key_table_references", "foreign_key.references_table", "table.foreign_key_references*"),
+        ("foreign_key_column_references", "foreign_key.references_columns*", "column.foreign_key_references*"),
+    ):
+        category = "COMPOSITION" if "+" in first else "ASSOCIATION"
+        definition = _relationship(f"rdbms_{name}", category, f"rdbms_{first}", f"rdbms_{second}")
+        for end in (definition["endDef1"], definition["endDef2"]):
+            end["isLegacyAttribute"] = are_legacy and not end["name"].endswith("_references")
+        yield definition
 
 
 def _table_types(prefix: str, kind: str, service: str) -> tuple[Json, Json, Json]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from . import account, curation, entities, lineage, relationships, search, typedefs, upsert
+from . import account, curation, entities, glossary, lineage, relationships, search, typedefs, upsert
 from .calls import Call, gateway_error
 
 CURRENT_BASE = "/datamap/api"
@@ -54,6 +54,8 @@ _ROUTES = (
     Route("POST", f"/collections/{_PART}/entity", upsert.upsert_one, only_on_old_base=True),
     Route("POST", f"/collections/{_PART}/entity/bulk", upsert.upsert_many, only_on_old_base=True),
     Route("POST", f"/collections/{_PART}/entity/moveHere", entities.move, only_on_old_base=True),
+    Route("POST", "/atlas/v2/glossary", glossary.create_glossary),
+    Route("POST", "/atlas/v2/glossary/term", glossary.create_term),
     Route("POST", "/atlas/v2/relationship", relationships.create),
     Route("PUT", "/atlas/v2/relationship", relationships.update),
     Route("GET", f"/atlas/v2/relationship/guid/{_PART}", relationships.get),

@@ -24,7 +24,7 @@ def check_write(store: EntityStore, call: Call) -> None:
     if quirks.terms_refused_with:
         removed = store.links.get(call.path.rpartition("/relationship/guid/")[2])
         assigns = any(each.get("meanings") or each.get("typeName") == _TERM_ASSIGNMENT for each in objects)
-        if assigns or (removed and removed.end.relationship == _TERM_ASSIGNMENT):
+        if assigns or "/glossary" in call.path or (removed and removed.end.relationship == _TERM_ASSIGNMENT):
             raise data_map_error(quirks.terms_refused_with, "ReadOnly", "Classic glossary terms are read-only")
 
 

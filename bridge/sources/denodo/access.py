@@ -6,7 +6,7 @@ from itertools import pairwise
 from bridge.model.access import Access, Grant, Holder, Restriction, Scope
 from bridge.model.estate import Rights
 from bridge.model.redaction import hide_literals
-from bridge.sources.denodo.connection import Row, is_true
+from bridge.sources.connection import Row, is_true
 from bridge.sources.denodo.parts import ROW_LIMIT
 from bridge.sources.denodo.session import Refused, Session
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, Association, AssociationEnd, Database, Rights, Unknown, ViewRef
 from bridge.model.text import some_of
-from bridge.sources.denodo.connection import Row, as_flag, is_true
+from bridge.sources.connection import Row, as_flag, is_true
 from bridge.sources.denodo.parts import ROW_LIMIT
 from bridge.sources.denodo.session import Refused, Session
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings
-from bridge.config.transport import is_loopback, tls_advice
+from bridge.config.fields import is_loopback
+from bridge.config.transport import tls_advice
 from bridge.model.errors import BridgeError, Stopped
 from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, fold
 from bridge.model.findings import FIX_AND_RERUN, Finding, skipped_after_failure, split_remedy
@@ -15,9 +16,8 @@ from bridge.model.redaction import quote_cause
 from bridge.model.text import counted
 from bridge.runtime.calls import CallLog
 from bridge.sources.checked_requests import Requests
-from bridge.sources.denodo.connection import DriverError
+from bridge.sources.connection import DriverError
 from bridge.sources.denodo.grants import grant_statement
-from bridge.sources.denodo.java import java_version, require_class, start_java
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.reader import is_only_for_signing_in, list_databases, read_server_estate
 from bridge.sources.denodo.session import (
@@ -28,6 +28,7 @@ from bridge.sources.denodo.session import (
     is_about_connect,
     is_about_password,
 )
+from bridge.sources.java import java_version, require_class, start_java
 from bridge.sources.source import ReadScope
 
 _SAMPLE = 25

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, ColumnRef, Unknown, ViewRef
+from bridge.sources.connection import Row, as_number
 from bridge.sources.denodo import dependencies
-from bridge.sources.denodo.connection import Row, as_number
 
 LABELS = (*dependencies.LABELS, "column_name", "dependency_column_name")
 EXPECTED_LABELS = ("private_view", "expression")

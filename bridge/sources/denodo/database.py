@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from bridge.model.estate import (
     UNKNOWN,
     VIEW_KINDS,
-    Column,
     Database,
     DataSource,
     DataSourceRef,
@@ -16,10 +15,11 @@ from bridge.model.estate import (
     ViewRef,
 )
 from bridge.model.text import some_of
-from bridge.sources.denodo.connection import Row, as_flag, as_number
+from bridge.sources.connection import Row, as_number
 from bridge.sources.denodo.parts import ROW_LIMIT
 from bridge.sources.denodo.procedures import DatabaseRows
 from bridge.sources.denodo.session import remedy_for
+from metamodel import Kind
 
 _WITHOUT_LINEAGE = ("materialized", "summary")
 
@@ -37,7 +37,14 @@ def build_database(name: str, description: str | Unknown | None, rows: DatabaseR
     )
     views = tuple(_view(ViewRef(name, view), rows, datasources, rights) for view in rows.views)
     complete = rows.complete and rights.sees_all_of(name)
-    return Database(name, description, datasources, views, complete, failure=_failure(rows))
+    skipped = frozenset(map(str.lower, rows.skipped))
+    modifiers = {
+        (Kind.VIEW, view.lower()): user for view, row in rows.views.items() if (user := row["last_user_modifier"])
+    }
+    modifiers |= rows.elements.modifiers
+    return Database(
+        name, description, datasources, views, complete, failure=_failure(rows), modifiers=modifiers, skipped=skipped
+    )
 
 
 def _failure(rows: DatabaseRows) -> str | None:
@@ -65,13 +72,13 @@ def reports_inputs(row: Row) -> bool:
 def _view(view: ViewRef, rows: DatabaseRows, datasources: Sequence[DataSource], rights: Rights) -> View:
     row = rows.views[view.name]
     kind = kind_of(row)
-    columns = _columns(rows.columns.get(view.name, ()))
+    columns = rows.columns.get(view.name, ())
     inputs = rows.dependencies.of(view)
     is_fully_visible = rights.sees_all_of(view.database) and bool(columns)
     inputs_complete = (
         is_fully_visible
         and inputs.complete
-        and all(other.name in rows.views for other in inputs.views if other.database == view.database)
+        and all(rows.lists(other.name) for other in inputs.views if other.database == view.database)
         and view.name not in rows.unread_dependencies
         and view.name not in rows.doubted_dependencies
         and reports_inputs(row)
@@ -118,23 +125,6 @@ def _datasource(named: DataSourceRef, database: str, listed: Sequence[DataSource
     return named._replace(kind=kinds[0]) if len(kinds) == 1 else UNKNOWN
 
 
-def _columns(rows: Sequence[Row]) -> tuple[Column, ...]:
-    # Positions are counted here: Denodo 7 gives none, and later versions may start at 0 or at 1.
-    ordered = sorted(rows, key=lambda row: as_number(row["ordinal_position"]) or 0)
-    by_name = {row["column_name"]: row for row in ordered if row["column_name"]}
-    return tuple(
-        Column(
-            name=name,
-            type=row.get("column_vdp_type") or UNKNOWN,
-            position=position,
-            nullable=as_flag(row.get("column_is_nullable")),
-            description=row.get("column_remarks", UNKNOWN),
-            primary_key=as_flag(row.get("column_is_primary_key")),
-        )
-        for position, (name, row) in enumerate(by_name.items(), start=1)
-    )
-
-
 def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterator[Gap]:
     name = database.name
     if refusal := rows.refusal:
@@ -166,4 +156,5 @@ def find_gaps(database: Database, rows: DatabaseRows, rights: Rights) -> Iterato
                 name,
                 f"{noun}_unread",
                 f"{message} The catalog keeps those that it has. {remedy_for(causes[views[0]])}.",
+                tuple(views),
             )

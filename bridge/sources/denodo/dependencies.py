@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bridge.model.estate import DataSourceRef, ViewRef
-from bridge.sources.denodo.connection import Row, as_number, is_true
+from bridge.sources.connection import Row, as_number, is_true
 
 LABELS = (
     "view_database_name",

@@ -5,11 +5,18 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bridge.model.estate import UNKNOWN, DataSourceRef, Unknown
-from bridge.sources.denodo.connection import Row, as_number
+from bridge.sources.connection import Row, as_number
 from bridge.sources.denodo.session import Session
+from metamodel import Kind
 
 _LISTED_VIEW_TYPES = (0, 1, 2, 3)
 """The `view_type` codes of the views that GET_ELEMENTS is documented to list."""
+_KINDS = {
+    "datasource": Kind.DATASOURCE,
+    "association": Kind.ASSOCIATION,
+    "webservice": Kind.WEBSERVICE,
+    "storedprocedure": Kind.PROCEDURE,
+}
 
 
 class Elements(NamedTuple):
@@ -23,6 +30,8 @@ class Elements(NamedTuple):
     has_all_datasources: bool
     services: Sequence[Row] = ()
     procedures: Sequence[Row] = ()
+    modifiers: Mapping[tuple[Kind, str], str] = {}
+    """Of all but the views."""
 
     def agree_with(self, views: Mapping[str, Row]) -> bool:
         """Whether GET_VIEWS gave the same views. Private views, whose names start with _, do not count."""
@@ -43,6 +52,7 @@ def read_elements(session: Session, database: str, row_limit: int) -> Elements:
             database,
             *element_type,
             labels=("database_name", "name", "type", "subtype"),
+            optional=("last_user_modifier",),
             expected=("folder", "description", "last_modification_date", "base_view_type"),
         )
 
@@ -70,4 +80,10 @@ def read_elements(session: Session, database: str, row_limit: int) -> Elements:
         has_all_datasources=len(by_type["datasource"]) != row_limit,
         services=[row for _, row in named("webservice")],
         procedures=[row for _, row in named("storedprocedure") if "predefined" not in (row["subtype"] or "").lower()],
+        modifiers={
+            (kind, name.lower()): user
+            for element_type, kind in _KINDS.items()
+            for name, row in named(element_type)
+            if (user := row["last_user_modifier"])
+        },
     )

@@ -6,7 +6,7 @@ from bridge.mapping.tables import read_source_query
 from bridge.model.estate import BaseViewSource, DataSourceRef, Endpoint, ViewRef
 from bridge.model.location import locate
 from bridge.model.quoting import vql_name
-from bridge.sources.denodo.connection import Row, as_number, is_true
+from bridge.sources.connection import Row, as_number, is_true
 from bridge.sources.denodo.session import Refused, Session
 
 _FILE_KINDS = ("df", "json", "xml")

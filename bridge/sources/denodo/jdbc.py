@@ -9,9 +9,9 @@ from typing import Any
 import jaydebeapi
 
 from bridge.config.denodo import DenodoSettings
-from bridge.sources.denodo.connection import DriverError, Row, TimedOut
-from bridge.sources.denodo.java import in_java, require_class, start_java
-from bridge.sources.denodo.jdbc_rows import read_rows
+from bridge.sources.connection import DriverError, Row, TimedOut
+from bridge.sources.java import in_java, require_class, start_java
+from bridge.sources.jdbc_rows import read_rows
 
 _CANCELLING_SECONDS = 2
 

@@ -16,13 +16,13 @@ from bridge.model.estate import (
     ViewRef,
 )
 from bridge.model.redaction import hide_literals
+from bridge.sources.connection import Row
 from bridge.sources.denodo import column_dependencies, dependencies, endpoints, procedures
 from bridge.sources.denodo.answers import Answers, Wrapper, fingerprint, from_text, to_text
 from bridge.sources.denodo.cache import Cache, CachedAnswers, Seen
-from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.definitions import DefinitionReader
 from bridge.sources.denodo.lineage_results import LineageResults, datasources_of
-from bridge.sources.denodo.parts import ROW_LIMIT, failures_last
+from bridge.sources.denodo.parts import ROW_LIMIT, are_few, failures_last
 from bridge.sources.denodo.pool import Pool
 from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.session import Refused, Session
@@ -59,7 +59,7 @@ class LineageReader:
             refs = list(dict.fromkeys(ref for database in databases for ref in datasources_of(database)))
             self._results.endpoints = dict(zip(refs, self._pool.map(_endpoint, refs), strict=True))
         if self._settings.column_lineage:
-            self._read_column_names(views)
+            self._read_column_names(views, {database.name: database.skipped for database in databases})
         pending = self._answer_without_queries(views, full)
         self._query_views(views, pending)
         return self._results
@@ -132,7 +132,7 @@ class LineageReader:
     def _has_origins(self, view: View) -> bool:
         return view.kind != "base" and self._settings.column_lineage and (bool(view.inputs) or view.inputs_complete)
 
-    def _read_column_names(self, views: Mapping[ViewRef, View]) -> None:
+    def _read_column_names(self, views: Mapping[ViewRef, View], skipped: Mapping[str, Collection[str]]) -> None:
         """Collects the column names of all views and their inputs. Inputs that were not read cost one query per
         database.
         """
@@ -141,7 +141,9 @@ class LineageReader:
 
         def read(session: Session, database: str) -> dict[ViewRef, dict[str, None]]:
             names = {input_view: dict[str, None]() for input_view in unread_inputs if input_view.database == database}
-            for row in procedures.read_columns(session, database, [input_view.name for input_view in names])[0]:
+            wanted = [input_view.name for input_view in names]
+            one_by_one = bool(skipped.get(database)) and are_few(wanted, among=skipped[database])
+            for row in procedures.read_columns(session, database, wanted, one_by_one=one_by_one)[0]:
                 names.get(ViewRef(database, row["view_name"] or ""), {})[row["column_name"] or ""] = None
             return names
 

@@ -57,7 +57,7 @@ class LineageResults:
         def with_lineage(column: Column) -> Column:
             if view.kind == "base":
                 source_column = answers.source_columns.get(column.name, UNKNOWN)
-                return column._replace(origins=(), expression=None, source_column=source_column)
+                return column.with_lineage((), None, source_column)
             if column.name in answers.coarse_columns:
                 return column._replace(reason=Reason.AMBIGUOUS)
             origins = answers.origins.get(column.name, UNKNOWN)
@@ -66,7 +66,7 @@ class LineageResults:
                 return column
             is_unread = origins is UNKNOWN or answers.lacks_expressions
             expression = answers.expressions.get(column.name) or (UNKNOWN if is_unread else None)
-            return column._replace(origins=origins, expression=expression)
+            return column.with_lineage(origins, expression)
 
         has_lineage = ref in self.answers or view.kind == "base"
         view = replace(
@@ -122,9 +122,10 @@ class LineageResults:
         ):
             if names := sorted(causes):
                 message = f"The {noun} of {some_of(names)} could not be read ({causes[names[0]]})."
-                yield Gap(
-                    database.name, code, f"{message} The catalog keeps what it has. {remedy_for(causes[names[0]])}."
-                )
+                advice = f"The catalog keeps what it has. {remedy_for(causes[names[0]])}."
+                # A data source's name may be among them. The gap then concerns its whole database.
+                are_views = {view.name for view in database.views}.issuperset(names)
+                yield Gap(database.name, code, f"{message} {advice}", tuple(names) if are_views else ())
 
 
 def datasources_of(database: Database) -> Iterator[DataSourceRef]:

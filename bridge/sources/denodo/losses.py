@@ -44,12 +44,14 @@ def doubted_inputs(
 
     def may_exist(view: ViewRef) -> bool:
         if other := all_rows.get(view.database):
-            return view.name in other.views or not other.complete
+            return other.lists(view.name) or not other.complete
         return view.database in visible
 
     def is_in_flux(view: ViewRef) -> bool:
         other = all_rows.get(view.database)
-        return other is not None and not (view.name in other.views and view.name in other.columns)
+        if other is None or view.name in other.skipped:
+            return False
+        return not (view.name in other.views and view.name in other.columns)
 
     for name, row in rows.views.items():
         view = ViewRef(database, name)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bridge.model.estate import UNKNOWN, Database, Gap, Policy, Procedure, Published, Rights, ViewRef, WebService
 from bridge.model.quoting import vql_name
 from bridge.model.text import some_of
-from bridge.sources.denodo.connection import Row
+from bridge.sources.connection import Row
 from bridge.sources.denodo.definitions import fetch_vql
 from bridge.sources.denodo.elements import Elements
 from bridge.sources.denodo.parts import ROW_LIMIT

@@ -1,14 +1,19 @@
 """Reads view by view what Denodo will not give at once."""
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 
 from bridge.model.estate import ViewRef
-from bridge.sources.denodo.connection import Row
+from bridge.sources.connection import Row
 from bridge.sources.denodo.session import Refused
 
 ROW_LIMIT = 10_000
 """Denodo Express cuts a result at this many rows, perhaps without saying so."""
+
+
+def are_few(views: Sized, *, among: Sized) -> bool:
+    """Whether a query for each of these views is likely to cost less than one for their whole database."""
+    return len(views) <= max(5, len(among) // 50)
 
 
 def view_by_view(

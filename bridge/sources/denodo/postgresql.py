@@ -14,7 +14,7 @@ import psycopg2
 from psycopg2 import _psycopg, extensions
 
 from bridge.config.denodo import DenodoSettings
-from bridge.sources.denodo.connection import DriverError, Row, TimedOut, as_cell
+from bridge.sources.connection import DriverError, Row, TimedOut, as_cell
 
 
 class _Text:

@@ -2,16 +2,16 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from bridge.model.estate import VIEW_KINDS
+from bridge.model.estate import UNKNOWN, VIEW_KINDS, Column
+from bridge.sources.connection import Row, as_flag, as_number
 from bridge.sources.denodo import dependencies
-from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.elements import Elements, read_elements
-from bridge.sources.denodo.parts import ROW_LIMIT, view_by_view
+from bridge.sources.denodo.parts import ROW_LIMIT, are_few, view_by_view
 from bridge.sources.denodo.session import Refused, Session
 from bridge.sources.denodo.view_lineage import Fetch, read_view_lineage
 
@@ -22,7 +22,8 @@ class DatabaseRows:
     views: dict[str, Row]
     is_cut: bool
     complete: bool
-    columns: dict[str, list[Row]]
+    columns: dict[str, tuple[Column, ...]]
+    """They are built at once, while the catalog is still being read. Their rows would also take far more memory."""
     dependencies: dependencies.Dependencies
     unread_columns: dict[str, str]
     """Why a view's columns could not be read, keyed by the view's name. `unread_dependencies` is the same for inputs.
@@ -33,9 +34,14 @@ class DatabaseRows:
     """Why the inputs that Denodo gave for a view are not believed to be all."""
     refusal: Refused | None = None
     """If Denodo would not list the database's elements, all the rest is empty."""
+    skipped: Collection[str] = ()
+    """The listed views that were not read. They are not in `views`."""
+
+    def lists(self, view: str) -> bool:
+        return view in self.views or view in self.skipped
 
 
-class Listing(NamedTuple):
+class Lists(NamedTuple):
     elements: Elements
     views: dict[str, Row]
     is_cut: bool
@@ -57,27 +63,54 @@ def unlisted(refusal: Refused) -> DatabaseRows:
     )
 
 
-def read_listing(session: Session, database: str) -> Listing:
+def read_lists(session: Session, database: str) -> Lists:
     elements = read_elements(session, database, ROW_LIMIT)
     views, views_complete = _views(session, database)
     by_name = {row["name"]: row for row in _within(database, views) if row["name"]}
-    return Listing(elements, by_name, is_cut=not (views_complete and elements.has_all_datasources))
+    return Lists(elements, by_name, is_cut=not (views_complete and elements.has_all_datasources))
 
 
-def read_rows(session: Session, database: str, listing: Listing) -> DatabaseRows:
-    elements, by_name, is_cut = listing
-    names = list(by_name)
-    lineage = read_view_lineage(session, database, by_name)
+def read_rows(session: Session, database: str, lists: Lists, skipped: Collection[str] = ()) -> DatabaseRows:
+    elements, listed, is_cut = lists
+    views = {name: row for name, row in listed.items() if name not in skipped}
+    names = list(views)
+    one_by_one = bool(skipped) and are_few(names, among=listed)
+    lineage = read_view_lineage(session, database, listed, only=names if one_by_one else None)
     # Columns come last. A view that is dropped during the read then has none, which marks it as unread.
-    column_rows, unread_columns = read_columns(session, database, names)
+    column_rows, unread_columns = read_columns(session, database, names, one_by_one=one_by_one)
     columns = defaultdict(list)
     for row in _within(database, column_rows):
-        columns[row["view_name"] or ""].append(row)
-    # A view that was being replaced during the listing has columns but is not listed. It must not count as gone.
-    complete = not is_cut and columns.keys() <= by_name.keys() and elements.agree_with(by_name)
-    direct_inputs = dependencies.Dependencies(lineage.rows)
+        if row["view_name"] not in skipped:
+            columns[row["view_name"] or ""].append(row)
     return DatabaseRows(
-        elements, by_name, is_cut, complete, columns, direct_inputs, unread_columns, lineage.unread, lineage.fetch
+        elements=elements,
+        views=views,
+        is_cut=is_cut,
+        # A view that was being replaced during the listing has columns but is not listed. It must not count as gone.
+        complete=not is_cut and columns.keys() <= listed.keys() and elements.agree_with(listed),
+        columns={view: _columns(rows) for view, rows in columns.items()},
+        dependencies=dependencies.Dependencies(lineage.rows),
+        unread_columns=unread_columns,
+        unread_dependencies={name: cause for name, cause in lineage.unread.items() if name in views},
+        fetch_dependencies=lineage.fetch,
+        skipped=skipped,
+    )
+
+
+def _columns(rows: Sequence[Row]) -> tuple[Column, ...]:
+    # Positions are counted here: Denodo 7 gives none, and later versions may start at 0 or at 1.
+    ordered = sorted(rows, key=lambda row: as_number(row["ordinal_position"]) or 0)
+    by_name = {row["column_name"]: row for row in ordered if row["column_name"]}
+    return tuple(
+        Column(
+            name=name,
+            type=row.get("column_vdp_type") or UNKNOWN,
+            position=position,
+            nullable=as_flag(row.get("column_is_nullable")),
+            description=row.get("column_remarks", UNKNOWN),
+            primary_key=as_flag(row.get("column_is_primary_key")),
+        )
+        for position, (name, row) in enumerate(by_name.items(), start=1)
     )
 
 
@@ -91,7 +124,7 @@ def _views(session: Session, database: str) -> tuple[list[Row], bool]:
             f"SELECT * FROM GET_VIEWS() WHERE input_database_name = ?{condition}",
             database,
             labels=("database_name", "name", "view_type"),
-            optional=("view_status",),
+            optional=("view_status", "last_user_modifier"),
             expected=("folder", "description", "last_modification_date"),
         )
 
@@ -120,10 +153,11 @@ def _fetch_columns(session: Session, database: str, view: str | None = None) -> 
     )
 
 
-def read_columns(session: Session, database: str, views: Sequence[str]) -> tuple[list[Row], dict[str, str]]:
+def read_columns(
+    session: Session, database: str, views: Sequence[str], *, one_by_one: bool = False
+) -> tuple[list[Row], dict[str, str]]:
     """Returns the rows, and the reason for each view whose columns could not be read."""
     with contextlib.suppress(Refused):  # One broken or slow view may fail the call for the whole database.
-        rows = _fetch_columns(session, database)
-        if len(rows) != ROW_LIMIT:
+        if not one_by_one and len(rows := _fetch_columns(session, database)) != ROW_LIMIT:
             return rows, {}
     return view_by_view(views, partial(_fetch_columns, session, database), name_is_pattern=True)

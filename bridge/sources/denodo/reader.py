@@ -1,34 +1,27 @@
 """Reads the requested databases of one server."""
 
 import contextlib
-import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.config.denodo import DenodoSettings
-from bridge.mapping.rules.filters import Filters
 from bridge.model.errors import BridgeError
-from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Rights, Unknown, ViewRef, fold
+from bridge.model.estate import UNKNOWN, Database, Estate, Gap, Listing, Policy, Rights, Unknown, ViewRef, fold
 from bridge.model.quoting import vql_name
 from bridge.model.request import SyncRequest
-from bridge.model.text import some_of
 from bridge.sources.denodo.access import read_access
-from bridge.sources.denodo.associations import Associations, confirm_associations, read_associations
 from bridge.sources.denodo.cache import Cache, Seen
-from bridge.sources.denodo.database import build_database, find_gaps
+from bridge.sources.denodo.database_reading import DatabaseReading
 from bridge.sources.denodo.lineage import LineageReader
-from bridge.sources.denodo.losses import SeenOf, doubted_inputs, doubted_tags, with_catalogs_evidence
-from bridge.sources.denodo.other_elements import OtherElements, read_other_elements, read_policies
+from bridge.sources.denodo.other_elements import read_policies
 from bridge.sources.denodo.pool import Pool
-from bridge.sources.denodo.procedures import DatabaseRows, read_listing, read_rows, unlisted
 from bridge.sources.denodo.renewal import Renewals
 from bridge.sources.denodo.rights import read_rights
-from bridge.sources.denodo.session import Refused, Session, remedy_for
-from bridge.sources.denodo.tags import Tags, list_tags, read_tags
+from bridge.sources.denodo.session import Refused, Session
+from bridge.sources.denodo.stamps import services_by_view
+from bridge.sources.denodo.tags import list_tags
 from bridge.sources.denodo.wrappers import WrapperReader
-from bridge.sources.source import ReadScope, StoredView
-
-log = logging.getLogger(__name__)
+from bridge.sources.source import ReadScope
 
 
 def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
@@ -51,6 +44,15 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
         names = [name for name in visible if request.reads(name) and filters.keeps_database(name)]
         descriptions = _descriptions(pool.first, names)
         readings = list(pool.map(lambda session, name: DatabaseReading(session, name, filters, settings.tags), names))
+        # Policies choose their views and columns by tags, and need the same licence.
+        has_tags = settings.tags and not any(reading.tags_refused for reading in readings)
+        policies, has_all_policies, policy_gaps = (
+            read_policies(pool.first, rights_before) if has_tags else ((), False, [])
+        )
+        gaps |= dict.fromkeys(policy_gaps)
+        listing = _listing(visible, readings, descriptions, policies, rights_before)
+        skipped = scope.choose_skipped(listing) if scope.choose_skipped else {}
+        list(pool.map(lambda session, reading: reading.read_views(session, skipped.get(reading.name, ())), readings))
         stored = scope.stored_views() if scope.stored_views else {}
         caches = {ref: Cache.from_text(view.cache) for ref, view in stored.items()}
         seen = {ref: facts for reading in readings for ref, facts in reading.seen_before(stored, caches)}
@@ -70,12 +72,6 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
         renewals = Renewals(settings.state_dir if scope.stored_views else None, str(settings.address))
         lineage_reader = LineageReader(pool, settings, caches, seen, dates, renewals, rights_before)
         lineage = lineage_reader.read(list(map(wrappers.added_to, asked_about)), full=request.full)
-        # Policies choose their views and columns by tags, and need the same licence.
-        has_tags = settings.tags and not any(reading.tags_refused for reading in readings)
-        policies, has_all_policies, policy_gaps = (
-            read_policies(pool.first, rights_before) if has_tags else ((), False, [])
-        )
-        gaps |= dict.fromkeys(policy_gaps)
         access = read_access(pool.first, rights_before) if "access" in scope.extras else None
         tags = list_tags(pool.first) if "tags" in scope.extras else None
         rights_after = current_rights()
@@ -94,13 +90,41 @@ def read_server_estate(settings: DenodoSettings, scope: ReadScope) -> Estate:
     if cause := next(filter(None, (reading.tags_refused for reading in readings)), None):
         message = f"Tags could not be read ({cause}), so the catalog keeps those that it has."
         gaps[Gap(None, "tags_unread", f"{message} If this Denodo has none, set denodo.tags=false.")] = None
+    unconfirmed = [reading.name for reading in readings if reading.has_unconfirmed_tags]
     estate = Estate(settings.address, rights, visible, tuple(databases), tuple(gaps), access=access, tags=tags)
-    return replace(estate, policies=policies, policies_complete=has_all_policies and rights.server_admin)
+    return replace(
+        estate,
+        policies=policies,
+        policies_complete=has_all_policies and rights.server_admin,
+        listing=_without_stamps(listing, names if rights_after != rights_before else unconfirmed),
+    )
+
+
+def _listing(
+    visible: tuple[str, ...],
+    readings: Sequence[DatabaseReading],
+    descriptions: Mapping[str, str | Unknown | None],
+    policies: Sequence[Policy],
+    rights: Rights,
+) -> Listing:
+    services = services_by_view(reading.others for reading in readings)
+    databases = {
+        reading.name: reading.listed(services, rights, (descriptions.get(reading.name), policies))
+        for reading in readings
+    }
+    tags = frozenset(tag for reading in readings for names in reading.tags.names.values() for tag in names)
+    return Listing(visible, databases, tags)
+
+
+def _without_stamps(listing: Listing, names: Collection[str]) -> Listing:
+    """Makes the next quick sync read these databases again."""
+    blank = {name: listing.databases[name]._replace(stamp="") for name in names}
+    return listing._replace(databases={**listing.databases, **blank})
 
 
 def is_only_for_signing_in(database: Database, settings: DenodoSettings, request: SyncRequest, rights: Rights) -> bool:
     """Whether it is the URL's database, on which an account needs no more than CONNECT."""
-    is_closed = not (database.views or database.excluded or database.failure or rights.sees_all_of(database.name))
+    is_closed = not (database.has_views or database.failure or rights.sees_all_of(database.name))
     name = fold(database.name)
     return is_closed and name == fold(settings.database) and name not in map(fold, request.named)
 
@@ -111,68 +135,6 @@ def _sample(database: Database, size: int | None) -> Database:
     base_views = [view for view in database.views if view.kind == "base"]
     others = [view for view in database.views if view.kind != "base"]
     return replace(database, views=(*base_views[:size], *others[:size]))
-
-
-class DatabaseReading:
-    """The rows read for one database. How far they can be trusted depends on the rights that are passed in later."""
-
-    def __init__(self, session: Session, name: str, filters: Filters, with_tags: bool) -> None:
-        log.info('Reading Denodo database "%s"', name)
-        self.name = name
-        self._filters = filters
-        self._associations, self._others = Associations(), OtherElements()
-        self._tags, self.tags_refused = Tags(), ""
-        self._doubted_tags: Collection[str] = ()
-        try:
-            listing = read_listing(session, name)
-        except Refused as error:
-            self.rows = unlisted(error)
-            return
-        self._associations = read_associations(session, name)
-        self._others = read_other_elements(session, name, listing.elements)
-        try:
-            if with_tags:
-                self._tags = read_tags(session, name, listing.views)
-        except Refused as error:
-            self.tags_refused = error.cause
-        self.rows = read_rows(session, name, listing)
-
-    def seen_before(
-        self, stored: Mapping[ViewRef, StoredView], caches: Mapping[ViewRef, Cache]
-    ) -> Iterator[tuple[ViewRef, Seen]]:
-        """Yields what earlier syncs saw of each view that the catalog has."""
-        for view in (ViewRef(self.name, name) for name in self.rows.views):
-            if view in stored:
-                yield view, with_catalogs_evidence(caches[view], stored[view], view, self.rows, self._tags)
-
-    def confirm(
-        self, session: Session, all_rows: Mapping[str, DatabaseRows], visible: Collection[str], seen_of: SeenOf
-    ) -> None:
-        """Asks again about what the catalog would lose. Call it once every database has been read."""
-        name, rows = self.name, self.rows
-        self._associations = confirm_associations(session, name, self._associations, rows.elements.associations)
-        self.rows = replace(rows, doubted_dependencies=dict(doubted_inputs(session, name, all_rows, visible, seen_of)))
-        try:
-            if self._tags.complete_views:
-                self._doubted_tags = doubted_tags(session, name, rows, self._tags, seen_of)
-                self._tags = self._tags.doubting(self._doubted_tags)
-        except Refused as error:
-            self._tags, self.tags_refused = self._tags.doubting(rows.views), error.cause
-
-    def database(self, description: str | Unknown | None, rights: Rights) -> Database:
-        database = self._tags.added_to(build_database(self.name, description, self.rows, rights))
-        return self._filters.applied_to(self._others.added_to(self._associations.added_to(database, rights)))
-
-    def gaps(self, database: Database, rights: Rights) -> Iterator[Gap]:
-        yield from find_gaps(database, self.rows, rights)
-        yield from self._others.gaps(self.name)
-        if cause := self._associations.problem_for(rights):
-            message = f'The associations of "{self.name}" could not all be read ({cause}), so they stay as they are.'
-            yield Gap(self.name, "associations_unread", f"{message} {remedy_for(cause)}.")
-        if views := sorted(self._doubted_tags):
-            message = f"Denodo's answers on the tags of {some_of(views)} disagree, so the catalog keeps those it has."
-            advice = "If the server's last tag was taken off a view, drop that tag in Denodo, or edit the view."
-            yield Gap(self.name, "tags_unread", f"{message} {advice}")
 
 
 def _confirm(

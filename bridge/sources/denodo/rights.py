@@ -3,7 +3,7 @@
 import contextlib
 
 from bridge.model.estate import Rights, fold
-from bridge.sources.denodo.connection import is_true
+from bridge.sources.connection import is_true
 from bridge.sources.denodo.session import Refused, Session
 
 

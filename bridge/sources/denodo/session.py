@@ -15,7 +15,7 @@ from bridge.model.quoting import vql_name
 from bridge.model.redaction import quote_cause
 from bridge.runtime.calls import Call
 from bridge.runtime.retry import Transient, with_retries
-from bridge.sources.denodo.connection import Connection, DriverError, Row, TimedOut
+from bridge.sources.connection import Connection, DriverError, Row, TimedOut
 from bridge.sources.denodo.grants import grant_statement
 from bridge.sources.denodo.observations import MAX_TIME_OUTS, Observations
 

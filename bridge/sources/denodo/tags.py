@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from bridge.model.estate import Database, View
-from bridge.sources.denodo.connection import Row
+from bridge.sources.connection import Row
 from bridge.sources.denodo.parts import ROW_LIMIT, view_by_view
 from bridge.sources.denodo.session import Refused, Session
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from bridge.sources.connection import Row
 from bridge.sources.denodo import dependencies
-from bridge.sources.denodo.connection import Row
 from bridge.sources.denodo.parts import ROW_LIMIT, view_by_view
 from bridge.sources.denodo.session import MissingColumn, Refused, Session
 
@@ -29,7 +29,15 @@ class ViewLineage(NamedTuple):
     """The call that this server answers, for asking again."""
 
 
-def read_view_lineage(session: Session, database: str, views: Collection[str]) -> ViewLineage:
+def read_view_lineage(
+    session: Session, database: str, views: Collection[str], only: Collection[str] | None = None
+) -> ViewLineage:
+    """`views` are all that the database has. If `only` names some, it first tries to ask about just those."""
+    if only is not None:
+        for fetch in (_fetch_first_level, _fetch_every_path):
+            few = _read_view_by_view(fetch, session, database, only)
+            if not (few.unread or _may_misname_databases(few.rows, views)):
+                return few
     lineage = _read_first_level(session, database, views)
     if lineage and not _may_misname_databases(lineage.rows, views):
         return lineage

@@ -89,7 +89,9 @@ class WrapperReader:
             message = f"Denodo did not say which data source is behind {some_of(views)} ({cause})."
             advice = f'To link them, grant {grant} on "{database.name}"' if grant else remedy_for(cause)
             code = "datasources_hidden" if grant else "datasources_unread"
-            yield Gap(database.name, code, f"{message} The catalog keeps the links that it has. {advice}.")
+            yield Gap(
+                database.name, code, f"{message} The catalog keeps the links that it has. {advice}.", tuple(views)
+            )
 
     def _still_holds(self, earlier: WrapperSource, ref: ViewRef, view: View) -> bool:
         # A data source can be renamed while its wrappers keep their dates.

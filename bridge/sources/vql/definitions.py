@@ -9,9 +9,11 @@ from bridge.model.estate import (
     Association,
     DataSource,
     DataSourceRef,
+    ElementName,
     Policy,
     Procedure,
     QueriedTable,
+    Rename,
     Unknown,
     ViewRef,
     WebService,
@@ -22,6 +24,7 @@ from bridge.model.location import Location
 from bridge.sources.vql.grants import Grants
 from bridge.sources.vql.queries import Pairing, Query
 from bridge.sources.vql.types import Compound
+from metamodel import Kind
 
 Ref = TypeVar("Ref", ViewRef, DataSourceRef)
 
@@ -95,6 +98,7 @@ class ViewDefinition:
     inputs: tuple[ViewRef, ...] = ()
     procedures: tuple[ViewRef, ...] = ()
     wrapper: DataSourceRef | None = None
+    renamed_columns: list[tuple[str, str]] = field(default_factory=list)
     load_query: str | None = None
     """The query that fills a remote table, until it has been read."""
 
@@ -156,6 +160,8 @@ class Definitions:
     """For each element, its last CREATE in each file."""
     drops: dict[ElementKey, dict[str, Place]] = field(default_factory=dict)
     """For each element, its DROP in each file that does not create it again."""
+    modifiers: dict[str, dict[tuple[Kind, str], str]] = field(default_factory=dict)
+    """By folded database, who last modified each element."""
     wiped: dict[ElementKey, Place] = field(default_factory=dict)
     """The elements that a DROP DATABASE in another file removed."""
     databases: dict[str, tuple[str, str | Unknown | None]] = field(default_factory=dict)
@@ -176,6 +182,8 @@ class Definitions:
     assignments: dict[ViewRef, set[tuple[str | None, str]]] = field(default_factory=dict)
     """The (column, tag) pairs that ADD_TO gives each view. In a folder export, they can come before the view."""
     renamed: dict[ViewRef, ViewRef] = field(default_factory=dict)
+    renames: list[Rename] = field(default_factory=list)
+    """Of every kind of element but columns."""
     tagged: dict[str, set[ViewRef]] = field(default_factory=dict)
     """For each tag, the views that the current file has given it, on themselves or on a column."""
     folders: dict[str, set[str]] = field(default_factory=dict)
@@ -227,6 +235,7 @@ class Definitions:
 
     def note_rename(self, noun: str, old: ViewRef | DataSourceRef, new: ViewRef | DataSourceRef) -> None:
         """The files that created the element now define it under its new name."""
+        self.renames.append(Rename(_element_name(noun, old), _element_name(noun, new)))
         if creations := self.creations.get((noun, old)):
             self.creations.setdefault((noun, new), dict(creations))
 
@@ -287,3 +296,8 @@ class Definitions:
         key = self.current(ref)
         name = self.views[key].ref.name if key in self.views else ref.name
         return ViewRef(self.databases.get(key.database, ref)[0], name)
+
+
+def _element_name(noun: str, ref: ViewRef | DataSourceRef) -> ElementName:
+    kind = next(kind for kind in Kind if kind.noun == noun)
+    return ElementName(kind, ref.database, ref.name, ref.kind if isinstance(ref, DataSourceRef) else "")

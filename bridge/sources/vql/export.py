@@ -20,8 +20,10 @@ from bridge.model.estate import (
     Database,
     DataSource,
     DataSourceRef,
+    ElementName,
     Policy,
     Published,
+    Rename,
     Unknown,
     View,
     ViewRef,
@@ -37,6 +39,7 @@ from bridge.sources.vql.files import DEFAULT_ENCODING, ExportError, ExportFile, 
 from bridge.sources.vql.queries import digest
 from bridge.sources.vql.script import Script
 from bridge.sources.vql.tokens import MAX_NESTING
+from metamodel import Kind
 
 DEFAULT_DATABASE = "admin"
 """The database for statements of an export that names none. A sync writes under it only if the user names it."""
@@ -70,6 +73,7 @@ class Export:
     """The tags that it creates."""
     folders: Mapping[str, Set[str]]
     """The folders that it creates, by their database's folded name."""
+    renames: tuple[Rename, ...]
     written: Sequence[Written] = field(default=(), repr=False)
     """Its statements, if the reader was asked to keep them."""
 
@@ -156,8 +160,15 @@ def read_export(
         tuple(definitions.grant_problems),
         frozenset(definitions.tags),
         definitions.all_folders,
+        (*definitions.renames, *_column_renames(definitions)),
         definitions.written or (),
     )
+
+
+def _column_renames(definitions: Definitions) -> Iterator[Rename]:
+    for view in definitions.views.values():
+        for old, new in view.renamed_columns:
+            yield Rename(ElementName(Kind.COLUMN, *view.ref, old), ElementName(Kind.COLUMN, *view.ref, new))
 
 
 def _access(definitions: Definitions) -> Access:
@@ -244,6 +255,7 @@ def _databases(definitions: Definitions, details: Mapping[ViewRef, ResolvedView]
             services_complete=is_complete and "web service" not in definitions.unread_nouns,
             procedures=tuple(procedures[database_key]),
             procedures_complete=is_complete and "procedure" not in definitions.unread_nouns,
+            modifiers=definitions.modifiers.get(database_key, {}),
         )
 
 

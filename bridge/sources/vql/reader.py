@@ -47,6 +47,7 @@ def read_export_estate(settings: DenodoSettings, export_settings: ExportSettings
     estate = Estate(
         settings.address, rights, visible, tuple(databases), gaps, is_partial, access=export.access, tags=export.tags
     )
+    estate = replace(estate, renames=export.renames)
     if not settings.tags:  # Policies choose their views and columns by tags.
         return estate
     return replace(estate, policies=export.policies, policies_complete=export.policies_complete)

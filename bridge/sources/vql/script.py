@@ -23,6 +23,7 @@ from bridge.sources.vql.definitions import (
     source_key,
 )
 from bridge.sources.vql.folders import read_folder_statement
+from bridge.sources.vql.modifiers import note_modifier
 from bridge.sources.vql.procedures import without_procedure_bodies
 from bridge.sources.vql.queries import Pairing, digest, lacks_from
 from bridge.sources.vql.statements import CUT_OFF, Statement, split
@@ -40,7 +41,7 @@ _VIEW_KINDS = {
 }
 _NOUNS = ("DATABASE", "DATASOURCE", "WRAPPER", "TYPE", "ASSOCIATION", "TAG", "TAGS")
 _IGNORED_VERBS = (
-    "BEGIN CALL CHOWN CHOWNS COMMIT DELETE DEPLOY DESC DESCRIBE DISABLE ENABLE ENTER EXIT EXPORT GRANT HELP INSERT "
+    "BEGIN CALL CHOWNS COMMIT DELETE DEPLOY DESC DESCRIBE DISABLE ENABLE ENTER EXIT EXPORT GRANT HELP INSERT "
     "LIST MERGE METADATA QUERY REDEPLOY REFRESH REVOKE ROLLBACK SELECT SET SHOW START TRUNCATE UNDEPLOY UPDATE UPSERT "
     "VCS WEBCONTAINER WITH"
 )
@@ -163,6 +164,8 @@ class Script:
             self.database, self._knows_database = self._initial_database, True
         elif verb == "SELECT" and _SELECT_INTO.search(text) and self._knows_database:
             self._apply_select_into(Cursor.over(text))
+        elif verb == "CHOWN":
+            note_modifier(text, self.database.name, self._definitions)
         elif verb in _IGNORED_VERBS.split():
             return
         elif verb not in ("CREATE", "ALTER", "DROP") or not noun:

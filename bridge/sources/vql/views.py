@@ -158,6 +158,7 @@ def _alter_column(cursor: Cursor, view: ViewDefinition) -> None:
     if cursor.take("RENAME") and view.kind in ("base", "materialized"):
         old_keys = {key for key in view.primary_key or () if view.column_named(key) is column}
         column.wrapper_field, column.name = column.wrapper_field or column.name, cursor.name()
+        view.renamed_columns.append((name, column.name))
         view.columns = {stated.name: stated for stated in view.columns.values()}
         if view.primary_key and old_keys:
             view.primary_key = view.primary_key - old_keys | {column.name}

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from bridge.config.server import Role
+from bridge.config.roles import Role
 from bridge.model.request import parse_request
 from bridge.operations.service import role_for
 from bridge.outputs.reply import Reply
-from bridge.planning.guards import NEEDS_APPROVAL
+from bridge.planning.guards import NEEDS_APPROVAL, SECOND_PERSON_NEEDED
 from bridge.state.records import RunRecord
 
-_KEYS_NOT_LISTED = ("databases", "dryRun", "forceDeletion", "planId", "ticket", "full")
+_KEYS_NOT_LISTED = ("databases", "source", "dryRun", "forceDeletion", "planId", "ticket", "full", "quick")
 
 
 class Approval(NamedTuple):
@@ -25,9 +25,9 @@ def approval_of(run: RunRecord, reply: Reply | None) -> Approval | None:
     if not (reply and reply.plan_id and run.status in ("planned", "halted")):
         return None
     unrecorded = any(warning.code == "history_failed" for warning in reply.warnings)
-    if unrecorded or run.obstacle or run.code not in (None, *NEEDS_APPROVAL):
+    if unrecorded or run.repeats or run.obstacle or run.code not in (None, *NEEDS_APPROVAL):
         return None
-    deletes = bool(run.code or run.request.get("forceDeletion"))
+    deletes = run.code not in (None, SECOND_PERSON_NEEDED) or bool(run.request.get("forceDeletion"))
     request = run.request | {"dryRun": False, "planId": reply.plan_id, "forceDeletion": deletes}
     extras = {key: value for key, value in request.items() if key not in _KEYS_NOT_LISTED}
     return Approval(request, deletes, role_for(parse_request(request)), extras)

@@ -20,7 +20,7 @@ def filters(prefix: str) -> dict[str, Callable[..., Any]]:
     def title(name: str) -> str:
         """Shows one of the bridge's assets as database.view.column, and any other by its qualified name."""
         parsed = asset_id(name)
-        return (parsed and ".".join(part.removeprefix("#") for part in parsed[1:] if part)) or name
+        return (parsed and parsed.dotted) or name
 
     return {
         "asset_id": asset_id,

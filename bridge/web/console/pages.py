@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,7 +9,7 @@ from flask import Blueprint, Flask, Response, g, make_response, redirect, render
 from werkzeug import Response as BaseResponse
 
 from bridge.catalog.adapters import adapter_for
-from bridge.config.server import Role, ServerSettings
+from bridge.config.roles import Role
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.names import encode
 from bridge.model.request import ALL, parse_request
@@ -20,11 +19,11 @@ from bridge.outputs.reply import Reply
 from bridge.sources.registry import source_for
 from bridge.state.archive import Archive
 from bridge.state.export import csv_lines
-from bridge.web.access import ANYONE, caller_with, check_host
+from bridge.web.access import Access
 from bridge.web.console import drawing
 from bridge.web.console.approval import approval_of
 from bridge.web.console.formats import filters
-from bridge.web.console.sessions import Sessions, check_form, set_cookie
+from bridge.web.console.sign_in import add_sign_in
 from bridge.web.statuses import http_status
 
 _PAGE_SIZE = 50
@@ -34,9 +33,9 @@ def error_page(error: BridgeError) -> Response:
     return make_response(render_template("error.html", error=error), http_status(error.status, error.code))
 
 
-def add_console(app: Flask, service: Service, server: ServerSettings) -> None:
+def add_console(app: Flask, service: Service, access: Access) -> None:
     console = Blueprint("console", __name__, "static", template_folder="templates", url_prefix="/console")
-    _add_sign_in(console, server)
+    add_sign_in(console, access)
     _add_runs(console, service)
     _add_views(console, service)
     app.jinja_env.filters |= filters(service.settings.prefix)
@@ -45,7 +44,8 @@ def add_console(app: Flask, service: Service, server: ServerSettings) -> None:
         "settings": service.settings,
         "catalog": adapter_for(service.settings.catalog.kind).capabilities,
         "source": source_for(service.settings.denodo).capabilities,
-        "has_tokens": not server.is_open,
+        "has_tokens": not access.server.is_open,
+        "has_sso": bool(access.server.sso),
         "here": _here,
     }
     app.register_blueprint(console)
@@ -68,47 +68,6 @@ def _page_count(rows: int) -> int:
 
 def _redirect_to(endpoint: str, **values: Any) -> BaseResponse:
     return redirect(url_for(f"console.{endpoint}", **values), 303)
-
-
-def _add_sign_in(console: Blueprint, server: ServerSettings) -> None:
-    sessions = Sessions()
-
-    @console.before_request
-    def admit() -> BaseResponse | None:
-        check_host(request, server)
-        if request.endpoint == "console.static":
-            return None
-        g.session = sessions.of(request)
-        signing_in = request.endpoint == "console.sign_in"
-        if server.is_open and not g.session:
-            g.session = g.new_session = sessions.open(ANYONE)
-        if not (g.session or signing_in):
-            return _redirect_to("sign_in", next=request.full_path.rstrip("?") if request.method == "GET" else None)
-        if request.method == "POST":
-            check_form(request, None if signing_in else g.session)
-        return None
-
-    @console.after_request
-    def keep_session(response: Response) -> Response:
-        if "new_session" in g:
-            set_cookie(response, g.new_session)
-        return response
-
-    @console.route("/sign-in", methods=["GET", "POST"])
-    def sign_in() -> BaseResponse:
-        if request.method == "POST" and (caller := caller_with(request.form.get("token", ""), server)):
-            g.new_session = sessions.open(caller)
-        elif not server.is_open:
-            is_refused = request.method == "POST"
-            return make_response(render_template("sign_in.html", refused=is_refused), 403 if is_refused else 200)
-        next_page = request.args.get("next", "")
-        return redirect(next_page, 303) if re.fullmatch(r"/console/[!-~]*", next_page) else _redirect_to("overview")
-
-    @console.post("/sign-out")
-    def sign_out() -> BaseResponse:
-        sessions.close(g.session)
-        g.new_session = None
-        return _redirect_to("sign_in")
 
 
 def _add_runs(console: Blueprint, service: Service) -> None:
@@ -149,15 +108,17 @@ def _add_runs(console: Blueprint, service: Service) -> None:
     def run(run: str) -> str:
         record, page = service.find(run), _page_number()
         stored_reply = json.loads(history.reply(run) or "null")
-        if record.status == "running" or record.kind == "restore":
-            return render_template(
-                "running.html" if record.status == "running" else "restore.html", run=record, reply=stored_reply
-            )
+        if record.status == "running":
+            return render_template("running.html", run=record, reply=stored_reply)
+        deleting_runs = Archive(settings.state_dir, settings.prefix).runs() if record.kind in ("sync", "purge") else []
+        archived = next((entry for entry in deleting_runs if entry.run == run), None)
+        if not record.is_sync:
+            template = "restore.html" if record.kind == "restore" else "operation.html"
+            return render_template(template, run=record, reply=stored_reply, archived=archived)
         reply = stored_reply and Reply.model_validate(stored_reply)
         # The page shows database.view.column, but the history stores qualified names. So each part is matched alone.
         action, parts = request.args.get("action", ""), list(map(encode, request.args.get("q", "").split(".")[:10]))
         counts = history.count_changes(run, parts)
-        archived = Archive(settings.state_dir, settings.prefix).runs() if record.kind == "sync" else []
         return render_template(
             "run.html",
             run=record,
@@ -169,7 +130,7 @@ def _add_runs(console: Blueprint, service: Service) -> None:
             pages=_page_count(counts.get(action, 0) if action else sum(counts.values())),
             impact={impact.asset: impact for impact in (reply.impact if reply else ())},
             approval=approval_of(record, reply),
-            archived=next((entry for entry in archived if entry.run == run), None),
+            archived=archived,
         )
 
     @console.get("/runs/<run>/progress")
@@ -189,7 +150,7 @@ def _add_runs(console: Blueprint, service: Service) -> None:
     def approve(run: str) -> BaseResponse:
         record, stored_reply = service.find(run), history.reply(run)
         approval = approval_of(
-            record, Reply.model_validate_json(stored_reply) if stored_reply and record.kind != "restore" else None
+            record, Reply.model_validate_json(stored_reply) if stored_reply and record.is_sync else None
         )
         if not approval:
             raise Rejected("invalid_request", "That run has no plan to approve. Preview a sync first.")
@@ -209,8 +170,6 @@ def _add_runs(console: Blueprint, service: Service) -> None:
 
 
 def _add_views(console: Blueprint, service: Service) -> None:
-    settings = service.settings
-
     @console.get("/views")
     def views() -> str:
         text, database, page = request.args.get("q", ""), request.args.get("database", ""), _page_number()
@@ -220,6 +179,7 @@ def _add_views(console: Blueprint, service: Service) -> None:
 
     @console.get("/view")
     def view() -> str:
+        settings = service.settings
         query = parse_query({"direction": "both", "depth": 4} | request.args.to_dict())
         entity, columns = find_view(settings.catalog, settings.prefix, query, service.stopping)
         lineage = trace(settings.catalog, settings.prefix, query, service.stopping)

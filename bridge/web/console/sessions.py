@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flask import Request, Response
 
-from bridge.config.server import Caller
+from bridge.config.roles import Caller
 from bridge.model.errors import Rejected
 
 _COOKIE = "__Host-bridge"
@@ -21,6 +21,8 @@ class ConsoleSession(NamedTuple):
     caller: Caller
     csrf: str
     expires: float
+    token: str | None
+    """The service's token with which it was opened. The session ends when that stops working."""
 
 
 class Sessions:
@@ -32,9 +34,9 @@ class Sessions:
         session = self._open.get(request.cookies.get(_COOKIE, ""))
         return session if session and session.expires > time.monotonic() else None
 
-    def open(self, caller: Caller) -> ConsoleSession:
+    def open(self, caller: Caller, token: str | None = None) -> ConsoleSession:
         session = ConsoleSession(
-            secrets.token_urlsafe(32), caller, secrets.token_urlsafe(32), time.monotonic() + _LIFETIME_SECONDS
+            secrets.token_urlsafe(32), caller, secrets.token_urlsafe(32), time.monotonic() + _LIFETIME_SECONDS, token
         )
         with self._lock:
             if len(self._open) >= _MAX_SESSIONS:

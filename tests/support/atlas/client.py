@@ -1,5 +1,6 @@
 """A real Atlas, with the part of the simulator's interface that the contract tests use."""
 
+import json
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import requests
@@ -38,15 +39,29 @@ class RealAtlas:
 
     def overhear(self, request, reply):
         """A call that the bridge made."""
+        if not request.url.startswith(self.endpoint):
+            return  # A test may use a simulator too.
         url = urlsplit(request.url)
-        self.calls.append(Call(request.method, url.path.removeprefix("/api"), parse_qs(url.query), None))
+        self.calls.append(
+            Call(
+                request.method,
+                url.path.removeprefix("/api"),
+                parse_qs(url.query),
+                json.loads(request.content or "null"),
+            )
+        )
         self._note(reply)
 
     def _note(self, reply):
         if isinstance(reply, dict):
             # A glossary and its terms are assigned guids, but are never listed as created.
             created = [entity["guid"] for entity in reply.get("mutatedEntities", {}).get("CREATE", ())]
+            created += [reply["guid"]] if "qualifiedName" in reply else []  # The glossary's own API answers so.
             self._guids = list(dict.fromkeys([*self._guids, *created, *reply.get("guidAssignments", {}).values()]))
+
+    def adopt(self, guids):
+        """For entities that no reply has announced, because they came through Kafka."""
+        self._guids = list(dict.fromkeys([*self._guids, *guids]))
 
     def _queries(self, guids):
         for start in range(0, len(guids), 100):

@@ -1,6 +1,6 @@
-"""Runs a real Apache Atlas on loopback: `python -m tests.support.atlas.server [COMMAND...]`.
+"""Runs a real Apache Atlas and Kafka on loopback: `python -m tests.support.atlas.server [COMMAND...]`.
 
-The command runs with ATLAS_TEST_URL set. Without one, the server runs until Ctrl-C.
+The command runs with ATLAS_TEST_URL and KAFKA_TEST_* set. Without one, the server runs until Ctrl-C.
 """
 
 import hashlib
@@ -18,6 +18,7 @@ from pathlib import Path
 
 import requests
 
+from tests.support.kafka import free_port, running_kafka
 from tests.support.paths import ROOT, SHARED
 
 VERSION = "2.1.0"
@@ -25,7 +26,6 @@ CACHE = ROOT / ".venv" / "atlas"
 MODELS = Path(os.environ.get("ATLAS_MODELS") or SHARED / "reference/atlas-models")
 
 # Solr runs on its own, because the ZooKeeper of Atlas's embedded one would listen on every interface.
-# Without a Kafka address, a write's notification fails at once and is only logged.
 SETTINGS = """
 atlas.server.bind.address=127.0.0.1
 atlas.server.http.port={port}
@@ -41,7 +41,11 @@ atlas.graph.index.search.max-result-set-size=100000
 atlas.search.freetext.enable=false
 atlas.EntityAuditRepository.impl=org.apache.atlas.repository.audit.InMemoryEntityAuditRepository
 atlas.notification.embedded=false
-atlas.notification.consumer.disabled=true
+atlas.kafka.bootstrap.servers={kafka}
+atlas.kafka.hook.group.id=atlas
+atlas.kafka.auto.offset.reset=earliest
+atlas.kafka.enable.auto.commit=false
+atlas.kafka.session.timeout.ms=30000
 atlas.authorizer.impl=none
 atlas.authentication.method.file=true
 atlas.authentication.method.file.filename={home}/users
@@ -80,11 +84,6 @@ def webapp():
     return folder
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
 def lay_out_solr(home, app):
     with zipfile.ZipFile(app / f"WEB-INF/lib/atlas-testtools-{VERSION}.jar") as jar:
         jar.extractall(home, [name for name in jar.namelist() if name.startswith("solr/core-template/")])
@@ -118,18 +117,24 @@ def answers(url):
 
 @contextmanager
 def running_atlas():
-    """Yields the address of a new, empty Atlas, with a user name and password in it."""
+    """Yields the variables that tell a test of a new, empty Atlas and its Kafka broker."""
     if not MODELS.is_dir():
-        sys.exit("Atlas needs its base types. Set ATLAS_MODELS to a folder that holds its addons/models/0000-Area0.")
+        sys.exit("Atlas needs its base types. Set ATLAS_MODELS to its folder addons/models.")
     CACHE.mkdir(exist_ok=True)
     app, password = webapp(), secrets.token_hex(12)
     (CACHE / "server.log").write_text("")
     # Atlas insists on a ZooKeeper address. It gets a port that is ours and never answers.
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as closed:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.socket() as closed,
+        running_kafka(Path(folder, "kafka")) as kafka,
+    ):
         home, port, solr_port = Path(folder), free_port(), free_port()
         closed.bind(("127.0.0.1", 0))
         ports = {"port": port, "solr_port": solr_port, "closed_port": closed.getsockname()[1]}
-        (home / "atlas-application.properties").write_text(SETTINGS.format(home=home.as_posix(), **ports))
+        (home / "atlas-application.properties").write_text(
+            SETTINGS.format(home=home.as_posix(), kafka=kafka["KAFKA_TEST_SERVER"], **ports)
+        )
         (home / "log4j.properties").write_text(LOGGING)
         (home / "users").write_text(f"admin=ADMIN::{hashlib.sha256(password.encode()).hexdigest()}\n")
         (home / "models").symlink_to(MODELS.resolve())
@@ -145,14 +150,14 @@ def running_atlas():
             running(solr, home, f"http://127.0.0.1:{solr_port}/solr/vertex_index/select?q=*:*"),
             running(atlas, home, f"{url}/api/atlas/v2/types/typedef/name/DataSet"),
         ):
-            yield url
+            yield {"ATLAS_TEST_URL": url, **kafka}
 
 
 if __name__ == "__main__":
     os.environ["NO_PROXY"] = ",".join(filter(None, ("127.0.0.1", os.environ.get("NO_PROXY"))))
-    with running_atlas() as address, suppress(KeyboardInterrupt):
+    with running_atlas() as variables, suppress(KeyboardInterrupt):
         if sys.argv[1:]:
-            sys.exit(subprocess.run(sys.argv[1:], env=os.environ | {"ATLAS_TEST_URL": address}, check=False).returncode)
-        print(f"export ATLAS_TEST_URL={address}", flush=True)
+            sys.exit(subprocess.run(sys.argv[1:], env=os.environ | variables, check=False).returncode)
+        print("export", *(f"{name}={value}" for name, value in variables.items()), flush=True)
         while True:
             time.sleep(3600)

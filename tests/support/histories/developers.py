@@ -118,6 +118,12 @@ class Developers:
         self.random.choice(tagged)["tags"] = self._tags()
         self.random.choice(views)["folder"] = self._name("/folder")
 
+    def describe_one(self):
+        self.random.choice(self.views())[1]["description"] = self._name("text ")
+
+    def retag(self):
+        self.random.choice(self.random.choice(self.views())[1]["columns"])["tags"] = self._tags()
+
     def drop_inputs(self):
         if derived := [view for _, view in self.views() if view["dependsOn"]]:
             self.random.choice(derived)["dependsOn"].pop()

@@ -117,8 +117,7 @@ class History:
     # Runs
 
     def sync(self):
-        request = self.random.choice([{}, KEEP, KEEP, NIGHTLY, *[self._forced() | NIGHTLY] * 3, *[self._forced()] * 2])
-        request = request | self.random.choice([{}, {}, {}, {}, {"full": True}, {"moveStrays": not self.is_atlas}])
+        request = self._request()
         databases = self.random.choice([["*"], ["*"], ["*"], ["*"], ["a"], ["b"]])
         self._sync(request, databases, self._bridge(), is_troubled=True)
 
@@ -285,6 +284,10 @@ class History:
         return trouble(*arguments)
 
     # Requests and settings
+
+    def _request(self):
+        request = self.random.choice([{}, KEEP, KEEP, NIGHTLY, *[self._forced() | NIGHTLY] * 3, *[self._forced()] * 2])
+        return request | self.random.choice([{}, {}, {}, {}, {"full": True}, {"moveStrays": not self.is_atlas}])
 
     def _forced(self):
         """A request to delete, which confirms the databases that really have no view left."""

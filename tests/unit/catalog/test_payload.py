@@ -162,21 +162,6 @@ def test_a_process_sends_its_ends_as_attributes_and_claims_none_that_a_steward_d
             replace(term("t1"), attributes={"steward": None}),
             {"relationshipAttributes": {"meanings": [{"guid": "t1", "typeName": "AtlasGlossaryTerm"}]}},
         ),
-        (
-            "term t1",
-            replace(term("t1"), attributes={"steward": "ann"}),
-            {
-                "relationshipAttributes": {
-                    "meanings": [
-                        {
-                            "guid": "t1",
-                            "typeName": "AtlasGlossaryTerm",
-                            "relationshipAttributes": {"attributes": {"steward": "ann"}},
-                        }
-                    ]
-                }
-            },
-        ),
     ],
 )
 def test_a_creation_carries_each_kind_of_mark(name, value, expected):

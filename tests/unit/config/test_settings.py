@@ -15,7 +15,7 @@ from bridge.config.server import read_server
 from bridge.config.settings import read_log, read_settings
 from bridge.config.values import Values
 from bridge.model.errors import SettingsError
-from bridge.sources.denodo.java import find_java
+from bridge.sources.java import find_java
 from tests.support.paths import ROOT, java_jar
 from tests.support.world import command
 

@@ -42,7 +42,7 @@ def test_a_flag_may_be_a_string(value, meant):
         ('{"databases": ["a"], "force_deletion": true}', 'Did you mean "forceDeletion"?'),
         ('{"databases": ["a"], "collection": "x"}', 'Did you mean "collectionId"?'),
         ('{"databases": ["a"], "dryRun": true, "dryRun": false}', "twice"),
-        ('{"databases": ["a"], "moveAssets": true}', 'needs a "collectionId"'),
+        ('{"databases": ["a"], "quick": true, "full": true}', "Leave one out"),
         ('{"databases": ["a"], "dropDatabases": ["*"]}', "must name each"),
         ('{"databases": ["a"], "onObsolete": "delete"}', '"halt" or "keep"'),
         ('{"databases": ["a"], "onObsolete": "keep", "forceDeletion": true}', "contradict"),

@@ -297,7 +297,7 @@ def test_a_declared_rename_updates_the_view_its_column_and_its_process_between_t
     plan = sync_plan(RENAMED, CATALOG, renames=[{"from": spell(REPORT), "to": spell(SUMMARY)}])
     assert summary(plan) == {"update": renamed_report("summary")}
     assert [(change.entity.guid, written(change)) for change in (*plan.opening, *plan.closing)] == [
-        (SALES, {"pendingRenames": '[["report", "", "summary", ""]]'}),
+        (SALES, {"pendingRenames": '[["report", "", "summary", "", "view", "sales", "sales"]]'}),
         (SALES, {"pendingRenames": None}),
     ]
 
@@ -326,8 +326,9 @@ def test_a_renamed_column_keeps_its_entity_and_its_lineage():
 @pytest.mark.parametrize(
     ("given", "entities", "old", "new", "reason"),
     [
-        (RENAMED, CATALOG, "report", SUMMARY, "is not the qualified name of a view, column or association"),
-        (RENAMED, CATALOG, REPORT, "hr/views/summary", "stays in its database"),
+        (RENAMED, CATALOG, "report", SUMMARY, "the first names a database"),
+        (RENAMED, CATALOG, "sales/report", SUMMARY, "is not the qualified name"),
+        (RENAMED, CATALOG, REPORT, "hr/views/summary", "Denodo does not have the new name"),
         (RENAMED, CATALOG, "sales/views/typo", SUMMARY, "the catalog has neither"),
         (RENAMED, CATALOG, ORDERS, SUMMARY, "Denodo still has the old name"),
         (RENAMED, CATALOG, REPORT, "sales/views/typo", "Denodo does not have the new name"),

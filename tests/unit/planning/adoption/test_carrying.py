@@ -127,7 +127,7 @@ def test_a_twin_takes_an_offer_wherever_no_steward_has_decided_otherwise(offered
 
 def test_a_process_gets_the_texts_of_all_old_processes_and_the_first_of_other_values():
     merge = offer(*offering({TEXT: "B", **BOB}), stored(LINEAGE, userDescription="A", owner="ann"))
-    assert (listed(merge.edits), merge.conflicts) == ({TEXT: "A\n\nB"}, [mark("field owner")])
+    assert (listed(merge.edits), merge.conflicts) == ({TEXT: "A\n\nB"}, {mark("field owner"): "bob"})
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -1,6 +1,6 @@
-"""Makes snapshots for the archive, and turns archived snapshots back into entities.
+"""Makes copies for the archive, and turns archived copies back into entities.
 
-A snapshot is the entity as the catalog gave it, with secrets from Denodo hidden. It may have one more key,
+A copy is the entity as the catalog gave it, with secrets from Denodo hidden. It may have one more key,
 `drawnLineage`. That lists "END GUID" for each link that a steward drew, and that would pass for the bridge's.
 """
 
@@ -19,7 +19,11 @@ _DRAWN = "drawnLineage"
 
 def read_drawn_lineage(entities: Entities, going: Iterable[Entity]) -> dict[str, list[Relation]]:
     """By guid. Only the entity that holds a link knows who drew it, and it forgets that when the target goes."""
-    ours = {entity.guid: entity for entity in going if entity.id.is_ours and entity.id.kind is not Kind.COLUMN}
+    ours = {
+        entity.guid: entity
+        for entity in going
+        if entity.id.is_ours and entity.id.kind not in (Kind.COLUMN, Kind.TABLE_COLUMN)
+    }
     linked = {guid for entity in ours.values() for end in _drawable_ends(entity) for guid in entity.links.get(end, ())}
     others = entities.readable(linked - ours.keys()).values()
     return drawn_links([*ours.values(), *(other for other in others if other.id.is_ours)])
@@ -39,7 +43,7 @@ def for_archive(entity: Entity, document: Document, drawn: Collection[Relation])
 
 
 def from_archive(entities: Entities, history: Sequence[Document]) -> Entity:
-    """The entity as its last snapshot shows it, but with the links of all. A sync unlinks before it deletes."""
+    """The entity as its last copy shows it, but with the links of all. A sync unlinks before it deletes."""
     versions = [entities.decoder.document(document) for document in history]
     drawn = {link for document in history for link in document.get(_DRAWN, ())}
     marks: dict[Mark, MarkValue] = dict(versions[-1].marks)

@@ -1,4 +1,4 @@
-"""What the two routes to Denodo have in common."""
+"""What every connection to a database has in common, whichever driver makes it."""
 
 import sys
 from collections.abc import Collection, Sequence

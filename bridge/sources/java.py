@@ -13,7 +13,7 @@ from typing import TypeVar
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 
-from bridge.sources.denodo.connection import DriverError, TimedOut
+from bridge.sources.connection import DriverError, TimedOut
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import jpype
 
-from bridge.sources.denodo.connection import Row, as_cell
+from bridge.sources.connection import Row, as_cell
 
 _SEPARATOR = "\x1f"
 _FEW_ROWS = 10

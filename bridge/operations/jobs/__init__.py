@@ -1,0 +1,1 @@
+"""Takes jobs' events, and writes their lineage to the catalog."""

@@ -1,0 +1,1 @@
+"""Uses the index to leave views out of a plan, and says what it should remember of one."""

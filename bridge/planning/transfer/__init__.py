@@ -1,0 +1,1 @@
+"""Takes assets and curation from one place to another, as a snapshot's records."""
