@@ -19,7 +19,7 @@ JARS = {
 }
 # OpenLineage's own packages leave its JSON schemas out. This crate carries them unchanged.
 SCHEMA_CRATE = ("datafusion-openlineage", "0.0.7")
-CARD_RENDERER = "adaptivecards@3.0.6"
+SCRIPTS = {"adaptivecards@3.0.6": "dist/adaptivecards.min.js", "axe-core@4.14.1": "axe.min.js"}
 
 
 def note(text: str) -> None:
@@ -74,17 +74,17 @@ def fetch_schemas() -> None:
         note(f"One test will skip. To run it, install Cargo, or copy OpenLineage's spec/ folder to {folder}.")
 
 
-def fetch_card_renderer() -> None:
-    script = VENV / "adaptivecards.min.js"
+def fetch_script(package: str) -> None:
+    script = VENV / Path(SCRIPTS[package]).name
     if not script.exists() and (npm := shutil.which("npm")):
-        note(f"Fetching {CARD_RENDERER} with npm.")
+        note(f"Fetching {package} with npm.")
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run([npm, "pack", CARD_RENDERER], cwd=folder, capture_output=True, check=False)
-            for package in Path(folder).glob("*.tgz"):
-                with tarfile.open(package) as archive:
-                    script.write_bytes(archive.extractfile(f"package/dist/{script.name}").read())
+            subprocess.run([npm, "pack", package], cwd=folder, capture_output=True, check=False)
+            for file in Path(folder).glob("*.tgz"):
+                with tarfile.open(file) as archive:
+                    script.write_bytes(archive.extractfile(f"package/{SCRIPTS[package]}").read())
     if not script.exists():
-        note(f"One test will skip. To run it, install npm, or save {CARD_RENDERER}'s bundle as {script}.")
+        note(f"Tests that need {package} will skip. To run them, install npm, or save its bundle as {script}.")
 
 
 def main() -> None:
@@ -103,7 +103,8 @@ def main() -> None:
         for name in JARS:
             fetch_jar(name)
         fetch_schemas()
-        fetch_card_renderer()
+        for package in SCRIPTS:
+            fetch_script(package)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,14 @@ from bridge.model.text import suggestion
 def list_collections(http: Http) -> list[Collection] | None:
     """None if the app may not list them."""
     try:
-        return http.adapter.list_collections(http)
+        collections = http.adapter.list_collections(http)
     except CatalogError as error:
         # The hosts of Purview's new portal may not have this API at all.
         if error.http_status not in (403, 404):
             raise
         return None
+    http.collection_names |= {collection.id: collection.friendly_name for collection in collections}
+    return collections
 
 
 def lost_collections(collections: list[Collection] | None, ids: Iterable[str | None]) -> set[str]:

@@ -29,6 +29,7 @@ from bridge.model.request import SyncRequest
 from bridge.planning.column_mapping import MAPPING, Edge, read_mapping
 from bridge.planning.existing import Existing, JobLineage, Vocabulary
 from bridge.planning.ownership import has_claimed, propagated_marks, read_record, setting_behind
+from bridge.planning.renames import parse_renamable
 from metamodel import Kind
 
 log = logging.getLogger(__name__)
@@ -149,8 +150,10 @@ def read_catalog(
         message = f'The rules name the term "{name}", which the app cannot find. Create it in the glossary.'
         warnings += (SyncWarning("term_not_found", None, message),)
     names = {database.name for database in desired.estate.databases if request.asks_for(database.name)}
-    names |= {entity.id.database for entity in stored.entities if entity.id != SERVER}
-    ruled = {fold(name): wanted for name in names if (wanted := rules.collection_of(name))}
+    stored_names = {entity.id.database for entity in stored.entities if entity.id != SERVER}
+    ruled = {fold(name): wanted for name in names | stored_names if (wanted := rules.collection_of(name))}
+    if request.collection_for_new:
+        ruled = dict.fromkeys(_new_databases(names, stored_names, request, desired), request.collection_for_new) | ruled
     collections_from_rules, collection_warnings = find_collections(entities.http, ruled)
     warnings += collection_warnings
     is_new_prefix = all(entity.id != SERVER for entity in stored.entities)
@@ -167,8 +170,16 @@ def read_catalog(
         collection,
         warnings,
         collections_from_rules,
+        entities.http.collection_names,
         jobs=read_job_lineage(entities, walk.of_kind(Kind.VIEW), outside) if follows_marks else JobLineage(),
     )
+
+
+def _new_databases(names: set[str], stored_names: set[str], request: SyncRequest, desired: Desired) -> set[str]:
+    """Returns folded names. A database that the request renames is not new."""
+    renamed = (parse_renamable(desired.prefix, new) for _, new in request.renames)
+    known = stored_names | {new_id.database for new_id in renamed if new_id and new_id.kind is Kind.DATABASE}
+    return set(map(fold, names)) - set(map(fold, known))
 
 
 def read_more(

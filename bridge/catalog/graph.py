@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from bridge.catalog.entities import Detail, Entities
 from bridge.model.entity import Entity
 from bridge.model.estate import fold
-from bridge.model.names import encode
+from bridge.model.names import AssetId, encode
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, read_mapping
 from bridge.planning.column_uses import USES, StoredUse, read_uses
 from metamodel import Kind
@@ -43,6 +43,7 @@ class Node(NamedTuple):
 class EntitySummary:
     """The few facts about an entity that a walk needs."""
 
+    id: AssetId
     type_name: str
     qualified_name: str
     name: str
@@ -87,6 +88,8 @@ class _Neighbours(NamedTuple):
     by_column: dict[str, list[Node]]
     uses: dict[str | None, list[ColumnUse]]
     """Downstream, by the folded name of the column that is used. All of them are also under None."""
+    with_columns: set[str]
+    """The guids of the neighbours with which columns flow, or may flow."""
 
     def of(self, column: str | None) -> Iterable[Node]:
         return dict.fromkeys(self.datasets if column is None else self.by_column.get(fold(column), []) + self.unmapped)
@@ -139,17 +142,23 @@ class Graph:
         key = fold(node.column) if node.column is not None and self._downstream else None
         return self._neighbours[node.guid].uses.get(key, [])
 
+    def passes_no_column(self, near: Node, far: Node) -> bool:
+        """Whether the lineage states that no column flows along this step. Call `steps` first."""
+        return far.guid not in self._neighbours[near.guid].with_columns
+
     def name_of(self, node: Node) -> str:
         name = self.items[node.guid].qualified_name
         return name if node.column is None else f"{name}#{encode(node.column)}"
 
     def _find_neighbours(self, dataset_guid: str) -> _Neighbours:
-        neighbours = _Neighbours([], [], defaultdict(list), defaultdict(list))
+        neighbours = _Neighbours([], [], defaultdict(list), defaultdict(list), set())
         for use in self._find_uses(dataset_guid):
             neighbours.uses[None].append(use)
             neighbours.uses[fold(use.column.column or "")].append(use)
         for guid, pairs in self._links_of(dataset_guid):
             neighbours.datasets.append(Node(guid))
+            if pairs != []:
+                neighbours.with_columns.add(guid)
             if pairs is None:
                 neighbours.unmapped.append(Node(guid))
             for near, far in sorted(pair if self._downstream else pair[::-1] for pair in pairs or ()):
@@ -223,6 +232,7 @@ def _summarise(entity: Entity) -> EntitySummary:
     uses, are_all = read_uses(entity.attributes.get(USES))
     is_main_process = entity.id.is_ours and entity.id.kind is Kind.PROCESS and not entity.id.detail
     return EntitySummary(
+        entity.id,
         entity.type_name,
         entity.qualified_name,
         entity.attributes.get("name", entity.qualified_name),

@@ -112,6 +112,8 @@ class Http:
         self.requests = self.throttled = 0
         self.known_types: dict[str, Json | None] = {}
         """The type definitions that have been read, by their path. None stands for a missing type."""
+        self.collection_names: dict[str, str] = {}
+        """The friendly names of the collections that have been listed, by id."""
         self._settings = settings
         self.stop = stop
         self._call_log = call_log
@@ -124,6 +126,7 @@ class Http:
         self._pipeline: Pipeline[Any, Any] | None = None
         self._pace = Pace(settings.concurrency, settings.max_rate)
         self._turns = threading.Condition()
+        self._waiting_since: float | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -150,6 +153,11 @@ class Http:
             _Call(call.method, call.path, query, call.body, is_write=True, operations=call.operations), Json
         )
 
+    def silence(self) -> float:
+        """The seconds since a call began to wait, if no call has ended since. Failed attempts do not end a call."""
+        since = self._waiting_since
+        return time.monotonic() - since if since else 0.0
+
     def abandon(self, cause: BaseException) -> None:
         """Makes the other threads' calls fail with the same message, once their current requests have ended."""
         if isinstance(cause, CatalogError):
@@ -172,6 +180,7 @@ class Http:
         return guarded
 
     def _run(self, call: _Call, reply_type: type[T]) -> T:
+        self._waiting_since = self._waiting_since or time.monotonic()
         try:
             return with_retries(
                 partial(self._attempt, call, reply_type),
@@ -184,6 +193,7 @@ class Http:
         except Transient as failure:
             raise self._sign_in_failure(failure) from None
         finally:
+            self._waiting_since = None
             if call.in_doubt:
                 self.in_doubt = True
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Graph, Node
-from bridge.model.outcome import Impact
+from bridge.model.outcome import Impact, OutsideAsset
 from bridge.planning.survivors import parent_guid
 from bridge.planning.sync import SyncPlan
 from metamodel import Kind
@@ -16,7 +16,8 @@ _Nodes = dict[Node, None]
 """An ordered set. It holds at most one node more than is listed, which shows that the list is cut."""
 
 
-def find_impact(entities: Entities, plan: SyncPlan) -> list[Impact]:
+def find_impact(entities: Entities, plan: SyncPlan) -> tuple[list[Impact], list[OutsideAsset]]:
+    """Also returns the other tools' assets among those downstream."""
     views = {
         Node(entity.guid): entity.qualified_name
         for entity in plan.obsolete
@@ -43,11 +44,14 @@ def find_impact(entities: Entities, plan: SyncPlan) -> list[Impact]:
             if (next_level := _add(reached[root], (far for near in level for far in downstream.of[near])))
             and not _is_full(reached[root])
         }
-    return [
+    impacts = [
         Impact(name, [*map(graph.name_of, reached[root])][:MAX_LISTED], graph.truncated or _is_full(reached[root]))
         for root, name in sorted(roots.items(), key=lambda item: item[1])
         if reached[root]
     ]
+    datasets = (graph.items[guid] for guid in {node.guid for nodes in reached.values() for node in nodes})
+    outside = (dataset for dataset in datasets if not dataset.id.is_ours)
+    return impacts, [OutsideAsset(dataset.qualified_name, dataset.name, dataset.type_name) for dataset in outside]
 
 
 class _Downstream:

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from bridge.cli.diff_command import diff
+from bridge.cli.help import CommandsByTask
 from bridge.cli.jobs_command import jobs
 from bridge.cli.options import (
     DEFAULT_CONFIG,
@@ -38,6 +39,7 @@ from bridge.cli.state_commands import backup, runs
 from bridge.cli.transfer_commands import Apply, carry, datahub, purge, snapshot
 
 app = typer.Typer(
+    cls=CommandsByTask,
     help="Syncs a Denodo server's metadata into Microsoft Purview's catalog. New here? Run the demo command.",
     epilog="Exit codes: 0 success, 1 failed or partial, 2 wrong command line, settings or request, 3 halted or busy.",
     no_args_is_help=True,
@@ -150,6 +152,10 @@ def _add_sync_command(name: str, summary: str) -> None:
         config: Config = DEFAULT_CONFIG,
         databases: Databases = None,
         collection_id: CollectionId = None,
+        collection_for_new: Annotated[
+            str | None,
+            Option(metavar="ID", help="The collection for new databases. The others stay where they are."),
+        ] = None,
         force_deletion: ForceDeletion = None,
         move_assets: MoveAssets = None,
         move_strays: Annotated[
@@ -199,6 +205,7 @@ def _add_sync_command(name: str, summary: str) -> None:
         flags: dict[str, Any] = {
             "databases": databases or None,
             "collectionId": collection_id,
+            "collectionForNew": collection_for_new,
             "forceDeletion": force_deletion,
             "moveAssets": move_assets,
             "moveStrays": move_strays,

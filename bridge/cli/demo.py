@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from bridge.cli.demo_story import add_scanned_assets, curate, edit_denodo, write_extras
 from bridge.cli.exports import read_export_argument
 from bridge.cli.sandbox import copy_sample, running_sandbox
 from bridge.cli.show import say, show_reply
@@ -22,31 +23,23 @@ from bridge.config.settings import read_state_dir
 from bridge.config.values import Values
 from bridge.model.errors import BridgeError, Rejected
 from bridge.outputs.reply import Reply
-from bridge.sandbox.purview import PurviewSimulator
 from bridge.sources.vql.export import DEFAULT_DATABASE
 from bridge.web.client import Client
 
 _BRIDGE = (sys.executable, "-P", "-m", "bridge")
-_SCANNED = {
-    "postgresql://servers/crm.example.com:5432/dbs/crm/schemas/public/tables/customers": "postgresql_table",
-    "mssql://example-shop.database.windows.net/shop/dbo/orders": "azure_sql_table",
-    "mssql://example-shop.database.windows.net/shop/dbo/products": "azure_sql_table",
-    "https://examplelake.dfs.core.windows.net/logs/visits/{Year}/{Month}/{Day}/part{N}.csv": (
-        "azure_datalake_gen2_resource_set"
-    ),
-}
 
 
 def run_demo(route: str, serve: bool) -> None:
     with _scratch_folder() as folder:
         estate = copy_sample(folder)
+        write_extras(estate, folder / "people.csv")
         for example in ("rules.yaml", "codes.csv"):
             (folder / example).write_text(templates()[example], "utf-8")
         with (
             running_sandbox(estate, folder, route) as (config, purview),
-            _running_service(config, serve, {"BRIDGE_RULES": "rules.yaml"}) as client,
+            _running_service(config, serve, {"BRIDGE_RULES": "rules.yaml", "CONSOLE_PEOPLE": "people.csv"}) as client,
         ):
-            _add_scanned_assets(purview)
+            add_scanned_assets(purview)
             url = Values(config, environ={}).text("denodo.url")
             say(f"A simulated Denodo is at {url}, and the bridge at {client.url}.")
             request: dict[str, object] = {
@@ -64,16 +57,18 @@ def run_demo(route: str, serve: bool) -> None:
             say()
             say("A published column can now be traced to the table that Purview's own scan found.", "bold")
             _run_command(config, "lineage", "reporting", "revenue", "revenue")
-            _edit_denodo(estate)
-            caption = "3. In Denodo, a view and a column are dropped and a column is added. The sync halts."
-            _sync_step(client, caption, request, "halted")
+            curate(purview)
+            edit_denodo(estate)
+            say()
+            say("Stewards now describe some assets, and a Power BI dataset starts to read a view.", "bold")
+            caption = "3. In Denodo, that view and a column are dropped, and another view is renamed. The sync halts."
+            halt = _sync_step(client, caption, request, "halted")
             if serve:
-                _keep_serving(client, "There you can review the halted sync, approve it, and restore what it deleted.")
+                _keep_serving(client, "There you can review the halt, search, trace lineage and make reports.")
                 return
-            caption = (
-                "4. With forceDeletion, the sync applies the changes, and archives and deletes the dropped assets."
-            )
-            reply = _sync_step(client, caption, request | {"forceDeletion": True}, "synced")
+            caption = "4. The sync is sent again with forceDeletion, and with the rename, which keeps the curation."
+            approved = request | {"forceDeletion": True, "renames": halt.rename_suggestions}
+            reply = _sync_step(client, caption, approved, "synced")
             say()
             say("5. Suppose that the deletion was a mistake. The restore command undoes it.", "bold")
             _run_command(config, "restore", reply.run_id or "")
@@ -133,7 +128,7 @@ def _sync_step(client: Client, caption: str, request: dict[str, object], expecte
     response = client.sync(json.dumps(request).encode())
     say(f"POST /api/sync {json.dumps(request)} -> HTTP {response.status}", "cyan")
     reply = Reply.model_validate_json(response.data)
-    show_reply(reply)
+    show_reply(reply, reword=str)  # The demo sends JSON requests, so the advice keeps their words.
     if reply.status != expected:
         raise BridgeError("demo_failed", f'The demo expected "{expected}", so it stops here.')
     return reply
@@ -146,13 +141,6 @@ def _run_command(config: Path, *words: str) -> None:
         raise BridgeError("demo_failed", "That command failed, so the demo stops here.")
 
 
-def _add_scanned_assets(purview: PurviewSimulator) -> None:
-    entities = [
-        {"typeName": kind, "attributes": {"qualifiedName": name, "name": name}} for name, kind in _SCANNED.items()
-    ]
-    purview.call("POST", "/atlas/v2/entity/bulk", {"entities": entities})
-
-
 def _environment() -> dict[str, str]:
     """Drops the user's own settings from the environment, so that the demo cannot write to a real server."""
     inherited = {
@@ -161,17 +149,6 @@ def _environment() -> dict[str, str]:
         if not (known_key(name) or family_member(name) or name.upper().startswith(("AZURE_", "MSAL_", "PG")))
     }
     return inherited | {"LOGGING_LEVEL": "warn", "NO_PROXY": "*", "no_proxy": "*"}
-
-
-def _edit_denodo(estate_file: Path) -> None:
-    estate = json.loads(estate_file.read_bytes())
-    for database in estate["databases"]:
-        database["views"] = [view for view in database["views"] if view["name"] != "legacy_revenue"]
-        for view in database["views"]:
-            if view["name"] == "bv_customers":
-                view["columns"] = [column for column in view["columns"] if column["name"] != "fax"]
-                view["columns"].append({"name": "birthday", "type": "localdate", "sourceColumn": "birthday"})
-    estate_file.write_text(json.dumps(estate), "utf-8")
 
 
 @contextlib.contextmanager

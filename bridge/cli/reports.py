@@ -14,6 +14,7 @@ from bridge.config.settings import Settings, read_log, read_settings
 from bridge.model.errors import BridgeError, SettingsError
 from bridge.model.text import counted
 from bridge.operations.reports import REPORTS, make_report
+from bridge.operations.run import RunControl
 from bridge.operations.write_back import write_back
 from bridge.outputs.report import remarks, write_report
 from bridge.outputs.write_back import policy_warning
@@ -34,7 +35,7 @@ def print_report(
     try:
         query = REPORTS[name].query.parse(arguments)
         settings = _start(config, defines)
-        report = make_report(settings, name, query, threading.Event())
+        report = make_report(settings, name, query, RunControl())
     except (BridgeError, SettingsError) as error:
         if output_format == "json":
             print(json.dumps(_failure(error)))

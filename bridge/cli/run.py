@@ -4,8 +4,9 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from bridge.model.request import parse_request, read_json
 from bridge.model.text import one_line
 from bridge.operations.run import Run, RunControl
 from bridge.operations.sync import sync
+from bridge.outputs.advice import as_flags
 from bridge.outputs.reply import Reply, report_error
 from bridge.runtime.log import start_log
 
@@ -49,7 +51,8 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
             print(report_error(Rejected("invalid_settings", " ".join(error.problems))).to_json())
         raise
     except BridgeError as error:
-        return _finish(report_error(error), as_json)
+        # A mistake in a request file is told in the file's own words.
+        return _finish(report_error(error), as_json, str if file else as_flags)
 
     with showing_progress(run, "Signing in") as handler, stopping(run.stop):
         start_log(log_settings, console=handler)
@@ -57,14 +60,14 @@ def run_sync(config: Path, defines: list[str] | None, file: Path | None, flags: 
         reply = sync(run)
     if reply.status == "planned" and run.plan and run.types and not as_json:
         show_plan(run.plan, run.types.names)
-    return _finish(reply, as_json)
+    return _finish(reply, as_json, partial(as_flags, is_scan=bool(run.request.source)))
 
 
-def _finish(reply: Reply, as_json: bool) -> int:
+def _finish(reply: Reply, as_json: bool, reword: Callable[[str], str]) -> int:
     if as_json:
         sys.stdout.buffer.write(reply.to_json().encode() + b"\n")
     else:
-        show_reply(reply)
+        show_reply(reply, reword)
     return EXIT_CODES[reply.status]
 
 

@@ -3,12 +3,14 @@
 import json
 import sys
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from bridge.cli.inputs import prepare_state, reading_settings
 from bridge.cli.show import say, show_list, show_reply, show_warnings
 from bridge.config.settings import read_prefix, read_state_dir
 from bridge.model.errors import Rejected, SyncWarning
+from bridge.outputs.advice import as_flags
 from bridge.outputs.reply import Reply
 from bridge.state.archive import Archive
 from bridge.state.export import csv_lines, json_lines
@@ -58,7 +60,7 @@ def _line(run: RunRecord) -> str:
     )
     subject = ", ".join(run.request.get("databases") or [run.request.get("run", "")])
     subject = f"{run.request['source']}: {subject}" if run.request.get("source") else subject
-    return f"{run.id}  {run.kind:8}{run.status:12}{counts:20}{subject}  by {run.caller}" + (
+    return f"{run.id}  {run.kind:8}{run.ending:12}{counts:20}{subject}  by {run.caller}" + (
         f"  ({run.ticket})" if run.ticket else ""
     )
 
@@ -70,8 +72,10 @@ def _show(run: RunRecord, reply: str | None, archive: Archive) -> None:
         f"From {run.started} to {run.ended or '...'}: "
         + ", ".join(f"{step} {time} s" for step, time in run.seconds.items())
     )
+    if run.cancelled_by:
+        say(f"{run.cancelled_by} cancelled it.")
     if reply and run.is_sync:
-        show_reply(Reply.model_validate_json(reply))
+        show_reply(Reply.model_validate_json(reply), partial(as_flags, is_scan="source" in run.request))
     else:
         show_list("Deleted", archive.deleted_names(run.id))
         show_warnings(SyncWarning(**warning) for warning in json.loads(reply or "{}").get("warnings", ()))

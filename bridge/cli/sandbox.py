@@ -65,7 +65,8 @@ def running_sandbox(
         ):
             if faults:
                 faults.attach(denodo, purview)
-            config.write_text(_HEADING + sandbox_properties(denodo, catalog_settings(purview), jar), "utf-8")
+            catalog = catalog_settings(purview) | {"console.catalog-link": "https://portal.example.com/assets/{guid}"}
+            config.write_text(_HEADING + sandbox_properties(denodo, catalog, jar), "utf-8")
             facts = {
                 "purviewEndpoint": purview.endpoint,
                 "caFile": str(purview.ca_file),

@@ -1,21 +1,30 @@
 """Prints replies for people. Names and descriptions are never read as markup."""
 
 import json
+import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from bridge.model.errors import SyncWarning
-from bridge.model.text import counted, one_line
+from bridge.model.outcome import Impact
+from bridge.model.text import counted, one_line, where_they_differ
+from bridge.outputs.advice import as_flags
 from bridge.outputs.reply import Counts, Reply
+from bridge.outputs.stakes import Stakes
 from bridge.planning.aside import REPLACED
 
 _STATUS_STYLES = {"synced": "green", "planned": "green", "halted": "yellow", "busy": "yellow"}
 _MAX_LISTED = 30
+_MAX_IMPACTS = 3
+_FEW = 10
+_PART = re.compile(r"(#[^/#]+)?(/lineage(/\d+)?|/consumers)?$")
+"""Matches what follows a view's name in that of its column or its process."""
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -27,6 +36,8 @@ def field_lines(field: str, before: object, after: object, cause: str = "") -> l
         added = [item for item in after if item not in before]
         removed = [item for item in before if item not in after]
         return [f"{field}: + {item}" for item in added] + [f"{field}: - {item}" for item in removed]
+    if isinstance(before, str) and isinstance(after, str):
+        before, after = where_they_differ(before, after, 150)
     return [f"{field}: {_value(before)} -> {_value(after)}" + (f"  ({cause})" if cause else "")]
 
 
@@ -55,7 +66,8 @@ def show_warnings(warnings: Iterable[SyncWarning], most_per_code: int = 5) -> No
             say(f"And {number - most_per_code:,} more {code} warnings, which --json lists.", "yellow")
 
 
-def show_reply(reply: Reply) -> None:
+def show_reply(reply: Reply, reword: Callable[[str], str] = as_flags) -> None:
+    message = reply.message and reword(reply.message)
     if any(counts != Counts() for counts in reply.counts.values()) and reply.status != "halted":
         table = Table("", box=None, pad_edge=False)
         for heading in (
@@ -74,20 +86,16 @@ def show_reply(reply: Reply) -> None:
     }
     # The plan's own output has already listed these assets.
     for heading, names in lists.items() if reply.status != "planned" else ():
-        show_list(heading, names)
+        show_list(heading, _without_parts(names))
     show_list("Databases that could not be read", reply.unread_databases)
     if reply.unlinked:
         reasons = ", ".join(f"{len(names):,} {reason}" for reason, names in reply.unlinked.items())
         say(f"Views and columns without lineage, by reason: {reasons}. --json lists them.")
-    for impact in reply.impact[:_MAX_LISTED]:
-        say(f"Downstream of {impact.asset}:", "bold")
-        for name in impact.downstream[:_MAX_LISTED]:
-            say(f"  {name}")
-        if impact.truncated or len(impact.downstream) > _MAX_LISTED:
-            say("  and more")
+    if reply.at_stake and reply.status in ("planned", "halted"):
+        _show_stakes(reply.at_stake, reply.impact)
     for pair in reply.rename_suggestions[:_MAX_LISTED]:
         say(f"This looks like a rename. If it is, add: --rename {shlex.quote(pair['from'] + '=' + pair['to'])}", "cyan")
-    show_warnings(reply.warnings)
+    show_warnings(replace(warning, message=reword(warning.message)) for warning in reply.warnings)
     if any(REPLACED not in name for name in reply.deleted_assets):
         say(f"To undo the deletions: denodo-purview-bridge restore {reply.run_id}")
     if (cost := reply.estimate) and cost.requests:
@@ -98,10 +106,44 @@ def show_reply(reply: Reply) -> None:
         )
     if reply.status == "planned" and reply.plan_id:
         say(f"To apply exactly this plan, add --plan-id {reply.plan_id} when you apply it.")
-    if reply.status == "planned" and reply.message:
-        say(f"A sync would halt: {reply.message}", "bold yellow")
+    if reply.status == "planned" and message:
+        say(f"A sync would halt: {message}", "bold yellow")
     elif reply.status == "planned":
         say("This is a plan. Nothing was written.", "bold green")
     else:
         style = _STATUS_STYLES.get(reply.status, "red")
-        say(f"{reply.status.capitalize()}: {reply.message or reply.summary + '.'}", f"bold {style}")
+        say(f"{reply.status.capitalize()}: {message or reply.summary + '.'}", f"bold {style}")
+
+
+def _without_parts(names: Sequence[str]) -> list[str]:
+    """The columns and processes of a view that is itself listed are only counted, on its line."""
+    listed = set(names)
+    views = {name: view for name in names if (view := _PART.sub("", name)) != name and view in listed}
+    columns = Counter(view for name, view in views.items() if "#" in name and not name.endswith("/lineage"))
+    return [
+        f"{name}  (with {counted(columns[name], 'column')})" if columns[name] else name
+        for name in names
+        if name not in views
+    ]
+
+
+def _show_stakes(stakes: Stakes, impacts: Sequence[Impact]) -> None:
+    obsolete, curated, downstream = stakes.sentences()
+    say("At stake", "bold")
+    say(f"  {obsolete}")
+    say(f"  {curated}")
+    _show_few([f"{each.asset}: {', '.join(each.curation)}" for each in stakes.curated_assets], stakes.curated)
+    say(f"  {downstream}")
+    _show_few([f"{each.name} ({each.type})" for each in stakes.outside_assets], len(stakes.outside_assets))
+    for impact in sorted(impacts, key=lambda impact: -len(impact.downstream))[:_MAX_IMPACTS]:
+        say(f"  Downstream of {impact.asset}:")
+        _show_few(impact.downstream, len(impact.downstream))
+    if len(impacts) > _MAX_IMPACTS:
+        say(f"  --json lists what lies downstream of {len(impacts) - _MAX_IMPACTS:,} more.")
+
+
+def _show_few(lines: Sequence[str], total: int) -> None:
+    for line in lines[:_FEW]:
+        say(f"    {line}")
+    if total > _FEW:
+        say(f"    and {total - _FEW:,} more")

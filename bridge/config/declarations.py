@@ -86,6 +86,9 @@ SignInMethod = Literal["client-secret", "certificate", "workload-identity", "man
 RoleName = Annotated[Literal["lineage", "read", "sync", "delete"], BeforeValidator(str.lower)]
 
 
+CatalogLink = Annotated[str, matching(r"https?://[^\s@]*\{guid\}\S*", "must be a web address with {guid} in it")]
+
+
 class DenodoKeys(Section, title="Denodo"):
     """Unless Denodo is on loopback, it must offer [verified TLS](security.md#connections)."""
 
@@ -436,6 +439,20 @@ class ServerKeys(Section, title="The service"):
     key_password: Secret | None = setting("server.ssl.key-password", "That key's password")
     client_ca: CaFile | None = setting(
         "server.ssl.client-ca", "A PEM file with a CA. Every caller then needs a certificate from that CA"
+    )
+
+
+class ConsoleKeys(Section, title="The console"):
+    """[The console](console.md) works without these."""
+
+    people: ReadableFile | None = setting(
+        "console.people",
+        "A CSV file with the headings `id` and `displayName`, which gives owners and experts their names",
+    )
+    catalog_link: CatalogLink | None = setting(
+        "console.catalog-link",
+        "The address of an asset in the catalog's portal, with `{guid}` in it. "
+        "The default suits Atlas, and Purview at `ACCOUNT.purview.azure.com`",
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bridge.config.console import ConsoleSettings, read_console
 from bridge.config.declarations import ServerKeys
 from bridge.config.key_store import KeyPair, read_key_pair
 from bridge.config.keys import Member
@@ -25,6 +26,7 @@ class ServerSettings:
     is_open: bool = False
     """If true, callers need no token. Only server.allow-unauthenticated can make it true."""
     sso: SsoSettings | None = None
+    console: ConsoleSettings = field(default_factory=ConsoleSettings)
 
     @property
     def needs_own_token(self) -> bool:
@@ -57,6 +59,7 @@ def read_server(values: Values) -> ServerSettings:
         client_ca=keys.client_ca,
         is_open=keys.allow_unauthenticated and not (keys.api_token or named_tokens or sso),
         sso=sso,
+        console=read_console(values),
     )
 
 

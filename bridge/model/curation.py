@@ -120,7 +120,7 @@ def describe(mark: Mark, value: MarkValue) -> str:
     if isinstance(value, Relation) and mark.kind is MarkKind.LINK:
         return f"link ({value.end}): {value}"
     if mark.kind is MarkKind.CONTACT:
-        return f"{mark.role}: {value}"
+        return f"{mark.role}: {value}" + (f" ({value.info})" if isinstance(value, Contact) and value.info else "")
     return f"{mark.key if mark.has_value else mark.noun}: {value}"
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 Status = Literal["synced", "planned", "halted", "busy", "rejected", "failed", "partial"]
 EXIT_CODES = {"synced": 0, "planned": 0, "failed": 1, "partial": 1, "rejected": 2, "halted": 3, "busy": 3}
+STOPPED = "stopped"
 
 
 class BridgeError(Exception):
@@ -39,7 +40,7 @@ class Stopped(BridgeError):
     """The user cancelled the run, or the process is shutting down."""
 
     def __init__(self) -> None:
-        super().__init__("stopped", "The bridge was told to stop. Run the sync again to finish it.")
+        super().__init__(STOPPED, "The bridge was told to stop. Run the sync again to finish it.")
 
 
 class SettingsError(Exception):

@@ -173,6 +173,12 @@ def parse_any(prefix: str, qualified_name: str) -> AssetId | None:
     return next(filter(None, (parse(prefix, kind, qualified_name) for kind in Kind)), None)
 
 
+def title_of(prefix: str, qualified_name: str) -> str:
+    """One of the bridge's assets as `database.view.column`, and any other by its qualified name."""
+    asset_id = parse_any(prefix, qualified_name)
+    return (asset_id and asset_id.dotted) or qualified_name
+
+
 def parse(prefix: str, kind: Kind, qualified_name: str) -> AssetId | None:
     """None for a name that the bridge would not have written under this prefix: someone else's asset."""
     head, rest = qualified_name[: len(prefix)], qualified_name[len(prefix) :]

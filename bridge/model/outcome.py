@@ -18,6 +18,15 @@ class Impact:
 
 
 @dataclass(frozen=True)
+class OutsideAsset:
+    """Another tool's asset, such as a Power BI dataset."""
+
+    asset: str
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
 class Estimate:
     """The cost of a plan's writes. Microsoft does not say which of these Purview bills as an operation."""
 
@@ -45,6 +54,8 @@ class Outcome:
     """The names of the definitions, glossaries and terms that were made or extended."""
     warnings: list[SyncWarning] = field(default_factory=list)
     impact: list[Impact] = field(default_factory=list)
+    outside_assets: list[OutsideAsset] = field(default_factory=list)
+    """Those that `impact` lists."""
     requests: int = 0
     throttled: int = 0
     types_written: bool = False

@@ -142,6 +142,8 @@ class SyncRequest(BaseModel):
     source: Annotated[str | None, BeforeValidator(_source)] = None
     """Makes it a scan of this source. `databases` then names its schemas."""
     collection_id: Annotated[str | None, BeforeValidator(_collection)] = None
+    collection_for_new: Annotated[str | None, BeforeValidator(_collection)] = None
+    """The collection for the databases that are not in the catalog yet. The others stay where they are."""
     force_deletion: Flag = False
     dry_run: Flag = False
     move_assets: Flag = False
@@ -170,6 +172,9 @@ class SyncRequest(BaseModel):
     def _check_consistency(self) -> Self:
         if self.force_deletion and self.on_obsolete == "keep":
             raise ValueError('"forceDeletion": true and "onObsolete": "keep" contradict each other')
+        if self.collection_for_new and (self.collection_id or self.source):
+            other = "source" if self.source else "collectionId"
+            raise ValueError(f'"collectionForNew" does not go with "{other}". Leave one out')
         if self.source and self.renames:
             raise ValueError('A scan takes no "renames". To keep a renamed table\'s curation, use the command carry')
         if self.quick and (self.full or self.source):

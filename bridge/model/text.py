@@ -31,3 +31,15 @@ def counted(number: int, noun: str) -> str:
         return f"1 {noun}"
     ending = "es" if noun.endswith(("s", "x")) else "s"
     return f"{number:,} {noun}{ending}"
+
+
+def where_they_differ(first: str, second: str, length: int) -> tuple[str, str]:
+    """Cuts both texts to about `length` characters, from just before their first difference."""
+    shared = next((place for place, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]), None)
+    shared = min(len(first), len(second)) if shared is None else shared
+    start = max(shared - length // 4, 0) if max(len(first), len(second)) > length else 0
+
+    def cut(text: str) -> str:
+        return "…" * (start > 0) + text[start : start + length] + "…" * (len(text) > start + length)
+
+    return cut(first), cut(second)

@@ -1,7 +1,7 @@
 """Answers where a view or column comes from and goes to, from what the catalog holds."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -89,7 +89,7 @@ def parse_query(arguments: Mapping[str, Any]) -> LineageQuery:
 
 def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: threading.Event) -> Lineage:
     with open_catalog(catalog, prefix, stop) as entities:
-        root = _root(entities, query)
+        root = root_of(*read_view(entities, query.database, query.view), query.column)
         nodes: dict[str, LineageNode] = {}
         edges, truncated, are_uses_complete = [], False, True
         uses: dict[tuple[str, str, str], None] = {}
@@ -119,17 +119,10 @@ def trace(catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: thre
     )
 
 
-def find_view(
-    catalog: CatalogSettings, prefix: str, query: LineageQuery, stop: threading.Event
-) -> tuple[Entity, list[Entity]]:
+def read_view(entities: Entities, database: str, name: str) -> tuple[Entity, list[Entity]]:
     """Returns the view and its columns, in order."""
-    with open_catalog(catalog, prefix, stop) as entities:
-        return _read_view(entities, query)
-
-
-def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[Entity]]:
-    wanted = AssetId(Kind.VIEW, query.database, query.view)
-    twins = [wanted._replace(name=numbered(query.view, number)) for number in range(1, _MAX_TWINS + 1)]
+    wanted = AssetId(Kind.VIEW, database, name)
+    twins = [wanted._replace(name=numbered(name, number)) for number in range(1, _MAX_TWINS + 1)]
     found: list[Entity] = []
     try:
         # Denodo stores an unquoted name in lower case, so that spelling is tried too.
@@ -139,7 +132,7 @@ def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[En
         if error.http_status not in (400, 404):
             raise
     views = (entity for entity in found if entity.id.kind is Kind.VIEW)
-    view = min(views, key=lambda view: _distance(view.id.name, query.view), default=None)
+    view = min(views, key=lambda view: _distance(view.id.name, name), default=None)
     if view is None:
         message = f"The catalog has no view {wanted.qualified(entities.prefix)}. Check the name, or sync its database."
         raise Rejected("unknown_asset", message)
@@ -149,14 +142,14 @@ def _read_view(entities: Entities, query: LineageQuery) -> tuple[Entity, list[En
     return view, sorted(columns, key=lambda column: column.attributes.get("position", 0))
 
 
-def _root(entities: Entities, query: LineageQuery) -> Node:
-    view, columns = _read_view(entities, query)
-    if not query.column:
+def root_of(view: Entity, columns: Sequence[Entity], asked: str | None) -> Node:
+    """`asked` is a column's name, in any letter case."""
+    if not asked:
         return Node(view.guid)
     names = [column.id.detail for column in columns]
-    if alike := [name for name in names if name.lower() == query.column.lower()]:
-        return Node(view.guid, min(alike, key=partial(_distance, asked=query.column)))
-    message = f'{view.qualified_name} has no column "{query.column[:200]}".{suggestion(query.column, names)}'
+    if alike := [name for name in names if name.lower() == asked.lower()]:
+        return Node(view.guid, min(alike, key=partial(_distance, asked=asked)))
+    message = f'{view.qualified_name} has no column "{asked[:200]}".{suggestion(asked, names)}'
     raise Rejected("unknown_asset", message)
 
 

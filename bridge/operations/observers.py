@@ -1,6 +1,7 @@
 """Observers hear of a sync's plan, progress and outcome. A new output is one more observer."""
 
 import logging
+from collections import Counter
 
 from bridge.model.errors import BridgeError, SyncWarning
 from bridge.model.estate import Estate
@@ -9,6 +10,8 @@ from bridge.outputs.reply import Reply
 from bridge.planning.sync import SyncPlan
 
 log = logging.getLogger(__name__)
+
+_MOST_LOGGED_PER_CODE = 3
 
 
 class Observer:
@@ -55,8 +58,14 @@ class OpenLineageExport(Observer):
 
 class OutcomeLog(Observer):
     def on_end(self, reply: Reply) -> None:
+        counts: Counter[str] = Counter()
         for warning in reply.warnings if not self.run.is_replay else ():
-            log.warning("%s%s", f"{warning.asset}: " if warning.asset else "", warning.message)
+            counts[warning.code] += 1
+            if counts[warning.code] <= _MOST_LOGGED_PER_CODE:
+                log.warning("%s%s", f"{warning.asset}: " if warning.asset else "", warning.message)
+        for code, number in counts.items():
+            if (rest := number - _MOST_LOGGED_PER_CODE) > 0:
+                log.warning("And %d more %s warnings, which the reply and the history list", rest, code)
         for name in reply.deleted_assets:
             log.info("Deleted %s", name)
         level = logging.WARNING if reply.code else logging.INFO

@@ -1,6 +1,5 @@
 """The reports. Each reads Denodo and the catalog as a dry run of all databases does, and writes nothing."""
 
-import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,12 +11,11 @@ from bridge.analysis.inventory import Inventory
 from bridge.analysis.report import AccessQuery, ExposureQuery, Report, ReportQuery, TagQuery
 from bridge.analysis.sources import sources_report
 from bridge.analysis.unused import unused_report
-from bridge.catalog.entities import open_catalog
 from bridge.config.settings import Settings
 from bridge.model.request import ALL, parse_request
 from bridge.operations.reading import read_both
-from bridge.operations.run import Run
-from bridge.operations.workspace import Workspace
+from bridge.operations.run import Run, RunControl
+from bridge.operations.workspace import open_workspace
 from bridge.planning.binding import refuse_other_source
 from bridge.sources.source import Extra
 
@@ -40,10 +38,10 @@ REPORTS = {
 }
 
 
-def make_report(settings: Settings, name: str, query: ReportQuery, stop: threading.Event) -> Report:
+def make_report(settings: Settings, name: str, query: ReportQuery, control: RunControl) -> Report:
     kind = REPORTS[name]
     follows_marks = isinstance(query, TagQuery) and bool(query.tag or query.classification)
-    inventory = take_inventory(settings, query.databases, stop, follows_marks=follows_marks, extras=kind.extras)
+    inventory = take_inventory(settings, query.databases, control, follows_marks=follows_marks, extras=kind.extras)
     report = kind.make(inventory, query)
     notes = ["Only what the export holds is seen."] if inventory.estate.source.may_be_partial else []
     return replace(
@@ -57,16 +55,15 @@ def make_report(settings: Settings, name: str, query: ReportQuery, stop: threadi
 def take_inventory(
     settings: Settings,
     databases: Collection[str],
-    stop: threading.Event,
+    control: RunControl,
     *,
     follows_marks: bool,
     extras: tuple[Extra, ...],
 ) -> Inventory:
     """All databases are read, because lineage crosses them. `databases` are only checked to exist."""
     # Nothing is deleted here, so an export can be taken at its word.
-    run = Run(settings, parse_request({"databases": [ALL], "dryRun": True, "exportComplete": True}), stop=stop)
-    with open_catalog(settings.catalog, settings.prefix, stop) as entities:
-        workspace = Workspace(entities, settings.catalog.batch_size, settings.state_dir, run)
+    run = Run(settings, parse_request({"databases": [ALL], "dryRun": True, "exportComplete": True}), stop=control.stop)
+    with open_workspace(settings.catalog, settings.prefix, settings.state_dir, control) as workspace:
         desired, existing = read_both(run, workspace, follows_marks=follows_marks, extras=extras)
     address, server = desired.estate.address, existing.server
     if (

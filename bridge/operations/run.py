@@ -36,6 +36,9 @@ class RunControl:
     """Is told the number of assets written so far, and the number planned."""
     id: str = field(default_factory=new_run_id)
     started: datetime = field(default_factory=partial(datetime.now, UTC))
+    cancelled_by: str | None = None
+    catalog_silence: Callable[[], float] = lambda: 0.0
+    """Gives the seconds for which the run has been waiting for a usable answer from the catalog."""
     recorded: threading.Event = field(default_factory=threading.Event)
     """Is set once the history has the run, or has failed to take it."""
 

@@ -74,6 +74,7 @@ def read_and_plan_scan(run: Run, workspace: Workspace) -> tuple[ScanPlan, Existi
         vocabulary=Vocabulary(http.capabilities, lengths=run.types.lengths),
         other_servers={},
         collection=collection,
+        collection_names=http.collection_names,
         warnings=(*warnings, *choice.warnings),
         placements={entity.id.folded: entity.collection for entity in deleted if entity.collection},
     )

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from bridge.analysis.report import Report, ReportQuery
@@ -94,10 +95,10 @@ class Service:
     def start_restore(self, deleting_run: str, names: Sequence[str], caller: Caller) -> RunRecord:
         return self._start(restore, self._restore_run(deleting_run, names, caller, dry_run=False), dry_run=False)
 
-    def report(self, name: str, query: ReportQuery) -> Report:
+    def report(self, name: str, query: ReportQuery, run: RunControl | None = None) -> Report:
         """It costs as much as a dry run, and so counts as one."""
         slot = self._acquire_slot(dry_run=True)
-        return self._perform(lambda run: make_report(self.settings, name, query, run.stop), RunControl(), slot)
+        return self._perform(partial(make_report, self.settings, name, query), run or RunControl(), slot)
 
     def _restore_run(self, deleting_run: str, names: Sequence[str], caller: Caller, *, dry_run: bool) -> RestoreRun:
         require(caller, Role.READ if dry_run else Role.DELETE)
@@ -150,6 +151,8 @@ class Service:
 
     def find(self, run: str) -> RunRecord:
         if record := self.history.run(run):
+            if record.status == "running" and (running := self._running.get(run)):
+                record.cancelled_by = running.cancelled_by
             return record
         raise Rejected("unknown_run", f'The history has no run "{run[:80]}". It may be older than the retention.')
 
@@ -160,8 +163,13 @@ class Service:
             advice = "Stop the process that runs it" if record.status == "running" else f"It is {record.status}"
             raise Rejected("not_running", f"This service is not running that run. {advice}.")
         log.info("%s cancelled run %s", caller.name, run)
+        record.cancelled_by = running.cancelled_by = running.cancelled_by or caller.name
         running.stop.set()
         return record
+
+    def catalog_silence(self, run: str) -> float:
+        running = self._running.get(run)
+        return running.catalog_silence() if running else 0.0
 
     def set_paused(self, paused: bool, caller: Caller) -> None:
         require(caller, Role.SYNC)

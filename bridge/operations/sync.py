@@ -27,6 +27,7 @@ from bridge.operations.recording.sync import Recording
 from bridge.operations.recovery import close_cut_off_runs
 from bridge.operations.run import Run
 from bridge.operations.scanning import read_and_plan_scan
+from bridge.operations.search import note_scan, note_sync
 from bridge.operations.second_person import check_second_person
 from bridge.operations.workspace import Workspace
 from bridge.outputs.reply import Reply, report_outcome, report_plan
@@ -36,6 +37,7 @@ from bridge.planning.index.entries import PlannedSync
 from bridge.planning.renames import with_old_databases
 from bridge.planning.sync import SyncPlan
 from bridge.state.archive import Archive
+from bridge.state.index import IndexStore
 from bridge.state.prefixes import remember_prefix
 
 _Guards = Callable[[SyncRequest], Halted | None]
@@ -94,10 +96,15 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
             event(observer)
 
     tell(lambda observer: observer.on_step("reading"))
+    if not (request.dry_run or workspace.search.exists):
+        # A new search file needs every view, and the index would let a sync leave some unread.
+        IndexStore(settings.state_dir, settings.prefix).clear()
+        workspace.search.create()
     indexed = None if request.source else IndexedSync(run, workspace)
     planned = indexed and indexed.plan(on_read=lambda: tell(lambda observer: observer.on_step("planning")))
     plan, existing, check_for = _with_guards(run, planned) if planned else _plan_scan(run, workspace)
-    run.plan, outcome.impact = plan, find_impact(entities, plan)
+    run.plan = plan
+    outcome.impact, outcome.outside_assets = find_impact(entities, plan)
     outcome.warnings += _archived_curation(plan, workspace.archive)
 
     refusal, obstacle = check_for(request), None
@@ -109,6 +116,10 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
     if request.dry_run:
         return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
 
+    if planned:
+        note_sync(workspace.search, planned)
+    else:
+        note_scan(workspace.search, existing.entities, settings.prefix)
     if not refusal:
         tell(lambda observer: observer.on_writing(plan))
         remember_prefix(settings.state_dir, settings.prefix)

@@ -16,6 +16,7 @@ from bridge.model.estate import fold
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.operations.run import RunControl
+from bridge.operations.search import note_written
 from bridge.planning.change import Differ
 from bridge.planning.existing import Vocabulary
 from bridge.planning.ownership import Past, has_claims
@@ -25,18 +26,21 @@ from bridge.state.archive import Archive, RunArchive
 from bridge.state.history import History
 from bridge.state.index import IndexStore
 from bridge.state.locks import hold_databases
+from bridge.state.search import SearchFile
 
 
 class Workspace:
     def __init__(self, entities: Entities, batch_size: int, state_dir: Path, run: RunControl) -> None:
         self.entities = entities
         self.archive = Archive(state_dir, entities.prefix)
+        self.search = SearchFile(state_dir, entities.prefix)
         self.differ = Differ(entities.prefix, Vocabulary(entities.http.capabilities))
         """For a plan that does not come from Denodo."""
         self.progress: ProgressCallback | None = run.progress
         self._batch_size = batch_size
         self._state_dir = state_dir
         self._run_id = run.id
+        run.catalog_silence = entities.http.silence
 
     def lock(self, databases: Collection[str] | None, *, unless: bool) -> AbstractContextManager[None]:
         """None locks all databases. A scanned source is locked as a whole."""
@@ -71,7 +75,10 @@ class Workspace:
         if plan.deletions and not isinstance(plan, SyncPlan):  # A quick sync would not notice what is gone.
             IndexStore(self._state_dir, self.entities.prefix).clear()
         writer = Writer(self.entities, self._batch_size, RunArchive(self.archive, self._run_id), self.progress)
-        writer.apply(plan, outcome, types)
+        try:
+            writer.apply(plan, outcome, types)
+        finally:
+            note_written(self.search, plan, outcome)
         return outcome
 
     # The plans that have only one part.

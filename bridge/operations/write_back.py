@@ -10,6 +10,7 @@ from bridge.config.settings import Settings
 from bridge.model.errors import BridgeError, Rejected
 from bridge.model.write_back import Proposal
 from bridge.operations.reports import take_inventory
+from bridge.operations.run import RunControl
 from bridge.outputs.write_back import HEADING, vql_lines
 from bridge.runtime.files import replace_file
 from bridge.state.write_back import WriteBackJournal
@@ -23,7 +24,8 @@ def write_back(
     journal = WriteBackJournal(settings.state_dir, settings.prefix)
     additions = journal.additions()
     follows_marks = settings.rules.propagation.is_on
-    inventory = take_inventory(settings, scope.databases, stop, follows_marks=follows_marks, extras=("tags",))
+    control = RunControl(stop=stop)
+    inventory = take_inventory(settings, scope.databases, control, follows_marks=follows_marks, extras=("tags",))
     proposal = propose(inventory, scope, choice, additions)
     # The journal comes first, so that it knows of everything that a file may have added.
     journal.update(proposal.additions, proposal.forgotten)

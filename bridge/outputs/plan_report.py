@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from bridge.model.errors import EXIT_CODES, BridgeError, Halted, Status, SyncWarning
+from bridge.model.errors import EXIT_CODES, STOPPED, BridgeError, Halted, Status, SyncWarning
 from bridge.model.outcome import Outcome
 from bridge.model.text import counted
 from bridge.planning.plan import Plan
@@ -43,7 +43,7 @@ class PlanReport:
     def message(self) -> str | None:
         if self.error is None:
             return None
-        cause = "It was told to stop." if self.error.code == "stopped" else self.error.message
+        cause = "It was told to stop." if self.error.code == STOPPED else self.error.message
         if self._has_written or self.may_have_written:
             return f"{cause} Part may have been written. Run the same command again to finish."
         return f"{cause} Nothing was written."

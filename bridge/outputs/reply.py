@@ -13,6 +13,7 @@ from bridge.model.names import AssetId
 from bridge.model.outcome import Estimate, Impact, Outcome
 from bridge.model.reasons import Reason
 from bridge.model.text import counted, some_of
+from bridge.outputs.stakes import Stakes, find_stakes
 from bridge.planning.sync import SyncPlan
 from metamodel import DENODO_KINDS, Kind
 
@@ -57,6 +58,7 @@ class Reply(_WithCounts, BaseModel):
     unlinked: dict[Reason, list[str]] = {}
     warnings: list[SyncWarning] = []
     impact: list[Impact] = []
+    at_stake: Stakes | None = None
     rename_suggestions: list[dict[str, str]] = []
     estimate: Estimate | None = None
     plan_id: str | None = None
@@ -80,6 +82,7 @@ class Reply(_WithCounts, BaseModel):
 
     def to_json(self) -> str:
         absent = (set() if self.code else {"code", "message"}) | (set() if self.estimate else {"estimate"})
+        absent |= set() if self.at_stake else {"at_stake"}
         return self.model_dump_json(by_alias=True, exclude=absent | (COUNTED - self.counts.keys()))
 
 
@@ -88,7 +91,7 @@ def report_plan(plan: SyncPlan, outcome: Outcome, refusal: BridgeError | None, e
     created = [change.asset.id for change in plan.changes if change.entity is None]
     updated = {change.entity.id for change in plan.visible_changes if change.entity}
     updated |= {entity.id for entity, _ in plan.moved}
-    reply = Reply(status="planned", impact=outcome.impact, estimate=estimate)
+    reply = Reply(status="planned", impact=outcome.impact, at_stake=find_stakes(plan, outcome), estimate=estimate)
     _describe(reply, plan, created, updated, plan.deletions)
     reply.warnings += outcome.warnings
     if refusal:
@@ -100,6 +103,7 @@ def report_outcome(plan: SyncPlan | None, outcome: Outcome, error: BridgeError |
     reply = Reply(status="synced", impact=outcome.impact)
     if plan:
         _describe(reply, plan, outcome.created, outcome.updated, outcome.deleted)
+        reply.at_stake = find_stakes(plan, outcome)
         reply.deleted_assets = _names(outcome.deleted)
         reply.obsolete_assets = sorted(set(reply.obsolete_assets) - set(reply.deleted_assets))
         remaining = {*reply.obsolete_assets, *reply.retained_assets}

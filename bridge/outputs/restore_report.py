@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from bridge.model.errors import BridgeError, Status, SyncWarning
+from bridge.model.errors import STOPPED, BridgeError, Status, SyncWarning
 from bridge.model.outcome import Outcome
 from bridge.planning.restore import RestorePlan
 
@@ -40,7 +40,7 @@ class RestoreReport:
     def to_json(self) -> dict[str, Any]:
         reply: dict[str, Any] = {"status": self.status}
         if self.error:
-            cause = "The restore was told to stop." if self.error.code == "stopped" else self.error.message
+            cause = "The restore was told to stop." if self.error.code == STOPPED else self.error.message
             advice = "Part may be restored. The archive is unchanged, so run the restore again to finish it."
             is_unwritten = self.dry_run or self.status == "rejected"
             reply |= {

@@ -106,7 +106,9 @@ class Existing:
     """The id of the collection that the request names."""
     warnings: tuple[SyncWarning, ...] = ()
     collections_from_rules: Mapping[str, str] = field(default_factory=dict)
-    """The ids of the collections that the rules give, by the database's folded name."""
+    """By a database's folded name, the id of the collection that the rules give it, or else `collectionForNew`."""
+    collection_names: Mapping[str, str] = field(default_factory=dict)
+    """Friendly names by id, if the run has listed the collections."""
     placements: Mapping[AssetId, str] = field(default_factory=dict)
     """By folded id, the collections in which missing assets belong, such as those of a database that was deleted."""
     root_collection: str | None = None
@@ -122,6 +124,11 @@ class Existing:
     @property
     def server(self) -> Entity | None:
         return next((entity for entity in self.entities if entity.id == SERVER), None)
+
+    def collection_title(self, collection: str | None) -> str:
+        """For messages."""
+        name = self.collection_names.get(collection or "", collection)
+        return f"{collection}" if name == collection else f'"{name}" ({collection})'
 
     def collection_for(self, database: str) -> str | None:
         """The collection that the rules give the database, or else the request."""

@@ -14,6 +14,7 @@ from bridge.planning.scan import ScanPlan
 from bridge.planning.sync import SyncPlan
 from metamodel import Kind
 
+PLAN_CHANGED = "plan_changed"
 SECOND_PERSON_NEEDED = "second_person_needed"
 NEEDS_APPROVAL = ("obsolete_assets", "database_emptied", "deletion_unproven", SECOND_PERSON_NEEDED)
 """The refusals that a person lifts by approving the plan."""
@@ -69,7 +70,7 @@ def _check_proof(plan: ScanPlan, request: SyncRequest) -> Iterator[Halted]:
 
 def _check_approval(plan: SyncPlan, request: SyncRequest) -> Iterator[Halted]:
     if request.plan_id and request.plan_id != plan.id:
-        yield Halted("plan_changed", f"The plan is now {plan.id}, not the approved one. Review it in a dry run.")
+        yield Halted(PLAN_CHANGED, "The plan is not the approved one any more. Review it in a new dry run.")
 
 
 def _check_server(
@@ -107,9 +108,10 @@ def _check_edited_names(plan: SyncPlan, existing: Existing) -> Iterator[Halted]:
 
 
 def _check_collection(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
+    title = existing.collection_title
     for name in request.named if plan.collection else ():
         if (ruled := existing.collections_from_rules.get(fold(name), plan.collection)) != plan.collection:
-            problem = f'The request names the collection {plan.collection}, but the rules put "{name}" in {ruled}'
+            problem = f'The request names {title(plan.collection)}, but the rules put "{name}" in {title(ruled)}'
             raise Rejected("invalid_request", f'{problem}. Leave "collectionId" out, or change the rules.')
     obsolete_guids = {entity.guid for entity in plan.obsolete}
     homes = {
@@ -121,15 +123,16 @@ def _check_collection(plan: SyncPlan, existing: Existing, request: SyncRequest) 
     if request.move_assets or not elsewhere:
         return
     if names := [name for name in elsewhere if fold(name) in existing.collections_from_rules]:
-        places = [f'"{name}" is in {elsewhere[name]}, not {existing.collection_for(name)}' for name in names]
+        places = [
+            f'"{name}" is in {title(elsewhere[name])}, not {title(existing.collection_for(name))}' for name in names
+        ]
         advice = 'To move the assets, send "moveAssets": true once. To leave them, change the rules'
         yield Halted("collection_differs", f"The rules give other collections: {some_of(places)}. {advice}.")
-    places = [f'"{name}" is in {home}' for name, home in elsewhere.items()]
-    yield Halted(
-        "collection_differs",
-        f"The request names the collection {plan.collection}, but {some_of(places)}. "
-        'Leave "collectionId" out to keep everything where it is, or send "moveAssets": true.',
-    )
+    places = [f'"{name}" is in {title(home)}' for name, home in elsewhere.items()]
+    problem = f"The request names the collection {title(plan.collection)}, but {some_of(places)}"
+    advice = 'Leave "collectionId" out to keep everything where it is, or send "moveAssets": true'
+    advice += "" if request.source else '. To place only new databases, use "collectionForNew"'
+    yield Halted("collection_differs", f"{problem}. {advice}.")
 
 
 def _check_deletions(plan: SyncPlan, existing: Existing, request: SyncRequest) -> Iterator[Halted]:
@@ -188,9 +191,8 @@ def _unconfirmed_databases(plan: SyncPlan, request: SyncRequest) -> list[str]:
 def _emptying_message(plan: SyncPlan, request: SyncRequest) -> str:
     names = some_of([f'"{name}"' for name in _unconfirmed_databases(plan, request)])
     content, place = ("table", "schema") if request.source else ("view", "database")
-    flag = " (--drop-schema)" if request.source else ""
     return (
         f'The deletions would leave no {content} in {names}, and "forceDeletion" alone does not empty a {place}. '
-        f'If {plan.differ.origin} really has none there, name each in "dropDatabases"{flag}, '
+        f'If {plan.differ.origin} really has none there, name each in "dropDatabases", '
         'or approve a dry run by its "planId".'
     )

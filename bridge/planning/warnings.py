@@ -126,8 +126,9 @@ def capability_warnings(
 ) -> Iterator[SyncWarning]:
     """Yields one warning that lists the features that were asked for, but that this catalog lacks."""
     lacks = []
-    if request.collection_id and not capabilities.has_collections:
-        lacks.append('no collections, so "collectionId" is ignored')
+    if (request.collection_id or request.collection_for_new) and not capabilities.has_collections:
+        key = "collectionId" if request.collection_id else "collectionForNew"
+        lacks.append(f'no collections, so "{key}" is ignored')
     elif rules_give_collections and not capabilities.has_collections:
         lacks.append("no collections, so the rules' collections are ignored")
     if not capabilities.has_contacts and any(

@@ -111,6 +111,10 @@ class Archive:
         query = "SELECT name FROM assets WHERE prefix = ? AND run = ? AND confirmed ORDER BY name"
         return [name for (name,) in self.database.select(query, self._prefix, run)]
 
+    def restored_names(self, run: str) -> set[str]:
+        query = "SELECT name FROM assets WHERE prefix = ? AND run = ? AND restored"
+        return {name for (name,) in self.database.select(query, self._prefix, run)}
+
     def runs(self) -> list[RunSummary]:
         return [
             RunSummary(*row)

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from bridge.state.history import History, decode_change
+from bridge.state.migrations import IS_RENAME
 from bridge.state.records import ChangeRecord, RunRecord
 
 _WRITTEN = (
@@ -50,7 +51,7 @@ class AssetLookup:
         """A rename that was cut off counts only if no later run has made it again."""
         rows = self._database.select(
             "SELECT runs.number, applied, details FROM changes JOIN runs ON runs.id = run "
-            f"""WHERE action = 'update' AND instr(details, '"qualifiedName"') AND {_WRITTEN} ORDER BY 1""",
+            f"WHERE {IS_RENAME} AND {_WRITTEN} ORDER BY 1",
             self._prefix,
         )
         found: list[Renaming] = []
@@ -69,7 +70,8 @@ class AssetLookup:
 
     def writes(self, name: str, *, with_columns: bool = False) -> list[Written]:
         """All that was written under this qualified name, in any letter case, oldest first."""
-        matches = "(lower({0}) = lower(?2) OR (?3 AND lower(substr({0}, 1, length(?2) + 1)) = lower(?2) || '#'))"
+        # The range lets SQLite use its index. In a name, nothing that sorts before a $ can follow, except a #.
+        matches = "(lower({0}) >= lower(?2) AND lower({0}) < lower(?2) || '$' AND (?3 OR lower({0}) = lower(?2)))"
         parameters = (self._prefix, name, with_columns)
         synced = self._database.select(
             "SELECT runs.number, record, asset, kind, action, applied, details FROM changes JOIN runs ON runs.id = run "

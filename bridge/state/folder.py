@@ -12,8 +12,8 @@ from bridge.state.journal import Journal
 DATABASES = ("history.sqlite3", "archive.sqlite3", "adoption.sqlite3", "write-back.sqlite3", "jobs.sqlite3")
 BACKED_UP = ("api-token", "schedule-paused", "tls", "prefixes-1", "renewals-1", "alerts-1")
 """Besides the databases."""
-_NOT_BACKED_UP = ("locks", "running", "log", "index-1")
-"""The index is among these, because an old copy would no longer describe the catalog."""
+_NOT_BACKED_UP = ("locks", "running", "log", "index-1", "search-*.sqlite3")
+"""The index and the search files are among these, because an old copy would no longer describe the catalog."""
 
 
 def prepare_state_folder(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """The history of runs, with their changes, and each database's state after its last sync."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,11 +11,12 @@ from bridge.model.estate import fold
 from bridge.model.names import AssetId
 from bridge.runtime.file_lock import FileLock, LockHeld
 from bridge.state.database import Format, SqliteFile
-from bridge.state.migrations import history_to_version_2
-from bridge.state.records import Action, ChangeRecord, DatabaseState, FieldChange, RunRecord, ViewRecord
+from bridge.state.migrations import HISTORY_INDEXES, history_to_version_2
+from bridge.state.records import Action, ChangeRecord, DatabaseState, FieldChange, RunRecord
 from metamodel import Kind
 
 # `totals` outlives the runs that it counts, so that a metric never falls.
+# `views` has rows only from format 1. They show which descriptions the bridge wrote to assets of format 1.
 _SCHEMA = """
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, prefix TEXT NOT NULL, started TEXT NOT NULL,
@@ -36,12 +37,10 @@ CREATE TABLE totals (
     prefix TEXT NOT NULL, name TEXT NOT NULL, value INTEGER NOT NULL, PRIMARY KEY (prefix, name)
 );
 """
-_FORMAT = Format(_SCHEMA, [history_to_version_2], "NORMAL")
+_FORMAT = Format(_SCHEMA + ";".join(HISTORY_INDEXES) + ";", [history_to_version_2], "NORMAL")
 _BATCH_SIZE = 2000
 """How many changes one transaction writes. It is small so that other runs are not kept waiting."""
 _CHANGE_COLUMNS = "asset, kind, action, applied, details"
-_FROM_CHANGES = "FROM changes WHERE run = ? AND ? IN (action, '')"
-_NAME_CONTAINS = " AND instr(lower(asset), lower(?))"
 
 
 class NewChange(NamedTuple):
@@ -51,6 +50,13 @@ class NewChange(NamedTuple):
     details: str
     """A JSON object with any of these keys: `before` and `after`, which map field names to values; `fields`, which
     lists the four values of each FieldChange; `curation`; and `modifier`."""
+
+
+class ChangeHeading(NamedTuple):
+    number: int
+    asset: str
+    action: Action
+    is_curated: bool
 
 
 class History:
@@ -98,28 +104,10 @@ class History:
                 (json.dumps(list(names)), run),
             )
 
-    def save_database(
-        self, state: DatabaseState, views: Iterable[ViewRecord] | None, only: Collection[str] | None = None
-    ) -> None:
-        """If `views` is None, the stored views are left as they are. With `only`, so are those of other names."""
-        key = self._prefix, fold(state.name)
+    def save_database(self, state: DatabaseState) -> None:
         with self.database.writing() as database:
-            database.execute("REPLACE INTO databases VALUES (?, ?, ?)", (*key, state.model_dump_json(by_alias=True)))
-            if views is not None:
-                database.execute(
-                    "DELETE FROM views WHERE prefix = ? AND folded = ? "
-                    "AND (? OR name IN (SELECT value FROM json_each(?)))",
-                    (*key, only is None, json.dumps(list(only or ()))),
-                )
-                rows = (
-                    (
-                        *key,
-                        *view.model_dump().values(),
-                        f"{view.database}.{view.name} {view.folder} {view.description or ''}".casefold(),
-                    )
-                    for view in views
-                )
-                database.executemany("INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            row = (self._prefix, fold(state.name), state.model_dump_json(by_alias=True))
+            database.execute("REPLACE INTO databases VALUES (?, ?, ?)", row)
 
     def forget_database(self, name: str) -> None:
         with self.database.writing() as database:
@@ -163,6 +151,15 @@ class History:
         )
         return [self._record(text) for (text,) in rows]
 
+    def runs_with_plan(self, plan_id: str) -> list[RunRecord]:
+        """The runs that made this plan, or were sent to apply it. The oldest comes first."""
+        rows = self.database.select(
+            "SELECT record FROM runs WHERE prefix = ?1 AND instr(record, ?2) "
+            "AND ?2 IN (json_extract(record, '$.planId'), json_extract(record, '$.request.planId')) ORDER BY number",
+            *(self._prefix, plan_id),
+        )
+        return [self._current(text) for (text,) in rows]
+
     def forget_repeat(self, record: RunRecord) -> None:
         """A database whose last run it was then points to the run that it repeats."""
         run = record.id
@@ -194,14 +191,21 @@ class History:
             json.loads(text or "null")  # A damaged text fails here, where the error can name the file.
         return text
 
-    def changes(
-        self, run: str, limit: int, offset: int = 0, action: str = "", parts: Sequence[str] = ()
-    ) -> list[ChangeRecord]:
-        """Returns the changes to assets whose qualified names contain all of `parts`."""
-        query = (
-            f"SELECT {_CHANGE_COLUMNS} {_FROM_CHANGES}{_NAME_CONTAINS * len(parts)} ORDER BY number LIMIT ? OFFSET ?"
-        )
-        return self._changes(query, run, action, *parts, limit, offset)
+    def changes(self, run: str, limit: int, offset: int = 0, action: str = "") -> list[ChangeRecord]:
+        query = f"SELECT {_CHANGE_COLUMNS} FROM changes WHERE run = ? AND ? IN (action, '') ORDER BY number"
+        return self._changes(f"{query} LIMIT ? OFFSET ?", run, action, limit, offset)
+
+    def change_headings(self, run: str) -> list[ChangeHeading]:
+        query = """SELECT number, asset, action, instr(details, '"curation":["') > 0 FROM changes WHERE run = ?"""
+        return list(map(ChangeHeading._make, self.database.select(f"{query} ORDER BY number", run)))
+
+    def changes_at(self, run: str, numbers: Sequence[int]) -> list[ChangeRecord]:
+        query = f"SELECT {_CHANGE_COLUMNS} FROM changes WHERE run = ? AND number IN (SELECT value FROM json_each(?))"
+        return self._changes(f"{query} ORDER BY number", run, json.dumps(numbers))
+
+    def changes_not_in(self, run: str, other_run: str) -> list[ChangeRecord]:
+        query = "SELECT asset, kind, action, NULL, details FROM changes WHERE run = ? AND action != 'keep'"
+        return self._changes(f"{query} EXCEPT {query}", run, other_run)
 
     def all_changes(self, run: str) -> Iterator[ChangeRecord]:
         query = f"SELECT {_CHANGE_COLUMNS} FROM changes WHERE run = ? AND number >= ? ORDER BY number LIMIT ?"
@@ -247,13 +251,9 @@ class History:
         )
         return dict(self.database.select(query, self._prefix))
 
-    def count_changes(self, run: str, parts: Sequence[str] = ()) -> dict[str, int]:
+    def count_changes(self, run: str) -> dict[str, int]:
         """Returns the number of changes for each action."""
-        return dict(
-            self.database.select(
-                f"SELECT action, count(*) {_FROM_CHANGES}{_NAME_CONTAINS * len(parts)} GROUP BY action", run, "", *parts
-            )
-        )
+        return dict(self.database.select("SELECT action, count(*) FROM changes WHERE run = ? GROUP BY action", run))
 
     def databases(self) -> list[DatabaseState]:
         rows = self.database.select("SELECT state FROM databases WHERE prefix = ? ORDER BY folded", self._prefix)
@@ -263,19 +263,6 @@ class History:
             if state.last_status == "running" and not self.is_alive(state.last_run):
                 state.last_status = "interrupted"
         return states
-
-    def find_views(self, text: str, database: str, limit: int, offset: int) -> tuple[list[ViewRecord], int]:
-        """Returns a page of the views that match every word, and their total number. An exact name comes first."""
-        words = text.casefold().split()[:10]
-        from_views = "FROM views WHERE prefix = ? AND ? IN (folded, '')" + " AND instr(words, ?)" * len(words)
-        parameters = (self._prefix, fold(database), *words)
-        rows = self.database.select(
-            f"SELECT database, name, kind, folder, description {from_views} "
-            "ORDER BY lower(name) != lower(?), folded, name LIMIT ? OFFSET ?",
-            *(*parameters, text.strip(), limit, offset),
-        )
-        views = [ViewRecord(**dict(zip(ViewRecord.model_fields, row, strict=True))) for row in rows]
-        return views, sum(count for (count,) in self.database.select(f"SELECT count(*) {from_views}", *parameters))
 
     def totals(self) -> dict[str, int]:
         return dict(self.database.select("SELECT name, value FROM totals WHERE prefix = ?", self._prefix))

@@ -16,6 +16,12 @@ from metamodel import Kind
 
 _KINDS_BY_NOUN = {kind.noun: kind for kind in Kind}
 
+IS_RENAME = """action = 'update' AND instr(details, '"qualifiedName"')"""
+HISTORY_INDEXES = (
+    "CREATE INDEX IF NOT EXISTS changes_by_asset ON changes (lower(asset))",
+    f"CREATE INDEX IF NOT EXISTS renames ON changes (run) WHERE {IS_RENAME}",
+)
+
 
 def archive_to_version_2(connection: sqlite3.Connection) -> None:
     _rewrite(connection, "assets", "planned", "prefix", _clean_entity)
@@ -31,6 +37,8 @@ def archive_to_version_2(connection: sqlite3.Connection) -> None:
 
 def history_to_version_2(connection: sqlite3.Connection) -> None:
     _rewrite(connection, "changes", "details", "kind", _clean_change)
+    for statement in HISTORY_INDEXES:
+        connection.execute(statement)
     views = connection.execute("SELECT rowid, database, name, folder, description FROM views").fetchall()
     for rowid, database, name, folder, description in views:
         if description and (clean := redact_uris(description)) != description:

@@ -36,7 +36,11 @@ class RunRecord(Record):
     """For a quick sync that wrote nothing: the earlier run whose outcome it repeats. The next repeat replaces it."""
     work_digest: str | None = None
     """For a quick sync whose work came to nothing: a digest of that work."""
+    plan_id: str | None = None
+    """The id of the plan that it made."""
     caller: str
+    cancelled_by: str | None = None
+    """Who asked it to stop. An ended run has this only if it did stop."""
     approver_id: str | None = None
     """If a deletion needs two people: the identity provider's id of the caller, who approved it in this run."""
     first_approver: str | None = None
@@ -50,6 +54,11 @@ class RunRecord(Record):
     """How long each step took."""
     counts: dict[str, int] = {}
     """The number of assets for each action, and the number of requests that were made and throttled."""
+
+    @property
+    def ending(self) -> str:
+        """Its status, as people are told it."""
+        return "cancelled" if self.cancelled_by and self.status != "running" else self.status
 
     @property
     def is_sync(self) -> bool:
@@ -86,16 +95,11 @@ class DatabaseState(Record):
     last_success: str | None
     views: int | None
     obsolete: int
+    retained: int = 0
+    retained_in: str | None = None
+    """The run whose reply lists the retained assets."""
     unread: bool = False
     """True if the last sync that tried to read this database could not."""
-
-
-class ViewRecord(Record):
-    database: str
-    name: str
-    kind: str
-    folder: str | None
-    description: str | None
 
 
 class JobState(Record):

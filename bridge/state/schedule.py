@@ -42,6 +42,7 @@ class Schedule:
     def __init__(self, settings: ScheduleSettings, state_dir: Path, run: Callable[[Job], None]) -> None:
         self._settings = settings
         self._pause_file = state_dir / "schedule-paused"
+        self.is_paused_in_settings = settings.paused
         self._run = run
         self._stopped = threading.Event()
 

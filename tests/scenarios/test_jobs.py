@@ -1,12 +1,12 @@
 """What jobs' events do to the catalog."""
 
 import json
-import threading
 
 import pytest
 
 from bridge.analysis.report import ExposureQuery, ReportQuery
 from bridge.operations.reports import make_report
+from bridge.operations.run import RunControl
 from bridge.sandbox.purview import Reply
 from tests.support.curated import purge_from
 from tests.support.jobs import (
@@ -48,7 +48,7 @@ def lake(world):
 
 
 def report(world, name, query):
-    return make_report(world.settings(), name, query, threading.Event())
+    return make_report(world.settings(), name, query, RunControl())
 
 
 def test_a_later_run_updates_the_process_and_stewards_work_stays(lake):

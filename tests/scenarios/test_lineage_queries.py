@@ -138,7 +138,7 @@ def test_impact_reads_no_further_than_the_names_that_it_lists(synced, monkeypatc
     synced.sync()
     with open_catalog(synced.settings().catalog, PREFIX, threading.Event()) as entities:
         obsolete = list(entities.by_guid([synced.guids()[view_name("empty", "v0")]], Detail.LEAN))
-        (found,) = impact.find_impact(entities, SimpleNamespace(obsolete=obsolete))
+        (found,), _ = impact.find_impact(entities, SimpleNamespace(obsolete=obsolete))
         assert entities.http.requests <= 20  # A view and a process for each name, and the root.
     assert (found.downstream, found.truncated) == ([view_name("empty", f"v{number}") for number in range(1, 9)], True)
 

@@ -64,6 +64,8 @@ class Adapter:
     """Finds the entities of these types that have the word, in any case. It gives their qualified names, by guid."""
     search_pages: Callable[[Reads, str, int], Iterator[list[str]]]
     """Given a type's name and a page size, yields the guids of that type's entities, one page for each call."""
+    asset_link: Callable[[str], str | None]
+    """Given the endpoint, gives the address of an asset in the portal, with `{guid}` in it. None if it is not known."""
     list_collections: Callable[[Reads], list[Collection]] = lambda catalog: []
     guess_root: Callable[[str, str | None], str | None] = lambda endpoint, servers_collection: None
     """Gives the root collection's id, for an app that may not list the collections."""

@@ -65,4 +65,5 @@ ATLAS = Adapter(
         sign_in_failed=_CHECK_CREDENTIALS,
     ),
     search_pages=_search_pages,
+    asset_link=lambda endpoint: endpoint + "/index.html#!/detailPage/{guid}",
 )

@@ -49,6 +49,12 @@ def _guess_root(endpoint: str, servers_collection: str | None) -> str | None:
     return None if re.fullmatch(r"[a-z0-9]{6}", servers_collection or "") else servers_collection
 
 
+def _asset_link(endpoint: str) -> str | None:
+    """Microsoft does not document this address. It is the one that the classic portal's own links have."""
+    account = re.fullmatch(r"([^.]+)\.purview\.azure\.com", urlsplit(endpoint).hostname or "")
+    return f"https://web.purview.azure.com/resource/{account[1]}/main/catalog/entity?guid={{guid}}" if account else None
+
+
 def _forbidden_advice(endpoint: str, cause: str) -> str:
     if "AccountProtectedByPrivateEndpoint" in cause:
         return (
@@ -98,6 +104,7 @@ PURVIEW = Adapter(
     ),
     search_word=_search_word,
     search_pages=_search_pages,
+    asset_link=_asset_link,
     list_collections=_list_collections,
     guess_root=_guess_root,
 )

@@ -1,16 +1,17 @@
-"""Records how each database's last sync ended, and its views, for the console and the metrics."""
+"""Records how each database's last sync ended, for the console and the metrics."""
 
 from collections import Counter
 from functools import cached_property
 
-from bridge.model.estate import Database, fold, or_none
-from bridge.model.redaction import redact_uris
+from bridge.model.errors import STOPPED
+from bridge.model.estate import Database, fold
 from bridge.operations.recording.entry import timestamp
 from bridge.operations.run import Run
 from bridge.outputs.reply import DATABASES_UNREAD, Reply
+from bridge.planning.guards import PLAN_CHANGED
 from bridge.planning.sync import SyncPlan
 from bridge.state.history import History
-from bridge.state.records import DatabaseState, ViewRecord
+from bridge.state.records import DatabaseState
 from metamodel import Kind
 
 
@@ -36,14 +37,18 @@ class DatabaseStates:
         for name in (name for name in names - {""} if fold(name) not in self._troubled):
             state = known.get(fold(name)) or _new_state(name)
             state.last_run, state.last_status = self._run.id, "running"
-            self._history.save_database(state, None)
+            self._history.save_database(state)
 
     def note(self, reply: Reply, *, has_written: bool) -> None:
         run = self._run
         if run.unchanged_databases or run.is_replay:
             self._note_unchanged()
-        elif not run.request.source and (has_written or reply.status not in ("busy", "rejected")):
+        elif not run.request.source and (has_written or not self._says_nothing_of_databases(reply)):
             self._note_outcome(reply)
+
+    def _says_nothing_of_databases(self, reply: Reply) -> bool:
+        is_cancelled = reply.code == STOPPED and self._run.cancelled_by
+        return bool(reply.status in ("busy", "rejected") or reply.code == PLAN_CHANGED or is_cancelled)
 
     def _note_unchanged(self) -> None:
         unchanged = set(map(fold, self._run.unchanged_databases)) - self._troubled.keys()
@@ -51,7 +56,7 @@ class DatabaseStates:
             if fold(state.name) in unchanged:
                 state.last_run, state.last_status, state.unread = self._run.id, "synced", False
                 state.last_success = state.last_success and timestamp()
-                self._history.save_database(state, None)
+                self._history.save_database(state)
 
     def _note_outcome(self, reply: Reply) -> None:
         run = self._run
@@ -68,6 +73,7 @@ class DatabaseStates:
         obsolete = Counter(
             fold(entity.id.database) for entity in (run.plan.obsolete if run.plan else ()) if entity.guid not in deleted
         )
+        retained = Counter(fold(entity.id.database) for entity in (run.plan.retained if run.plan else ()))
         for key, state in states.items():
             database = read.get(key)
             is_narrow = bool(database and database.skipped)
@@ -82,14 +88,12 @@ class DatabaseStates:
             if run.plan or run.denodo_failed:
                 state.unread = key in unread
             if run.plan and not is_narrow:
-                state.obsolete = obsolete[key]
-            views = None
+                state.obsolete, state.retained, state.retained_in = obsolete[key], retained[key], run.id
             if database and key not in unread:
                 state.name, state.views = database.name, self._count_views(database, state)
                 if has_finished and run.estate and not run.estate.is_closed(database):
-                    views = _view_records(database)
                     state.last_success = state.last_success if stays_troubled else timestamp()
-            self._history.save_database(state, views, only=[view.name for view in views or ()] if is_narrow else None)
+            self._history.save_database(state)
         for entity in run.outcome.deleted:
             if entity.id.kind is Kind.DATABASE:
                 self._history.forget_database(entity.id.database)
@@ -105,16 +109,3 @@ class DatabaseStates:
 
 def _new_state(name: str) -> DatabaseState:
     return DatabaseState(name=name, last_run="", last_status="", last_success=None, views=None, obsolete=0)
-
-
-def _view_records(database: Database) -> list[ViewRecord]:
-    return [
-        ViewRecord(
-            database=database.name,
-            name=view.name,
-            kind=view.kind,
-            folder=or_none(view.folder),
-            description=(text := or_none(view.description)) and redact_uris(text)[:500],
-        )
-        for view in database.views
-    ]

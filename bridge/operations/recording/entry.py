@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from bridge.model.errors import BridgeError, SyncWarning
+from bridge.model.errors import STOPPED, BridgeError, SyncWarning
 from bridge.operations.run import RunControl
 from bridge.state.history import History
 from bridge.state.records import Progress, RunKind, RunRecord
@@ -28,7 +28,7 @@ class Entry:
             request=request,
             started=timestamp(run.started),
         )
-        self._progress = run.progress
+        self._run = run
         self.warnings: list[SyncWarning] = []
         self._heartbeat = history.heartbeat(run.id)
         self._step_started = self._saved = time.monotonic()
@@ -52,8 +52,8 @@ class Entry:
 
     def advance(self, done: int, planned: int) -> None:
         """Records the progress, and passes it on to the front."""
-        if self._progress:
-            self._progress(done, planned)
+        if self._run.progress:
+            self._run.progress(done, planned)
         is_first = not self.record.progress.planned
         self.record.progress.done, self.record.progress.planned = done, planned
         if is_first or time.monotonic() - self._saved > 1:
@@ -62,6 +62,7 @@ class Entry:
     def end(self, reply: str, totals: Mapping[str, int]) -> None:
         self._end_step()
         self.record.ended, self.record.progress.step = timestamp(), "ended"
+        self.record.cancelled_by = self._run.cancelled_by if self.record.code == STOPPED else None
         self.attempt(lambda: self.history.save(self.record, reply, totals), always=True)
         self._heartbeat.release()
         with contextlib.suppress(OSError):

@@ -8,11 +8,13 @@ from bridge.model.estate import fold
 from bridge.model.names import SERVER
 from bridge.model.request import ALL
 from bridge.operations.observers import Observer
+from bridge.operations.recording.approved import what_changed
 from bridge.operations.recording.changes import applied, new_changes
 from bridge.operations.recording.databases import DatabaseStates
 from bridge.operations.recording.entry import Entry, timestamp
 from bridge.operations.run import Run
 from bridge.outputs.reply import DATABASES_UNREAD, Reply
+from bridge.planning.guards import PLAN_CHANGED
 from bridge.planning.sync import SyncPlan
 from bridge.state.archive import Archive
 from bridge.state.history import History
@@ -72,7 +74,10 @@ class Recording(Observer):
             usual = 2 * sum(flags) > len(flags)
             exceptions = (number for number, flag in enumerate(flags) if flag != usual)
             self._entry.attempt(lambda: self._history.mark_applied(run.id, usual, exceptions))
+        if reply.code == PLAN_CHANGED:
+            self._entry.attempt(lambda: self._say_what_changed(reply))
         record.status, record.code, record.message = reply.status, reply.code, reply.message
+        record.plan_id = reply.plan_id
         costs = {"requests": run.outcome.requests, "throttled": run.outcome.throttled}
         record.counts = reply.totals | {"obsolete": len(reply.obsolete_assets), "warnings": len(reply.warnings)} | costs
         totals = dict(costs)
@@ -85,6 +90,12 @@ class Recording(Observer):
         reply.warnings += self._entry.warnings
         self._entry.end(reply.to_json(), totals)
         reply.warnings += [warning for warning in self._entry.warnings if warning not in reply.warnings]
+
+    def _say_what_changed(self, reply: Reply) -> None:
+        run = self.run
+        refusal, _, advice = (reply.message or "").partition(". ")
+        sentences = what_changed(self._history, run.id, run.request.plan_id or "", run.settings.prefix)
+        reply.message = " ".join((f"{refusal}.", *sentences, advice))
 
     def _requested_databases(self) -> list[str]:
         """As far as they can be told without Denodo."""

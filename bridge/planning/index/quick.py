@@ -42,7 +42,7 @@ def listing_of(listing: Listing, database: str) -> ListedDatabase:
 def request_digest(request: SyncRequest, database: str, *, has_leftovers: bool) -> str:
     is_named = fold(database) in map(fold, request.named)
     handling = (request.force_deletion, request.on_obsolete, request.grace_days, is_named)
-    return digest_of(request.collection_id, handling if has_leftovers else None)
+    return digest_of(request.collection_id, request.collection_for_new, handling if has_leftovers else None)
 
 
 def choose(

@@ -6,7 +6,8 @@ from bridge.config.roles import Role
 from bridge.model.request import parse_request
 from bridge.operations.service import role_for
 from bridge.outputs.reply import Reply
-from bridge.planning.guards import NEEDS_APPROVAL, SECOND_PERSON_NEEDED
+from bridge.planning.guards import NEEDS_APPROVAL, PLAN_CHANGED, SECOND_PERSON_NEEDED
+from bridge.state.history import History
 from bridge.state.records import RunRecord
 
 _KEYS_NOT_LISTED = ("databases", "source", "dryRun", "forceDeletion", "planId", "ticket", "full", "quick")
@@ -31,3 +32,22 @@ def approval_of(run: RunRecord, reply: Reply | None) -> Approval | None:
     request = run.request | {"dryRun": False, "planId": reply.plan_id, "forceDeletion": deletes}
     extras = {key: value for key, value in request.items() if key not in _KEYS_NOT_LISTED}
     return Approval(request, deletes, role_for(parse_request(request)), extras)
+
+
+def sequel_of(history: History, run: RunRecord, reply: Reply | None) -> RunRecord | None:
+    """The later sync that is applying this run's plan, has applied it, or has found it outdated."""
+    if not (reply and reply.plan_id and run.status in ("planned", "halted")):
+        return None
+    runs = history.runs_with_plan(reply.plan_id)
+    position = next((number for number, other in enumerate(runs) if other.id == run.id), -1)
+    syncs = [other for other in runs[position + 1 :] if other.kind == "sync" and other.started >= run.started]
+    applying = [other for other in syncs if other.status in ("running", "synced", "partial")]
+    outdated = [other for other in syncs if other.code == PLAN_CHANGED and other.plan_id != reply.plan_id]
+    return next(iter(applying + outdated), None)
+
+
+def preview_again(run: RunRecord, renames: list[dict[str, str]]) -> dict[str, Any]:
+    """The run's request as a dry run, with more renames."""
+    request = {key: value for key, value in run.request.items() if key not in ("planId", "forceDeletion", "quick")}
+    pairs = {pair["from"]: pair for pair in (*request.get("renames", ()), *renames)}
+    return request | {"dryRun": True, "renames": list(pairs.values())}

@@ -1,50 +1,106 @@
 """The Jinja filters that format values for the pages. Jinja escapes their results."""
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
-from bridge.model.names import AssetId, parse
+from flask import url_for
+
+from bridge.config.console import ConsoleSettings
+from bridge.model.names import AssetId, parse_any, title_of
 from bridge.model.redaction import redact_uris
-from bridge.state.records import FieldChange
+from bridge.model.text import counted, where_they_differ
+from bridge.state.records import FieldChange, RunRecord
+from bridge.web.console.preview_form import in_form_words
 from metamodel import Kind
 
-_MAX_CHARACTERS = 400
+_MAX_CHARACTERS = 300
+_MAX_LINES = 20
+_OBJECT_ID = re.compile(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
+_KINDS = {"plan": "Preview", "load": "Snapshot load", "jobs": "Job lineage"}
+_ENDINGS = {
+    **dict.fromkeys(("synced", "restored", "applied"), "finished"),
+    "planned": "ready",
+    "partial": "partly done",
+    "busy": "not started",
+    "rejected": "refused",
+}
 
 
-def filters(prefix: str) -> dict[str, Callable[..., Any]]:
-    def asset_id(name: str) -> AssetId | None:
-        return next(filter(None, (parse(prefix, kind, name) for kind in Kind)), None)
+class Sides(NamedTuple):
+    """The lines that a change removes, and those that it adds."""
 
-    def title(name: str) -> str:
-        """Shows one of the bridge's assets as database.view.column, and any other by its qualified name."""
-        parsed = asset_id(name)
-        return (parsed and parsed.dotted) or name
+    removed: list[str]
+    added: list[str]
+
+
+def filters(prefix: str, console: ConsoleSettings, catalog_link: str | None) -> dict[str, Callable[..., Any]]:
+    def catalog_url(guid: str) -> str | None:
+        return catalog_link and catalog_link.replace("{guid}", quote(guid, safe=""))
 
     return {
-        "asset_id": asset_id,
-        "asset": title,
-        "moment": _moment,
+        "asset": partial(title_of, prefix),
+        "asset_url": partial(_asset_url, prefix),
+        "catalog_url": catalog_url,
+        "advice": in_form_words,
+        "counted": counted,
+        "is_web_address": lambda text: bool(re.fullmatch(r"https?://[^\s@]+", str(text))),
+        "moment": lambda text: f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %Z}",
         "number": "{:,}".format,
+        "people": partial(with_names, console.people),
+        "redacted": lambda value: redact_uris(str(value)),
+        "run_kind": _run_kind,
+        "run_title": lambda run: f"{_run_kind(run)} {_ENDINGS.get(run.ending, run.ending)}",
         "sides": _sides,
-        "redacted": redact_uris,
+        "short_sides": _short_sides,
+        "spaced": lambda name: re.sub("(?<=[a-z])(?=[A-Z])|_", " ", name).capitalize(),
     }
 
 
-def _moment(text: str) -> str:
-    return f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %Z}"
+def with_names(people: Mapping[str, str], text: object) -> str:
+    """The catalog knows a contact only by its object id in Entra."""
+    return _OBJECT_ID.sub(lambda found: people.get(found[0].lower(), f"Entra id {found[0]}"), str(text))
 
 
-def _sides(change: FieldChange) -> tuple[list[str], list[str]]:
-    """Returns the removed lines and the added lines."""
+def _asset_url(prefix: str, name: str, column: str | None = None) -> str | None:
+    """None for another tool's asset, which has no page."""
+    if (asset_id := parse_any(prefix, name)) is None or asset_id.kind is Kind.SERVER:
+        return None
+    while asset_id.kind in (Kind.COLUMN, Kind.TABLE_COLUMN, Kind.PROCESS):
+        column = column if asset_id.kind is Kind.PROCESS else asset_id.detail
+        asset_id = asset_id.parent or AssetId(Kind.SERVER)
+    anchor = "lineage" if column else None
+    # Only the qualified name tells apart two views whose names differ just in case.
+    if asset_id.kind is Kind.VIEW and type(asset_id.name) is type(asset_id.database) is str:
+        return url_for("console.view", database=asset_id.database, view=asset_id.name, column=column, _anchor=anchor)
+    return url_for("console.asset", name=asset_id.qualified(prefix), column=column, _anchor=anchor)
+
+
+def _run_kind(run: RunRecord) -> str:
+    return "Scan" if run.kind == "sync" and run.request.get("source") else _KINDS.get(run.kind, run.kind.capitalize())
+
+
+def _sides(change: FieldChange) -> Sides:
     if isinstance(change.before, list) and isinstance(change.after, list):
         before, after = set(change.before), set(change.after)
-        return _lines(sorted(before - after)), _lines(sorted(after - before))
-    return _lines([change.before]), _lines([change.after])
+        return Sides(_lines(sorted(before - after)), _lines(sorted(after - before)))
+    return Sides(_lines([change.before]), _lines([change.after]))
+
+
+def _short_sides(sides: Sides) -> Sides:
+    """Of two long texts, it keeps the part in which they differ."""
+    if len(sides.removed) == len(sides.added) == 1:
+        return Sides(*([text] for text in where_they_differ(sides.removed[0], sides.added[0], _MAX_CHARACTERS)))
+    return Sides(*([_cut(line) for line in lines[:_MAX_LINES]] for lines in sides))
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…"
 
 
 def _lines(values: list[Any]) -> list[str]:
-    texts = [value if isinstance(value, str) else json.dumps(value) for value in values if value is not None]
-    shown = [text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…" for text in texts[:20]]
-    return shown + [f"and {len(texts) - 20:,} more"] * (len(texts) > 20)
+    return [value if isinstance(value, str) else json.dumps(value) for value in values if value is not None]

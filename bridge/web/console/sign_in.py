@@ -1,6 +1,7 @@
 """The console's ways in: a token, or the identity provider."""
 
 import re
+from string import punctuation
 from urllib.parse import quote, unquote
 
 from flask import Blueprint, Response, g, make_response, redirect, render_template, request, url_for
@@ -17,6 +18,7 @@ from bridge.web.sso.tokens import Tokens
 _WITHOUT_SESSION = ("console.sign_in", "console.sso", "console.sso_callback")
 _ATTEMPT_COOKIE = "__Host-bridge-sign-in"
 _ATTEMPT_SECONDS = 600
+_CONSOLE_PAGE = re.compile(r"/console/[!-~]*")
 
 
 def add_sign_in(console: Blueprint, access: Access) -> None:
@@ -34,8 +36,7 @@ def add_sign_in(console: Blueprint, access: Access) -> None:
         if access.server.is_open and not g.session:
             g.session = g.new_session = sessions.open(ANYONE)
         if not (g.session or signing_in):
-            next_page = request.full_path.rstrip("?") if request.method == "GET" else None
-            return redirect(url_for("console.sign_in", next=next_page), 303)
+            return redirect(url_for("console.sign_in", next=page_to_return_to()), 303)
         if request.method == "POST":
             check_form(request, None if signing_in else g.session)
         return None
@@ -83,7 +84,15 @@ def add_sign_in(console: Blueprint, access: Access) -> None:
     def sign_out() -> BaseResponse:
         sessions.close(g.session)
         g.new_session = None
-        return redirect(url_for("console.sign_in"), 303)
+        return redirect(url_for("console.sign_in", next=page_to_return_to()), 303)
+
+
+def page_to_return_to() -> str | None:
+    """This page, or the one whose form was sent."""
+    if request.method == "GET":
+        return quote(request.full_path.rstrip("?"), safe=punctuation)
+    referrer = re.sub(r"^https?://[^/]*", "", request.referrer or "")
+    return referrer if _CONSOLE_PAGE.fullmatch(referrer) else None
 
 
 def _single_sign_on(access: Access) -> tuple[SsoSettings, Tokens]:
@@ -97,4 +106,4 @@ def _set_attempt(response: BaseResponse, value: str, seconds: int) -> None:
 
 
 def _go_on(next_page: str) -> BaseResponse:
-    return redirect(next_page if re.fullmatch(r"/console/[!-~]*", next_page) else url_for("console.overview"), 303)
+    return redirect(next_page if _CONSOLE_PAGE.fullmatch(next_page) else url_for("console.overview"), 303)

@@ -1,15 +1,14 @@
-// Every page works without this script. It only updates a run's progress, and scrolls a wide graph to its root.
+// Every page works without this script. It only updates the progress of long work, and scrolls a wide graph.
 const panel = document.querySelector("[data-progress]");
 
 async function follow() {
   const text = panel.querySelector("[role=status]");
   try {
     const response = await fetch(panel.dataset.progress);
-    const run = response.redirected ? {} : await response.json();
-    if (run.status !== "running") return location.reload();
-    const count = run.planned ? `: ${run.done.toLocaleString("en")} of ${run.planned.toLocaleString("en")} assets` : "";
-    text.textContent = run.step[0].toUpperCase() + run.step.slice(1) + count;
-    if (run.planned) Object.assign(panel.querySelector("progress"), { max: run.planned, value: run.done });
+    const status = response.redirected || response.status === 404 ? {} : await response.json();
+    if (!status.is_running) return location.reload();
+    if (text.textContent !== status.text) text.textContent = status.text;
+    if (status.planned) Object.assign(panel.querySelector("progress"), { max: status.planned, value: status.done });
   } catch {
     text.textContent = "The service does not answer. Trying again.";
   }
@@ -18,9 +17,10 @@ async function follow() {
 
 if (panel) follow();
 
-const root = document.querySelector(".graph .root");
-if (root) {
-  const frame = root.closest(".graph");
-  const [inner, outer] = [root, frame].map((element) => element.getBoundingClientRect());
-  frame.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y - (outer.height - inner.height) / 2);
+const box = document.querySelector(`.graph [id="${CSS.escape(location.hash.slice(1))}"]`) ?? document.querySelector(".graph .root");
+if (box) {
+  const frame = box.closest(".graph");
+  const [inner, outer] = [box, frame].map((element) => element.getBoundingClientRect());
+  const spareHeight = Math.max(outer.height - inner.height, 0);
+  frame.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y - spareHeight / 2);
 }

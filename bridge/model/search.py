@@ -1,0 +1,107 @@
+"""What the console's search knows of an asset, how it cuts text into words, and why an asset matched."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+MAX_TERMS = 10
+TAGS = ("tag", "classification", "term")
+CONTACTS = ("owner", "expert")
+"""These two are labels of an entry's fields."""
+
+_UNSPACED = "\u2e80-\u9fff\uf900-\ufaff"
+"""Chinese and Japanese have no spaces, so each of their letters counts as a word."""
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WRITTEN_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+")
+_WITH_STROKE = str.maketrans("øłđħı", "oldhi")
+"""Unicode does not treat these as a letter with an accent, but people do."""
+_CONTEXT = 70
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    asset: str
+    kind: str
+    database: str
+    view: str
+    """The name of the view or table, for that asset and for its columns."""
+    name: str
+    detail: str
+    """A column's data type, or a view's kind."""
+    is_obsolete: bool
+    fields: tuple[tuple[str, str], ...]
+    """Each is a label and a text, such as `tag` and `pii`."""
+
+
+class ViewNote(msgspec.Struct, frozen=True, array_like=True):
+    """What the last sync knew of a view's lineage, and the catalog does not hold."""
+
+    sources: tuple[str, ...] = ()
+    """A base view's tables, or its file."""
+    unlinked: Mapping[str, str] = {}
+    """The reason for each column that lacks lineage. An empty name stands for the whole view."""
+
+
+class SearchQuery(NamedTuple):
+    text: str = ""
+    kind: str = ""
+    database: str = ""
+    tag: str = ""
+    only_obsolete: bool = False
+
+    @property
+    def terms(self) -> list[list[str]]:
+        """Each term is words that must follow one another. So `sales.order_id` has two terms, of one and two words."""
+        return [words for part in re.split(r"[\s.]+", self.text) if (words := words_of(part))][:MAX_TERMS]
+
+
+class Match(NamedTuple):
+    label: str
+    pieces: list[tuple[str, bool]]
+    """An excerpt, with whether each piece of it matched."""
+
+
+@lru_cache(maxsize=2**14)
+def _plain(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_WITH_STROKE)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def words_of(text: str) -> list[str]:
+    """Without case and accents."""
+    return _WORD.findall(text.lower() if text.isascii() else _plain(text))
+
+
+def searchable_words(text: str) -> list[str]:
+    """`CustomerId` is found as one word, and by each of its two."""
+    parted = _HUMP.sub(" ", text)
+    return words_of(text) if parted == text else words_of(text) + words_of(parted)
+
+
+def matches(fields: Sequence[tuple[str, str]], terms: Sequence[Sequence[str]]) -> Iterator[Match]:
+    """Yields each field that has one of the terms."""
+    for label, text in fields:
+        words = searchable_words(text)
+        if wanted := tuple(word for term in terms if has_term(words, term) for word in term):
+            yield Match(label, _excerpt(text, wanted))
+
+
+def has_term(words: Sequence[str], term: Sequence[str]) -> bool:
+    """The term's last word may be only the start of a word."""
+    return f" {' '.join(term)}" in f" {' '.join(words)}"
+
+
+def _excerpt(text: str, wanted: tuple[str, ...]) -> list[tuple[str, bool]]:
+    written = _WRITTEN_WORD.finditer(text)
+    spans = [each.span() for each in written if any(word.startswith(wanted) for word in searchable_words(each[0]))]
+    first, last = spans[0] if spans else (0, 0)
+    position, end = max(first - _CONTEXT, 0), last + 2 * _CONTEXT
+    pieces = [("…", False)] if position else []
+    for start, stop in (span for span in spans if span[1] <= end):
+        pieces += [(text[position:start], False), (text[start:stop], True)]
+        position = stop
+    return [*pieces, (text[position:end] + "…" * (end < len(text)), False)]

@@ -1,0 +1,210 @@
+"""The search file: the assets' names and texts, in SQLite's full-text search. It is a cache that syncs fill."""
+
+import contextlib
+import json
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from bridge.model.digests import digest_of
+from bridge.model.errors import BridgeError
+from bridge.model.estate import fold
+from bridge.model.search import CONTACTS, TAGS, Entry, SearchQuery, ViewNote, has_term, searchable_words, words_of
+from bridge.state.database import Format, SqliteFile
+from metamodel import Kind
+
+log = logging.getLogger(__name__)
+
+MAX_HITS = 10_000
+
+# `words` has one row for each entry, under the entry's id. The words come ready cut, with spaces between them.
+# `facets` has a made-up word for each value that a filter can ask for.
+_SCHEMA = """
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY, asset TEXT NOT NULL UNIQUE, database TEXT NOT NULL, view TEXT NOT NULL,
+    name_length INTEGER NOT NULL, entry BLOB NOT NULL
+);
+CREATE INDEX entries_by_view ON entries (database, view);
+CREATE VIRTUAL TABLE words USING fts5 (name, marks, text, place, facets, tokenize = ascii, columnsize = 0);
+CREATE TABLE notes (asset TEXT PRIMARY KEY, note BLOB NOT NULL);
+"""
+_FORMAT = Format(_SCHEMA, [], "NORMAL")
+_BATCH_SIZE = 5000
+"""How many entries one transaction writes. It is small so that a search is not kept waiting."""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_MAX_PEOPLE = 100
+
+
+class Hits(NamedTuple):
+    ids: list[int]
+    """The best come first. There are at most MAX_HITS."""
+    total: int
+
+
+class SearchFile:
+    """Only `create` makes the file. A write that fails removes it, so that the next sync fills a new one."""
+
+    def __init__(self, state_dir: Path, prefix: str) -> None:
+        self.file = state_dir / f"search-{digest_of(fold(prefix))}.sqlite3"
+        self._database = SqliteFile(self.file, _FORMAT, self._failure)
+
+    @property
+    def exists(self) -> bool:
+        return os.path.exists(self.file)
+
+    def create(self) -> None:
+        with contextlib.suppress(BridgeError), self._database.writing():
+            pass
+
+    def save(self, entries: Iterable[Entry]) -> None:
+        entries = iter(entries)
+        while self.exists and (batch := {entry.asset: entry for entry in islice(entries, _BATCH_SIZE)}):
+            self._write(_save, batch)
+
+    def save_notes(self, notes: Mapping[str, ViewNote]) -> None:
+        self._write(_save_notes, notes)
+
+    def remove(self, assets: Collection[str]) -> None:
+        self._write(_forget, assets)
+
+    def remove_unseen(self, seen: Collection[str], was_read: Callable[[str, str], bool]) -> None:
+        """Removes what someone has deleted in the catalog. `was_read` is given a database's name and a view's."""
+        self._write(_forget_unseen, seen, was_read)
+
+    def find(self, query: SearchQuery, people: Mapping[str, str]) -> Hits:
+        """Within a tier, other assets come before columns, and a shorter name comes first."""
+        ids: dict[int, None] = {}
+        tiers, columns = list(_tiers(query, people)), _facet("kind", Kind.COLUMN.noun)
+        order = "name_length, asset" if query.terms else "asset"
+        for expression in (f"({tier}) {word} {columns}" for tier in tiers for word in ("NOT", "AND")):
+            if len(ids) < MAX_HITS:
+                found = f"SELECT rowid FROM words WHERE words MATCH ? LIMIT {MAX_HITS}"
+                rows = self._database.select(
+                    f"SELECT id FROM entries WHERE id IN ({found}) ORDER BY {order}", expression
+                )
+                ids |= {id_: None for (id_,) in rows}
+        if len(ids) < MAX_HITS:
+            return Hits(list(ids), len(ids))
+        ((total,),) = self._database.select("SELECT count(*) FROM words WHERE words MATCH ?", tiers[-1])
+        return Hits(list(ids)[:MAX_HITS], total)
+
+    def entries(self, ids: Collection[int]) -> list[Entry]:
+        stored = dict(self._database.select(f"SELECT id, entry FROM entries WHERE id {_AMONG}", json.dumps(list(ids))))
+        with self._database.explaining():
+            return [msgspec.json.decode(stored[id_], type=Entry) for id_ in ids if id_ in stored]
+
+    def notes(self, assets: Collection[str]) -> dict[str, ViewNote]:
+        """A page can do without them, so a damaged file gives none."""
+        query = f"SELECT asset, note FROM notes WHERE asset {_AMONG}"
+        with contextlib.suppress(BridgeError), self._database.explaining():
+            rows = self._database.select(query, json.dumps(list(assets)))
+            return {asset: msgspec.json.decode(note, type=ViewNote) for asset, note in rows}
+        return {}
+
+    def _write(self, change: Callable[..., None], *arguments: object) -> None:
+        try:
+            if self.exists:
+                with self._database.writing() as database:
+                    change(database, *arguments)
+        except BridgeError as error:
+            log.warning("The search file is removed, and the next sync fills a new one. %s", error.message)
+            with contextlib.suppress(OSError):
+                self.file.unlink()
+
+    def _failure(self, error: Exception) -> BridgeError:
+        advice = "It is only a cache, so delete it. The next sync fills a new one"
+        return BridgeError("search_failed", f"The search file {self.file} cannot be used: {error}. {advice}.")
+
+
+def _save(database: sqlite3.Connection, entries: Mapping[str, Entry]) -> None:
+    stored = dict(database.execute(f"SELECT asset, entry FROM entries WHERE asset {_AMONG}", (json.dumps([*entries]),)))
+    encoded = ((entry, msgspec.json.encode(entry)) for entry in entries.values())
+    changed = [(entry, text) for entry, text in encoded if stored.get(entry.asset) != text]
+    _remove(database, [entry.asset for entry, _ in changed if entry.asset in stored])
+    (first,) = database.execute("SELECT ifnull(max(id), 0) + 1 FROM entries").fetchone()
+    database.executemany(
+        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            (id_, entry.asset, entry.database, entry.view, len(entry.name), text)
+            for id_, (entry, text) in enumerate(changed, first)
+        ),
+    )
+    database.executemany(
+        "INSERT INTO words (rowid, name, marks, text, place, facets) VALUES (?, ?, ?, ?, ?, ?)",
+        ((id_, *_words(entry)) for id_, (entry, _) in enumerate(changed, first)),
+    )
+
+
+def _save_notes(database: sqlite3.Connection, notes: Mapping[str, ViewNote]) -> None:
+    rows = ((asset, msgspec.json.encode(note)) for asset, note in notes.items())
+    database.executemany("REPLACE INTO notes VALUES (?, ?)", rows)
+
+
+def _forget_unseen(database: sqlite3.Connection, seen: Collection[str], was_read: Callable[[str, str], bool]) -> None:
+    places = [place for place in database.execute("SELECT DISTINCT database, view FROM entries") if was_read(*place)]
+    query = "SELECT asset FROM entries WHERE database = ? AND view = ?"
+    _forget(database, [asset for place in places for (asset,) in database.execute(query, place) if asset not in seen])
+
+
+def _forget(database: sqlite3.Connection, assets: Collection[str]) -> None:
+    _remove(database, assets)
+    database.execute(f"DELETE FROM notes WHERE asset {_AMONG}", (json.dumps(list(assets)),))
+
+
+def _remove(database: sqlite3.Connection, assets: Collection[str]) -> None:
+    names = (json.dumps(list(assets)),)
+    database.execute(f"DELETE FROM words WHERE rowid IN (SELECT id FROM entries WHERE asset {_AMONG})", names)
+    database.execute(f"DELETE FROM entries WHERE asset {_AMONG}", names)
+
+
+def _words(entry: Entry) -> Iterator[str]:
+    marks = (text for label, text in entry.fields if label in TAGS or label in CONTACTS)
+    texts = (text for label, text in entry.fields if label not in TAGS and label not in CONTACTS)
+    for text in (entry.name, " ".join(marks), " ".join(texts), f"{entry.database} {entry.view}"):
+        yield " ".join(searchable_words(text)) if text else ""
+    facets = [("kind", Kind(entry.kind).noun), ("database", entry.database), ("name", entry.name)]
+    facets += [("tag", text) for label, text in entry.fields if label in TAGS]
+    facets += [("state", "any"), ("state", "obsolete")] if entry.is_obsolete else [("state", "any")]
+    yield " ".join(_facet_word(*facet) for facet in facets)
+
+
+def _facet_word(name: str, value: str) -> str:
+    return f"0{name[0]}{value.casefold().encode(errors='replace').hex()}"
+
+
+def _facet(name: str, value: str) -> str:
+    return f"facets : {_facet_word(name, value)}"
+
+
+def _tiers(query: SearchQuery, people: Mapping[str, str]) -> Iterator[str]:
+    """Yields FTS5 expressions, from the best match to the last, which covers all the others.
+
+    A word has only letters and digits, so nothing that a user types is read as syntax.
+    """
+    wanted = {"kind": query.kind, "database": query.database, "tag": query.tag}
+    wanted["state"] = "obsolete" if query.only_obsolete else "any"
+    filters = " AND ".join(_facet(name, value) for name, value in wanted.items() if value)
+    text = query.text.strip()
+    if not query.terms:
+        yield f"{filters} AND {_facet('name', text)}" if text else filters
+        return
+    terms = [_term(words, people) for words in query.terms]
+    every, some = " AND ".join(terms), " OR ".join(terms)
+    exact = " OR ".join(_facet("name", name) for name in (text, text.rpartition(".")[2]))
+    yield f"{filters} AND ({exact}) AND {{name place}} : ({every})"
+    for own in ("name", "name marks", "name marks text"):
+        # The place alone is no match, or a view's name would also find each of its columns.
+        in_place = f" AND {{{own} place}} : ({every})" if len(terms) > 1 else ""
+        yield f"{filters} AND {{{own}}} : ({some}){in_place}"
+
+
+def _term(words: list[str], people: Mapping[str, str]) -> str:
+    """A contact is stored as an id, so a term also stands for the ids of the people whose names have it."""
+    ids = islice((id_ for id_, name in people.items() if has_term(words_of(name), words)), _MAX_PEOPLE)
+    return "(" + " OR ".join((f'"{" ".join(words)}" *', *(f'"{" ".join(words_of(id_))}"' for id_ in ids))) + ")"
