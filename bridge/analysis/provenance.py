@@ -27,8 +27,9 @@ class Fact(NamedTuple):
     def label(self) -> str:
         if self.mark.kind is MarkKind.CONTACT:
             return self.mark.role.lower()
-        is_named = self.mark.kind in (MarkKind.ATTRIBUTE, MarkKind.CUSTOM)
-        return self.mark.key if is_named else "tag" if self.mark.kind is MarkKind.LABEL else self.mark.noun
+        if self.mark.kind in (MarkKind.ATTRIBUTE, MarkKind.CUSTOM):
+            return self.mark.key
+        return "tag" if self.origin == "tag" else self.mark.noun
 
 
 def facts_of(entity: Entity) -> Iterator[Fact]:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from bridge.mapping.flows import Flow
 from bridge.model.asset import OBSOLETE_SINCE
 from bridge.model.curation import DESCRIPTION, Contact, Mark, MarkKind, MarkValue
@@ -17,6 +19,7 @@ from bridge.model.search import Entry, ViewNote
 from bridge.planning.aside import is_aside
 from bridge.planning.change import Change
 from bridge.planning.plan import Plan
+from bridge.planning.sync import SyncPlan
 from bridge.planning.transfer.secrets import hide_credentials
 from metamodel import Kind
 
@@ -32,8 +35,12 @@ _FIELDS = {
 _MARKS = {MarkKind.LABEL: "tag", MarkKind.CLASSIFICATION: "classification", MarkKind.TERM: "term"}
 
 
-def stored_entries(entities: Iterable[Entity], prefix: str) -> Iterator[Entry]:
-    return (_entry(each.id, each.attributes, each.marks, prefix) for each in entities if _is_searched(each.id))
+def stored_entries(entities: Iterable[Entity], plan: SyncPlan) -> Iterator[Entry]:
+    """A sync that halts writes nothing, so only its plan knows what is obsolete."""
+    obsolete = {entity.guid for entity in plan.obsolete}
+    for entity in (entity for entity in entities if _is_searched(entity.id)):
+        entry = _entry(entity.id, entity.attributes, entity.marks, plan.differ.prefix)
+        yield replace(entry, is_obsolete=True) if entity.guid in obsolete else entry
 
 
 def written_entries(plan: Plan, outcome: Outcome) -> Iterator[Entry]:

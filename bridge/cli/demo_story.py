@@ -25,6 +25,8 @@ _DEFINITIONS = {
             INNER JOIN bv_products AS p ON o.product_id = p.id;""",
     "revenue_by_country": """CREATE VIEW revenue_by_country AS
         SELECT country, sum(amount) AS revenue FROM retail.sales GROUP BY country;""",
+    "revenue": """CREATE INTERFACE VIEW revenue (market:text, revenue:decimal)
+        SET IMPLEMENTATION revenue_by_country (market = country, revenue = revenue);""",
     "legacy_revenue": "CREATE VIEW legacy_revenue AS SELECT sum(amount) AS total FROM retail.sales;",
 }
 

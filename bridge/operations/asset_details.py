@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bridge.catalog.entities import Detail, Entities, ours
 from bridge.catalog.http import CatalogError
 from bridge.config.settings import Settings
+from bridge.model.asset import OBSOLETE_SINCE
 from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
 from bridge.model.names import AssetId
@@ -40,6 +41,8 @@ class AssetDetails:
     trace: Trace | None
     notes: Mapping[str, ViewNote]
     """By qualified name, for the views in the trace."""
+    obsolete: Collection[str]
+    """The qualified names of those among all these that are gone from their source."""
 
 
 def asset_details(settings: Settings, question: AssetQuestion) -> AssetDetails:
@@ -63,7 +66,11 @@ def _read(question: AssetQuestion, search: SearchFile, entities: Entities) -> As
     views_processes = {guid for guid, each in traced if each.id.is_ours and each.id.kind is Kind.PROCESS}
     guids = [guid for guid in dict.fromkeys(_related_guids(entity, columns)) if guid not in views_processes]
     related = sorted(entities.by_guid(guids[:MAX_RELATED], Detail.BARE, forbidden=set()), key=_by_name)
-    return AssetDetails(entity, columns, related, max(len(guids) - MAX_RELATED, 0), trace, notes)
+    names = {each.qualified_name for each in (entity, *columns)}
+    names |= {trace.name_of(end) for step in trace.distances for end in (step.source, step.target)} if trace else set()
+    obsolete = search.obsolete_among(names)
+    obsolete |= {each.qualified_name for each in (entity, *columns) if OBSOLETE_SINCE in each.attributes}
+    return AssetDetails(entity, columns, related, max(len(guids) - MAX_RELATED, 0), trace, notes, obsolete)
 
 
 def _read_other(entities: Entities, asset_id: AssetId) -> tuple[Entity, list[Entity]]:

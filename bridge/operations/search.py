@@ -8,6 +8,7 @@ from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.planning.index.entries import PlannedSync
 from bridge.planning.plan import Plan
+from bridge.planning.sync import SyncPlan
 from bridge.state.search import SearchFile
 from metamodel import Kind
 
@@ -18,9 +19,9 @@ def note_written(search: SearchFile, plan: Plan, outcome: Outcome) -> None:
         search.save(written_entries(plan, outcome))
 
 
-def note_scan(search: SearchFile, entities: Sequence[Entity], prefix: str) -> None:
+def note_scan(search: SearchFile, entities: Sequence[Entity], plan: SyncPlan) -> None:
     schemas = {entity.id.database for entity in entities if entity.id.kind is Kind.SCHEMA}
-    _note_read(search, entities, prefix, lambda database, _: database in schemas)
+    _note_read(search, entities, plan, lambda database, _: database in schemas)
 
 
 def note_sync(search: SearchFile, planned: PlannedSync) -> None:
@@ -31,14 +32,14 @@ def note_sync(search: SearchFile, planned: PlannedSync) -> None:
         return request.asks_for(database) and not database.startswith("@") and not is_left_out
 
     is_narrow = desired.estate.has_skipped_views
-    _note_read(search, planned.existing.entities, desired.prefix, None if is_narrow else was_read)
+    _note_read(search, planned.existing.entities, planned.plan, None if is_narrow else was_read)
     search.save_notes(view_notes(desired.flows, planned.plan.unlinked, desired.prefix))
 
 
 def _note_read(
-    search: SearchFile, entities: Sequence[Entity], prefix: str, was_read: Callable[[str, str], bool] | None
+    search: SearchFile, entities: Sequence[Entity], plan: SyncPlan, was_read: Callable[[str, str], bool] | None
 ) -> None:
     """This is how stewards' edits get there. `was_read` says of a database and a view whether `entities` has it all."""
     if was_read:
-        search.remove_unseen({entity.id.qualified(prefix) for entity in entities}, was_read)
-    search.save(stored_entries(entities, prefix))
+        search.remove_unseen({entity.id.qualified(plan.differ.prefix) for entity in entities}, was_read)
+    search.save(stored_entries(entities, plan))

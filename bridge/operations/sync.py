@@ -119,7 +119,7 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
     if planned:
         note_sync(workspace.search, planned)
     else:
-        note_scan(workspace.search, existing.entities, settings.prefix)
+        note_scan(workspace.search, existing.entities, plan)
     if not refusal:
         tell(lambda observer: observer.on_writing(plan))
         remember_prefix(settings.state_dir, settings.prefix)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from bridge.catalog.entities import Entities
 from bridge.catalog.graph import Direction, EntitySummary, Graph, Node
+from bridge.model.names import encode
 
 StepKind = Literal["flow", "use", "unknown"]
 """Values flow, or they only decide which rows there are, or it is not known which columns are involved."""
@@ -40,6 +41,10 @@ class Trace:
     def steps(self) -> list[Step]:
         """The nearest come first."""
         return sorted(self.distances, key=self.distances.__getitem__)
+
+    def name_of(self, node: Node) -> str:
+        name = self.datasets[node.guid].qualified_name
+        return name if node.column is None else f"{name}#{encode(node.column)}"
 
     def expression(self, node: Node) -> str | None:
         column = self.datasets[node.guid].column(node.column) if node.column is not None else None

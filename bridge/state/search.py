@@ -107,6 +107,14 @@ class SearchFile:
             return {asset: msgspec.json.decode(note, type=ViewNote) for asset, note in rows}
         return {}
 
+    def obsolete_among(self, assets: Collection[str]) -> set[str]:
+        query = f"SELECT entry FROM entries WHERE asset {_AMONG}"
+        with contextlib.suppress(BridgeError), self._database.explaining():
+            rows = self._database.select(query, json.dumps(list(assets)))
+            entries = (msgspec.json.decode(entry, type=Entry) for (entry,) in rows)
+            return {entry.asset for entry in entries if entry.is_obsolete}
+        return set()
+
     def _write(self, change: Callable[..., None], *arguments: object) -> None:
         try:
             if self.exists:

@@ -10,7 +10,7 @@ from bridge.config.webhook import is_teams_workflow
 from bridge.operations.sync import sync
 from bridge.sandbox.purview import Reply
 from tests.support.alerts import receiving_alerts
-from tests.support.paths import ROOT
+from tests.support.paths import npm_script
 from tests.support.sensitive import settings_as_flags
 from tests.support.world import derived, view_name
 
@@ -137,8 +137,7 @@ DRAW = """card => {
 
 @pytest.mark.slow
 def test_microsofts_renderer_draws_each_card_and_names_stay_text(world, browser, tmp_path):
-    if not (renderer := ROOT / ".venv/adaptivecards.min.js").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs npm's adaptivecards: run bin/test")
+    renderer = npm_script("adaptivecards")
     world.estate = {"databases": [{"name": "shop", "views": [derived(AWKWARD_NAME), derived("b")]}]}
     world.overrides = CONSOLE | {"webhook.format": "teams", "purview.max-attempts": "1"}
     world.sync()

@@ -289,7 +289,15 @@ def test_an_approval_shows_the_overrides_that_it_carries_and_no_credential(synce
     synced.drop_view("sales", "snapshot")
     reply = synced.sync(dryRun=True, rebind=True, maxDeletions=999, expect="planned")
     page = console_page(synced, reply, "?q=sales.snapshot")
-    assert all(text in page for text in ("rebind: true", "maxDeletions", "Approve and sync", "postgresql://***@db/x"))
+    assert all(
+        text in page
+        for text in (
+            "Accept the server&#39;s new address",
+            "Most assets to delete: 999",
+            "Approve and sync",
+            "postgresql://***@db/x",
+        )
+    )
     assert b"canary" not in (synced.folder / "var/history.sqlite3").read_bytes()
 
 

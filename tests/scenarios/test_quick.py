@@ -9,10 +9,12 @@ import pytest
 from benchmarks.estates import add_column, make_estate
 from benchmarks.load import Load
 from bridge.catalog.decoding import Decoder
+from bridge.model.search import SearchQuery
 from bridge.operations.sync import sync
 from bridge.sandbox.denodo import VqlError
 from bridge.sandbox.purview import Reply
 from bridge.state.history import History
+from bridge.state.search import SearchFile
 from tests.scenarios.test_other_elements import TABLE
 from tests.scenarios.test_other_elements import estate as other_elements
 from tests.support.alerts import receiving_alerts
@@ -256,7 +258,8 @@ def test_the_list_of_views_keeps_those_that_were_skipped(synced):
     synced.database("sales")["views"].append(derived("new", "sales.orders"))
     synced.sync(quick=True)
     history = history_of(synced)
-    assert history.find_views("", "sales", 100, 0)[1] == 11
+    search = SearchFile(synced.folder / "var", PREFIX)
+    assert search.find(SearchQuery(kind="view", database="sales"), {}).total == 11
     assert {state.name: state.views for state in history.databases()}["sales"] == 11
 
 

@@ -220,7 +220,7 @@ def test_in_a_browser_people_sign_in_approve_a_halt_and_are_named(synced, browse
 
         page = sign_in("bo", urlsplit(page.url).path)
         approve(page)
-        expect(page.get_by_role("heading", level=1)).to_have_text("Sync synced")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Sync finished")
         expect(page.locator(".lead")).to_contain_text("by person:<b>bo</b>@example.com, after person:ana@example.com")
         assert served.call("GET", "/api/runs", "read").status_code == 200
     latest = json.loads(synced.command("runs", "--json").stdout)["runs"][0]

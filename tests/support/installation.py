@@ -49,8 +49,15 @@ class Installation:
         return done
 
     def listening(self):
+        """The service takes its port before it has made its certificate. So this waits for it to hang up."""
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+            if probe.connect_ex(("127.0.0.1", self.port)):
+                return False
+            with contextlib.suppress(OSError):
+                probe.settimeout(60)
+                probe.shutdown(socket.SHUT_WR)
+                probe.recv(1)
+            return True
 
     @contextlib.contextmanager
     def serving(self, *arguments):

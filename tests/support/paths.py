@@ -26,3 +26,10 @@ def java_jar(name):
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"needs Java and {name}.jar: run bin/test, which installs them or says how to")
     return jar
+
+
+def npm_script(name):
+    """The path of a script for the browser. Without it the test skips, but in CI it fails."""
+    if not (script := ROOT / ".venv" / f"{name}.min.js").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {script.name}: run bin/test, with npm installed")
+    return script

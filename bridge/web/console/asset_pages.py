@@ -10,7 +10,7 @@ from bridge.analysis.provenance import facts_of
 from bridge.catalog.graph import Node
 from bridge.model.entity import Entity
 from bridge.model.errors import BridgeError, Rejected
-from bridge.model.names import AssetId, encode, parse_any
+from bridge.model.names import AssetId, parse_any
 from bridge.model.quoting import BYTE_ORDER_MARK, csv_line
 from bridge.operations.asset_details import AssetDetails, AssetQuestion, asset_details
 from bridge.operations.asset_history import AssetChange, AssetQuery, asset_history
@@ -57,7 +57,7 @@ def add_asset_pages(console: Blueprint, service: Service) -> None:
             properties=_properties(entity),
             related=_by_noun(details),
             note=details.notes.get(entity.qualified_name),
-            drawing=trace and drawing.draw(*choose_boxes(trace, details.columns, details.notes)),
+            drawing=trace and drawing.draw(*choose_boxes(trace, details)),
             padding=drawing.PADDING,
             steps=page_of(list(_listed_steps(details, trace)) if trace else []),
             changes=changes,
@@ -117,11 +117,7 @@ def _by_noun(details: AssetDetails) -> dict[str, list[Entity]]:
 
 def _listed_steps(details: AssetDetails, trace: Trace) -> Iterator[ListedStep]:
     """Where the lineage is unknown, or was not followed further, a row says so."""
-
-    def name_of(node: Node) -> str:
-        name = trace.datasets[node.guid].qualified_name
-        return name if node.column is None else f"{name}#{encode(node.column)}"
-
+    name_of = trace.name_of
     for step in trace.steps:
         how = f"used in: {step.role}" if step.role else _HOW[step.kind]
         expression = trace.expression(step.target) if step.kind == "flow" else None

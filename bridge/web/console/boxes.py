@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 
 from bridge.catalog.graph import Direction, EntitySummary, Node
 from bridge.model.entity import Entity
 from bridge.model.reasons import Reason
 from bridge.model.search import ViewNote
 from bridge.model.text import counted, one_line
+from bridge.operations.asset_details import AssetDetails
 from bridge.operations.tracing import Step, Trace
 from metamodel import Kind
 
@@ -56,9 +57,7 @@ class Box:
     texts: list[Text] = field(default_factory=list)
 
 
-def choose_boxes(
-    trace: Trace, root_columns: Sequence[Entity], notes: Mapping[str, ViewNote]
-) -> tuple[list[Box], list[Step]]:
+def choose_boxes(trace: Trace, details: AssetDetails) -> tuple[list[Box], list[Step]]:
     """Takes the nearest steps that fit. A box says how many of its steps are left out."""
     columns: dict[str, dict[str, None]] = {trace.root.guid: {}}
     steps: list[Step] = []
@@ -73,15 +72,17 @@ def choose_boxes(
             columns |= {guid: {} for guid in new}
         else:
             left_out.update(guids - new)
-    for node in (trace.root, *(end for step in steps for end in (step.source, step.target))):
+    # A use leads to a box's name, at its top. So the used columns come first, and fewer edges cross.
+    uses_first = sorted(steps, key=lambda step: not step.role)
+    for node in (trace.root, *(end for step in uses_first for end in (step.source, step.target))):
         if node.column is not None:
             columns[node.guid][node.column] = None
-    writer = _Writer(trace, steps, notes)
+    writer = _Writer(trace, steps, details)
     boxes = []
     for guid, names in columns.items():
         texts = [*writer.heading(guid), *(text for name in names for text in writer.column(Node(guid, name)))]
         if Node(guid) == trace.root:
-            texts += _root_columns(root_columns)
+            texts += writer.root_columns(details.columns)
         texts += writer.footer(guid, left_out[guid], can_expand=not left_out)
         boxes.append(Box(guid, trace.datasets[guid], texts))
     return boxes, steps
@@ -103,8 +104,10 @@ def gap_at(trace: Trace, node: Node, notes: Mapping[str, ViewNote]) -> str | Non
 
 
 class _Writer:
-    def __init__(self, trace: Trace, steps: Sequence[Step], notes: Mapping[str, ViewNote]) -> None:
-        self._trace, self._notes = trace, notes
+    """Writes the texts in the boxes."""
+
+    def __init__(self, trace: Trace, steps: Sequence[Step], details: AssetDetails) -> None:
+        self._trace, self._notes, self._obsolete = trace, details.notes, details.obsolete
         self._roles: dict[Node, set[str]] = {}
         for step in (step for step in steps if step.role):
             self._roles.setdefault(step.source, set()).add(step.role)
@@ -117,6 +120,7 @@ class _Writer:
             yield Text("name", wrap(dataset.id.name), leads_to="asset")
             kind = "" if dataset.id.kind is Kind.VIEW else f"{dataset.id.kind.noun} in "
             yield Text("place", wrap(kind + dataset.id.database))
+            yield from self._if_obsolete(dataset.qualified_name)
         else:
             yield Text("name", wrap(dataset.name), leads_to="asset")
             yield Text("place", wrap(dataset.type_name))
@@ -126,6 +130,7 @@ class _Writer:
     def column(self, node: Node) -> Iterator[Text]:
         yield Text("column", wrap(node.column or ""), node.column, "asset")
         yield from _expression(self._trace.expression(node))
+        yield from self._if_obsolete(self._trace.name_of(node))
         if roles := self._roles.get(node):
             yield Text("note", wrap(f"used in: {', '.join(sorted(roles))}"))
         if gap := gap_at(self._trace, node, self._notes):
@@ -144,13 +149,16 @@ class _Writer:
         if left_out:
             yield Text("more", wrap(f"+ {left_out:,} more, in the list"), leads_to="list")
 
+    def root_columns(self, columns: Sequence[Entity]) -> Iterator[Text]:
+        for column in columns[:_MAX_ROOT_COLUMNS]:
+            yield Text("column", wrap(column.id.detail), column.id.detail, "asset")
+            yield from _expression(column.attributes.get("expression"))
+            yield from self._if_obsolete(column.qualified_name)
+        if rest := len(columns[_MAX_ROOT_COLUMNS:]):
+            yield Text("more", wrap(f"+ {counted(rest, 'more column')}"), leads_to="columns")
 
-def _root_columns(columns: Sequence[Entity]) -> Iterator[Text]:
-    for column in columns[:_MAX_ROOT_COLUMNS]:
-        yield Text("column", wrap(column.id.detail), column.id.detail, "asset")
-        yield from _expression(column.attributes.get("expression"))
-    if len(columns) > _MAX_ROOT_COLUMNS:
-        yield Text("more", wrap(f"+ {len(columns) - _MAX_ROOT_COLUMNS:,} more columns"), leads_to="columns")
+    def _if_obsolete(self, name: str) -> list[Text]:
+        return [Text("gap", ["obsolete"])] if name in self._obsolete else []
 
 
 def _expression(expression: str | None) -> Iterator[Text]:
@@ -165,7 +173,7 @@ def wrap(text: str) -> list[str]:
     """Drops nothing. It breaks after a separator where it can."""
     lines = [""]
     for word in re.split(r"(?<=[ _./,(-])", one_line(str(text))):
-        for piece in chop_cells(word, _LINE_CELLS):
+        for piece in [word] if cell_len(word) <= _LINE_CELLS else list(word):
             if lines[-1] and cell_len(lines[-1] + piece) > _LINE_CELLS:
                 lines.append("")
             lines[-1] += piece

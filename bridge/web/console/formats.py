@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from flask import url_for
+from markupsafe import Markup
 
 from bridge.config.console import ConsoleSettings
 from bridge.model.names import AssetId, parse_any, title_of
@@ -45,6 +46,7 @@ def filters(prefix: str, console: ConsoleSettings, catalog_link: str | None) -> 
     return {
         "asset": partial(title_of, prefix),
         "asset_url": partial(_asset_url, prefix),
+        "breakable": _breakable,
         "catalog_url": catalog_url,
         "advice": in_form_words,
         "counted": counted,
@@ -78,6 +80,11 @@ def _asset_url(prefix: str, name: str, column: str | None = None) -> str | None:
     if asset_id.kind is Kind.VIEW and type(asset_id.name) is type(asset_id.database) is str:
         return url_for("console.view", database=asset_id.database, view=asset_id.name, column=column, _anchor=anchor)
     return url_for("console.asset", name=asset_id.qualified(prefix), column=column, _anchor=anchor)
+
+
+def _breakable(name: str) -> Markup:
+    """Lets a long name wrap between its parts, and not within one."""
+    return Markup("<wbr>").join(re.split(r"(?<=\w[./#_])", str(name)))
 
 
 def _run_kind(run: RunRecord) -> str:
