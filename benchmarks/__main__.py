@@ -75,6 +75,12 @@ def rows(figures):
         yield "Jobs' events accepted during a sync", text, result["per_second"] >= 200
         text = "{unchanged_writes} writes for {unchanged_runs} runs, one a second".format_map(result)
         yield "  an unchanged job", text, result["unchanged_writes"] <= math.ceil(result["unchanged_runs"] / 60)
+    if result := figures.get("console"):
+        for text, seconds in result["searches"].items():
+            yield f'Search for "{text}", 10,000 views', f"{seconds} s", seconds <= 0.3
+        yield f"The page of a halt on {result['halted_assets']:,} assets", f"{result['halt']} s", result["halt"] <= 1
+        yield "A view's page", f"{result['view']} s", None
+        yield "  with a catalog that hangs", f"{result['catalog_hangs']} s", result["catalog_hangs"] <= 10
     if result := figures.get("exports"):
         text = f"{result['1000']['seconds']} s to {result['10000']['seconds']} s: {result['times_longer']}x"
         yield "Reading an export of 1,000 and of 10,000 views", text, result["times_longer"] <= 12

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.commands import BRIDGE, IN_FLIGHT, median_run, run, running_service, server_figures, sync, timed
+from benchmarks.console import measure_console
 from benchmarks.estates import CLASSIFICATION, SOURCES, make_estate, with_scanned_sources
 from benchmarks.exports import measure_exports
 from benchmarks.growth import measure_shapes
@@ -136,6 +137,7 @@ MEASURES = {
     "scans": measure_scans,
     "kafka": measure_kafka,
     "jobs": measure_jobs,
+    "console": measure_console,
     "quota": quotas,
     "shapes": measure_shapes,
 }

@@ -4,6 +4,7 @@ import gc
 import json
 import multiprocessing
 import os
+import signal
 import sys
 import time
 from collections import Counter
@@ -34,6 +35,7 @@ def route():
 class Servers:
     def __init__(self, folder, pipe):
         self.config, self._estate, self._pipe = folder / "application.properties", folder / "estate.json", pipe
+        self.process_id = None
 
     def save(self, estate):
         self._estate.write_text(json.dumps(estate))
@@ -54,6 +56,15 @@ class Servers:
         self._pipe.send(tables)
         self._pipe.recv()
 
+    @contextmanager
+    def frozen(self):
+        """Meanwhile the simulators take connections, and answer nothing."""
+        os.kill(self.process_id, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(self.process_id, signal.SIGCONT)
+
     def holdings(self):
         """How many entities and links the catalog has."""
         self._pipe.send("holdings")
@@ -70,6 +81,7 @@ def running_servers(estate, *, jdbc=True, quirks=(), **load):
         servers.save(estate)
         process = context.Process(target=_serve, args=(Path(name), theirs, jdbc, dict(quirks), load), daemon=True)
         process.start()
+        servers.process_id = process.pid
         theirs.close()
         try:
             ours.recv()

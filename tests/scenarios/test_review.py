@@ -38,7 +38,12 @@ def test_a_plan_opens_with_the_curated_assets_and_what_lies_downstream(synced, c
     synced.create("Process", "refresh", inputs=[{"guid": synced.guids()[name]}], outputs=[{"guid": report}])
     reply = halt_on(synced, "orders")
     stakes = console.run(reply).text.partition("Approve this plan")[0]
-    for text in ("1 curated", "sales.orders classification, custom attribute, description, label", "Board report", "sales.three_way"):
+    for text in (
+        "1 curated",
+        "sales.orders classification, custom attribute, description, label",
+        "Board report",
+        "sales.three_way",
+    ):
         assert text in stakes
     assert re.search(r"Owner: Entra id \S+ \(ask first\)", console.run(reply, action="curated").text)
     assert (reply["atStake"]["curated"], reply["atStake"]["outsideAssets"][0]["name"]) == (1, "Board report")
