@@ -30,12 +30,15 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Makes each later case of a `many_cases` test slow. Runs the quick tests last, so the workers end together."""
+    """Marks the cases that are slow or exhaustive. Runs the quick tests last, so the workers end together."""
     seen = set()
     for item in (item for item in items if item.get_closest_marker("many_cases")):
         if (test := (item.path, item.originalname)) in seen:
             item.add_marker(pytest.mark.slow)
         seen.add(test)
+    for item in items:
+        if (cases := item.get_closest_marker("exhaustive_cases")) and cases.args[0] in item.callspec.id:
+            item.add_marker(pytest.mark.exhaustive)
     items.sort(key=lambda item: item.nodeid.startswith(("tests/unit/", "tests/sandbox/")))
 
 

@@ -6,6 +6,7 @@ from tests.support.other_bridge import OldCatalog, assert_adopted, curate_some, 
 
 
 @pytest.mark.parametrize("spelling", ["capital", "serving"])
+@pytest.mark.exhaustive_cases("real-atlas-serving")
 def test_adopting_retiring_and_undoing_lose_nothing(world, spelling):
     expected, before = curate_some(OldCatalog(world, spelling).fill()), everything(world)
     run_adopt(world, apply=True, retire=True)

@@ -10,6 +10,7 @@ from tests.support.world import view_name
 
 
 @pytest.mark.parametrize("name", ["bank", "training", "unicode"])
+@pytest.mark.exhaustive_cases("real-atlas-training")
 def test_a_shared_export_syncs_and_a_second_sync_writes_nothing(world, name):
     export = shared_file(f"vql/{name}.vql")
     reply = sync_export(world, export)

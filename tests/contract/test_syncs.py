@@ -65,6 +65,7 @@ def expected_edges(estate):
 
 
 @pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.exhaustive_cases("real-atlas-training")
 def test_a_shared_estate_syncs_settles_shows_its_lineage_and_loses_just_the_obsolete(world, name):
     world.estate = json.loads(shared_file(f"estates/{name}.json").read_bytes())
     reply = world.sync()

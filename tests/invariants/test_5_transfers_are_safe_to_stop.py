@@ -10,7 +10,11 @@ from bridge.state.archive import Archive
 from tests.support.curated import beside, carry_over, curate_everything, facts, load, purge_from, save
 from tests.support.world import PREFIX, derived
 
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("moment", ["before_call", "after_call"])]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize("moment", ["before_call", "after_call"]),
+    pytest.mark.exhaustive_cases("before_call"),
+]
 
 IMPATIENT = {
     "purview.batch-size": "20",

@@ -138,6 +138,7 @@ def check(world, usual, name, value, *, with_probe=True):
 @pytest.mark.slow
 @pytest.mark.parametrize("account", ["administrator", "metadata"])
 @pytest.mark.parametrize(("name", "value"), list(variations(denodo.Quirks)))
+@pytest.mark.exhaustive_cases("administrator")
 def test_each_quirk_of_denodo(world, usual, name, value, account):
     prepare(world, account)
     world.quirks(world.denodo, **{name: value})

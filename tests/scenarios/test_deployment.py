@@ -24,7 +24,7 @@ from tests.support.world import environment
 PAGE = (ROOT / "docs/deployment.md").read_text()
 UNIT = "denodo-purview-bridge.service"
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text().replace("\\\n", "")
-REALLY_INSTALLS = "CI" in environment()
+MAY_INSTALL = "CI" in environment()
 TOKEN = "the-operators-token"
 
 pytestmark = [
@@ -32,7 +32,8 @@ pytestmark = [
     pytest.mark.timeout(900),
     pytest.mark.slow,
 ]
-installs = pytest.mark.skipif(not REALLY_INSTALLS, reason="installs from the package index, so it runs when CI is set")
+installs = pytest.mark.skipif(not MAY_INSTALL, reason="installs from the package index, so it runs when CI is set")
+installed = pytest.mark.parametrize("server", ["installed"], indirect=True)
 
 
 def substitutions(world, root, port):
@@ -58,9 +59,7 @@ STAND_INS = {
     "useradd": "",
     "chown": "",
     "runuser": 'shift 3; exec "$@"',
-    "python3": f'exec {shlex.quote(sys.executable)} "$@"'
-    if REALLY_INSTALLS
-    else f"""
+    "python3": f"""
         mkdir -p "$3/bin"
         ln -s {shlex.quote(str(Path(sys.executable).with_name("denodo-purview-bridge")))} "$3/bin/"
         ln -s /bin/true "$3/bin/pip"
@@ -104,7 +103,7 @@ def copied_into_the_image():
 class Server:
     """An empty server in a folder, with a clone on it."""
 
-    def __init__(self, world):
+    def __init__(self, world, *, really_installs):
         self.world, self.root = world, world.folder / "server"
         self.clone, self.etc = self.root / "clone", self.root / "etc/denodo-purview-bridge"
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -115,7 +114,8 @@ class Server:
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, self.clone / name)
         for name in (UNIT, "bridgectl"):
             (self.clone / "deploy" / name).write_text(self.local((ROOT / "deploy" / name).read_text()))
-        for name, script in STAND_INS.items():
+        real_python = {"python3": f'exec {shlex.quote(sys.executable)} "$@"'} if really_installs else {}
+        for name, script in (STAND_INS | real_python).items():
             (self.root / "stand-ins" / name).write_text(f"#!/bin/bash\nset -e\n{script}\n")
             (self.root / "stand-ins" / name).chmod(0o755)
         path = f"{self.root}/stand-ins:{self.root}/usr/local/sbin:{os.environ['PATH']}"
@@ -188,8 +188,9 @@ class Server:
 
 
 @pytest.fixture
-def server(world):
-    server = Server(world)
+def server(world, request):
+    """An installation takes most of a minute, so only the tests that ask for one get it."""
+    server = Server(world, really_installs=MAY_INSTALL and getattr(request, "param", None) == "installed")
     yield server
     server.shell("systemctl stop denodo-purview-bridge")
 
@@ -200,6 +201,7 @@ def set_up(server):
     return server
 
 
+@installed
 def test_following_the_page_ends_in_a_scheduled_sync_with_encrypted_settings(set_up):
     set_up.follow("Start")
     set_up.await_scheduled_sync()
@@ -282,6 +284,7 @@ def test_only_sign_in_goes_through_the_sign_in_proxy(set_up):
 
 
 @installs
+@installed
 def test_the_offline_install_needs_only_the_wheelhouse(server):
     build, install = blocks("Install offline")
     server.shell(build)
@@ -307,6 +310,7 @@ def test_the_image_is_built_without_settings_state_or_jars():
     assert not let_in & {"conf", "var", "lib", ".venv"}
 
 
+@installed
 def test_the_images_commands_end_in_a_scheduled_sync(server):
     for line in instructions("RUN"):
         server.shell(line)

@@ -74,6 +74,7 @@ def test_guids_curation_and_links_stay(world, story, late):
 @pytest.mark.parametrize("moment", ["before_call", "after_call"])
 @pytest.mark.parametrize("late", [False, True])
 @pytest.mark.parametrize("story", STORIES)
+@pytest.mark.exhaustive_cases("before_call")
 def test_cut_off_at_each_write_it_ends_the_same(world, first_sync, story, late, moment):
     change, renames = STORIES[story]
     original = first_sync.guids().values()

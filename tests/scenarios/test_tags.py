@@ -103,6 +103,7 @@ def test_a_label_that_a_steward_adds_during_the_sync_is_not_claimed(synced):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("moment", ["before_call", "after_call"])
+@pytest.mark.exhaustive_cases("before_call")
 def test_a_sync_cut_off_at_any_write_leaves_no_mark_unrecorded(synced, moment):
     synced.rules(MAPPED)
     synced.overrides["purview.max-attempts"] = "1"
