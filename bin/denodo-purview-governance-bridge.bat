@@ -2,8 +2,10 @@
 rem Starts the HTTPS service. Takes -DDENODO_EXPORT_ENCRYPTION_PASSWORD=KEY, and any option of the serve command.
 setlocal
 set "BRIDGE=%~dp0..\.venv\Scripts\denodo-purview-bridge.exe"
+if exist "%~dp0..\.venv\installed-*" goto install
 if exist "%BRIDGE%" goto run
 where /q denodo-purview-bridge && set "BRIDGE=denodo-purview-bridge" && goto run
+:install
 python "%~dp0bootstrap.py" || exit /b 2
 :run
 "%BRIDGE%" serve --config "%~dp0..\conf\application.properties" %*

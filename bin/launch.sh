@@ -11,7 +11,8 @@ launch() {
         esac
     done
     program=$home/.venv/bin/denodo-purview-bridge
-    if [ ! -x "$program" ] && ! program=$(command -v denodo-purview-bridge); then
+    # bootstrap.py leaves a stamp in a .venv that it made. After an upgrade, it installs the new dependencies.
+    if ls "$home"/.venv/installed-* >/dev/null 2>&1 || { [ ! -x "$program" ] && ! program=$(command -v denodo-purview-bridge); }; then
         "${PYTHON:-python3}" "$home/bin/bootstrap.py"
         program=$home/.venv/bin/denodo-purview-bridge
     fi

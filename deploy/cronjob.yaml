@@ -41,7 +41,7 @@ spec:
               type: RuntimeDefault
           containers:
             - name: sync
-              image: registry.example.com/denodo-purview-bridge:0.1.0
+              image: registry.example.com/denodo-purview-bridge:0.2.0
               args: [sync, conf/input.json]
               env:
                 - name: LOGGING_FORMAT

@@ -15,12 +15,13 @@ from bridge.model.estate import UNKNOWN, BaseViewSource
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
 from bridge.model.reasons import Reason
+from bridge.model.redaction import hide_credentials
 from bridge.model.search import Entry, ViewNote
+from bridge.model.text import well_formed
 from bridge.planning.aside import is_aside
 from bridge.planning.change import Change
 from bridge.planning.plan import Plan
 from bridge.planning.sync import SyncPlan
-from bridge.planning.transfer.secrets import hide_credentials
 from metamodel import Kind
 
 SEARCHED = tuple(kind for kind in Kind if kind not in (Kind.SERVER, Kind.PROCESS, Kind.INDEX, Kind.FOREIGN_KEY))
@@ -115,7 +116,7 @@ def _entry(
         database=str(asset_id.database),
         view=str(asset_id.name) if kind in (Kind.VIEW, Kind.TABLE, *_COLUMNS) else "",
         name=str(name),
-        detail=str(attributes.get("data_type") or attributes.get("viewType") or ""),
+        detail=well_formed(str(attributes.get("data_type") or attributes.get("viewType") or "")),
         is_obsolete=bool(attributes.get(OBSOLETE_SINCE)),
-        fields=tuple(sorted((label, hide_credentials(text)) for label, text in fields)),
+        fields=tuple(sorted((well_formed(label), well_formed(hide_credentials(text))) for label, text in fields)),
     )

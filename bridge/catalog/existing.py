@@ -153,7 +153,9 @@ def read_catalog(
     stored_names = {entity.id.database for entity in stored.entities if entity.id != SERVER}
     ruled = {fold(name): wanted for name in names | stored_names if (wanted := rules.collection_of(name))}
     if request.collection_for_new:
-        ruled = dict.fromkeys(_new_databases(names, stored_names, request, desired), request.collection_for_new) | ruled
+        if not (new_names := _new_databases(names, stored_names, request, desired) - ruled.keys()):
+            find_collection(entities.http, request.collection_for_new)  # A wrong name is refused before it matters.
+        ruled |= dict.fromkeys(new_names, request.collection_for_new)
     collections_from_rules, collection_warnings = find_collections(entities.http, ruled)
     warnings += collection_warnings
     is_new_prefix = all(entity.id != SERVER for entity in stored.entities)

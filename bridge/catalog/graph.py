@@ -13,6 +13,8 @@ from bridge.catalog.entities import Detail, Entities
 from bridge.model.entity import Entity
 from bridge.model.estate import fold
 from bridge.model.names import AssetId, encode
+from bridge.model.redaction import hide_credentials
+from bridge.model.text import well_formed
 from bridge.planning.column_mapping import MAPPING, NO_EDGES, read_mapping
 from bridge.planning.column_uses import USES, StoredUse, read_uses
 from metamodel import Kind
@@ -46,6 +48,8 @@ class EntitySummary:
     id: AssetId
     type_name: str
     qualified_name: str
+    shown_name: str
+    """The qualified name without any credential that another tool has put into it."""
     name: str
     links: dict[str, dict[str, str | None]]
     """For each end, the linked guids. A guid's value is the column mapping on that link, if it has one."""
@@ -88,8 +92,8 @@ class _Neighbours(NamedTuple):
     by_column: dict[str, list[Node]]
     uses: dict[str | None, list[ColumnUse]]
     """Downstream, by the folded name of the column that is used. All of them are also under None."""
-    with_columns: set[str]
-    """The guids of the neighbours with which columns flow, or may flow."""
+    passes_columns: dict[str, bool | None]
+    """By the neighbour's guid."""
 
     def of(self, column: str | None) -> Iterable[Node]:
         return dict.fromkeys(self.datasets if column is None else self.by_column.get(fold(column), []) + self.unmapped)
@@ -142,23 +146,23 @@ class Graph:
         key = fold(node.column) if node.column is not None and self._downstream else None
         return self._neighbours[node.guid].uses.get(key, [])
 
-    def passes_no_column(self, near: Node, far: Node) -> bool:
-        """Whether the lineage states that no column flows along this step. Call `steps` first."""
-        return far.guid not in self._neighbours[near.guid].with_columns
+    def passes_columns(self, near: Node, far: Node) -> bool | None:
+        """Whether any column flows along this step. None if the catalog does not say. Call `steps` first."""
+        return self._neighbours[near.guid].passes_columns[far.guid]
 
     def name_of(self, node: Node) -> str:
-        name = self.items[node.guid].qualified_name
+        name = self.items[node.guid].shown_name
         return name if node.column is None else f"{name}#{encode(node.column)}"
 
     def _find_neighbours(self, dataset_guid: str) -> _Neighbours:
-        neighbours = _Neighbours([], [], defaultdict(list), defaultdict(list), set())
+        neighbours = _Neighbours([], [], defaultdict(list), defaultdict(list), {})
         for use in self._find_uses(dataset_guid):
             neighbours.uses[None].append(use)
             neighbours.uses[fold(use.column.column or "")].append(use)
         for guid, pairs in self._links_of(dataset_guid):
             neighbours.datasets.append(Node(guid))
-            if pairs != []:
-                neighbours.with_columns.add(guid)
+            answers = (neighbours.passes_columns.get(guid, False), None if pairs is None else bool(pairs))
+            neighbours.passes_columns[guid] = True if True in answers else None if None in answers else False
             if pairs is None:
                 neighbours.unmapped.append(Node(guid))
             for near, far in sorted(pair if self._downstream else pair[::-1] for pair in pairs or ()):
@@ -235,7 +239,8 @@ def _summarise(entity: Entity) -> EntitySummary:
         entity.id,
         entity.type_name,
         entity.qualified_name,
-        entity.attributes.get("name", entity.qualified_name),
+        entity.qualified_name if entity.id.is_ours else well_formed(hide_credentials(entity.qualified_name)),
+        well_formed(hide_credentials(str(entity.attributes.get("name", entity.qualified_name)))),
         links,
         pairs,
         mapping == NO_EDGES,

@@ -154,7 +154,7 @@ class Http:
         )
 
     def silence(self) -> float:
-        """The seconds since a call began to wait, if no call has ended since. Failed attempts do not end a call."""
+        """For how many seconds calls have been waiting, retries included, without any of them ending."""
         since = self._waiting_since
         return time.monotonic() - since if since else 0.0
 

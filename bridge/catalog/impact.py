@@ -51,7 +51,7 @@ def find_impact(entities: Entities, plan: SyncPlan) -> tuple[list[Impact], list[
     ]
     datasets = (graph.items[guid] for guid in {node.guid for nodes in reached.values() for node in nodes})
     outside = (dataset for dataset in datasets if not dataset.id.is_ours)
-    return impacts, [OutsideAsset(dataset.qualified_name, dataset.name, dataset.type_name) for dataset in outside]
+    return impacts, [OutsideAsset(dataset.shown_name, dataset.name, dataset.type_name) for dataset in outside]
 
 
 class _Downstream:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from bridge.catalog.decoding import RawBulkJson
+
 T = TypeVar("T")
 
 
@@ -60,4 +62,14 @@ def _decode(content: bytes | msgspec.Raw, reply_type: type[T]) -> T:
     except (msgspec.DecodeError, UnicodeError):
         # msgspec refuses half a surrogate pair, which is what remains of an emoji when Java shortens a text.
         # One steward's description must not make every asset in the reply unreadable.
-        return msgspec.convert(json.loads(bytes(content)), reply_type)
+        parsed = json.loads(bytes(content))
+        return msgspec.convert(_with_raw_entities(parsed) if reply_type is RawBulkJson else parsed, reply_type)
+
+
+def _with_raw_entities(parsed: object) -> dict[str, object]:
+    def raw(entity: object) -> msgspec.Raw:
+        return msgspec.Raw(json.dumps(entity).encode())
+
+    reply = msgspec.convert(parsed, dict[str, Any])
+    referred = {guid: raw(entity) for guid, entity in (reply.get("referredEntities") or {}).items()}
+    return {"entities": list(map(raw, reply.get("entities") or ())), "referredEntities": referred}

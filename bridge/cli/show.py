@@ -128,12 +128,11 @@ def _without_parts(names: Sequence[str]) -> list[str]:
 
 
 def _show_stakes(stakes: Stakes, impacts: Sequence[Impact]) -> None:
-    obsolete, curated, downstream = stakes.sentences()
     say("At stake", "bold")
-    say(f"  {obsolete}")
-    say(f"  {curated}")
+    say(f"  Obsolete: {stakes.obsolete_in_words}")
+    say(f"  Curated: {counted(stakes.curated, 'asset')}" + (f" ({stakes.curation_in_words})" if stakes.curated else ""))
     _show_few([f"{each.asset}: {', '.join(each.curation)}" for each in stakes.curated_assets], stakes.curated)
-    say(f"  {downstream}")
+    say(f"  Downstream: {counted(stakes.downstream, 'asset')}" + " or more" * stakes.truncated)
     _show_few([f"{each.name} ({each.type})" for each in stakes.outside_assets], len(stakes.outside_assets))
     for impact in sorted(impacts, key=lambda impact: -len(impact.downstream))[:_MAX_IMPACTS]:
         say(f"  Downstream of {impact.asset}:")

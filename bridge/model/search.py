@@ -9,9 +9,14 @@ from typing import NamedTuple
 import msgspec
 
 MAX_TERMS = 10
+
+# These are labels in `Entry.fields`.
 TAGS = ("tag", "classification", "term")
 CONTACTS = ("owner", "expert")
-"""These two are labels of an entry's fields."""
+SOURCE = "table or file"
+
+Phrase = list[str]
+"""Words that must follow one another. The last may be only the start of a word."""
 
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff"
 """Chinese and Japanese have no spaces, so each of their letters counts as a word."""
@@ -54,9 +59,10 @@ class SearchQuery(NamedTuple):
     only_obsolete: bool = False
 
     @property
-    def terms(self) -> list[list[str]]:
-        """Each term is words that must follow one another. So `sales.order_id` has two terms, of one and two words."""
-        return [words for part in re.split(r"[\s.]+", self.text) if (words := words_of(part))][:MAX_TERMS]
+    def terms(self) -> list[list[Phrase]]:
+        """A hit has one phrase of each term. `sales.orderId` has two terms, and the second is also `order id`."""
+        parts = [part for part in re.split(r"[\s.]+", self.text) if words_of(part)][:MAX_TERMS]
+        return [[words_of(each) for each in dict.fromkeys((part, _HUMP.sub(" ", part)))] for part in parts]
 
 
 class Match(NamedTuple):
@@ -82,17 +88,17 @@ def searchable_words(text: str) -> list[str]:
     return words_of(text) if parted == text else words_of(text) + words_of(parted)
 
 
-def matches(fields: Sequence[tuple[str, str]], terms: Sequence[Sequence[str]]) -> Iterator[Match]:
+def matches(fields: Sequence[tuple[str, str]], terms: Sequence[Sequence[Phrase]]) -> Iterator[Match]:
     """Yields each field that has one of the terms."""
     for label, text in fields:
         words = searchable_words(text)
-        if wanted := tuple(word for term in terms if has_term(words, term) for word in term):
+        found = (phrase for term in terms for phrase in term if has_phrase(words, phrase))
+        if wanted := tuple(word for phrase in found for word in phrase):
             yield Match(label, _excerpt(text, wanted))
 
 
-def has_term(words: Sequence[str], term: Sequence[str]) -> bool:
-    """The term's last word may be only the start of a word."""
-    return f" {' '.join(term)}" in f" {' '.join(words)}"
+def has_phrase(words: Sequence[str], phrase: Phrase) -> bool:
+    return f" {' '.join(phrase)}" in f" {' '.join(words)}"
 
 
 def _excerpt(text: str, wanted: tuple[str, ...]) -> list[tuple[str, bool]]:

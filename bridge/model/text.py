@@ -5,11 +5,17 @@ import re
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def one_line(text: str) -> str:
     """Escapes control characters, so that a name cannot forge a log line or drive a terminal."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def well_formed(text: str) -> str:
+    """Replaces half a surrogate pair, which a catalog may hold but UTF-8 cannot."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def suggestion(word: str, known: Iterable[str], *, closeness: float = 0.6) -> str:

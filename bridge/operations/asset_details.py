@@ -13,8 +13,8 @@ from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
 from bridge.model.names import AssetId
 from bridge.model.search import ViewNote
-from bridge.operations.impatient import ask_catalog
 from bridge.operations.lineage import read_view, root_of
+from bridge.operations.page_reads import ask_catalog
 from bridge.operations.tracing import Trace, trace_around
 from bridge.state.search import SearchFile
 from metamodel import DENODO_KINDS, LINEAGE_ENDS, Kind
@@ -42,7 +42,9 @@ class AssetDetails:
     notes: Mapping[str, ViewNote]
     """By qualified name, for the views in the trace."""
     obsolete: Collection[str]
-    """The qualified names of those among all these that are gone from their source."""
+    """The qualified names of the obsolete assets among the entity, its columns and the trace."""
+    lacks_column: bool
+    """Whether the column that was asked for does not exist, so that the whole asset is traced."""
 
 
 def asset_details(settings: Settings, question: AssetQuestion) -> AssetDetails:
@@ -57,8 +59,10 @@ def _read(question: AssetQuestion, search: SearchFile, entities: Entities) -> As
     else:
         entity, columns = _read_other(entities, asset_id)
     trace, notes = None, {}
+    has_column = (question.column or "").lower() in {each.id.detail.lower() for each in columns}
+    column = question.column if has_column else None
     if asset_id.kind in _TRACED:
-        trace = trace_around(entities, root_of(entity, columns, question.column), question.depth, question.expanded)
+        trace = trace_around(entities, root_of(entity, columns, column), question.depth, question.expanded)
         if entity.guid not in trace.datasets:
             raise Rejected("unknown_asset", f"{entity.qualified_name} has just been deleted from the catalog.")
         notes = search.notes({trace.datasets[node.guid].qualified_name for node in trace.upstream})
@@ -67,10 +71,11 @@ def _read(question: AssetQuestion, search: SearchFile, entities: Entities) -> As
     guids = [guid for guid in dict.fromkeys(_related_guids(entity, columns)) if guid not in views_processes]
     related = sorted(entities.by_guid(guids[:MAX_RELATED], Detail.BARE, forbidden=set()), key=_by_name)
     names = {each.qualified_name for each in (entity, *columns)}
-    names |= {trace.name_of(end) for step in trace.distances for end in (step.source, step.target)} if trace else set()
+    names |= {trace.name_of(end) for step in trace.ranks for end in (step.source, step.target)} if trace else set()
     obsolete = search.obsolete_among(names)
     obsolete |= {each.qualified_name for each in (entity, *columns) if OBSOLETE_SINCE in each.attributes}
-    return AssetDetails(entity, columns, related, max(len(guids) - MAX_RELATED, 0), trace, notes, obsolete)
+    left_out, lacks_column = len(guids[MAX_RELATED:]), bool(question.column and not has_column)
+    return AssetDetails(entity, columns, related, left_out, trace, notes, obsolete, lacks_column)
 
 
 def _read_other(entities: Entities, asset_id: AssetId) -> tuple[Entity, list[Entity]]:

@@ -13,6 +13,7 @@ from bridge.config.catalog import CatalogSettings
 from bridge.config.settings import Settings
 from bridge.model.names import AssetId
 from bridge.model.outcome import Outcome
+from bridge.model.redaction import hide_credentials
 from bridge.operations.failures import explain
 from bridge.operations.recording.entry import Entry
 from bridge.operations.recovery import close_cut_off_runs
@@ -20,7 +21,6 @@ from bridge.operations.run import RunControl
 from bridge.operations.workspace import Workspace, open_workspace
 from bridge.outputs.plan_report import PlanReport
 from bridge.planning.plan import Plan
-from bridge.planning.transfer.secrets import hide_credentials
 from bridge.state.history import History
 from bridge.state.jobs import JobStore
 from bridge.state.records import RunKind

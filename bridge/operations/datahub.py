@@ -41,7 +41,9 @@ class Exported(NamedTuple):
 
 def require_datahub() -> None:
     if find_spec("datahub") is None:
-        raise Rejected("extra_missing", "This needs DataHub's library: pip install 'denodo-purview-bridge[datahub]'.")
+        raise Rejected(
+            "extra_missing", "This needs DataHub's library. In the bridge's clone, run: pip install '.[datahub]'"
+        )
 
 
 def export_to_datahub(run: DataHubRun, records: Iterable[Record], file: Path) -> Exported:

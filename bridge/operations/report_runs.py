@@ -23,6 +23,10 @@ class ReportRun(RunControl):
     def is_running(self) -> bool:
         return not (self.report or self.error)
 
+    @property
+    def status(self) -> str:
+        return self.error.status if self.error else "reported" if self.report else "running"
+
 
 class ReportRuns:
     def __init__(self, service: Service) -> None:

@@ -24,22 +24,23 @@ def note_scan(search: SearchFile, entities: Sequence[Entity], plan: SyncPlan) ->
     _note_read(search, entities, plan, lambda database, _: database in schemas)
 
 
-def note_sync(search: SearchFile, planned: PlannedSync) -> None:
+def note_sync(search: SearchFile, planned: PlannedSync, *, will_write: bool) -> None:
     desired, request = planned.desired, planned.request
 
     def was_read(database: str, view: str) -> bool:
         is_left_out = bool(view) and desired.leaves_out(AssetId(Kind.VIEW, database, view))
         return request.asks_for(database) and not database.startswith("@") and not is_left_out
 
+    if will_write:  # Otherwise the notes would describe lineage that the catalog does not get.
+        search.save_notes(view_notes(desired.flows, planned.plan.unlinked, desired.prefix))
     is_narrow = desired.estate.has_skipped_views
     _note_read(search, planned.existing.entities, planned.plan, None if is_narrow else was_read)
-    search.save_notes(view_notes(desired.flows, planned.plan.unlinked, desired.prefix))
 
 
 def _note_read(
     search: SearchFile, entities: Sequence[Entity], plan: SyncPlan, was_read: Callable[[str, str], bool] | None
 ) -> None:
-    """This is how stewards' edits get there. `was_read` says of a database and a view whether `entities` has it all."""
+    """This brings stewards' edits into the search. `was_read` says whether a database's view is whole in `entities`."""
     if was_read:
         search.remove_unseen({entity.id.qualified(plan.differ.prefix) for entity in entities}, was_read)
     search.save(stored_entries(entities, plan))

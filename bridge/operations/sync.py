@@ -97,7 +97,7 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
 
     tell(lambda observer: observer.on_step("reading"))
     if not (request.dry_run or workspace.search.exists):
-        # A new search file needs every view, and the index would let a sync leave some unread.
+        # A new search file needs every view. Without the index of earlier syncs, no view is skipped as unchanged.
         IndexStore(settings.state_dir, settings.prefix).clear()
         workspace.search.create()
     indexed = None if request.source else IndexedSync(run, workspace)
@@ -117,7 +117,7 @@ def _read_plan_check_apply(run: Run, workspace: Workspace, observers: Sequence[O
         return report_plan(plan, outcome, refusal, estimate(plan, settings.catalog.batch_size))
 
     if planned:
-        note_sync(workspace.search, planned)
+        note_sync(workspace.search, planned, will_write=not refusal)
     else:
         note_scan(workspace.search, existing.entities, plan)
     if not refusal:

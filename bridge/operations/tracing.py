@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Literal, NamedTuple
 
 from bridge.catalog.entities import Entities
@@ -26,8 +27,8 @@ class Trace:
     root: Node
     datasets: dict[str, EntitySummary] = field(default_factory=dict)
     """By guid."""
-    distances: dict[Step, int] = field(default_factory=dict)
-    """Each step, with the number of steps between it and the root."""
+    ranks: dict[Step, tuple[int, int]] = field(default_factory=dict)
+    """Each step, with its distance from the root and its turn at that distance in its direction."""
     beyond: Counter[tuple[str, Direction]] = field(default_factory=Counter)
     """By a dataset's guid, how many further steps were not followed."""
     upstream: dict[Node, bool] = field(default_factory=dict)
@@ -39,11 +40,11 @@ class Trace:
 
     @property
     def steps(self) -> list[Step]:
-        """The nearest come first."""
-        return sorted(self.distances, key=self.distances.__getitem__)
+        """The nearest come first, and the two directions take turns."""
+        return sorted(self.ranks, key=self.ranks.__getitem__)
 
     def name_of(self, node: Node) -> str:
-        name = self.datasets[node.guid].qualified_name
+        name = self.datasets[node.guid].shown_name
         return name if node.column is None else f"{name}#{encode(node.column)}"
 
     def expression(self, node: Node) -> str | None:
@@ -68,7 +69,7 @@ def trace_around(entities: Entities, root: Node, depth: int, expanded: Container
 def _follow(trace: Trace, graph: Graph, direction: Direction, depth: int, expanded: Container[str]) -> None:
     level, seen, distance = [trace.root], {trace.root}, 0
     while level:
-        steps, next_level = graph.steps(level), []
+        steps, next_level, turns = graph.steps(level), [], count()
         opened = dict.fromkeys(node for node in level if distance < depth or node.guid in expanded)
         uses = {use: None for node in opened for use in graph.uses_at(node)}
         users = {frozenset((use.column.guid, use.view.guid)) for use in uses}
@@ -78,19 +79,25 @@ def _follow(trace: Trace, graph: Graph, direction: Direction, depth: int, expand
             if near not in opened and far not in seen:
                 trace.beyond[near.guid, direction] += 1
                 continue
-            kind: StepKind = "flow"
-            if trace.root.column is not None:
-                kind = "unknown" if None in (near.column, far.column) else "flow"
-            elif graph.passes_no_column(near, far) and {near.guid, far.guid} in users:
-                kind = "use"
+            is_used = graph.are_uses_complete or {near.guid, far.guid} in users
+            kind = _kind_of(trace, graph.passes_columns(near, far), near, far, is_used=is_used)
             source, target = (far, near) if direction == "upstream" else (near, far)
-            trace.distances.setdefault(Step(source, target, kind), distance)
+            trace.ranks.setdefault(Step(source, target, kind), (distance, next(turns)))
             if far not in seen:
                 seen.add(far)
                 next_level.append(far)
         for use in uses:
-            trace.distances.setdefault(Step(use.column, use.view, "use", use.role), distance)
+            trace.ranks.setdefault(Step(use.column, use.view, "use", use.role), (distance, next(turns)))
         if direction == "downstream":
             for node in (node for node in level if node not in opened and node.column is not None):
                 trace.beyond[node.guid, direction] += len(graph.uses_at(node))
         level, distance = next_level, distance + 1
+
+
+def _kind_of(trace: Trace, passes_columns: bool | None, near: Node, far: Node, *, is_used: bool) -> StepKind:
+    if trace.root.column is not None:
+        return "unknown" if None in (near.column, far.column) else "flow"
+    if passes_columns:
+        return "flow"
+    # An input that gives no column may also be one whose columns could not be traced.
+    return "use" if passes_columns is False and is_used else "unknown"

@@ -41,15 +41,14 @@ class Stakes(_JsonModel):
     outside_assets: list[OutsideAsset]
     """Other tools' assets that lie downstream."""
 
-    def sentences(self) -> tuple[str, str, str]:
-        """One each on what is obsolete, what is curated and what lies downstream."""
-        obsolete = ", ".join(counted(number, noun) for noun, number in self.obsolete.items())
-        kinds = ", ".join(f"{kind} on {number:,}" for kind, number in self.curation.items())
-        downstream = counted(self.downstream, "asset") + " or more" * self.truncated
-        return (
-            f"Obsolete: {obsolete}.",
-            f"Stewards' work is on {self.curated:,} of them: {kinds}." if self.curated else "None of them is curated.",
-            f"Downstream of them: {downstream}." if self.downstream else "Nothing lies downstream of them.",
+    @property
+    def obsolete_in_words(self) -> str:
+        return ", ".join(counted(number, noun) for noun, number in self.obsolete.items())
+
+    @property
+    def curation_in_words(self) -> str:
+        return ", ".join(
+            f"{number:,} with {'an' if kind[0] in 'aeiou' else 'a'} {kind}" for kind, number in self.curation.items()
         )
 
 

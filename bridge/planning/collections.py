@@ -67,7 +67,7 @@ def without_databases(desired: Desired, names: Iterable[str]) -> Desired:
 
 def held_warnings(held: Mapping[str, str], prefix: str) -> Iterator[SyncWarning]:
     for name, reason in held.items():
-        advice = 'Sync it once by name, with its "collectionId". Or give it a collection in the rules, or exclude it'
+        advice = 'Give it a collection with "collectionForNew" or in the rules, or exclude it'
         message = f"It is not published, because {reason}. {advice}."
         yield SyncWarning(HELD_BACK, AssetId(Kind.DATABASE, name).qualified(prefix), message)
 

@@ -144,9 +144,8 @@ def retention_warnings(retained: Sequence[Entity], absence: Absence, prefix: str
     retained = [entity for entity in retained if KEPT_BY not in entity.attributes]
     excluded = Counter(entity.id.database for entity in retained if absence.is_excluded(entity.id))
     for database, number in excluded.items():
-        message = (
-            f'A filter excludes {counted(number, "asset")} that the catalog has. To remove them, send "prune": true.'
-        )
+        advice = 'To remove them, send "prune": true, and approve the deletion'
+        message = f"A filter excludes {counted(number, 'asset')} that the catalog has. {advice}."
         yield SyncWarning("excluded", AssetId(Kind.DATABASE, database).qualified(prefix), message)
     absent = [
         entity for entity in retained if not absence.is_excluded(entity.id) and RESTORED_AT not in entity.attributes

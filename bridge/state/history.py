@@ -160,6 +160,20 @@ class History:
         )
         return [self._current(text) for (text,) in rows]
 
+    def later_writer(self, run: str) -> RunRecord | None:
+        """The first later sync that wrote an asset which this run would have written, or deleted one that it would."""
+        # The + makes SQLite look each asset up by its name, and not go through the whole run for it.
+        rows = self.database.select(
+            "SELECT record FROM runs WHERE prefix = ?1 AND number > (SELECT number FROM runs WHERE id = ?2) "
+            "AND json_extract(record, '$.status') IN ('synced', 'partial') AND EXISTS ("
+            "SELECT 1 FROM changes later CROSS JOIN changes own "
+            "WHERE later.run = runs.id AND later.applied AND lower(own.asset) = lower(later.asset) AND +own.run = ?2 "
+            "AND own.action != 'keep' AND (own.action != 'delete' OR later.action = 'delete')"
+            ") ORDER BY number LIMIT 1",
+            *(self._prefix, run),
+        )
+        return self._record(rows[0][0]) if rows else None
+
     def forget_repeat(self, record: RunRecord) -> None:
         """A database whose last run it was then points to the run that it repeats."""
         run = record.id
@@ -234,7 +248,7 @@ class History:
                 changed = ((field, after) for field, _, after, _ in details.get("fields", ()))
                 for field, value in (*details.get("after", {}).items(), *changed):
                     values.setdefault(asset, {}).setdefault(field, []).append(value)
-        # The list of views outlives the runs.
+        # Format 1 also kept each view's description, for longer than its runs.
         for database, name, text in self.database.select(
             "SELECT database, name, description FROM views WHERE prefix = ? AND description NOT NULL", self._prefix
         ):

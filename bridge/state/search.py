@@ -15,7 +15,18 @@ import msgspec
 from bridge.model.digests import digest_of
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
-from bridge.model.search import CONTACTS, TAGS, Entry, SearchQuery, ViewNote, has_term, searchable_words, words_of
+from bridge.model.search import (
+    CONTACTS,
+    SOURCE,
+    TAGS,
+    Entry,
+    Phrase,
+    SearchQuery,
+    ViewNote,
+    has_phrase,
+    searchable_words,
+    words_of,
+)
 from bridge.state.database import Format, SqliteFile
 from metamodel import Kind
 
@@ -24,7 +35,7 @@ log = logging.getLogger(__name__)
 MAX_HITS = 10_000
 
 # `words` has one row for each entry, under the entry's id. The words come ready cut, with spaces between them.
-# `facets` has a made-up word for each value that a filter can ask for.
+# `place` has the names of the asset's database and view. `facets` has a word for each value that a filter can ask for.
 _SCHEMA = """
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY, asset TEXT NOT NULL UNIQUE, database TEXT NOT NULL, view TEXT NOT NULL,
@@ -48,7 +59,7 @@ class Hits(NamedTuple):
 
 
 class SearchFile:
-    """Only `create` makes the file. A write that fails removes it, so that the next sync fills a new one."""
+    """A file with a gap must not pass for a whole one. So a failed write removes it, and no later write makes it."""
 
     def __init__(self, state_dir: Path, prefix: str) -> None:
         self.file = state_dir / f"search-{digest_of(fold(prefix))}.sqlite3"
@@ -71,11 +82,12 @@ class SearchFile:
         self._write(_save_notes, notes)
 
     def remove(self, assets: Collection[str]) -> None:
-        self._write(_forget, assets)
+        """Their notes stay, for a restore."""
+        self._write(_remove, assets)
 
     def remove_unseen(self, seen: Collection[str], was_read: Callable[[str, str], bool]) -> None:
         """Removes what someone has deleted in the catalog. `was_read` is given a database's name and a view's."""
-        self._write(_forget_unseen, seen, was_read)
+        self._write(_remove_unseen, seen, was_read)
 
     def find(self, query: SearchQuery, people: Mapping[str, str]) -> Hits:
         """Within a tier, other assets come before columns, and a shorter name comes first."""
@@ -99,6 +111,9 @@ class SearchFile:
         with self._database.explaining():
             return [msgspec.json.decode(stored[id_], type=Entry) for id_ in ids if id_ in stored]
 
+    def lacks(self, database: str) -> bool:
+        return not self._database.select("SELECT 1 FROM entries WHERE database = ? LIMIT 1", database)
+
     def notes(self, assets: Collection[str]) -> dict[str, ViewNote]:
         """A page can do without them, so a damaged file gives none."""
         query = f"SELECT asset, note FROM notes WHERE asset {_AMONG}"
@@ -120,8 +135,8 @@ class SearchFile:
             if self.exists:
                 with self._database.writing() as database:
                     change(database, *arguments)
-        except BridgeError as error:
-            log.warning("The search file is removed, and the next sync fills a new one. %s", error.message)
+        except BridgeError:
+            log.warning("%s could not be written, and is removed. The next sync fills a new one", self.file)
             with contextlib.suppress(OSError):
                 self.file.unlink()
 
@@ -132,7 +147,10 @@ class SearchFile:
 
 def _save(database: sqlite3.Connection, entries: Mapping[str, Entry]) -> None:
     stored = dict(database.execute(f"SELECT asset, entry FROM entries WHERE asset {_AMONG}", (json.dumps([*entries]),)))
-    encoded = ((entry, msgspec.json.encode(entry)) for entry in entries.values())
+    views = json.dumps([entry.asset for entry in entries.values() if entry.kind == Kind.VIEW])
+    notes = dict(database.execute(f"SELECT asset, note FROM notes WHERE asset {_AMONG}", (views,)))
+    whole = (_with_sources(entry, notes[asset]) if asset in notes else entry for asset, entry in entries.items())
+    encoded = ((entry, msgspec.json.encode(entry)) for entry in whole)
     changed = [(entry, text) for entry, text in encoded if stored.get(entry.asset) != text]
     _remove(database, [entry.asset for entry, _ in changed if entry.asset in stored])
     (first,) = database.execute("SELECT ifnull(max(id), 0) + 1 FROM entries").fetchone()
@@ -149,20 +167,20 @@ def _save(database: sqlite3.Connection, entries: Mapping[str, Entry]) -> None:
     )
 
 
+def _with_sources(entry: Entry, note: bytes) -> Entry:
+    sources = ((SOURCE, source) for source in msgspec.json.decode(note, type=ViewNote).sources)
+    return msgspec.structs.replace(entry, fields=(*entry.fields, *sources))
+
+
 def _save_notes(database: sqlite3.Connection, notes: Mapping[str, ViewNote]) -> None:
     rows = ((asset, msgspec.json.encode(note)) for asset, note in notes.items())
     database.executemany("REPLACE INTO notes VALUES (?, ?)", rows)
 
 
-def _forget_unseen(database: sqlite3.Connection, seen: Collection[str], was_read: Callable[[str, str], bool]) -> None:
+def _remove_unseen(database: sqlite3.Connection, seen: Collection[str], was_read: Callable[[str, str], bool]) -> None:
     places = [place for place in database.execute("SELECT DISTINCT database, view FROM entries") if was_read(*place)]
     query = "SELECT asset FROM entries WHERE database = ? AND view = ?"
-    _forget(database, [asset for place in places for (asset,) in database.execute(query, place) if asset not in seen])
-
-
-def _forget(database: sqlite3.Connection, assets: Collection[str]) -> None:
-    _remove(database, assets)
-    database.execute(f"DELETE FROM notes WHERE asset {_AMONG}", (json.dumps(list(assets)),))
+    _remove(database, [asset for place in places for (asset,) in database.execute(query, place) if asset not in seen])
 
 
 def _remove(database: sqlite3.Connection, assets: Collection[str]) -> None:
@@ -183,6 +201,7 @@ def _words(entry: Entry) -> Iterator[str]:
 
 
 def _facet_word(name: str, value: str) -> str:
+    """The tag `pii` gives `0t706969`. Hex makes any value one word, and the 0 keeps it from what people search for."""
     return f"0{name[0]}{value.casefold().encode(errors='replace').hex()}"
 
 
@@ -202,17 +221,18 @@ def _tiers(query: SearchQuery, people: Mapping[str, str]) -> Iterator[str]:
     if not query.terms:
         yield f"{filters} AND {_facet('name', text)}" if text else filters
         return
-    terms = [_term(words, people) for words in query.terms]
+    terms = [_term(phrases, people) for phrases in query.terms]
     every, some = " AND ".join(terms), " OR ".join(terms)
     exact = " OR ".join(_facet("name", name) for name in (text, text.rpartition(".")[2]))
     yield f"{filters} AND ({exact}) AND {{name place}} : ({every})"
     for own in ("name", "name marks", "name marks text"):
-        # The place alone is no match, or a view's name would also find each of its columns.
+        # Some term must match outside `place`. Otherwise a view's name would also find each of its columns.
         in_place = f" AND {{{own} place}} : ({every})" if len(terms) > 1 else ""
         yield f"{filters} AND {{{own}}} : ({some}){in_place}"
 
 
-def _term(words: list[str], people: Mapping[str, str]) -> str:
+def _term(phrases: list[Phrase], people: Mapping[str, str]) -> str:
     """A contact is stored as an id, so a term also stands for the ids of the people whose names have it."""
-    ids = islice((id_ for id_, name in people.items() if has_term(words_of(name), words)), _MAX_PEOPLE)
-    return "(" + " OR ".join((f'"{" ".join(words)}" *', *(f'"{" ".join(words_of(id_))}"' for id_ in ids))) + ")"
+    ids = islice((id_ for id_, name in people.items() if has_phrase(words_of(name), phrases[0])), _MAX_PEOPLE)
+    alternatives = [f'"{" ".join(phrase)}" *' for phrase in phrases] + [f'"{" ".join(words_of(id_))}"' for id_ in ids]
+    return f"({' OR '.join(alternatives)})"

@@ -7,7 +7,7 @@ from html import unescape
 
 import pytest
 
-from bridge.operations import impatient
+from bridge.operations import page_reads
 from tests.support.console import console_of
 from tests.support.paths import shared_file
 from tests.support.world import Pause, derived, scan, view_name
@@ -113,10 +113,15 @@ def test_the_graph_says_where_it_stops_and_goes_on_from_there(synced, console):
 
 
 def test_what_does_not_fit_in_the_graph_is_counted_there_and_is_all_in_the_list(synced, console):
-    synced.database("empty")["views"] = [derived("hub"), *(derived(f"v{n}", "empty.hub") for n in range(90))]
+    synced.database("empty")["views"] = [
+        derived("input"),
+        derived("hub", "empty.input"),
+        *(derived(f"v{n}", "empty.hub") for n in range(90)),
+    ]
     synced.sync()
     page = console.view("empty", "hub")
-    assert (len(page.all("text", "name")), page.link("+ 11 more, in the list")) == (80, "#steps")
+    assert (len(page.all("text", "name")), page.link("+ 12 downstream, in the list")) == (80, "#steps")
+    assert "input" in page.all("text", "name")
     assert sum(row[0] == view_name("empty", "hub") for row in rows_of(console, page)) == 90
 
 
@@ -129,7 +134,7 @@ def test_a_use_is_told_from_a_flow_and_an_expression_is_on_the_page(synced, cons
     synced.sync()
     whole, column = console.view("empty", "v1"), console.view("empty", "v1", column="ID")
     assert sorted(re.findall(r'class="edge (\w+)"[^>]*marker-end', whole.html)) == ["flow", "use"]
-    assert column.all("text", "note") == ["used in: join"] * 2
+    assert column.all("text", "note") == ["used to join"] * 2
     expression = second["columns"][0]["expression"]
     assert [view_name("empty", "v0#id"), view_name("empty", "v1#id"), "flows", expression] in rows_of(console, column)
     assert (column.all("text", "expression")[0][:9], expression in column.text) == ("= abs(id)", True)
@@ -144,6 +149,33 @@ def test_a_link_without_column_lineage_says_that_the_columns_are_unknown(synced,
     page = console.view("sales", "orders", column="id")
     assert "=Board report" in page.all("text", "name")
     assert "Lineage unknown: which of its columns are involved" in page.all("text", "gap")
+    steps = rows_of(console, console.view("sales", "orders"))
+    assert [view_name("sales", "orders"), "https://app.powerbi.com/datasets/1", "columns unknown", ""] in steps
+
+
+def test_a_credential_in_another_tools_name_reaches_no_page_file_or_reply(synced, console):
+    names = ("postgresql://bob:canary@db/x", "https://a.blob.core.windows.net/c/f.csv?sv=1&sig=canary")
+    outputs = [{"guid": synced.create("DataSet", name)} for name in names]
+    synced.create("Process", names[0], inputs=[{"guid": synced.guids()[view_name("sales", "orders")]}], outputs=outputs)
+    page = console.view("sales", "orders")
+    synced.drop_view("sales", "orders")
+    reply = synced.sync(expect="halted")
+    for output in (page.text, str(rows_of(console, page)), str(reply), console.run(reply).text):
+        assert ("canary" in output, "f.csv" in output) == (False, True)
+
+
+def test_half_an_emoji_in_a_stewards_text_fails_no_sync_page_or_search(synced, console):
+    synced.edit(view_name("sales", "snapshot"), "userDescription", "quokka \ud83d")
+    synced.sync()
+    assert "quokka \ufffd" in console.view("sales", "snapshot").text
+    assert console.found("quokka") == ["snapshot"]
+    synced.drop_view("sales", "snapshot")
+    assert "quokka" in console.run(synced.sync(expect="halted")).text
+
+
+def test_a_link_to_a_column_opens_its_view_even_if_the_column_is_gone(console):
+    assert "Lineage of id" in console.get("asset", name=view_name("sales", "orders#id")).all("h2")
+    assert "It has no column “gone”" in console.view("sales", "orders", column="gone").text
 
 
 def test_a_link_with_a_trackers_parameter_and_a_long_name_open(synced, console):
@@ -155,7 +187,7 @@ def test_a_link_with_a_trackers_parameter_and_a_long_name_open(synced, console):
 
 
 def test_a_page_gives_up_on_a_catalog_that_hangs(synced, console, monkeypatch):
-    monkeypatch.setattr(impatient, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(page_reads, "PATIENCE_SECONDS", 1)
     synced.purview.before_call = pause = Pause(lambda call: True)
     page = console.view("sales", "orders")
     pause.release()

@@ -19,7 +19,7 @@ def test_flags_stand_in_for_the_request_and_override_it(world):
     world.drop_view("sales", "snapshot")
     request = '{"databases": ["sales"], "forceDeletion": true}'
     done = world.command("sync", "-", "--no-force-deletion", input=request)
-    assert (done.returncode, "views/snapshot#x" in done.stdout) == (3, True)
+    assert (done.returncode, "views/snapshot  (with 1 column)" in done.stdout) == (3, True)
     assert world.command("sync", "-", input=request).returncode == 0
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from bridge.state.history import History
+from bridge.state.locks import hold_databases
 from tests.support.console import console_of
 from tests.support.service import TOKENS, wait_for
 from tests.support.world import PREFIX, Pause, derived, is_upsert, view_name
@@ -45,10 +46,10 @@ def test_a_plan_opens_with_the_curated_assets_and_what_lies_downstream(synced, c
         "sales.three_way",
     ):
         assert text in stakes
-    assert re.search(r"Owner: Entra id \S+ \(ask first\)", console.run(reply, action="curated").text)
+    assert re.search(r"owner: Entra id \S+ \(ask first\)", console.run(reply, action="curated").text)
     assert (reply["atStake"]["curated"], reply["atStake"]["outsideAssets"][0]["name"]) == (1, "Board report")
     terminal = synced.command("plan", "-d", "*").stdout
-    assert all(text in terminal for text in ("At stake", "Stewards' work is on 1 of them", "Board report"))
+    assert all(text in terminal for text in ("At stake", "Curated: 1 asset (1 with a", "Board report"))
 
 
 def test_a_double_click_approves_once_and_restores_once_and_both_clicks_see_that(synced, console):
@@ -96,10 +97,28 @@ def test_a_refused_approval_says_what_changed_and_offers_a_new_preview(synced, c
 def test_a_suggested_rename_is_accepted_on_the_page_and_keeps_the_curation(synced, console):
     curation = synced.curate(view_name("sales", "rates"))
     synced.view("sales", "rates")["name"] = "tariffs"
-    preview = console.run(synced.sync(expect="halted")).press("Accept and preview again")
+    halt = console.run(synced.sync(expect="halted"))
+    preview = halt.press("Accept and preview again")
     assert ("sales.rates is now sales.tariffs" in preview.text, "at stake" in preview.text) == (True, False)
     assert preview.press("Approve and sync").title == "Sync finished"
     assert synced.curation(view_name("sales", "tariffs")) == curation
+    for page in (console.get(halt.path), halt.press("Approve and sync", delete="on")):
+        assert ("a later sync by dora has written" in page.text, "Approve and sync" in page.text) == (True, False)
+
+
+def test_a_plan_stays_open_after_syncs_that_leave_it_as_it_is(synced, console):
+    reply = halt_on(synced)
+    synced.sync("empty", planId=reply["planId"], expect="halted")
+    synced.view("sales", "orders")["description"] = "New"
+    assert "All kept for now" in console.run(synced.sync(onObsolete="keep")).text
+    assert console.run(reply).press("Approve and sync", delete="on").title == "Sync finished"
+
+
+def test_a_form_whose_run_was_busy_can_be_sent_again(synced, console):
+    halt = console.run(halt_on(synced))
+    with hold_databases(synced.folder / "var", PREFIX, None):
+        assert halt.press("Approve and sync", delete="on").title == "Sync not started"
+    assert halt.press("Approve and sync", delete="on").title == "Sync finished"
 
 
 @pytest.mark.parametrize("kind", ["Preview", "Restore"])
@@ -138,6 +157,7 @@ def test_a_collection_for_new_databases_leaves_the_others_where_they_are(synced,
     assert {after[name] for name in after.keys() - before.keys()} == {synced.purview.collection_id}
     assert before.items() <= after.items()
     assert synced.purview.collection_id not in before.values()
+    assert synced.sync(collectionForNew="Typo", expect="rejected")["code"] == "unknown_collection"
 
 
 def test_each_front_advises_in_its_own_words_and_names_collections(synced, console):

@@ -47,6 +47,7 @@ def test_an_exact_name_comes_first_then_names_then_tags_then_descriptions(synced
         ("顧客の住所", "住所"),
         ("netRevenueQuarter", "revenue"),
         ("netRevenueQuarter", "netrev"),
+        ("first_nickname", "firstNickname"),
         ("%%", "%%"),
         ('a" OR b:*', 'a" OR b:*'),
     ],
@@ -55,6 +56,18 @@ def test_an_exact_name_comes_first_then_names_then_tags_then_descriptions(synced
 def test_it_ignores_case_and_accents_and_reads_nothing_as_syntax(synced, console, name, typed):
     add_views(synced, derived(name))
     assert console.found(typed) == [name]
+
+
+def test_it_finds_a_pasted_qualified_name_and_the_table_behind_a_view(console):
+    assert console.found(view_name("sales", "orders"))[0] == console.found("sales/views/orders")[0] == "orders"
+    assert console.found(view_name("sales", "orders#email")) == ["email"]
+    assert console.found("Order Lines") == ["orders"]
+
+
+def test_it_names_the_databases_that_it_does_not_have_yet(synced, console):
+    next((synced.folder / "var").glob("search-*")).unlink()
+    synced.sync("empty")
+    assert "Search does not have sales, sales_eu yet" in console.get("search", q="orders").text
 
 
 def test_it_finds_a_word_far_into_a_description_and_shows_that_part(synced, console):
@@ -93,7 +106,7 @@ def test_it_follows_a_halt_a_deletion_a_restore_and_a_rename(synced, console):
     assert console.found("snapshot", kind="view") == ["snapshot"]
     synced.view("sales", "rates")["name"] = "tariffs"
     synced.sync(renames=[{"from": "sales/views/rates", "to": "sales/views/tariffs"}])
-    assert (console.found("rates", kind="view"), console.found("tariffs", kind="view")) == ([], ["tariffs"])
+    assert {"rates", "tariffs"} & set(console.found(kind="view")) == {"tariffs"}
 
 
 def test_an_asset_that_was_deleted_by_hand_is_forgotten(synced, console):

@@ -27,7 +27,7 @@ _QUIET.addHandler(logging.NullHandler())
 class Publisher:
     def __init__(self, settings: KafkaSettings, stop: threading.Event) -> None:
         if find_spec("confluent_kafka") is None:
-            advice = "Run pip install 'denodo-purview-bridge[kafka]', or remove atlas.kafka.bootstrap.servers"
+            advice = "Run pip install '.[kafka]' in the bridge's clone, or remove atlas.kafka.bootstrap.servers"
             raise Rejected("extra_missing", f"Publishing through Kafka needs its client library. {advice}.")
         from confluent_kafka import KafkaException, Producer
 

@@ -232,3 +232,8 @@ def _redact_parameters(text: str, harmless: frozenset[str]) -> str:
 
 def _normalized_name(name: str) -> str:
     return re.sub(r"[\s._-]", "", name).lower()
+
+
+def hide_credentials(text: str) -> str:
+    """For what others typed into the catalog. Unlike `redact_uris`, it leaves an ordinary link alone."""
+    return redact_uris(text) if (":" in text or "=" in text) and holds_credential(text) else text

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bridge.model.errors import SyncWarning
-from bridge.model.redaction import holds_credential, redact_uris
+from bridge.model.redaction import hide_credentials
 from bridge.model.snapshot import Record, SavedAsset
 
 _CLEAN_ALREADY = {"synced": {"fields", "notes"}}
@@ -31,7 +31,3 @@ def _hidden(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_hidden, value))
     return hide_credentials(value) if isinstance(value, str) else value
-
-
-def hide_credentials(text: str) -> str:
-    return redact_uris(text) if (":" in text or "=" in text) and holds_credential(text) else text

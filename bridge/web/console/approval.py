@@ -1,6 +1,6 @@
 """Which plans the console offers for approval, and what approving one sends."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bridge.config.roles import Role
 from bridge.model.request import parse_request
@@ -10,7 +10,8 @@ from bridge.planning.guards import NEEDS_APPROVAL, PLAN_CHANGED, SECOND_PERSON_N
 from bridge.state.history import History
 from bridge.state.records import RunRecord
 
-_KEYS_NOT_LISTED = ("databases", "source", "dryRun", "forceDeletion", "planId", "ticket", "full", "quick")
+_KEYS_OF_AN_APPROVAL = ("dryRun", "forceDeletion", "planId", "ticket")
+_KEYS_NOT_LISTED = (*_KEYS_OF_AN_APPROVAL, "databases", "source", "full", "quick")
 
 
 class Approval(NamedTuple):
@@ -34,16 +35,32 @@ def approval_of(run: RunRecord, reply: Reply | None) -> Approval | None:
     return Approval(request, deletes, role_for(parse_request(request)), extras)
 
 
-def sequel_of(history: History, run: RunRecord, reply: Reply | None) -> RunRecord | None:
-    """The later sync that is applying this run's plan, has applied it, or has found it outdated."""
+class LaterRun(NamedTuple):
+    """A later sync, after which a plan cannot be approved."""
+
+    run: RunRecord
+    relation: Literal["applies", "refused", "overlaps"]
+    """It is applying or has applied the plan, or it found the plan outdated, or it wrote some of the same assets."""
+
+
+def later_run(history: History, run: RunRecord, reply: Reply | None) -> LaterRun | None:
     if not (reply and reply.plan_id and run.status in ("planned", "halted")):
         return None
     runs = history.runs_with_plan(reply.plan_id)
     position = next((number for number, other in enumerate(runs) if other.id == run.id), -1)
-    syncs = [other for other in runs[position + 1 :] if other.kind == "sync" and other.started >= run.started]
-    applying = [other for other in syncs if other.status in ("running", "synced", "partial")]
-    outdated = [other for other in syncs if other.code == PLAN_CHANGED and other.plan_id != reply.plan_id]
-    return next(iter(applying + outdated), None)
+    later = (other for other in runs[position + 1 :] if other.kind == "sync" and other.started >= run.started)
+    # Someone may have sent this plan's id with another request by mistake. That says nothing of the plan.
+    syncs = [other for other in later if other.plan_id == reply.plan_id or _scope(other) == _scope(run)]
+    if applying := next((other for other in syncs if other.status in ("running", "synced", "partial")), None):
+        return LaterRun(applying, "applies")
+    if overlapping := history.later_writer(run.id):
+        return LaterRun(overlapping, "overlaps")
+    refusals = (other for other in syncs if other.code == PLAN_CHANGED and other.plan_id != reply.plan_id)
+    return next((LaterRun(other, "refused") for other in refusals), None)
+
+
+def _scope(run: RunRecord) -> dict[str, Any]:
+    return {key: value for key, value in run.request.items() if key not in _KEYS_OF_AN_APPROVAL}
 
 
 def preview_again(run: RunRecord, renames: list[dict[str, str]]) -> dict[str, Any]:

@@ -19,12 +19,13 @@ from bridge.operations.tracing import Trace
 from bridge.planning.column_mapping import MAPPING
 from bridge.planning.ownership import NOTES
 from bridge.web.console import drawing
-from bridge.web.console.boxes import choose_boxes, gap_at
+from bridge.web.console.boxes import choose_boxes, gap_at, use_in_words
 from bridge.web.console.downloads import download
+from bridge.web.console.formats import page_for
 from bridge.web.console.paging import page_of
 from metamodel import Kind
 
-_USUAL_DEPTH, _MAX_DEPTH = 3, 100
+_USUAL_DEPTH, _MAX_DEPTH = 4, 100
 _RECENT_CHANGES = 10
 _HOW = {"flow": "flows", "use": "only used", "unknown": "columns unknown"}
 _IN_THE_HEADING = ("vdbName", "vdbname", "viewType", "catalogURL", "folder")
@@ -97,7 +98,8 @@ def _question(prefix: str) -> AssetQuestion:
         raise Rejected("unknown_asset", f"This address names no asset under {prefix}. Search for it instead.")
     depth = min(max(arguments.get("depth", _USUAL_DEPTH, type=int), 1), _MAX_DEPTH)
     expanded = tuple(filter(None, arguments.get("expand", "").split(",")))
-    return AssetQuestion(asset_id, arguments.get("column"), depth, expanded)
+    asset_id, column = page_for(asset_id)
+    return AssetQuestion(asset_id, arguments.get("column", column), depth, expanded)
 
 
 def _properties(entity: Entity) -> list[tuple[str, object]]:
@@ -119,7 +121,7 @@ def _listed_steps(details: AssetDetails, trace: Trace) -> Iterator[ListedStep]:
     """Where the lineage is unknown, or was not followed further, a row says so."""
     name_of = trace.name_of
     for step in trace.steps:
-        how = f"used in: {step.role}" if step.role else _HOW[step.kind]
+        how = use_in_words([step.role]) if step.role else _HOW[step.kind]
         expression = trace.expression(step.target) if step.kind == "flow" else None
         yield ListedStep(name_of(step.source), name_of(step.target), how, expression)
     for node in trace.upstream:

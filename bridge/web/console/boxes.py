@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -39,7 +39,7 @@ REASONS: dict[str, str] = {
     Reason.UNREAD: "Lineage unknown: it could not be read",
     Reason.NOT_UNDERSTOOD: "Lineage unknown: the bridge cannot trace this query",
 }
-_NO_GAPS = (Reason.CONSTANT, Reason.PARAMETER, Reason.PROCEDURE)
+_NOTHING_IS_MISSING = (Reason.CONSTANT, Reason.PARAMETER, Reason.PROCEDURE)
 
 
 class Text(NamedTuple):
@@ -61,7 +61,7 @@ def choose_boxes(trace: Trace, details: AssetDetails) -> tuple[list[Box], list[S
     """Takes the nearest steps that fit. A box says how many of its steps are left out."""
     columns: dict[str, dict[str, None]] = {trace.root.guid: {}}
     steps: list[Step] = []
-    left_out = Counter[str]()
+    left_out = Counter[tuple[str, Direction]]()
     for step in trace.steps:
         if trace.root.column is None and step.role:
             continue  # Between whole views, the use of each column is only in the list.
@@ -71,7 +71,8 @@ def choose_boxes(trace: Trace, details: AssetDetails) -> tuple[list[Box], list[S
             steps.append(step)
             columns |= {guid: {} for guid in new}
         else:
-            left_out.update(guids - new)
+            ends: dict[str, Direction] = {step.source.guid: "downstream", step.target.guid: "upstream"}
+            left_out.update(end for end in ends.items() if end[0] not in new)
     # A use leads to a box's name, at its top. So the used columns come first, and fewer edges cross.
     uses_first = sorted(steps, key=lambda step: not step.role)
     for node in (trace.root, *(end for step in uses_first for end in (step.source, step.target))):
@@ -83,9 +84,14 @@ def choose_boxes(trace: Trace, details: AssetDetails) -> tuple[list[Box], list[S
         texts = [*writer.heading(guid), *(text for name in names for text in writer.column(Node(guid, name)))]
         if Node(guid) == trace.root:
             texts += writer.root_columns(details.columns)
-        texts += writer.footer(guid, left_out[guid], can_expand=not left_out)
+        texts += writer.footer(guid, left_out)
         boxes.append(Box(guid, trace.datasets[guid], texts))
     return boxes, steps
+
+
+def use_in_words(roles: Iterable[str]) -> str:
+    verbs = ["sort" if role == "order" else role for role in sorted(roles) if role != "unknown"]
+    return f"used to {', '.join(verbs)}" if verbs else "used in some way"
 
 
 def gap_at(trace: Trace, node: Node, notes: Mapping[str, ViewNote]) -> str | None:
@@ -96,9 +102,9 @@ def gap_at(trace: Trace, node: Node, notes: Mapping[str, ViewNote]) -> str | Non
     unlinked = notes.get(dataset.qualified_name, ViewNote()).unlinked
     has_source = trace.upstream[node]
     reason = unlinked.get(node.column or "") or unlinked.get("")
-    if reason and not (has_source and reason in _NO_GAPS):
+    if reason and not (has_source and reason in _NOTHING_IS_MISSING):
         return REASONS.get(reason, reason)
-    if node.column is None and (gaps := sum(reason not in _NO_GAPS for reason in unlinked.values())):
+    if node.column is None and (gaps := sum(reason not in _NOTHING_IS_MISSING for reason in unlinked.values())):
         return f"Lineage unknown for {counted(gaps, 'column')}"
     return None if has_source else "Lineage unknown: the catalog has no source for it"
 
@@ -124,30 +130,31 @@ class _Writer:
         else:
             yield Text("name", wrap(dataset.name), leads_to="asset")
             yield Text("place", wrap(dataset.type_name))
-            if dataset.qualified_name != dataset.name:
-                yield Text("place", wrap(dataset.qualified_name))
+            if dataset.shown_name != dataset.name:
+                yield Text("place", wrap(dataset.shown_name))
 
     def column(self, node: Node) -> Iterator[Text]:
         yield Text("column", wrap(node.column or ""), node.column, "asset")
         yield from _expression(self._trace.expression(node))
         yield from self._if_obsolete(self._trace.name_of(node))
         if roles := self._roles.get(node):
-            yield Text("note", wrap(f"used in: {', '.join(sorted(roles))}"))
+            yield Text("note", wrap(use_in_words(roles)))
         if gap := gap_at(self._trace, node, self._notes):
             yield Text("gap", wrap(gap))
 
-    def footer(self, guid: str, left_out: int, *, can_expand: bool) -> Iterator[Text]:
+    def footer(self, guid: str, left_out: Counter[tuple[str, Direction]]) -> Iterator[Text]:
         trace = self._trace
-        if guid in self._without_columns:
+        if trace.root.column is not None and guid in self._without_columns:
             yield Text("gap", wrap("Lineage unknown: which of its columns are involved"))
         if gap := gap_at(trace, Node(guid), self._notes):
             yield Text("gap", wrap(gap))
         directions: tuple[Direction, ...] = ("upstream", "downstream")
-        for direction in (direction for direction in directions if trace.beyond[guid, direction]):
-            text = f"+ {trace.beyond[guid, direction]:,} more {direction}"
-            yield Text("more", wrap(text), leads_to="expand" if can_expand else "asset")
-        if left_out:
-            yield Text("more", wrap(f"+ {left_out:,} more, in the list"), leads_to="list")
+        for direction in directions:
+            if count := trace.beyond[guid, direction]:
+                # A full graph has no room for more, so the link then starts a new graph from this box.
+                yield Text("more", wrap(f"+ {count:,} more {direction}"), leads_to="asset" if left_out else "expand")
+            if count := left_out[guid, direction]:
+                yield Text("more", wrap(f"+ {count:,} {direction}, in the list"), leads_to="list")
 
     def root_columns(self, columns: Sequence[Entity]) -> Iterator[Text]:
         for column in columns[:_MAX_ROOT_COLUMNS]:

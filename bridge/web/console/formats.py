@@ -13,8 +13,9 @@ from markupsafe import Markup
 
 from bridge.config.console import ConsoleSettings
 from bridge.model.names import AssetId, parse_any, title_of
-from bridge.model.redaction import redact_uris
-from bridge.model.text import counted, where_they_differ
+from bridge.model.redaction import hide_credentials
+from bridge.model.search import CONTACTS
+from bridge.model.text import counted, well_formed, where_they_differ
 from bridge.state.records import FieldChange, RunRecord
 from bridge.web.console.preview_form import in_form_words
 from metamodel import Kind
@@ -22,6 +23,13 @@ from metamodel import Kind
 _MAX_CHARACTERS = 300
 _MAX_LINES = 20
 _OBJECT_ID = re.compile(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
+_CURATION_LABELS = {
+    "userDescription": "description",
+    "Owner": "owner",
+    "Expert": "expert",
+    "link (inputToProcesses)": "read by the process",
+    "link (outputFromProcesses)": "written by the process",
+}
 _KINDS = {"plan": "Preview", "load": "Snapshot load", "jobs": "Job lineage"}
 _ENDINGS = {
     **dict.fromkeys(("synced", "restored", "applied"), "finished"),
@@ -50,11 +58,12 @@ def filters(prefix: str, console: ConsoleSettings, catalog_link: str | None) -> 
         "catalog_url": catalog_url,
         "advice": in_form_words,
         "counted": counted,
+        "curation_line": partial(_curation_line, console.people),
         "is_web_address": lambda text: bool(re.fullmatch(r"https?://[^\s@]+", str(text))),
         "moment": lambda text: f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %Z}",
         "number": "{:,}".format,
         "people": partial(with_names, console.people),
-        "redacted": lambda value: redact_uris(str(value)),
+        "redacted": lambda value: hide_credentials(str(value)),
         "run_kind": _run_kind,
         "run_title": lambda run: f"{_run_kind(run)} {_ENDINGS.get(run.ending, run.ending)}",
         "sides": _sides,
@@ -63,18 +72,37 @@ def filters(prefix: str, console: ConsoleSettings, catalog_link: str | None) -> 
     }
 
 
+def encodable(value: object) -> object:
+    """Every value on a page passes through this. Markup stays markup."""
+    if not isinstance(value, str):
+        return value
+    return Markup(well_formed(value)) if isinstance(value, Markup) else well_formed(value)
+
+
 def with_names(people: Mapping[str, str], text: object) -> str:
     """The catalog knows a contact only by its object id in Entra."""
     return _OBJECT_ID.sub(lambda found: people.get(found[0].lower(), f"Entra id {found[0]}"), str(text))
+
+
+def _curation_line(people: Mapping[str, str], line: str) -> str:
+    """The history stores a line such as `userDescription: …`, in the catalog's words."""
+    label, _, value = line.partition(": ")
+    return f"{_CURATION_LABELS.get(label, label)}: {with_names(people, value) if label.lower() in CONTACTS else value}"
+
+
+def page_for(asset_id: AssetId) -> tuple[AssetId, str | None]:
+    """The asset whose page shows this one, and the column to trace there."""
+    if asset_id.parent and asset_id.kind in (Kind.COLUMN, Kind.TABLE_COLUMN):
+        return asset_id.parent, asset_id.detail
+    return page_for(asset_id.parent) if asset_id.parent and asset_id.kind is Kind.PROCESS else (asset_id, None)
 
 
 def _asset_url(prefix: str, name: str, column: str | None = None) -> str | None:
     """None for another tool's asset, which has no page."""
     if (asset_id := parse_any(prefix, name)) is None or asset_id.kind is Kind.SERVER:
         return None
-    while asset_id.kind in (Kind.COLUMN, Kind.TABLE_COLUMN, Kind.PROCESS):
-        column = column if asset_id.kind is Kind.PROCESS else asset_id.detail
-        asset_id = asset_id.parent or AssetId(Kind.SERVER)
+    asset_id, own_column = page_for(asset_id)
+    column = own_column or column
     anchor = "lineage" if column else None
     # Only the qualified name tells apart two views whose names differ just in case.
     if asset_id.kind is Kind.VIEW and type(asset_id.name) is type(asset_id.database) is str:

@@ -12,8 +12,8 @@ _MAX_REMEMBERED = 1000
 
 
 class Once:
-    def __init__(self, is_running: Callable[[str], bool]) -> None:
-        self._is_running = is_running
+    def __init__(self, status_of: Callable[[str], str | None]) -> None:
+        self._status_of = status_of
         self._started: dict[str, str] = {}
         self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
@@ -22,13 +22,16 @@ class Once:
         """Returns the id of the work that `begin` starts, or that the same form has started already.
 
         Each rendering of a form has its own `once` value. A form without one is a repeat only while its work runs.
+        Work that came to nothing may be tried again.
         """
         with self._lock:
             turn = self._turns.setdefault(request.path, threading.Lock())
         key = digest_of(g.session.caller.name, request.path, list(request.form.items(multi=True)))
         with turn:
             work = self._started.get(key)
-            if not (work and ("once" in request.form or self._is_running(work))):
+            status = work and self._status_of(work)
+            is_repeat = status == "running" or ("once" in request.form and status not in (None, "busy", "failed"))
+            if not (work and is_repeat):
                 work = begin()
             with self._lock:
                 self._started[key] = work

@@ -12,7 +12,7 @@ from bridge.operations.service import Service
 from bridge.sources.registry import source_for
 from bridge.web.access import Access
 from bridge.web.console.asset_pages import add_asset_pages
-from bridge.web.console.formats import filters
+from bridge.web.console.formats import encodable, filters
 from bridge.web.console.paging import here
 from bridge.web.console.preview_form import LABELS
 from bridge.web.console.report_pages import add_report_pages
@@ -38,6 +38,7 @@ def add_console(app: Flask, service: Service, access: Access) -> None:
     add_asset_pages(console, service)
     add_report_pages(console, service)
     catalog_link = server.console.catalog_link or adapter.asset_link(settings.catalog.endpoint)
+    app.jinja_env.finalize = encodable
     app.jinja_env.filters |= filters(settings.prefix, server.console, catalog_link)
     app.jinja_env.globals |= {
         "Role": Role,

@@ -21,7 +21,7 @@ _SUBJECTS = ("tag", "classification", "view", "column")
 
 def add_report_pages(console: Blueprint, service: Service) -> None:
     runs, prefix = ReportRuns(service), service.settings.prefix
-    once = Once(lambda run: any(other.id == run and other.is_running for other in runs.latest()))
+    once = Once(lambda run: next((other.status for other in runs.latest() if other.id == run), None))
 
     @console.get("/reports")
     def reports() -> str:

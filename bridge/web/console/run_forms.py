@@ -8,7 +8,7 @@ from werkzeug import Response
 from bridge.model.errors import Rejected
 from bridge.model.request import parse_request
 from bridge.operations.service import Service
-from bridge.web.console.approval import approval_of, preview_again, sequel_of
+from bridge.web.console.approval import approval_of, later_run, preview_again
 from bridge.web.console.once import Once
 from bridge.web.console.paging import redirect_to
 from bridge.web.console.preview_form import request_from
@@ -17,7 +17,7 @@ from bridge.web.console.run_pages import sync_reply
 
 def add_run_forms(console: Blueprint, service: Service) -> None:
     history = service.history
-    once = Once(lambda run: service.find(run).status == "running")
+    once = Once(lambda run: record.status if (record := history.run(run)) else None)
 
     def start_sync(body: dict[str, Any]) -> str:
         return service.start(parse_request(body), g.session.caller).id
@@ -52,8 +52,10 @@ def add_run_forms(console: Blueprint, service: Service) -> None:
         body = approval.request | {"forceDeletion": approval.deletes and "delete" in request.form, "ticket": ticket}
 
         def apply_unless_done() -> str:
-            sequel = sequel_of(history, record, reply)
-            return sequel.id if sequel else start_sync(body)
+            if (later := later_run(history, record, reply)) is None:
+                return start_sync(body)
+            # The plan's own page explains why it is outdated.
+            return record.id if later.relation == "overlaps" else later.run.id
 
         return redirect_to("run", run=once.start(apply_unless_done))
 

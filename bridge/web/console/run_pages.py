@@ -16,7 +16,7 @@ from bridge.state.archive import Archive, RunSummary
 from bridge.state.export import csv_lines
 from bridge.state.history import ChangeHeading, History
 from bridge.state.records import RunRecord
-from bridge.web.console.approval import approval_of, sequel_of
+from bridge.web.console.approval import approval_of, later_run
 from bridge.web.console.downloads import download
 from bridge.web.console.paging import PAGE_SIZE, page_of
 from bridge.web.console.progress import Status, status_of
@@ -77,7 +77,7 @@ def add_run_pages(console: Blueprint, service: Service) -> None:
             impact={impact.asset: impact for impact in (reply.impact if reply else ())},
             outside={each.asset: each for each in outside},
             approval=approval_of(run, reply) if headings else None,
-            sequel=sequel_of(history, run, reply),
+            later=later_run(history, run, reply),
             archived=archived,
             restored=archive.restored_names(run.id) if archived else (),
             max_renames=MAX_RENAMES,

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from flask import Blueprint, render_template, request
 
 from bridge.analysis.search import SEARCHED
+from bridge.model.names import parse_any
 from bridge.model.search import CONTACTS, TAGS, Entry, Match, SearchQuery, matches
 from bridge.operations.service import Service
 from bridge.state.search import MAX_HITS, SearchFile
-from bridge.web.console.formats import with_names
+from bridge.web.console.formats import page_for, with_names
 from bridge.web.console.paging import page_of
 from metamodel import Kind
 
@@ -26,13 +27,15 @@ class Hit(NamedTuple):
 
 
 def add_search_page(console: Blueprint, service: Service, people: Mapping[str, str]) -> None:
-    search_file = SearchFile(service.settings.state_dir, service.settings.prefix)
+    prefix = service.settings.prefix
+    search_file = SearchFile(service.settings.state_dir, prefix)
 
     @console.get("/search")
     def search() -> str:
         texts = (request.args.get(name, "").strip()[:_MAX_CHARACTERS] for name in ("q", "kind", "database", "tag"))
         text, kind, database, tag = texts
-        query = SearchQuery(text, kind, database, tag, only_obsolete="obsolete" in request.args)
+        databases = service.history.databases()
+        query = SearchQuery(_as_words(text, prefix), kind, database, tag, only_obsolete="obsolete" in request.args)
         found = search_file.find(query, people)
         page = page_of(found.ids)
         return render_template(
@@ -43,9 +46,19 @@ def add_search_page(console: Blueprint, service: Service, people: Mapping[str, s
             max_hits=MAX_HITS,
             hits=[_hit(entry, query, people) for entry in search_file.entries(page.items)],
             nouns=sorted({kind.noun for kind in SEARCHED}),
-            databases=service.history.databases(),
+            databases=databases,
+            missing=[each.name for each in databases if each.last_success and search_file.lacks(each.name)],
             is_filled=search_file.exists,
         )
+
+
+def _as_words(text: str, prefix: str) -> str:
+    """People paste qualified names from replies and logs, with or without the prefix."""
+    asset_id = parse_any(prefix, text) or (parse_any(prefix, f"{prefix}/{text}") if "/" in text else None)
+    if asset_id is None:
+        return text
+    owner, column = page_for(asset_id)
+    return ".".join(filter(None, (owner.database, owner.name, column))) or text
 
 
 def _hit(entry: Entry, query: SearchQuery, people: Mapping[str, str]) -> Hit:

@@ -82,7 +82,7 @@ def test_a_curation_keeps_its_values_when_its_source_changes():
         ("classification Secret", Classification("Secret", {}), "classification: Secret", "classification Secret"),
         ("term t1", TERM, "term: Revenue", "term t1"),
         ("term t1", term("t1"), "term: t1", "term t1"),
-        ("contact Owner:ann", Contact("Ann", "Mornings"), "Owner: Ann", "contact Owner:ann"),
+        ("contact Owner:ann", Contact("Ann", "Mornings"), "Owner: Ann (Mornings)", "contact Owner:ann"),
         ("attribute Denodo.Stage", "Gold", "Denodo.Stage: Gold", "managed attribute Denodo.Stage"),
         ("custom team", "red", "team: red", "custom attribute team"),
         ("field owner", "ann", "owner: ann", "owner"),
