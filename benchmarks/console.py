@@ -10,9 +10,9 @@ from benchmarks.commands import running_service
 from benchmarks.estates import COLUMNS, make_estate
 from benchmarks.servers import running_servers
 
-SEARCHES = ("layer2_view17", "pii", "column7", "the column7 of layer1", "column", "c", "")
+SEARCHES = ("layer2_view17", "pii", "column7", "the column7 layer1", "column", "c", "")
 """From one hit to a hit in every column."""
-_HALTED_VIEWS = 10_000 // (COLUMNS + 2) + 1
+_HALTED_VIEWS = 10_000 // (COLUMNS + 1) + 1
 
 
 def measure_console(views=10_000):
