@@ -11,6 +11,7 @@ from benchmarks.estates import add_column, make_estate
 from benchmarks.servers import running_servers
 
 RELEASE = "23ab300"
+_ONLY_THE_RELEASE_NEEDS = ("apscheduler", "filelock")
 _AS_THE_RELEASE_NEEDS = {"references_need_type_name": False}
 
 
@@ -48,6 +49,8 @@ def against_release(views=10_000):
             ["git", "archive", RELEASE], cwd=Path(__file__).parents[1], check=True, capture_output=True
         )
         subprocess.run(["tar", "-x"], input=archive.stdout, cwd=checkout, check=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", ".", "--constraint", "requirements.lock"]
+        subprocess.run([*pip, *_ONLY_THE_RELEASE_NEEDS], cwd=checkout, check=True, stdout=sys.stderr)
         steps = ("release_first", "release_unchanged")
         return figures | {step: _noted(step, sync(servers, checkout=checkout)) for step in steps}
 
