@@ -32,10 +32,13 @@ _DEFINITIONS = {
 
 
 def write_extras(estate_file: Path, people_file: Path) -> None:
-    """Adds to the sample what only the console shows: the views' joins, and the owners' names."""
+    """Adds to the sample what only the console shows: the views' joins, personal data in use, and owners' names."""
     estate = json.loads(estate_file.read_bytes())
     for name, definition in _DEFINITIONS.items():
         _views(estate)[name]["vql"] = definition
+    for column in _views(estate)["bv_customers"]["columns"]:
+        if column["name"].endswith("_name"):
+            column["tags"] = ["pii"]
     estate_file.write_text(json.dumps(estate), "utf-8")
     people_file.write_text(f"id,displayName\n{_FINANCE},Finance data office\n{_WEB_TEAM},Web analytics team\n", "utf-8")
 

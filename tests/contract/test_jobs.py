@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 import threading
 
 import pytest
 
 from bridge.operations.lineage import LineageQuery, trace
+from tests.support.console import console_of
 from tests.support.curated import facts, listed, load, purge_from, save
 from tests.support.jobs import SPARK_EVENTS, jobs_in, write_events
 from tests.support.scans import PUBLISHED, assert_scan_settled, publish_customers, scan_source, table_name, use
@@ -49,6 +51,14 @@ def test_sparks_events_lead_from_a_published_column_to_the_jobs_input_in_any_ord
     write_events(world, *events)
     found = upstream_columns(world)
     assert (found[0], found[-1]) == (f"{PUBLISHED}#mail", f"{table_name(shop, 'customers')}#email")
+    with console_of(world) as console:
+        page = console.get("asset", name=f"{PUBLISHED}#mail")
+        assert "customers" in page.all("text", "name")
+        table = console.get(page.link("customers"))
+        assert (table.title, "email" in table.all("text", "column")) == ("customers table", True)
+        job = re.search(r"Job (\S+)", table.text)[1]
+        assert "Last run status COMPLETE" in table.follow(job).text
+        assert (console.found("customers")[0], job in console.found(kind="job")) == ("customers", True)
     in_order = jobs_in(world)
     assert [
         (job["attributes"]["lastRunStatus"], job["attributes"]["lastRunRowCount"], len(job["links"]["inputs"]))

@@ -1,6 +1,7 @@
 """Installed apart from the checkout, the product is whole."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -49,3 +50,12 @@ def sync_by_the_scripts_of(program, world):
         (True, False, True),
         (False, True, True),
     ]
+
+
+def test_in_a_clone_the_scripts_install_new_dependencies_before_they_start(world):
+    installation = Installation(world)
+    (installation.home / ".venv/bin").mkdir(parents=True)
+    (installation.home / ".venv/installed-base-outdated").touch()
+    (installation.home / ".venv/bin/denodo-purview-bridge").symlink_to(shutil.which("true"))
+    (installation.home / "bin/bootstrap.py").write_text("print('bootstrap ran')")
+    assert installation.script(START).stdout == "bootstrap ran\n"
