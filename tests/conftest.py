@@ -37,7 +37,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         seen.add(test)
     for item in items:
-        if (cases := item.get_closest_marker("exhaustive_cases")) and cases.args[0] in item.callspec.id:
+        cases = item.get_closest_marker("exhaustive_cases")
+        if cases and any(text in item.callspec.id for text in cases.args):
             item.add_marker(pytest.mark.exhaustive)
     items.sort(key=lambda item: item.nodeid.startswith(("tests/unit/", "tests/sandbox/")))
 

@@ -8,6 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from bridge.model.errors import BridgeError
 from bridge.runtime.file_lock import FileLock
 
@@ -98,7 +100,7 @@ class SqliteFile:
             yield
         except (sqlite3.Error, OSError, UnicodeError) as error:
             raise self._explain(error) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, msgspec.DecodeError):
             raise self._explain(sqlite3.DatabaseError("a text in it is damaged")) from None
 
     def _create(self) -> None:

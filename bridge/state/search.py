@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,26 +16,20 @@ from bridge.model.digests import digest_of
 from bridge.model.errors import BridgeError
 from bridge.model.estate import fold
 from bridge.model.search import (
-    CONTACTS,
     SOURCE,
-    TAGS,
     Entry,
-    Phrase,
     SearchQuery,
     ViewNote,
-    has_phrase,
-    searchable_words,
-    words_of,
 )
 from bridge.state.database import Format, SqliteFile
+from bridge.state.search_terms import facet, row_of, tiers_of
 from metamodel import Kind
 
 log = logging.getLogger(__name__)
 
 MAX_HITS = 10_000
 
-# `words` has one row for each entry, under the entry's id. The words come ready cut, with spaces between them.
-# `place` has the names of the asset's database and view. `facets` has a word for each value that a filter can ask for.
+# `words` has one row for each entry, under the entry's id.
 _SCHEMA = """
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY, asset TEXT NOT NULL UNIQUE, database TEXT NOT NULL, view TEXT NOT NULL,
@@ -49,7 +43,6 @@ _FORMAT = Format(_SCHEMA, [], "NORMAL")
 _BATCH_SIZE = 5000
 """How many entries one transaction writes. It is small so that a search is not kept waiting."""
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_MAX_PEOPLE = 100
 
 
 class Hits(NamedTuple):
@@ -70,8 +63,11 @@ class SearchFile:
         return os.path.exists(self.file)
 
     def create(self) -> None:
-        with contextlib.suppress(BridgeError), self._database.writing():
-            pass
+        try:
+            with self._database.writing():
+                pass
+        except BridgeError as error:
+            log.warning("Without a search file, each sync reads every view. %s", error.message)
 
     def save(self, entries: Iterable[Entry]) -> None:
         entries = iter(entries)
@@ -92,7 +88,7 @@ class SearchFile:
     def find(self, query: SearchQuery, people: Mapping[str, str]) -> Hits:
         """Within a tier, other assets come before columns, and a shorter name comes first."""
         ids: dict[int, None] = {}
-        tiers, columns = list(_tiers(query, people)), _facet("kind", Kind.COLUMN.noun)
+        tiers, columns = list(tiers_of(query, people)), facet("kind", Kind.COLUMN.noun)
         order = "name_length, asset" if query.terms else "asset"
         for expression in (f"({tier}) {word} {columns}" for tier in tiers for word in ("NOT", "AND")):
             if len(ids) < MAX_HITS:
@@ -163,7 +159,7 @@ def _save(database: sqlite3.Connection, entries: Mapping[str, Entry]) -> None:
     )
     database.executemany(
         "INSERT INTO words (rowid, name, marks, text, place, facets) VALUES (?, ?, ?, ?, ?, ?)",
-        ((id_, *_words(entry)) for id_, (entry, _) in enumerate(changed, first)),
+        ((id_, *row_of(entry)) for id_, (entry, _) in enumerate(changed, first)),
     )
 
 
@@ -187,52 +183,3 @@ def _remove(database: sqlite3.Connection, assets: Collection[str]) -> None:
     names = (json.dumps(list(assets)),)
     database.execute(f"DELETE FROM words WHERE rowid IN (SELECT id FROM entries WHERE asset {_AMONG})", names)
     database.execute(f"DELETE FROM entries WHERE asset {_AMONG}", names)
-
-
-def _words(entry: Entry) -> Iterator[str]:
-    marks = (text for label, text in entry.fields if label in TAGS or label in CONTACTS)
-    texts = (text for label, text in entry.fields if label not in TAGS and label not in CONTACTS)
-    for text in (entry.name, " ".join(marks), " ".join(texts), f"{entry.database} {entry.view}"):
-        yield " ".join(searchable_words(text)) if text else ""
-    facets = [("kind", Kind(entry.kind).noun), ("database", entry.database), ("name", entry.name)]
-    facets += [("tag", text) for label, text in entry.fields if label in TAGS]
-    facets += [("state", "any"), ("state", "obsolete")] if entry.is_obsolete else [("state", "any")]
-    yield " ".join(_facet_word(*facet) for facet in facets)
-
-
-def _facet_word(name: str, value: str) -> str:
-    """The tag `pii` gives `0t706969`. Hex makes any value one word, and the 0 keeps it from what people search for."""
-    return f"0{name[0]}{value.casefold().encode(errors='replace').hex()}"
-
-
-def _facet(name: str, value: str) -> str:
-    return f"facets : {_facet_word(name, value)}"
-
-
-def _tiers(query: SearchQuery, people: Mapping[str, str]) -> Iterator[str]:
-    """Yields FTS5 expressions, from the best match to the last, which covers all the others.
-
-    A word has only letters and digits, so nothing that a user types is read as syntax.
-    """
-    wanted = {"kind": query.kind, "database": query.database, "tag": query.tag}
-    wanted["state"] = "obsolete" if query.only_obsolete else "any"
-    filters = " AND ".join(_facet(name, value) for name, value in wanted.items() if value)
-    text = query.text.strip()
-    if not query.terms:
-        yield f"{filters} AND {_facet('name', text)}" if text else filters
-        return
-    terms = [_term(phrases, people) for phrases in query.terms]
-    every, some = " AND ".join(terms), " OR ".join(terms)
-    exact = " OR ".join(_facet("name", name) for name in (text, text.rpartition(".")[2]))
-    yield f"{filters} AND ({exact}) AND {{name place}} : ({every})"
-    for own in ("name", "name marks", "name marks text"):
-        # Some term must match outside `place`. Otherwise a view's name would also find each of its columns.
-        in_place = f" AND {{{own} place}} : ({every})" if len(terms) > 1 else ""
-        yield f"{filters} AND {{{own}}} : ({some}){in_place}"
-
-
-def _term(phrases: list[Phrase], people: Mapping[str, str]) -> str:
-    """A contact is stored as an id, so a term also stands for the ids of the people whose names have it."""
-    ids = islice((id_ for id_, name in people.items() if has_phrase(words_of(name), phrases[0])), _MAX_PEOPLE)
-    alternatives = [f'"{" ".join(phrase)}" *' for phrase in phrases] + [f'"{" ".join(words_of(id_))}"' for id_ in ids]
-    return f"({' OR '.join(alternatives)})"

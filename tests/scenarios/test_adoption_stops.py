@@ -54,7 +54,7 @@ def cut_off(world, number, moment, **options):
 @pytest.mark.slow
 @pytest.mark.parametrize("style", [("capital", "path"), ("serving", "path"), ("serving", "like ours")], ids="-".join)
 @pytest.mark.parametrize("then", ["finish", "undo"])
-@pytest.mark.exhaustive_cases("serving-path")
+@pytest.mark.exhaustive_cases("serving-path", "finish-serving")
 def test_an_adoption_cut_off_at_each_write_can_be_finished_or_undone(tmp_path, monkeypatch, style, then):
     for number, world in scenes(tmp_path, monkeypatch, *style):
         before = everything(world)

@@ -199,7 +199,7 @@ def assert_usable(page):
 
 
 @pytest.mark.parametrize("export", ["training", "bank", "unicode"])
-@pytest.mark.exhaustive_cases("bank")
+@pytest.mark.exhaustive_cases("bank", "unicode")
 def test_on_denodos_own_exports_every_graph_has_whole_names_and_every_page_is_usable(world, page, export):
     world.overrides["denodo.url"] = shared_file(f"vql/{export}.vql").as_uri()
     world.overrides["denodo.export.database"] = "admin"

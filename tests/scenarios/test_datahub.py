@@ -61,6 +61,7 @@ def through_datahub_lite(file):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SHARED)
+@pytest.mark.exhaustive_cases("training")
 def test_datahub_accepts_a_real_export_and_gives_back_its_views_edges_and_tags(tmp_path, name):
     from datahub.metadata.urns import DatasetUrn, SchemaFieldUrn
 
