@@ -6,6 +6,7 @@ import time
 import pytest
 
 from bridge.sandbox.denodo import VqlError
+from tests.support.service import wait_for
 from tests.support.world import PREFIX, Pause, association, codes, derived, view_name, warnings_about
 
 THREE_WAY = view_name("sales", "three_way")
@@ -19,6 +20,7 @@ def test_a_view_whose_query_times_out_is_unread_and_the_query_is_cancelled(route
     routed.overrides["denodo.query-timeout"] = "1"
     routed.denodo.before_query = pause = Pause(lambda query: mentions(query, "COLUMN_DEPENDENCIES", "three_way"))
     reply = routed.sync()
+    wait_for(lambda: routed.denodo.cancellations)  # The request comes on a connection of its own, and may be late.
     pause.release()
     (message,) = warnings_about(reply, "column_lineage_unread").values()
     assert ("three_way" in message, "raise denodo.query-timeout" in message) == (True, True)
