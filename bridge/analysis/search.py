@@ -60,7 +60,9 @@ def written_entries(plan: Plan, outcome: Outcome) -> Iterator[Entry]:
 
 def former_names(plan: Plan, outcome: Outcome) -> list[str]:
     """The qualified names that the catalog no longer has, because their assets were deleted or renamed."""
-    renamed = (each.entity for each in _written(plan, outcome) if each.entity and each.entity.id != each.asset.id)
+    renamed = (
+        change.entity for change in _written(plan, outcome) if change.entity and change.entity.id != change.asset.id
+    )
     return [entity.id.qualified(plan.differ.prefix) for entity in (*outcome.deleted, *renamed)]
 
 
@@ -75,9 +77,12 @@ def view_notes(flows: Iterable[Flow], unlinked: Mapping[Reason, list[str]], pref
     return {name: ViewNote(_sources(flow), reasons.get(name, {})) for name, flow in named}
 
 
-def _sources(flow: Flow) -> tuple[str, ...]:
-    if not isinstance(source := flow.view.source, BaseViewSource) or (tables := source.table_names()) is UNKNOWN:
-        return ()
+def _sources(flow: Flow) -> tuple[str, ...] | None:
+    source = flow.view.source
+    if not isinstance(source, BaseViewSource):
+        return None if source is UNKNOWN else ()
+    if (tables := source.table_names()) is UNKNOWN:
+        return None
     location = source.endpoint.location
     return tuple(map(hide_credentials, tables or ([str(location)] if location and source.queried is None else [])))
 

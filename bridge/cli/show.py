@@ -131,9 +131,9 @@ def _show_stakes(stakes: Stakes, impacts: Sequence[Impact]) -> None:
     say("At stake", "bold")
     say(f"  Obsolete: {stakes.obsolete_in_words}")
     say(f"  Curated: {counted(stakes.curated, 'asset')}" + (f" ({stakes.curation_in_words})" if stakes.curated else ""))
-    _show_few([f"{each.asset}: {', '.join(each.curation)}" for each in stakes.curated_assets], stakes.curated)
+    _show_few([f"{curated.asset}: {', '.join(curated.curation)}" for curated in stakes.curated_assets], stakes.curated)
     say(f"  Downstream: {counted(stakes.downstream, 'asset')}" + " or more" * stakes.truncated)
-    _show_few([f"{each.name} ({each.type})" for each in stakes.outside_assets], len(stakes.outside_assets))
+    _show_few([f"{outside.name} ({outside.type})" for outside in stakes.outside_assets], len(stakes.outside_assets))
     for impact in sorted(impacts, key=lambda impact: -len(impact.downstream))[:_MAX_IMPACTS]:
         say(f"  Downstream of {impact.asset}:")
         _show_few(impact.downstream, len(impact.downstream))

@@ -45,8 +45,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class ViewNote(msgspec.Struct, frozen=True, array_like=True):
     """What the last sync knew of a view's lineage, and the catalog does not hold."""
 
-    sources: tuple[str, ...] = ()
-    """A base view's tables, or its file."""
+    sources: tuple[str, ...] | None = None
+    """A base view's tables, or its file. None if they could not be read."""
     unlinked: Mapping[str, str] = {}
     """The reason for each column that lacks lineage. An empty name stands for the whole view."""
 
@@ -62,7 +62,7 @@ class SearchQuery(NamedTuple):
     def terms(self) -> list[list[Phrase]]:
         """A hit has one phrase of each term. `sales.orderId` has two terms, and the second is also `order id`."""
         parts = [part for part in re.split(r"[\s.]+", self.text) if words_of(part)][:MAX_TERMS]
-        return [[words_of(each) for each in dict.fromkeys((part, _HUMP.sub(" ", part)))] for part in parts]
+        return [[words_of(spelling) for spelling in dict.fromkeys((part, _HUMP.sub(" ", part)))] for part in parts]
 
 
 class Match(NamedTuple):
@@ -103,7 +103,7 @@ def has_phrase(words: Sequence[str], phrase: Phrase) -> bool:
 
 def _excerpt(text: str, wanted: tuple[str, ...]) -> list[tuple[str, bool]]:
     written = _WRITTEN_WORD.finditer(text)
-    spans = [each.span() for each in written if any(word.startswith(wanted) for word in searchable_words(each[0]))]
+    spans = [found.span() for found in written if any(word.startswith(wanted) for word in searchable_words(found[0]))]
     first, last = spans[0] if spans else (0, 0)
     position, end = max(first - _CONTEXT, 0), last + 2 * _CONTEXT
     pieces = [("…", False)] if position else []

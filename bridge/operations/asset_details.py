@@ -59,7 +59,7 @@ def _read(question: AssetQuestion, search: SearchFile, entities: Entities) -> As
     else:
         entity, columns = _read_other(entities, asset_id)
     trace, notes = None, {}
-    has_column = (question.column or "").lower() in {each.id.detail.lower() for each in columns}
+    has_column = (question.column or "").lower() in {column.id.detail.lower() for column in columns}
     column = question.column if has_column else None
     if asset_id.kind in _TRACED:
         trace = trace_around(entities, root_of(entity, columns, column), question.depth, question.expanded)
@@ -67,13 +67,13 @@ def _read(question: AssetQuestion, search: SearchFile, entities: Entities) -> As
             raise Rejected("unknown_asset", f"{entity.qualified_name} has just been deleted from the catalog.")
         notes = search.notes({trace.datasets[node.guid].qualified_name for node in trace.upstream})
     traced = trace.datasets.items() if trace else ()
-    views_processes = {guid for guid, each in traced if each.id.is_ours and each.id.kind is Kind.PROCESS}
+    views_processes = {guid for guid, summary in traced if summary.id.is_ours and summary.id.kind is Kind.PROCESS}
     guids = [guid for guid in dict.fromkeys(_related_guids(entity, columns)) if guid not in views_processes]
     related = sorted(entities.by_guid(guids[:MAX_RELATED], Detail.BARE, forbidden=set()), key=_by_name)
-    names = {each.qualified_name for each in (entity, *columns)}
+    names = {shown.qualified_name for shown in (entity, *columns)}
     names |= {trace.name_of(end) for step in trace.ranks for end in (step.source, step.target)} if trace else set()
     obsolete = search.obsolete_among(names)
-    obsolete |= {each.qualified_name for each in (entity, *columns) if OBSOLETE_SINCE in each.attributes}
+    obsolete |= {shown.qualified_name for shown in (entity, *columns) if OBSOLETE_SINCE in shown.attributes}
     left_out, lacks_column = len(guids[MAX_RELATED:]), bool(question.column and not has_column)
     return AssetDetails(entity, columns, related, left_out, trace, notes, obsolete, lacks_column)
 

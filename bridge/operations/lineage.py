@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic.alias_generators import to_camel
 
 from bridge.catalog.entities import Detail, Entities, open_catalog, ours
 from bridge.catalog.graph import Direction, Graph, Node
@@ -16,6 +15,7 @@ from bridge.mapping.desired import MAX_NAME_BYTES
 from bridge.model.entity import Entity
 from bridge.model.errors import Rejected
 from bridge.model.estate import numbered
+from bridge.model.json_model import JsonModel
 from bridge.model.names import AssetId, parse
 from bridge.model.text import suggestion
 from metamodel import Kind
@@ -34,11 +34,7 @@ class LineageQuery(BaseModel):
     depth: int = Field(default=10, ge=1, le=100)
 
 
-class _JsonModel(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
-
-
-class LineageNode(_JsonModel):
+class LineageNode(JsonModel):
     id: str
     """The asset's qualified name. For a column, `#` and the column's encoded name follow."""
     type: str
@@ -49,7 +45,7 @@ class LineageNode(_JsonModel):
     expression: str | None
 
 
-class LineageEdge(_JsonModel):
+class LineageEdge(JsonModel):
     source: str = Field(serialization_alias="from")
     target: str = Field(serialization_alias="to")
 
@@ -60,12 +56,12 @@ class LineageUse(LineageEdge):
     role: str
 
 
-class Lineage(_JsonModel):
+class Lineage(JsonModel):
     root: str
     nodes: list[LineageNode]
     edges: list[LineageEdge]
     """Each edge points the way that the data flows."""
-    uses: list[LineageUse] = []
+    uses: list[LineageUse] = Field(default=[])
     uses_complete: bool = True
     """False if the definition of a view on the way could not be read or traced in full."""
     truncated: bool

@@ -40,7 +40,10 @@ def note_sync(search: SearchFile, planned: PlannedSync, *, will_write: bool) -> 
 def _note_read(
     search: SearchFile, entities: Sequence[Entity], plan: SyncPlan, was_read: Callable[[str, str], bool] | None
 ) -> None:
-    """This brings stewards' edits into the search. `was_read` says whether a database's view is whole in `entities`."""
+    """This brings stewards' edits into the search.
+
+    Given a database and a view, `was_read` says whether `entities` has all that the catalog holds of that view.
+    """
     if was_read:
         search.remove_unseen({entity.id.qualified(plan.differ.prefix) for entity in entities}, was_read)
     search.save(stored_entries(entities, plan))

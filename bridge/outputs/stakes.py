@@ -2,10 +2,8 @@
 
 from collections import Counter
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
-
 from bridge.model.curation import Mark, MarkKind
+from bridge.model.json_model import JsonModel
 from bridge.model.outcome import Outcome, OutsideAsset
 from bridge.model.text import counted
 from bridge.planning.sync import SyncPlan
@@ -13,17 +11,13 @@ from bridge.planning.sync import SyncPlan
 MAX_LISTED = 200
 
 
-class _JsonModel(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
-
-
-class CuratedAsset(_JsonModel):
+class CuratedAsset(JsonModel):
     asset: str
     curation: list[str]
     """The kinds of curation that it has, such as `term`."""
 
 
-class Stakes(_JsonModel):
+class Stakes(JsonModel):
     """Each list has at most 200 items. The counts cover all."""
 
     obsolete: dict[str, int]

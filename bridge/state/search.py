@@ -164,12 +164,18 @@ def _save(database: sqlite3.Connection, entries: Mapping[str, Entry]) -> None:
 
 
 def _with_sources(entry: Entry, note: bytes) -> Entry:
-    sources = ((SOURCE, source) for source in msgspec.json.decode(note, type=ViewNote).sources)
+    sources = ((SOURCE, source) for source in msgspec.json.decode(note, type=ViewNote).sources or ())
     return msgspec.structs.replace(entry, fields=(*entry.fields, *sources))
 
 
 def _save_notes(database: sqlite3.Connection, notes: Mapping[str, ViewNote]) -> None:
-    rows = ((asset, msgspec.json.encode(note)) for asset, note in notes.items())
+    """A view whose sources could not be read keeps those that an earlier sync noted."""
+    unread = json.dumps([asset for asset, note in notes.items() if note.sources is None])
+    kept = {
+        asset: msgspec.structs.replace(notes[asset], sources=msgspec.json.decode(stored, type=ViewNote).sources)
+        for asset, stored in database.execute(f"SELECT asset, note FROM notes WHERE asset {_AMONG}", (unread,))
+    }
+    rows = ((asset, msgspec.json.encode(note)) for asset, note in {**notes, **kept}.items())
     database.executemany("REPLACE INTO notes VALUES (?, ?)", rows)
 
 

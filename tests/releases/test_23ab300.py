@@ -12,6 +12,7 @@ from unittest import mock
 
 import pytest
 
+from tests.support.console import console_of
 from tests.support.other_bridge import curation, run_adopt
 from tests.support.world import PREFIX, codes, total, view_name, warnings_about
 
@@ -234,3 +235,9 @@ def test_a_description_that_is_deleted_in_the_first_sync_after_the_upgrade_can_b
     upgraded.sync()
     upgraded.restore(run, cards)
     assert upgraded.attribute(cards, "description") == "Ann's"
+
+
+def test_each_of_its_runs_opens_in_the_console(upgraded):
+    with console_of(upgraded) as console:
+        paths = set(re.findall(r'href="(/console/runs/[^"]+)"', console.get("runs").html))
+        assert {console.get(path).status for path in paths} == {200}

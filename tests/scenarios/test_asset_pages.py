@@ -10,7 +10,7 @@ import pytest
 from bridge.operations import page_reads
 from tests.support.console import console_of
 from tests.support.paths import shared_file
-from tests.support.world import Pause, derived, scan, view_name
+from tests.support.world import Pause, codes, derived, scan, view_name
 
 
 @pytest.fixture
@@ -52,6 +52,13 @@ def test_a_base_view_names_its_table_and_data_source_though_nothing_was_scanned(
     assert re.search(r"Table or file \S*Order Lines .*Data source \S+ sqlserver, \S*shop.database.windows.net", text)
     assert "Lineage unknown: its source is not in the catalog" in text
     assert re.search(r"Table or file \S*rates.json", console.view("sales", "rates").text)
+
+
+def test_a_table_that_a_sync_could_not_read_stays_on_the_page(synced, console):
+    synced.grant(dict.fromkeys(("sales", "sales_eu", "empty"), "metadata"))
+    synced.quirks(synced.denodo, refused_calls=frozenset({"GET_SOURCE_TABLE", "GET_SOURCE_COLUMNS", "DESC VQL"}))
+    assert "datasources_unread" in codes(synced.sync(full=True))
+    assert re.search(r"Table or file \S*Order Lines", console.view("sales", "orders").text)
 
 
 def test_it_links_into_the_catalog_and_lists_recent_changes(synced):

@@ -52,7 +52,9 @@ class Slot:
 
     def port(self, column: str | None) -> float:
         """The height at which an edge meets the column, or else the box's name."""
-        top = next((each.top for each in self.texts if column is not None and each.text.column == column), PADDING)
+        top = next(
+            (placed.top for placed in self.texts if column is not None and placed.text.column == column), PADDING
+        )
         return self.y + top + LINE_HEIGHT / 2
 
 

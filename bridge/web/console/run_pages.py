@@ -75,7 +75,7 @@ def add_run_pages(console: Blueprint, service: Service) -> None:
             changes=history.changes_at(run.id, page.items),
             server_changes=history.changes_at(run.id, of_server),
             impact={impact.asset: impact for impact in (reply.impact if reply else ())},
-            outside={each.asset: each for each in outside},
+            outside={dataset.asset: dataset for dataset in outside},
             approval=approval_of(run, reply) if headings else None,
             later=later_run(history, run, reply),
             archived=archived,

@@ -47,7 +47,7 @@ def add_search_page(console: Blueprint, service: Service, people: Mapping[str, s
             hits=[_hit(entry, query, people) for entry in search_file.entries(page.items)],
             nouns=sorted({kind.noun for kind in SEARCHED}),
             databases=databases,
-            missing=[each.name for each in databases if each.last_success and search_file.lacks(each.name)],
+            missing=[state.name for state in databases if state.last_success and search_file.lacks(state.name)],
             is_filled=search_file.exists,
         )
 
